@@ -1,0 +1,31 @@
+"""What is trending in a stream of events, how many events come next, and how sure that is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from streamhawkes.chp import CHP as CHP
+    from streamhawkes.errors import InputError as InputError
+    from streamhawkes.estimator import Engine as Engine
+    from streamhawkes.events import Fields as Fields
+    from streamhawkes.snapshot import Snapshot as Snapshot
+
+# Names load on first use, so that `streamhawkes --help` does not wait for numba.
+_HOMES = {
+    "CHP": "chp",
+    "Engine": "estimator",
+    "Fields": "events",
+    "HP": "chp",
+    "InputError": "errors",
+    "LDAHawkes": "topics.batch",
+    "MHP": "chp",
+    "Poisson": "chp",
+    "Snapshot": "snapshot",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamhawkes' has no attribute {name!r}")
+    return getattr(import_module(f"streamhawkes.{_HOMES[name]}"), name)

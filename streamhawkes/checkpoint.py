@@ -1,0 +1,92 @@
+"""A tree of named arrays, saved to one file atomically. It knows no model.
+
+The file is a zip archive. `tree.json` holds the format's version and the tree, in which each array is replaced by the
+name of the member that holds it: `.npy` for numpy, `.arrow` for Arrow. Nothing is pickled, and zip's checksums reveal
+damage.
+"""
+
+import json
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamhawkes.errors import InputError
+
+VERSION = 1
+Tree = dict[str, Any]  # leaves: numpy arrays, Arrow arrays, and whatever JSON holds
+_MEMBER = "$member"
+
+
+class DamagedError(InputError):
+    """The file is cut short, altered, or no saved state at all."""
+
+
+def write(path: str | os.PathLike[str], tree: Tree) -> None:
+    """Replace `path` with `tree`. After a crash at any moment it holds either the old tree or the new one."""
+    path = Path(path)
+    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".draft", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                outline = json.dumps({"version": VERSION, "tree": tree}, default=lambda leaf: _store(archive, leaf))
+                archive.writestr("tree.json", outline)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def read(path: str | os.PathLike[str]) -> Tree:
+    """The tree that `write` saved. Tuples come back as lists."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                outline = archive.read("tree.json")
+                if (version := json.loads(outline)["version"]) == VERSION:
+                    tree: Tree = json.loads(outline, object_hook=lambda node: _fetch(archive, node))["tree"]
+                    return tree
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
+            raise DamagedError(f"{path}: damaged, or not a saved streamhawkes state ({error})") from error
+    raise InputError(f"{path}: saved in format {version}, and this release reads {VERSION}; upgrade streamhawkes")
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or renamed entry of `folder` survive a power cut. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _store(archive: zipfile.ZipFile, leaf: object) -> object:
+    if isinstance(leaf, np.generic):
+        return leaf.item()
+    name = f"{len(archive.filelist)}.{'npy' if isinstance(leaf, np.ndarray) else 'arrow'}"
+    with archive.open(name, "w", force_zip64=True) as member:
+        if isinstance(leaf, np.ndarray):
+            np.save(member, leaf, allow_pickle=False)
+        else:
+            table = pa.table({"values": leaf})
+            with pa.ipc.new_stream(member, table.schema) as stream:
+                stream.write_table(table)
+    return {_MEMBER: name}
+
+
+def _fetch(archive: zipfile.ZipFile, node: Tree) -> object:
+    if _MEMBER not in node:
+        return node
+    with archive.open(node[_MEMBER]) as member:
+        if node[_MEMBER].endswith(".arrow"):
+            return pa.ipc.open_stream(member.read()).read_all()["values"].combine_chunks()
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        member.read()  # the checksum is compared only at the member's end
+        return array

@@ -1,0 +1,41 @@
+"""How kernels are compiled, and the types of the arrays that they take."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+Records = NDArray[Any]  # a structured array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function to machine code that is cached on disk and runs without the GIL."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function that hot loops call into the body of each caller."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+@inline
+def fade(age: float) -> float:
+    """e^(−age) for age ≥ 0, within 1e-11 of itself, and 0 past 600. Unlike `exp`, it vectorises."""
+    power = -min(age, 600.0) * 1.4426950408889634
+    whole = np.floor(power + 0.5)
+    x = (power - whole) * 0.6931471805599453
+    tail = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x * (1 / 40320 + x * (1 / 362880))))
+    series = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
+    scale = np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
+    return float(series * scale) if age < 600.0 else 0.0

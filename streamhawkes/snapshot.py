@@ -1,0 +1,96 @@
+"""What the engine knows at one time, and its one JSON form."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import orjson
+import pyarrow as pa
+
+Kind = Literal["items", "topics", "terms"]
+Ranking = Literal["rising", "forecast"]
+KINDS: tuple[Kind, ...] = ("items", "topics", "terms")
+NEWS = 3.0  # the `rising_score` from which a key is news
+
+INSTANT = pa.timestamp("us", "UTC")
+FIGURES = [
+    ("count", pa.int64()),
+    ("tracked_since", INSTANT),
+    ("recent", pa.float64()),
+    ("users", pa.float64()),
+    ("usual", pa.float64()),
+    ("intensity", pa.float64()),
+    ("forecast", pa.float64()),
+    ("forecast_low", pa.float64()),
+    ("forecast_high", pa.float64()),
+    ("rising_score", pa.float64()),
+    ("branching", pa.float64()),
+    ("cascade_size", pa.float64()),
+    ("remaining", pa.float64()),
+    ("group", pa.int64()),
+]
+SCHEMAS = {
+    "items": pa.schema([("key", pa.string()), ("title", pa.string()), *FIGURES]),
+    "topics": pa.schema([("key", pa.int64()), ("words", pa.list_(pa.string())), *FIGURES]),
+    "terms": pa.schema([("key", pa.string()), ("topic", pa.int64()), *FIGURES]),
+}
+
+# With `top`, the three tables also have these. `history` holds the counts of the last 24 horizons, oldest first; the
+# last is `recent`. `path` holds the events expected from `at` until `seconds` later, at steps through the horizon.
+STEP = pa.struct([(name, pa.float64()) for name in ("seconds", "forecast", "forecast_low", "forecast_high")])
+CURVES = pa.schema([("history", pa.list_(pa.float64())), ("path", pa.list_(STEP))])
+
+# `members` are the busiest keys of the group, as text, and `size` counts them all. `excites` holds, strongest first,
+# the `events` of each `group` that one event of this group directly begets.
+GROUPS = pa.schema(
+    [
+        ("key", pa.int64()),
+        ("kind", pa.string()),
+        ("size", pa.int64()),
+        ("members", pa.list_(pa.string())),
+        ("forecast", pa.float64()),
+        ("branching", pa.float64()),
+        ("half_life_seconds", pa.float64()),
+        ("excites", pa.list_(pa.struct([("group", pa.int64()), ("events", pa.float64())]))),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An immutable view of the stream at one time. docs/forecasts.md explains each column."""
+
+    at: datetime | None  # in UTC; None before the first event
+    horizon_seconds: float
+    segment: str | None
+    warming: bool  # too little has been seen to know what is usual
+    events: int
+    skipped: int
+    rejected: int
+    items: pa.Table
+    topics: pa.Table
+    terms: pa.Table
+    groups: pa.Table
+
+    def ranked(self, kind: Kind, by: Ranking = "rising", limit: int | None = None) -> pa.Table:
+        """The first `limit` rows of one table, highest first."""
+        columns = ("rising_score", "forecast") if by == "rising" else ("forecast", "rising_score")
+        table = getattr(self, kind).sort_by([*((column, "descending") for column in columns), ("key", "ascending")])
+        return table.slice(0, limit)
+
+    def header(self) -> dict[str, Any]:
+        """Everything but the tables."""
+        names = ("at", "horizon_seconds", "segment", "warming", "events", "skipped", "rejected")
+        return {name: getattr(self, name) for name in names}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The header, and each table as a list of rows."""
+        return self.header() | {name: getattr(self, name).to_pylist() for name in (*KINDS, "groups")}
+
+    def to_json(self) -> bytes:
+        return to_json(self.to_dict())
+
+
+def to_json(value: object) -> bytes:
+    """A snapshot's dictionary, or a part of it, as UTF-8 with times in ISO 8601."""
+    return orjson.dumps(value, option=orjson.OPT_UTC_Z)
