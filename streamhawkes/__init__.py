@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from streamhawkes.chp import CHP as CHP
+    from streamhawkes.engine import Engine as Engine
     from streamhawkes.errors import InputError as InputError
-    from streamhawkes.estimator import Engine as Engine
     from streamhawkes.events import Fields as Fields
     from streamhawkes.snapshot import Snapshot as Snapshot
 
 # Names load on first use, so that `streamhawkes --help` does not wait for numba.
 _HOMES = {
     "CHP": "chp",
-    "Engine": "estimator",
+    "Engine": "engine",
     "Fields": "events",
     "HP": "chp",
     "InputError": "errors",

@@ -1,0 +1,1 @@
+"""The mathematics of Hawkes processes with exponential kernels: pure functions on arrays."""
