@@ -1,5 +1,19 @@
 """Records as people have them, turned into columns of events."""
 
 from streamhawkes.events.batch import Events
+from streamhawkes.events.durations import format_duration, parse_duration
+from streamhawkes.events.fields import Fields
+from streamhawkes.events.frames import to_events
+from streamhawkes.events.messages import MessageParser
+from streamhawkes.events.times import parse_time, time_zone
 
-__all__ = ["Events"]
+__all__ = [
+    "Events",
+    "Fields",
+    "MessageParser",
+    "format_duration",
+    "parse_duration",
+    "parse_time",
+    "time_zone",
+    "to_events",
+]

@@ -1,10 +1,14 @@
 """Accepted events, as columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+_STRINGS = ("item", "text", "user", "segment", "title", "id")
 
 
 @dataclass(frozen=True)
@@ -25,3 +29,68 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def __getitem__(self, rows: slice) -> Self:
+        """A run of events, sharing memory with these. Like `take`, it counts nothing as skipped or rejected."""
+        return type(self)(**{name: column[rows] for name, column in self._columns().items()})
+
+    def take(self, indices: ArrayLike) -> Self:
+        """A copy of the events at `indices`, in that order."""
+        rows = np.asarray(indices, np.int64)
+        return type(self)(**{name: column.take(rows) for name, column in self._columns().items()})
+
+    def in_order(self) -> bool:
+        return bool((self.time[1:] >= self.time[:-1]).all())
+
+    def sorted(self) -> Self:
+        """The events by time; those at one time keep their order."""
+        return self[:] if self.in_order() else self.take(np.argsort(self.time, kind="stable"))
+
+    @classmethod
+    def concat(cls, batches: Sequence[Self]) -> Self:
+        """One batch after another, with their counts added up and without `row`."""
+        columns: dict[str, Any] = {name: _join(batches, name) for name in _STRINGS}
+        if any(batch.weight is not None for batch in batches):
+            weights = [np.ones(len(batch), np.int64) if batch.weight is None else batch.weight for batch in batches]
+            columns["weight"] = np.concatenate(weights)
+        return cls(
+            np.concatenate([np.empty(0), *(batch.time for batch in batches)]),
+            skipped=sum(batch.skipped for batch in batches),
+            rejected=sum(batch.rejected for batch in batches),
+            **columns,
+        )
+
+    def to_arrow(self) -> pa.RecordBatch:
+        """The columns that are present, with `time` still in epoch seconds."""
+        return pa.record_batch(self._columns())
+
+    @classmethod
+    def from_arrow(cls, batch: pa.RecordBatch) -> Self:
+        """The inverse of `to_arrow`. Columns from anywhere else go through `to_events`, which checks them."""
+        columns: dict[str, Any] = dict(zip(batch.schema.names, batch.columns, strict=True))
+        # Copied because Arrow's memory is read-only, and kernels are compiled once, for writable arrays.
+        numbers = {name: column.to_numpy().copy() for name, column in columns.items() if name not in _STRINGS}
+        return cls(**columns | numbers)
+
+    def _columns(self) -> dict[str, Any]:
+        names = ("time", *_STRINGS, "weight", "row")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+
+def _join(batches: Sequence[Events], name: str) -> pa.Array | None:
+    columns = [getattr(batch, name) for batch in batches]
+    kinds = {column.type for column in columns if column is not None}
+    if not kinds:
+        return None
+    if len(kinds) > 1:
+        columns = [_as_lists(column) if column is not None else None for column in columns]
+    kind = next(column.type for column in columns if column is not None)
+    pairs = zip(batches, columns, strict=True)
+    return pa.concat_arrays([pa.nulls(len(batch), kind) if column is None else column for batch, column in pairs])
+
+
+def _as_lists(items: pa.Array) -> pa.Array:
+    if pa.types.is_list(items.type):
+        return items
+    offsets = np.append(0, np.cumsum(items.is_valid().to_numpy(zero_copy_only=False)))
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), items.drop_null())

@@ -1,0 +1,137 @@
+"""The usual spellings of dates, times of day and zones, read a column at a time."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from streamhawkes.events.values import as_numbers, to_numpy
+
+Order = Literal["day-first", "month-first"]
+Numbers = NDArray[np.float64]
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_CLOCK = (
+    r"(?:(?:t|_|:|,? |,? at )?(?P<hour>\d\d?)[:時](?P<minute>\d\d?)分?"
+    r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,6})\d*)?)? ?(?P<half>[ap]\.?m\.?)?)?"
+)
+_ZONE = r" ?(?P<zone>z|[a-z]{3,4})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}| ?[(\[].*)?"
+_DATES = (
+    r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)日?(?: ?\(.\))?",
+    r"(?P<first>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>\d{4}|\d\d\b)",
+    rf"{_DAY}\.?[-/ ]{_MONTH}[-/, ] ?(?P<year>\d{{4}}|\d\d\b)",
+    rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",
+)
+_SPELLINGS = (
+    *(f"^{_WEEKDAY}{date}{_CLOCK}{_ZONE}$" for date in _DATES),
+    rf"^{_WEEKDAY}{_MONTH} {_DAY}{_CLOCK}{_ZONE} (?P<year>\d{{4}})$",  # Twitter's, and that of `date`
+    rf"^(?P<year>\d{{4}})(?P<month>\d\d)(?P<day>\d\d)t(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?{_ZONE}$",
+)
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
+}
+# Hours east of UTC, for abbreviations with one common meaning. CST, IST and BST each have several.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3}
+_ZONES |= {"hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+_ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+
+
+def read_dates(texts: pa.Array, zone: ZoneInfo, order: Order | None) -> Numbers:
+    """Epoch seconds, or NaN. Without an `order`, so are all dates such as 01/02/2025."""
+    for kind in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
+        try:
+            texts[:8].cast(kind)  # a cast that fails is slow to say so
+            return read_timestamps(texts.cast(kind), zone)  # ISO 8601 throughout: many times faster
+        except pa.ArrowInvalid:
+            continue
+    coded = texts.dictionary_encode(null_encoding="encode")
+    return _read_spellings(coded.dictionary, zone, order).take(to_numpy(coded.indices))
+
+
+def read_timestamps(stamps: pa.Array, zone: ZoneInfo) -> Numbers:
+    """Arrow timestamps as epoch seconds, to the microsecond."""
+    ticks = to_numpy(stamps.view(pa.int64()).fill_null(0))
+    unit = stamps.type.unit
+    micros = ticks // 1000 * 1.0 if unit == "ns" else ticks * {"s": 1e6, "ms": 1e3, "us": 1.0}[unit]
+    micros[to_numpy(stamps.is_null())] = np.nan
+    return (micros if stamps.type.tz else from_local(micros, zone)) / 1e6
+
+
+def from_local(micros: Numbers, zone: ZoneInfo) -> Numbers:
+    """Microseconds on a zone's wall clock, as microseconds in UTC. An hour that comes twice is taken as the first."""
+    if zone.key == "UTC":
+        return micros
+    # Clocks change on a quarter of an hour; the bounds are those of `datetime`.
+    quarters, which = np.unique(np.nan_to_num(micros).clip(-6e16, 2e17) // 900e6, return_inverse=True)
+    walls = (datetime(1970, 1, 1) + timedelta(minutes=15 * quarter) for quarter in quarters)
+    offsets: Numbers = np.array([(zone.utcoffset(wall) or timedelta()).total_seconds() for wall in walls])
+    return micros - offsets.take(which) * 1e6
+
+
+def _read_spellings(texts: pa.Array, zone: ZoneInfo, order: Order | None) -> Numbers:
+    texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s\s+", " "))
+    seconds, waiting = np.full(len(texts), np.nan), np.arange(len(texts))
+    for spelling in _SPELLINGS:
+        found = pc.extract_regex(texts.take(waiting), spelling)
+        matched = to_numpy(found.is_valid())
+        if matched.any():
+            parts = dict(zip(found.type.names, found.drop_null().flatten(), strict=True))
+            seconds[waiting[matched]] = _to_utc(_day(parts, order) * 86400e6 + _clock(parts), parts, zone) / 1e6
+        waiting = waiting[~matched]
+    return seconds
+
+
+def _day(parts: dict[str, pa.Array], order: Order | None) -> Numbers:
+    """Days since 1970, or NaN for a day that the calendar lacks."""
+    if "first" in parts:
+        if order is None:
+            return np.full(len(parts["year"]), np.nan)
+        names = ("day", "month") if order == "day-first" else ("month", "day")
+        parts = parts | dict(zip(names, (parts["first"], parts["other"]), strict=True))
+    year, month, day = _number(parts, "year"), _look_up(parts["month"], _MONTHS), _number(parts, "day")
+    year += (to_numpy(pc.binary_length(parts["year"])) == 2) * np.where(year < 69, 2000, 1900)  # as POSIX has it
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
+    first, following = (start.astype("M8[D]").astype(np.int64) for start in (months, months + 1))
+    return np.where((month >= 1) & (day >= 1) & (day <= following - first), first + day - 1, np.nan)
+
+
+def _clock(parts: dict[str, pa.Array]) -> Numbers:
+    """Microseconds since midnight, or NaN."""
+    hour, minute, second = (_number(parts, name) for name in ("hour", "minute", "second"))
+    if "half" in parts:
+        added = _look_up(pc.utf8_slice_codeunits(parts["half"], 0, 1), {"a": 0, "p": 12})
+        hour = np.where(np.isnan(added) | (hour > 12), hour, hour % 12 + added)
+    fraction = as_numbers(pc.utf8_rpad(parts["fraction"], 6, "0")) if "fraction" in parts else 0
+    seconds = hour * 3600 + minute * 60 + second
+    return np.where((seconds <= 86400) & (minute < 60) & (second <= 60), seconds * 1e6 + fraction, np.nan)
+
+
+def _to_utc(micros: Numbers, parts: dict[str, pa.Array], zone: ZoneInfo) -> Numbers:
+    seasons = [datetime(2025, month, 1, tzinfo=zone) for month in (1, 7)]
+    own = {str(time.tzname()).lower(): (time.utcoffset() or timedelta()) / timedelta(hours=1) for time in seasons}
+    sign = _look_up(parts["sign"], {"+": 1, "-": -1})
+    minutes = _number(parts, "hours") * 60 + _number(parts, "minutes")
+    written = sign * np.where(minutes < 24 * 60, minutes, np.nan)
+    offset = np.where(np.isnan(sign), _look_up(parts["zone"], _ZONES | own) * 60, written)
+    is_local = np.isnan(sign) & to_numpy(pc.equal(parts["zone"], ""))
+    return np.where(is_local, from_local(micros, zone), micros - offset * 60e6)
+
+
+def _number(parts: dict[str, pa.Array], name: str) -> Numbers:
+    return as_numbers(pc.utf8_lpad(parts[name], 1, "0"))
+
+
+def _look_up(names: pa.Array, table: dict[str, float] | dict[str, int]) -> Numbers:
+    positions = pc.index_in(names, pa.array(list(table))).fill_null(len(table))
+    return np.array([*table.values(), np.nan]).take(to_numpy(positions))

@@ -1,0 +1,158 @@
+"""The one path from a source's columns to events: map the fields, filter, read the times, reject what is damaged."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from streamhawkes.events.batch import Events
+from streamhawkes.events.fields import Column, Condition, Layout
+from streamhawkes.events.times import TimeReader, time_column
+from streamhawkes.events.values import (
+    Mask,
+    Values,
+    as_keys,
+    as_numbers,
+    as_strings,
+    lengths,
+    matches,
+    to_numpy,
+)
+
+MAX_KEY_BYTES = 8192  # of an item, a user, a segment or an id
+MAX_TEXT_BYTES = 100_000  # of a text or a title
+MAX_ITEMS = 1000  # in one record
+MAX_WEIGHT = 1_000_000_000
+MAX_SECONDS_AHEAD = 300  # of a record's arrival
+
+Columns = Mapping[Column, Values]
+Reasons = dict[int, str]  # why each rejected record was, by its row
+
+_LIMITS = dict.fromkeys(("item", "user", "segment", "id"), MAX_KEY_BYTES) | dict.fromkeys(
+    ("text", "title"), MAX_TEXT_BYTES
+)
+
+
+class _Verdicts:
+    """What becomes of each record. The first verdict on a record stands."""
+
+    def __init__(self, count: int, damaged: Reasons) -> None:
+        self.accepted, self.reasons = np.ones(count, bool), dict(damaged)
+        self.accepted[list(damaged)] = False
+
+    def skip(self, rows: Mask) -> None:
+        self.accepted &= ~rows
+
+    def reject(self, rows: Mask | None, reason: str | Callable[[int], str]) -> None:
+        if rows is not None and rows.any():
+            for row in np.flatnonzero(rows & self.accepted).tolist():
+                self.reasons[row] = reason if isinstance(reason, str) else reason(row)
+            self.skip(rows)
+
+
+def parse_columns(
+    columns: Columns,
+    count: int,
+    layout: Layout,
+    clock: TimeReader,
+    *,
+    damaged: Reasons | None = None,
+    fallback: ArrayLike | None = None,
+    arrival: float | None = None,
+) -> tuple[Events, Reasons]:
+    """The events among `count` records, and why each rejected record was. Every other record is skipped.
+
+    `damaged` are the records that could not be split into columns, and `fallback` the times of those that have none.
+    """
+    verdicts = _Verdicts(count, damaged or {})
+    for condition in layout.conditions:
+        verdicts.skip(~_meets(columns[condition.column], condition))
+    roles = {role: columns[column] for role, column in layout.roles.items()}
+    found: dict[str, Any] = {role: _strings(role, roles[role], verdicts) for role in _LIMITS if role in roles}
+    found = {role: strings for role, strings in found.items() if strings is not None}
+    has_content = np.zeros(count, bool)
+    for role in found.keys() & {"item", "text"}:
+        has_content |= lengths(found[role]) > 0
+    verdicts.skip(~has_content)
+    found["time"] = _times(times_of(columns, count, layout), clock, fallback, arrival, verdicts)
+    if "weight" in roles:
+        found["weight"] = _weights(roles["weight"], verdicts)
+    if verdicts.accepted.all():
+        return Events(**found), {}
+    rows, rejected = np.flatnonzero(verdicts.accepted), len(verdicts.reasons)
+    kept = {role: column.take(rows) for role, column in found.items()}
+    events = Events(**kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected)
+    return events, dict(sorted(verdicts.reasons.items()))
+
+
+def times_of(columns: Columns, count: int, layout: Layout) -> pa.Array:
+    """The time column, with the date put in front of any value that is only a time of day."""
+    if "time" not in layout.roles:
+        return pa.nulls(count, pa.float64())
+    times = time_column(columns[layout.roles["time"]])
+    if "date" not in layout.roles or times.type != pa.string():
+        return times
+    dated = pc.binary_join_element_wise(as_strings(columns[layout.roles["date"]]).array, times, " ")
+    return pc.if_else(matches(times, r"^\d\d?:\d\d"), dated, times)
+
+
+def _meets(values: Values, condition: Condition) -> Mask:
+    keys = as_keys(values).array
+    found = _any_entry(keys, lambda entries: to_numpy(pc.is_in(entries, pa.array(condition.values))))
+    if "" in condition.values:
+        found = found | (lengths(keys) == 0)
+    return found if condition.wanted else ~found
+
+
+def _any_entry(keys: pa.Array, test: Callable[[pa.Array], Mask]) -> Mask:
+    if not pa.types.is_list(keys.type):
+        return test(keys)
+    return np.bincount(to_numpy(keys.value_parent_indices())[test(keys.flatten())], minlength=len(keys)) > 0
+
+
+def _strings(role: str, values: Values, verdicts: _Verdicts) -> pa.Array | None:
+    strings, unusable = as_keys(values) if role == "item" else as_strings(values)
+    verdicts.reject(unusable, f"the {role} is not text or a number; name a field inside it, as in --{role} a.b")
+    if strings.null_count == len(strings):
+        return None
+    limit = _LIMITS[role]
+    verdicts.reject(_any_entry(strings, lambda each: lengths(each) > limit), f"the {role} is over {limit:,} bytes")
+    if pa.types.is_list(strings.type):
+        verdicts.reject(lengths(strings) > MAX_ITEMS, f"more than {MAX_ITEMS:,} items")
+    return strings
+
+
+def _times(
+    column: pa.Array, clock: TimeReader, fallback: ArrayLike | None, arrival: float | None, verdicts: _Verdicts
+) -> NDArray[np.float64]:
+    def unreadable(row: int) -> str:
+        if not column[row].is_valid:
+            return "no time"
+        value = column[row].value if pa.types.is_timestamp(column.type) else column[row].as_py()
+        return clock.doubt or f"cannot read the time {str(value)[:60]!r}; see --time and --time-format"
+
+    seconds = clock.read(column)
+    if fallback is not None and column.null_count:
+        seconds = np.where(to_numpy(column.is_null()), np.asarray(fallback, np.float64), seconds)
+    verdicts.reject(np.isnan(seconds), unreadable)
+    verdicts.reject(
+        seconds > (time.time() if arrival is None else arrival) + MAX_SECONDS_AHEAD,
+        lambda row: f"the time {np.datetime64(int(seconds[row]), 's')}Z is in the future; is --timezone right?",
+    )
+    return seconds
+
+
+def _weights(values: Values, verdicts: _Verdicts) -> NDArray[np.int64]:
+    texts, unusable = as_strings(values)
+    weights = np.where(to_numpy(texts.is_null()), 1.0, as_numbers(texts))
+    verdicts.reject(unusable, "the weight is not a number")
+    whole = (weights >= 0) & (weights <= MAX_WEIGHT) & (np.floor(weights) == weights)
+    whole &= ~matches(texts, r"^[1-9]\d{0,2}\.000$")  # one or a thousand, depending on the country
+    advice = f"is not a whole number from 0 to {MAX_WEIGHT:,}, written without separators"
+    verdicts.reject(~whole, lambda row: f"the weight {str(texts[row])[:60]!r} {advice}")
+    verdicts.skip(weights == 0)
+    return np.where(whole, weights, 1).astype(np.int64)

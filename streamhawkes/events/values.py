@@ -1,0 +1,143 @@
+"""A column of any type, as strings, lists of strings or numbers."""
+
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Values = Any  # a column as it came: an Arrow array, or a list of Python objects
+Mask = NDArray[np.bool_]
+
+_SIMPLE = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+_LISTS = (list, tuple, np.ndarray)
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+class Strings(NamedTuple):
+    array: pa.Array  # strings or lists of them, with null in place of the empty string
+    unusable: Mask | None = None  # rows that hold something else, such as an object
+
+
+def typed(values: Values) -> Values:
+    """A plain Arrow array if the values are of one type, and otherwise the list as it is."""
+    if isinstance(values, pa.Array):
+        return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+    kinds = set(map(type, values)) - {type(None)} or {str}
+    try:
+        return pa.array(values, _SIMPLE[kinds.pop()]) if len(kinds) == 1 else values
+    except (KeyError, OverflowError, UnicodeError):
+        return values
+
+
+def as_strings(values: Values) -> Strings:
+    """Each value as text: 7 and 7.0 are "7", and NaN is null."""
+    values = typed(values)
+    if not isinstance(values, pa.Array):
+        return _spell_each(values)
+    if pa.types.is_floating(values.type):
+        numbers = to_numpy(values.cast(pa.float64()))
+        if not ((np.abs(numbers) >= 2.0**63) | (np.floor(numbers) < numbers)).any():
+            values = pa.array(np.nan_to_num(numbers).astype(np.int64), mask=np.isnan(numbers))
+    if values.type not in (pa.string(), pa.large_string(), pa.string_view()) and not pa.types.is_integer(values.type):
+        return _spell_each(values.to_pylist())
+    strings = values if values.type == pa.string() else values.cast(pa.string())
+    if np.count_nonzero(empty := lengths(strings) == 0) > strings.null_count:
+        strings = pc.if_else(empty, None, strings)
+    return Strings(strings)
+
+
+def as_keys(values: Values) -> Strings:
+    """Like `as_strings`, but a column that holds lists becomes lists of distinct strings."""
+    values = typed(values)
+    if isinstance(values, pa.Array):
+        if not hasattr(values, "value_lengths"):
+            return as_strings(values)
+        sizes, entries = to_numpy(values.value_lengths().fill_null(0)), values.flatten()
+    elif any(isinstance(value, _LISTS) for value in values):
+        lists = [value if isinstance(value, _LISTS) else (value,) for value in values]
+        sizes, entries = np.array([len(each) for each in lists]), [entry for each in lists for entry in each]
+    else:
+        return _spell_each(values)
+    rows = np.repeat(np.arange(len(values)), sizes)
+    strings, unusable = as_strings(entries)
+    return Strings(_distinct_lists(strings, rows, len(values)), any_by_row(unusable, rows, len(values)))
+
+
+def _distinct_lists(entries: pa.Array, rows: NDArray[np.int64], count: int) -> pa.Array:
+    codes = to_numpy(entries.dictionary_encode().indices.fill_null(-1))
+    firsts = np.sort(np.unique(rows * (len(entries) + 1) + codes, return_index=True)[1])
+    kept = firsts[codes[firsts] >= 0]
+    offsets = np.searchsorted(rows[kept], np.arange(count + 1)).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, entries.take(kept))
+
+
+def any_by_row(marks: Mask | None, rows: NDArray[np.int64], count: int) -> Mask | None:
+    """Which of `count` rows have a marked entry, given each entry's row."""
+    return None if marks is None else np.bincount(rows[marks], minlength=count) > 0
+
+
+def _spell_each(values: Sequence[object]) -> Strings:
+    texts: list[bytes | None] = [None] * len(values)
+    unusable = np.zeros(len(values), bool)
+    for row, value in enumerate(values):
+        try:
+            texts[row] = _spell(value).encode() or None
+        except (TypeError, ValueError):
+            unusable[row] = True
+    return Strings(pa.array(texts, pa.string()), unusable)
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, np.datetime64):
+        return "" if np.isnat(value) else str(value)
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, int | np.integer | Decimal | date | time | UUID):
+        return str(value)
+    raise TypeError(type(value))
+
+
+def is_numeric(values: Values) -> bool:
+    return isinstance(values, pa.Array) and (pa.types.is_floating(values.type) or pa.types.is_integer(values.type))
+
+
+def as_numbers(values: pa.Array) -> NDArray[np.float64]:
+    """Numbers, or strings that spell them, as floats. Anything else is NaN."""
+    try:
+        if not is_numeric(values):
+            values[:8].cast(pa.float64())  # a cast that fails is slow to say so
+        numbers = values if values.type == pa.float64() else values.cast(pa.float64(), safe=False)
+    except pa.ArrowInvalid:
+        numbers = pc.if_else(pc.match_substring_regex(values, _NUMBER), values, None).cast(pa.float64())
+    return np.array(to_numpy(numbers), np.float64)
+
+
+def lengths(array: pa.Array) -> NDArray[np.int32]:
+    """The bytes in each string, or the entries in each list."""
+    if not len(array):
+        return np.empty(0, np.int32)
+    offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
+    sizes = offsets[1:] - offsets[:-1]
+    return sizes * to_numpy(array.is_valid()) if array.null_count else sizes
+
+
+def matches(strings: pa.Array, pattern: str) -> Mask:
+    return to_numpy(pc.match_substring_regex(strings, pattern).fill_null(False))
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    return np.asarray(array.to_numpy(zero_copy_only=False))
