@@ -2,6 +2,9 @@
 
 import re
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 # Control characters, line and paragraph separators, the marks that reverse text, and halves of surrogate pairs.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,3 +22,26 @@ def inert(text: str) -> str:
 def note(message: str) -> None:
     """Print one line, which may quote users' text."""
     print(inert(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str | None) -> Iterator[Callable[[float, int], None]]:
+    """A function to call with the share of the work and the number of events that are done.
+
+    The bar is drawn only on a terminal, and leaves nothing behind.
+    """
+    if label is None or not sys.stderr.isatty():
+        yield lambda share, events: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = (label, BarColumn(20), TaskProgressColumn(), "{task.fields[rate]}", TimeRemainingColumn(), "left")
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task, start = bar.add_task(label, total=1, rate=""), time.monotonic()
+
+        def advance(share: float, events: int) -> None:
+            rate = events / max(time.monotonic() - start, 1e-3)
+            bar.update(task, completed=share, rate=f"{events:,} events, {rate:,.0f}/s")
+
+        yield advance

@@ -1,7 +1,7 @@
 """Which column of a source plays which part in an event."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -73,20 +73,19 @@ class Layout:
         return list(dict.fromkeys([*self.roles.values(), *(condition.column for condition in self.conditions)]))
 
     def __str__(self) -> str:
-        return ", ".join(f"{role} = {'.'.join(column)}" for role, column in self.roles.items())
+        shown = [role for role in ("date", *ROLES) if self.roles.get(role) in self.available]
+        return ", ".join(f"{role} = {'.'.join(self.roles[role])}" for role in shown)
 
-    def problem(self) -> str | None:
+    def problem(self, *, needs_time: bool = True) -> str | None:
         """Why no events can be read this way, if so."""
-        return next(self._problems(), None)
-
-    def _problems(self) -> Iterator[str]:
         names = ", ".join(".".join(column)[:40] for column in self.available[:40])
         for option, name in self.absent.items():
-            yield f"--{option} names {name!r}, which is not among the columns {names}"
-        if "time" not in self.roles:
-            yield f"no time column among {names}; give its name or number with --time"
+            return f"--{option} names {name!r}, which is not among the columns {names}"
+        if needs_time and "time" not in self.roles:
+            return f"no time column among {names}; give its name or number with --time"
         if not self.roles.keys() & {"item", "text"}:
-            yield f"no item or text column among {names}; give its name or number with --item or --text"
+            return f"no item or text column among {names}; give its name or number with --item or --text"
+        return None
 
 
 @lru_cache(maxsize=64)
@@ -110,7 +109,7 @@ def find_layout(fields: Fields, available: tuple[Column, ...]) -> Layout:
         roles["date"] = day
     tests = map(_split_condition, fields.where)
     where = [Condition(named("where", name), values, wanted) for name, values, wanted in tests]
-    return Layout({role: roles[role] for role in ("date", *ROLES) if role in roles}, tuple(where), absent, available)
+    return Layout(dict(sorted(roles.items())), tuple(where), absent, available)
 
 
 def _find(name: str, available: Sequence[Column]) -> Column | None:

@@ -19,10 +19,11 @@ from streamhawkes.events.values import Values
 _ENOUGH_TO_JUDGE = 100  # rows; a smaller batch may be mostly bad by chance
 
 
-def to_events(data: Any, fields: Fields | None = None) -> Events:
+def to_events(data: Any, fields: Fields | None = None, *, arrival: float | None = None) -> Events:
     """Events from a dict of columns, a list of dicts, or a pandas, polars or Arrow table.
 
-    Without `fields`, columns named `weight`, `segment` and `title` are taken too.
+    Without `fields`, columns named `weight`, `segment` and `title` are taken too. An event more than five minutes
+    ahead of `arrival`, which is now by default, is rejected.
 
     >>> events = to_events({"time": [0, 1, None], "item": [7, "007", "x"]})
     >>> events.item.to_pylist(), events.rejected
@@ -50,15 +51,17 @@ def to_events(data: Any, fields: Fields | None = None) -> Events:
         column: pluck(records, column) if table is None else pluck(table[column[0]], column[1:])
         for column in layout.columns
     }
-    return _parse(columns, count, layout, fields, damaged)
+    return _parse(columns, count, layout, fields, damaged, arrival)
 
 
-def _parse(columns: Columns, count: int, layout: Layout, fields: Fields, damaged: Reasons) -> Events:
+def _parse(
+    columns: Columns, count: int, layout: Layout, fields: Fields, damaged: Reasons, arrival: float | None
+) -> Events:
     clock = TimeReader(fields.time_format, fields.timezone, numbers_are_epochs=True)
     clock.study(times_of(columns, count, layout))
     if clock.doubt:
         raise InputError(f"{clock.doubt} (in Python, with `Fields`)")
-    events, reasons = parse_columns(columns, count, layout, clock, damaged=damaged)
+    events, reasons = parse_columns(columns, count, layout, clock, damaged=damaged, arrival=arrival)
     if count >= _ENOUGH_TO_JUDGE and len(reasons) > count / 2:
         row, reason = next(iter(reasons.items()))
         raise InputError(f"{len(reasons):,} of {count:,} rows cannot be used; row {row}: {reason}")

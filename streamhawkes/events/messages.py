@@ -30,6 +30,11 @@ class MessageParser:
         self._clock = TimeReader(self._fields.time_format, self._fields.timezone)
         self.layout = find_layout(self._fields, ())
 
+    @property
+    def problem(self) -> str | None:
+        """Why the messages so far cannot be events, if their fields are to blame. A time may come with the call."""
+        return self.layout.problem(needs_time=False)
+
     def parse(
         self,
         messages: Sequence[bytes],

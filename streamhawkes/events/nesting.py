@@ -42,7 +42,7 @@ def only_objects(values: Sequence[Any]) -> tuple[list[Record], dict[int, str]]:
     if set(map(type, values)) <= {dict}:
         return list(values), {}
     damaged = {
-        row: str(value) if isinstance(value, ValueError) else "not an object with named fields"
+        row: str(value.args[0]) if isinstance(value, ValueError) else "not an object with named fields"
         for row, value in enumerate(values)
         if not isinstance(value, Mapping)
     }

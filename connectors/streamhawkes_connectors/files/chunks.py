@@ -1,0 +1,46 @@
+"""What the reader of each format hands on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from streamhawkes.errors import InputError
+from streamhawkes.events.fields import Layout
+from streamhawkes.events.parser import Columns, Reasons
+from streamhawkes_connectors.files.sources import Source
+
+Originals = Callable[[], Sequence[bytes]]  # gives the records as they were written
+
+
+class Chunk(NamedTuple):
+    """Consecutive records, split into the columns that are wanted."""
+
+    columns: Columns
+    places: Sequence[int]  # each record's line or number in its file, from 1
+    damaged: Reasons
+    originals: Originals  # called only if a record is rejected
+
+
+class Reader(Protocol):
+    source: Source
+    unit: str  # what a place counts: "line", "record" or "row"
+    layout: Layout
+
+    def tasks(self) -> Iterator[Callable[[], Chunk]]:
+        """Go through the file, leaving what work can be done on other threads to the functions that are yielded."""
+
+
+class Rejection(NamedTuple):
+    file: str
+    unit: str
+    place: int
+    reason: str
+    record: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.unit} {self.place}: {self.reason}"
+
+
+def usable(layout: Layout, source: Source) -> Layout:
+    if problem := layout.problem():
+        raise InputError(f"{source.name}: {problem}")
+    return layout

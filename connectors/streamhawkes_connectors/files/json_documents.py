@@ -1,0 +1,84 @@
+"""JSON that is not a record a line: an array, indented objects one after another, or an object around an array."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Any
+
+from streamhawkes.errors import InputError
+from streamhawkes.events.fields import Fields, find_layout
+from streamhawkes.events.nesting import only_objects, pluck, record_columns
+from streamhawkes_connectors.files.chunks import Chunk
+from streamhawkes_connectors.files.json_lines import survey
+from streamhawkes_connectors.files.sources import BLOCK_BYTES, Source
+
+MAX_VALUE_CHARACTERS = 1 << 28
+
+_CHUNK_RECORDS = 20_000
+_BETWEEN = re.compile(r"[\s,\[\]]*")  # all that lies between the objects of an array
+
+
+class JsonDocuments:
+    unit = "record"
+
+    def __init__(self, source: Source, fields: Fields) -> None:
+        self.source, self._fields = source, fields
+        self.layout, _ = survey((only_objects(batch)[0] for batch in self._batches()), fields, source)
+
+    def tasks(self) -> Iterator[Callable[[], Chunk]]:
+        for number, batch in enumerate(self._batches()):
+            yield partial(self._chunk, batch, 1 + number * _CHUNK_RECORDS)
+
+    def _chunk(self, values: list[Any], first: int) -> Chunk:
+        def originals() -> list[bytes]:
+            written = (json.dumps(value, ensure_ascii=False, default=lambda cut: cut.args[1]) for value in values)
+            return [text.encode(errors="replace") for text in written]
+
+        records, damaged = only_objects(values)
+        columns = {path: pluck(records, path) for path in self.layout.columns}
+        return Chunk(columns, range(first, first + len(values)), damaged, originals)
+
+    def _batches(self) -> Iterator[list[Any]]:
+        with self.source.open_text() as text:
+            values = _values(text)
+            first = list(islice(values, 2))
+            records = chain(self._unwrapped(first[0]) if len(first) == 1 else first, values)
+            while batch := list(islice(records, _CHUNK_RECORDS)):
+                self.source.mark_position()
+                yield batch
+
+    def _unwrapped(self, only: object) -> list[Any]:
+        """The records in a file's only value: its longest array of objects, unless it is an event itself."""
+        if not isinstance(only, dict):
+            return [only]
+        arrays = [value for value in only.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+        is_event = not find_layout(self._fields, record_columns([only])).problem()
+        return [only] if is_event or not arrays else max(arrays, key=len)
+
+
+def _values(file: IO[str]) -> Iterator[object]:
+    """Each value in turn, with only one in memory. A last one that is cut short is a `ValueError`."""
+    decoder, text, position, line = json.JSONDecoder(), "", 0, 1
+    while True:
+        position = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            if len(text) - error.pos > 16 and not error.msg.startswith("Unterminated"):
+                where = f"line {line + error.lineno - 1}"
+                raise InputError(
+                    f"{where} is not valid JSON ({error.msg}), so the records after it are unsure"
+                ) from None
+            line, text, position = line + text.count("\n", 0, position), text[position:], 0
+            if len(text) > MAX_VALUE_CHARACTERS:
+                raise InputError(f"one JSON value is over {MAX_VALUE_CHARACTERS >> 20} MB; use JSON Lines") from None
+            if more := file.read(max(BLOCK_BYTES, len(text))):
+                text += more
+                continue
+            yield from [ValueError("cut short by the end of the file", text)] * bool(text)
+            return
+        except (RecursionError, ValueError):
+            raise InputError("a JSON value is nested too deeply, or a number is too long") from None
+        yield value

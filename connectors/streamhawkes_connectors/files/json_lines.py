@@ -1,0 +1,105 @@
+"""JSON Lines. Arrow parses a block whose lines are all regular, and orjson any other, line by line."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from streamhawkes.errors import InputError
+from streamhawkes.events.fields import Column, Fields, Layout, find_layout
+from streamhawkes.events.nesting import Record, decode, pluck, record_columns
+from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.sources import Source
+
+_SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
+
+
+class JsonLines:
+    unit = "line"
+
+    def __init__(self, source: Source, fields: Fields) -> None:
+        self.source = source
+        self.layout, sample = survey((self._records(block, 1)[0] for block in source.blocks()), fields, source)
+        self._options = _parse_options(self.layout.columns, sample)
+
+    def tasks(self) -> Iterator[Callable[[], Chunk]]:
+        line = 1
+        for block in self.source.blocks():
+            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            yield partial(self._chunk, block, line, ends)
+            line += len(ends)
+
+    def _chunk(self, block: bytes, line: int, ends: Any) -> Chunk:
+        if (table := self._regular_table(block, ends)) is not None:
+            columns = {path: pluck(table[path[0]].chunk(0), path[1:]) for path in self.layout.columns}
+            return Chunk(columns, range(line, line + len(ends)), {}, block.splitlines)
+        records, damaged, places, lines = self._records(block, line)
+        return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, lambda: lines)
+
+    def _regular_table(self, block: bytes, ends: Any) -> pa.Table | None:
+        """The block, if each line is one object with the types that the first records had."""
+        data = np.frombuffer(block, np.uint8)
+        # No JSON value holds `}` and `{` with only a newline between them, so these lines cannot share a record.
+        if self._options is None or (data[ends - 1] != ord("}")).any() or (data[ends[:-1] + 1] != ord("{")).any():
+            return None
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        try:
+            table = pyarrow.json.read_json(pa.BufferReader(block), reading, self._options)
+        except pa.ArrowException:
+            return None
+        return table.combine_chunks() if table.num_rows == len(ends) else None
+
+    def _records(self, block: bytes, line: int) -> tuple[list[Record], dict[int, str], list[int], list[bytes]]:
+        lines = block.splitlines()
+        places = [place for place, text in enumerate(lines, line) if text.strip()]
+        lines = [lines[place - line] for place in places]
+        records, damaged = decode(lines)
+        if damaged:
+            self.source.check_encoding(lines)
+        return records, damaged, places, lines
+
+
+def survey(batches: Iterable[list[Record]], fields: Fields, source: Source) -> tuple[Layout, list[Record]]:
+    """The layout that a file's first records show, and the last of those records."""
+    layout, records = find_layout(fields, ()), []
+    for records in islice(batches, _SURVEYED_BLOCKS):
+        layout = find_layout(fields, tuple(dict.fromkeys(layout.available + record_columns(records))))
+        if not layout.problem():
+            break
+    if not layout.available:
+        raise InputError(f"{source.name}: no events: nothing in it is a JSON object with fields")
+    # Records may leave fields out, so one that has a role's own name is taken however late it first comes.
+    seen = {column[0] for column in layout.available}
+    late = {role: (role,) for role in ("item", "text", "user") if getattr(fields, role) is None and role not in seen}
+    return replace(usable(layout, source), roles=late | layout.roles), records
+
+
+def _parse_options(columns: Sequence[Column], sample: list[Record]) -> Any:
+    """Have Arrow read these columns alone, as the types they have in the sample. None if those are mixed."""
+    try:
+        schema = pa.schema(_struct(columns, sample))
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        return None
+    return pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+
+
+def _struct(columns: Sequence[Column], objects: list[Any]) -> pa.DataType:
+    names = dict.fromkeys(column[0] for column in columns)
+    inner = {name: [column[1:] for column in columns if column[0] == name] for name in names}
+    return pa.struct({name: _type(paths, pluck(objects, (name,))) for name, paths in inner.items()})
+
+
+def _type(paths: Sequence[Column], values: list[Any]) -> pa.DataType:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {list}:
+        return pa.list_(_type(paths, [entry for value in values if value for entry in value]))
+    if all(paths):
+        return _struct(paths, values)
+    if any(paths) or not (kinds <= {str} or kinds <= {int, float}):
+        raise TypeError(kinds)
+    return pa.float64() if float in kinds else pa.int64() if kinds == {int} else pa.string()

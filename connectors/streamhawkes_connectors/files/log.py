@@ -1,0 +1,152 @@
+"""A log: any number of files, in any order of time and of any size, parsed once and given back in order."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from threading import Condition
+from typing import Self
+
+import numpy as np
+import orjson
+
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, Fields, time_zone
+from streamhawkes_connectors.files.chunks import Rejection
+from streamhawkes_connectors.files.formats import open_reader
+from streamhawkes_connectors.files.parsing import THREADS, Parsed, parse_files
+from streamhawkes_connectors.files.runs import Run, Runs
+from streamhawkes_connectors.files.sources import find_sources
+from streamhawkes_connectors.files.strays import SHARE, count_strays
+
+
+class Log:
+    """A context manager, which starts to read on other threads. The figures are final once `wait` has returned True.
+
+    `on_reject` is called on one of those threads. Events before `since`, and from `until` on, are skipped.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        fields: Fields | None = None,
+        *,
+        encoding: str | None = None,
+        since: float = -math.inf,
+        until: float = math.inf,
+        on_reject: Callable[[Rejection], object] = lambda _: None,
+    ) -> None:
+        self.fields = fields or Fields()
+        time_zone(self.fields.timezone)
+        self._names, self._encoding, self._span, self._on_reject = names, encoding, (since, until), on_reject
+        self.count = self.skipped = self.rejected = 0
+        self.first, self.last = -math.inf, -math.inf  # epoch seconds
+        self.as_written = True  # the events are in order in the files, and none is a stray
+        self._changed, self._closing = Condition(), False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            self.sources = find_sources(self._names, self._encoding, cleanup)
+            self.readers = [reader for source in self.sources if (reader := open_reader(source, self.fields))]
+            self._runs = Runs(cleanup.enter_context(TemporaryFile()))
+            pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader"))
+            self._reading = pool.submit(self._read, parse_files(self.readers, self.fields, self._span, pool))
+            self._reading.add_done_callback(self._announce)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing = True
+        self._cleanup.close()
+
+    def share_read(self) -> float:
+        return sum(source.position for source in self.sources) / max(sum(source.size for source in self.sources), 1)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether reading has finished within `timeout` seconds. Raises what stopped it, if anything did."""
+        if done := bool(wait([self._reading], timeout).done):
+            self._reading.result()
+        return done
+
+    def batches(self) -> Iterator[Events]:
+        """The events by time, and last an empty batch with the counts of skipped and rejected records."""
+        self.wait()
+        yield from self._runs.merged(self.first, self.last)
+        yield self._counts()
+
+    def early_batches(self) -> Iterator[Events]:
+        """What `batches` gives, but without waiting for the end of the files.
+
+        That is a bet on `as_written`. If it is False afterwards, throw away all that was given, and use `batches`.
+        """
+        given = 0
+        while self.as_written:
+            with self._changed:
+                while given == len(self._runs.all) and not self._reading.done():
+                    self._changed.wait()
+            if given == len(self._runs.all) or self._reading.done():
+                self.wait()
+            if given == len(self._runs.all):
+                yield self._counts()
+                return
+            yield self._runs.between(self._runs.all[given], -math.inf, math.inf)
+            given += 1
+
+    def resolution(self) -> float:
+        """The shortest time between two events that are not at once, in seconds."""
+        return self._runs.resolution()
+
+    def _counts(self) -> Events:
+        return Events(np.empty(0), skipped=self.skipped, rejected=self.rejected)
+
+    def _announce(self, _: Future[None] | None = None) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def _read(self, chunks: Iterator[Parsed]) -> None:
+        for reader, events, place, skipped, rejections in chunks:
+            if self._closing:
+                return
+            self.skipped += skipped
+            self._reject(rejections)
+            if len(events):
+                self.as_written &= bool(events.time[0] >= self.last)
+                self.count, self.last = self.count + len(events), float(events.time[-1])
+                self._runs.add(events, reader, place)
+                self._announce()
+        if not self.count:
+            names = ", ".join(source.name for source in self.sources[:3]) + ", …" * (len(self.sources) > 3)
+            why = f": all {self.skipped:,} records were filtered out or lack item and text" if self.skipped else ""
+            raise InputError(f"{names}: no events{why}")
+        self._drop_strays()
+
+    def _reject(self, rejections: list[Rejection]) -> None:
+        self.rejected += len(rejections)
+        for rejection in rejections:
+            self._on_reject(rejection)
+
+    def _drop_strays(self) -> None:
+        earliest, latest = self._runs.extremes(self.count // SHARE + 1)
+        early, late = count_strays(earliest, latest)
+        self.first, self.last = float(earliest[early]), float(latest[late])
+        self.count -= early + late
+        self.as_written &= early + late == 0
+        for run in self._runs.all:
+            if run.first < self.first or run.last > self.last:
+                self._reject(self._strays(run))
+
+    def _strays(self, run: Run) -> list[Rejection]:
+        times = self._runs.times(run)
+        indices = np.flatnonzero((times < self.first) | (times > self.last))
+        records = self._runs.load(run).take(indices).to_pylist()
+        return [
+            Rejection(
+                run.reader.source.name,
+                run.reader.unit,
+                run.place + record.pop("row", index),
+                f"the time {np.datetime64(int(record['time']), 's')}Z is far from all the rest of the log",
+                orjson.dumps(record).decode(),
+            )
+            for index, record in zip(indices.tolist(), records, strict=True)
+        ]

@@ -1,0 +1,101 @@
+"""Files parsed into events, a chunk at a time, on several threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, Fields
+from streamhawkes.events.parser import parse_columns, times_of
+from streamhawkes.events.times import TimeReader
+from streamhawkes_connectors.files.chunks import Chunk, Reader, Rejection
+
+THREADS = min(os.cpu_count() or 1, 4)
+_ENOUGH_TO_JUDGE = 100_000  # rejected records, after which a mostly bad file is refused without reading on
+
+
+class Parsed(NamedTuple):
+    """One chunk's outcome."""
+
+    reader: Reader
+    events: Events  # by time; `row`, or else the index, counts from `place`
+    place: int
+    skipped: int
+    rejections: list[Rejection]
+
+
+def parse_files(
+    readers: Sequence[Reader], fields: Fields, span: tuple[float, float], pool: Executor
+) -> Iterator[Parsed]:
+    """Each chunk in the order of the files. Events outside `span`, which leaves out its end, are skipped."""
+    for reader, clock in _clocks(readers, fields):
+        records, rejected, first = 0, 0, None
+        for parsed in _in_turn(pool, (partial(_parse, task, reader, clock, span) for task in reader.tasks())):
+            records += len(parsed.events) + parsed.skipped + len(parsed.rejections)
+            rejected += len(parsed.rejections)
+            first = first or next(iter(parsed.rejections), None)
+            yield parsed
+            if rejected > max(_ENOUGH_TO_JUDGE, 0.9 * records):
+                break
+        if rejected > records / 2:
+            raise InputError(f"{rejected:,} of {records:,} records cannot be used. The first is {first}")
+
+
+def _in_turn(pool: Executor, tasks: Iterator[Callable[[], Parsed]]) -> Iterator[Parsed]:
+    """Like `Executor.map`, but with only a few tasks in memory at a time."""
+    waiting: deque[Future[Parsed]] = deque()
+    for task in tasks:
+        waiting.append(pool.submit(task))
+        if len(waiting) > THREADS:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def _clocks(readers: Sequence[Reader], fields: Fields) -> Iterator[tuple[Reader, TimeReader]]:
+    """How each file's times are to be read. A file that leaves a doubt, such as one day's, follows the others."""
+    common = None
+    for reader in readers:
+        clock = TimeReader(fields.time_format, fields.timezone)
+        if not _settle(clock, reader):
+            if common is None and not any(_settle(clock, other) for other in readers if other is not reader):
+                raise InputError(f"{reader.source.name}: {clock.doubt}")
+            clock = common = common or clock
+        yield reader, clock
+
+
+def _settle(clock: TimeReader, reader: Reader) -> bool:
+    """Study a file's times until there is no doubt left, which seldom takes more than its first chunk."""
+    for task in reader.tasks():
+        chunk = task()
+        times = times_of(chunk.columns, len(chunk.places), reader.layout)
+        clock.study(times)
+        if not clock.doubt and times.null_count < len(times):
+            break
+    return not clock.doubt
+
+
+def _parse(task: Callable[[], Chunk], reader: Reader, clock: TimeReader, span: tuple[float, float]) -> Parsed:
+    columns, places, damaged, originals = task()
+    events, reasons = parse_columns(columns, len(places), reader.layout, clock, damaged=damaged)
+    records = originals() if reasons else ()
+    rejections = [
+        Rejection(reader.source.name, reader.unit, places[row], reason, records[row].decode(errors="backslashreplace"))
+        for row, reason in reasons.items()
+    ]
+    place = places[0] if places else 0
+    if events.row is not None or not isinstance(places, range) or not events.in_order():
+        rows = np.arange(len(events)) if events.row is None else events.row
+        offsets = rows if isinstance(places, range) else np.array(places, np.int64)[rows] - place
+        events = replace(events, row=offsets).sorted()
+    start, stop = events.time.searchsorted(span).tolist()
+    if stop - start < len(events):
+        place += start if events.row is None else 0
+        events = events.take(np.arange(start, stop))  # a copy, which lets the rest go
+    return Parsed(reader, events, place, len(places) - len(events) - len(reasons), rejections)

@@ -1,0 +1,150 @@
+"""The files of a command line as events in time order, with what was read told to the user."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+import orjson
+from streamhawkes_connectors.files import Log, Rejection
+from streamhawkes_connectors.files.sources import expand
+from streamhawkes_connectors.files.writers import replacing
+
+from streamhawkes.cli.options import FieldOptions, FileOptions
+from streamhawkes.cli.terminal import inert, note, progress
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, format_duration, parse_duration, parse_time, time_zone
+
+_ROUND_HORIZONS = [parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d", "30d")]
+_SHOWN = 5  # rejected records and mappings
+
+
+def suited_horizon(span: float, events: int, resolution: float) -> float:
+    """The shortest round horizon that is a 200th of the span or a day, holds 20 events, and is no finer than the times.
+
+    >>> suited_horizon(7 * 86400, 1_000_000, 0.001), suited_horizon(7 * 86400, 1_000_000, 86400)
+    (3600.0, 86400.0)
+    """
+    if span == 0:
+        return 3600.0
+    least = max(min(span / 200, 86400), min(20 * span / events, span / 10), resolution - 1e-3)
+    return next((horizon for horizon in _ROUND_HORIZONS if horizon >= least), _ROUND_HORIZONS[-1])
+
+
+class OpenLog:
+    """A log that is being read. Asking for one of its figures waits for the reading to end."""
+
+    def __init__(self, log: Log, horizon: float | None) -> None:
+        self.fields, self._log, self._horizon, self._is_told = log.fields, log, horizon or 0.0, False
+
+    @property
+    def horizon(self) -> float:
+        """In seconds: the user's, or else one that suits the log."""
+        if not self._horizon:
+            self._finished()
+        return self._horizon
+
+    @property
+    def first(self) -> float:
+        return self._finished().first
+
+    @property
+    def last(self) -> float:
+        return self._finished().last
+
+    @property
+    def count(self) -> int:
+        return self._finished().count
+
+    @property
+    def as_written(self) -> bool:
+        """Whether what `early_batches` gave stands."""
+        return self._finished().as_written
+
+    def batches(self, label: str | None = None) -> Iterator[Events]:
+        """The events by time, under a progress bar if there is a label. The last batch holds only counts."""
+        return self._with_progress(self._finished().batches(), label)
+
+    def early_batches(self, label: str | None = None) -> Iterator[Events]:
+        """The events as they are read, for as long as they prove to be in order: see `as_written`."""
+        return self._with_progress(self._log.early_batches(), label)
+
+    def all(self) -> Events:
+        return Events.concat(list(self.batches()))
+
+    def _with_progress(self, batches: Iterator[Events], label: str | None) -> Iterator[Events]:
+        done = 0
+        with progress(label) as advance:
+            for batch in batches:
+                yield batch
+                done += len(batch)
+                advance(self._log.share_read() * done / max(self._log.count, 1), done)
+
+    def _finished(self) -> Log:
+        if not self._is_told:
+            with progress("reading") as advance:
+                while not self._log.wait(0.1):
+                    advance(self._log.share_read(), self._log.count)
+            self._is_told = True
+            self._tell(self._log)
+        return self._log
+
+    def _tell(self, log: Log) -> None:
+        zone = time_zone(self.fields.timezone)
+        first, last = (f"{datetime.fromtimestamp(time, zone):%Y-%m-%d %H:%M:%S}" for time in (log.first, log.last))
+        note(f"times: {first} to {last} {zone.key} ({format_duration(log.last - log.first)})")
+        counts = [f"{log.count:,} accepted"]
+        counts += [f"{log.skipped:,} skipped (filtered out, or without item and text)"] * bool(log.skipped)
+        counts += [f"{log.rejected:,} rejected"] * bool(log.rejected)
+        note(f"records: {', '.join(counts)}")
+        origin = "" if self._horizon else " (chosen to suit the log; see --horizon)"
+        self._horizon = self._horizon or suited_horizon(log.last - log.first, log.count, log.resolution())
+        note(f"horizon: {format_duration(self._horizon)}{origin}")
+
+
+@contextmanager
+def open_log(
+    files: Sequence[str], fields: FieldOptions, reading: FileOptions, horizon: float | None = None
+) -> Iterator[OpenLog]:
+    """Start to read a log, and print its mapping, its rejected records, its span and the horizon."""
+    mapping = fields.fields()
+    since = parse_time(reading.since, mapping.timezone) if reading.since else -math.inf
+    until = parse_time(reading.until, mapping.timezone) if reading.until else math.inf
+    if since >= until:
+        raise InputError(f"--since {reading.since} is not before --until {reading.until}")
+    keep_apart(files, [reading.rejected])
+    with ExitStack() as stack:
+        file = stack.enter_context(replacing(reading.rejected)) if reading.rejected else None
+        rejections = _Rejections(file)
+        log = Log(files, mapping, encoding=reading.encoding, since=since, until=until, on_reject=rejections.add)
+        stack.enter_context(log)
+        for layout in list(dict.fromkeys(str(reader.layout) for reader in log.readers))[:_SHOWN]:
+            note(f"fields: {layout}")
+        yield OpenLog(log, horizon)
+
+
+def keep_apart(files: Sequence[str], outputs: Sequence[Path | None]) -> None:
+    """Refuse to write over a file that is being read, or to write two things to one file."""
+    paths = [path.resolve() for path in outputs if path and not path.is_char_device()]
+    inputs = {Path(name).resolve() for given in files for name in expand(given)} if paths else set()
+    for path in paths:
+        if path in inputs or paths.count(path) > 1:
+            raise InputError(f"{path} is already an input or an output of this command; choose another name")
+
+
+class _Rejections:
+    def __init__(self, file: IO[bytes] | None) -> None:
+        self._file, self._count = file, 0
+
+    def add(self, rejection: Rejection) -> None:
+        self._count += 1
+        if self._count <= _SHOWN:
+            note(f"rejected: {rejection}")
+        elif self._count == _SHOWN + 1 and not self._file:
+            note("rejected: and more; --rejected FILE lists them all")
+        if self._file:
+            name, unit, place, reason, record = rejection
+            row = {"file": inert(name), unit: place, "reason": reason, "record": record}
+            self._file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
