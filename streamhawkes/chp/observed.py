@@ -1,0 +1,43 @@
+"""Events, laid out for learning."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.compiled import Bools, Floats, Ints
+
+FORGOTTEN = 36.0  # time constants after which an event adds less than rounding does
+
+
+class Observed(NamedTuple):
+    """N events of A items, which are all that fell from time 0 to `span`."""
+
+    time: Floats  # (N), sorted
+    item: Ints  # (N)
+    span: float
+    count: Floats  # (A): each item's events
+    popularity: Floats  # (A): count + 1, scaled to a mean of 1
+    echo: Floats  # (N): the intensity that an own amplitude of 1 gives each event; 0 in the paper's model
+    echo_exposure: Floats  # (A): its integral over the span
+
+
+def observe(time: Floats, item: Ints, items: int, span: float) -> Observed:
+    """The events as the paper's model sees them: without own excitation."""
+    count = np.bincount(item, minlength=items).astype(float)
+    popularity = (count + 1) / (count.mean() + 1)
+    return Observed(time, item, float(span), count, popularity, np.zeros(len(time)), np.zeros(items))
+
+
+def only(observed: Observed, chosen: Bools) -> Observed:
+    """The events of some of the items, which are numbered afresh."""
+    kept = chosen[observed.item]
+    part = observe(observed.time[kept], (chosen.cumsum() - 1)[observed.item[kept]], int(chosen.sum()), observed.span)
+    return part._replace(echo=observed.echo[kept], echo_exposure=observed.echo_exposure[chosen])
+
+
+def group_exposure(observed: Observed, group: Ints, decay: Floats) -> Floats:
+    """Each group's events, less the share of their children that would fall after the span: γ F(Z, γ) in the paper."""
+    recent = slice(np.searchsorted(observed.time, observed.span - FORGOTTEN / decay.min()), None)
+    source = group[observed.item[recent]]
+    cut_off = np.exp(-decay[source] * (observed.span - observed.time[recent]))
+    return np.bincount(group, observed.count, len(decay)) - np.bincount(source, cut_off, len(decay))

@@ -1,0 +1,98 @@
+"""The priors, and the Newton steps that learn them (section 4.1 §4 of the CHP paper)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.compiled import Floats, kernel
+
+_SHAPES = (0.01, 100.0)  # a shape's likelihood is flat beyond these
+_DECAY_SHAPES = (0.5, 3.0)  # a few groups say little about how decays vary, and one says nothing
+
+
+class Gamma(NamedTuple):
+    """A Gamma distribution, whose mean is shape / rate."""
+
+    shape: float
+    rate: float
+
+
+class Priors(NamedTuple):
+    """The hyperparameters. Only `baseline`, `decay` and `slowest` depend on the unit of time."""
+
+    baseline: Gamma  # η
+    own: Gamma
+    offspring: Gamma  # ν, on w_ak / γ_k; its shape is scaled by the popularity of item a
+    decay: Gamma  # σ
+    concentration: float = 1.0  # β
+    slowest: float = 0.0  # no group decays more slowly
+
+
+def posterior_mean(prior: Gamma, counts: Floats, exposure: Floats | float, scale: Floats | float = 1.0) -> Floats:
+    """Of rates that gave Poisson `counts` in `exposure`, under a prior whose shape is multiplied by `scale`."""
+    return (counts + prior.shape * scale) / (exposure + prior.rate)
+
+
+def improve(prior: Gamma, counts: Floats, exposure: Floats | float, scale: Floats | float = 1.0) -> Gamma:
+    """One Newton step up the likelihood of the same counts with the rates integrated out: L1 and L2 of the paper."""
+    columns = np.empty((3, *counts.shape))
+    columns[0], columns[1], columns[2] = counts, exposure, scale
+    return Gamma(*_newton(float(prior.shape), float(prior.rate), columns.reshape(3, -1)))
+
+
+def improve_decay(prior: Gamma, decay: Floats) -> Gamma:
+    """One Newton step up the likelihood of the decays: L3 of the paper. The best mean is theirs."""
+    mean, shape = float(decay.mean()), prior.shape
+    digamma, trigamma = _polygammas(shape)
+    slope = math.log(shape) - digamma - math.log(mean) + float(np.log(decay).mean())
+    shape = _within(shape * math.exp(_step(shape * slope, shape - shape * shape * trigamma)), *_DECAY_SHAPES)
+    return Gamma(shape, shape / mean)
+
+
+@kernel
+def _newton(shape: float, rate: float, columns: Floats) -> tuple[float, float]:
+    """A step in the logarithms of the mean and the shape. They are orthogonal, so the Hessian's diagonal will do."""
+    mean_slope = mean_curve = slope = curve = seen = 0.0
+    for entry in range(columns.shape[1]):
+        count, exposure, scale = columns[0, entry], columns[1, entry], columns[2, entry]
+        size, kept = shape * scale, rate / (exposure + rate)
+        surplus = (count + size) * kept - size
+        seen += scale * exposure
+        mean_slope += surplus
+        mean_curve -= (count + size) * kept * (1 - kept)
+        slope += size * math.log(kept) - surplus
+        curve += size * (1 - 2 * kept) + (count + size) * kept * kept
+        if count > 0:
+            after, before = _polygammas(count + size), _polygammas(size)
+            slope += size * (after[0] - before[0])
+            curve += size * size * (after[1] - before[1])
+    if seen <= 0:
+        return shape, rate
+    mean = max(shape / rate * math.exp(_step(mean_slope, mean_curve)), 0.1 / seen)  # never under 0.1 events in all
+    shape = _within(shape * math.exp(_step(slope, curve + slope)), _SHAPES[0], _SHAPES[1])
+    return shape, shape / mean
+
+
+@kernel
+def _step(slope: float, curve: float) -> float:
+    """Newton's step uphill, no longer than 1."""
+    return slope / max(-curve, abs(slope), 1e-9)
+
+
+@kernel
+def _within(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@kernel
+def _polygammas(x: float) -> tuple[float, float]:
+    """ψ(x) and ψ′(x), to seven digits."""
+    digamma = trigamma = 0.0
+    while x < 5:
+        digamma -= 1 / x
+        trigamma += 1 / (x * x)
+        x += 1
+    y = 1 / (x * x)
+    digamma += math.log(x) - 0.5 / x - y * (1 / 12 - y * (1 / 120 - y / 252))
+    return digamma, trigamma + 0.5 * y + (1 + y * (1 / 6 - y * (1 / 30 - y / 42))) / x

@@ -1,0 +1,137 @@
+"""The CHP paper's sampler (section 4.1): a start, a sweep, and the mean of many sweeps."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.chp.chain import BASELINE, MAX_GROUPS, OWN, UNDRAWN, Chain, family_of
+from streamhawkes.chp.decays import draw_decays
+from streamhawkes.chp.groups import draw_groups
+from streamhawkes.chp.observed import Observed, group_exposure
+from streamhawkes.chp.parents import draw_parents
+from streamhawkes.chp.priors import Priors, improve, improve_decay, posterior_mean
+from streamhawkes.chp.soft import Estimate, expect
+from streamhawkes.chp.split_merge import split_or_merge
+from streamhawkes.chp.ungrouped import Ungrouped
+from streamhawkes.chp.warm import learned_priors
+from streamhawkes.compiled import Floats, Ints
+
+_PROPOSALS = 2  # to split or merge, in a sweep
+
+
+class Moves(NamedTuple):
+    """What a sweep may change, besides the parents and the decays."""
+
+    groups: bool = True
+    priors: tuple[str, ...] = ("baseline", "own", "offspring", "decay")
+
+
+class Sample(NamedTuple):
+    """A chain, and the counts that its next sweep starts from."""
+
+    chain: Chain
+    causes: Floats  # as `Family.causes`
+    log_likelihood: float = np.nan  # of the events, each at the intensity that the other events' parents imply
+
+
+class Posterior(NamedTuple):
+    """Means over the sweeps after burn-in."""
+
+    estimate: Estimate  # groups go from the fastest decay to the slowest
+    priors: Priors  # the last
+    exposure: Floats  # (K)
+
+
+def start_from(observed: Observed, estimate: Estimate) -> Sample:
+    """A sample to sweep from. The estimate's memberships are 0 and 1."""
+    expected, parent = expect(observed, estimate), np.full(len(observed.time), UNDRAWN)
+    priors = learned_priors(observed, estimate, expected)
+    return Sample(Chain(estimate.membership.argmax(1), estimate.decay, parent, priors), expected.causes)
+
+
+def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Generator) -> Sample:
+    """Draw the parents, the groups and the decays once, and improve the priors."""
+    chain, log_intensity = draw_parents(observed, sample.chain, sample.causes, rng)
+    family = family_of(observed, chain.parent)
+    if moves.groups and len(chain.group) > 1:
+        chain = draw_groups(observed, chain, family, rng)
+        for _ in range(_PROPOSALS):
+            chain = split_or_merge(observed, chain, family, rng)
+    chain = draw_decays(observed, chain, family, rng)
+    causes = family.causes(chain.group, len(chain.decay))
+    chain = chain._replace(priors=_improve_priors(observed, chain, causes, moves.priors))
+    return Sample(chain, causes, log_intensity - len(observed.time))  # a fitted model expects the events that it saw
+
+
+def run(
+    observed: Observed,
+    sample: Sample,
+    moves: Moves,
+    burn_in: int,
+    sweeps: int,
+    rng: np.random.Generator,
+    watch: Callable[[Sample], None] = lambda _: None,
+) -> Posterior:
+    """Sweep `sweeps` times, showing `watch` each sample, and average those after the first `burn_in`."""
+    means = _Means(observed, MAX_GROUPS if moves.groups else len(sample.chain.decay))
+    for turn in range(sweeps):
+        sample = sweep(observed, sample, moves, rng)
+        watch(sample)
+        if turn >= burn_in:
+            means.add(sample, means.match(sample.chain) if moves.groups else np.arange(len(sample.chain.decay)))
+    return means.posterior(sample.chain.priors)
+
+
+def _improve_priors(observed: Observed, chain: Chain, causes: Floats, names: tuple[str, ...]) -> Priors:
+    priors, exposure = chain.priors, group_exposure(observed, chain.group, chain.decay)
+    better = {
+        "baseline": improve(priors.baseline, causes[:, BASELINE], observed.span),
+        "own": improve(priors.own, causes[:, OWN], observed.echo_exposure),
+        "offspring": improve(priors.offspring, causes[:, :OWN], exposure, observed.popularity[:, None]),
+        "decay": improve_decay(priors.decay, chain.decay),
+    }
+    return priors._replace(**{name: better[name] for name in names})  # type: ignore[arg-type]
+
+
+class _Means:
+    """Sums over samples. A sample numbers its groups as it likes, so each is first matched to a column here."""
+
+    def __init__(self, observed: Observed, columns: int) -> None:
+        self.observed, items = observed, len(observed.count)
+        self.member, self.caused = np.zeros((items, columns)), np.zeros((columns, items))
+        self.present, self.exposure, self.log_decay = np.zeros((3, columns))
+        self.uncaused, self.samples = np.zeros((items, 2)), 0
+
+    def match(self, chain: Chain) -> Ints:
+        """Each group, the largest first, takes the free column that has held its members most, or else a fresh one."""
+        taken, column = 1e-6 * self.present, np.empty(len(chain.decay), np.int64)
+        for group in np.argsort(-np.bincount(chain.group), kind="stable"):
+            column[group] = (self.member[chain.group == group].sum(0) - taken).argmax()
+            taken[column[group]] = np.inf
+        return column
+
+    def add(self, sample: Sample, column: Ints) -> None:
+        chain = sample.chain
+        exposure = group_exposure(self.observed, chain.group, chain.decay)
+        self.member[np.arange(len(chain.group)), column[chain.group]] += 1
+        self.caused[column] += sample.causes[:, :OWN].T
+        self.present[column] += 1
+        self.exposure[column] += exposure
+        self.log_decay[column] += np.log(chain.decay)
+        self.uncaused += sample.causes[:, OWN:]
+        self.samples += 1
+
+    def posterior(self, priors: Priors) -> Posterior:
+        """The groups that are some item's likeliest, and the means of section 4.1 §4."""
+        observed, kept = self.observed, np.unique(self.member.argmax(1))
+        kept = kept[np.argsort(-self.log_decay[kept] / self.present[kept], kind="stable")]
+        member, present = self.member.take(kept, 1), self.present[kept]
+        caused, exposure = self.caused[kept].T.copy() / present, self.exposure[kept] / present
+        offspring = posterior_mean(priors.offspring, caused, exposure, observed.popularity[:, None])
+        echoed, spontaneous = self.uncaused.T / self.samples
+        baseline = posterior_mean(priors.baseline, spontaneous, observed.span)
+        own = posterior_mean(priors.own, echoed, observed.echo_exposure)
+        alone, decay = Ungrouped(baseline, own, priors.baseline, priors.own), np.exp(self.log_decay[kept] / present)
+        estimate = Estimate(alone, member / member.sum(1, keepdims=True), offspring, decay)
+        return Posterior(estimate, priors, exposure)
