@@ -13,7 +13,7 @@ import typer
 from streamhawkes.cli.terminal import note
 from streamhawkes.errors import InputError
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = ("replay", "simulate")
 
 
 def main() -> None:

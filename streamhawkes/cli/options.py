@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamhawkes.errors import InputError
+
 if TYPE_CHECKING:
     from streamhawkes.events import Fields
+    from streamhawkes.topics.settings import TopicSettings
 
 Files = Annotated[
     list[str],
@@ -30,6 +33,10 @@ def _file(about: str, metavar: str) -> Any:
 
 def _model(about: str, metavar: str, default: str | bool = False, **limits: Any) -> Any:
     return typer.Option(help=about, metavar=metavar, show_default=default, rich_help_panel="Model", **limits)
+
+
+def _topics(about: str, metavar: str) -> Any:
+    return typer.Option(help=about, metavar=metavar, rich_help_panel="Topics")
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class FieldOptions:
     def fields(self) -> "Fields":
         from streamhawkes.events import Fields
 
-        return Fields(**{name: value for name, value in asdict(self).items() if value is not None})
+        return Fields(**_without_none(asdict(self)))
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,16 @@ class EngineOptions:
     max_topics: Annotated[int | None, _model("Topics kept at a time.", "N", "32", min=1)] = None
     max_keys: Annotated[int | None, _model("Items or words kept; the coldest make way.", "N", "1000000", min=1)] = None
     seed: Annotated[int | None, _model("The same seed and events give the same result.", "N", "0", min=0)] = None
+    stop_words: Annotated[Path | None, _topics("Words to ignore as well as the built-in ones, one a line.", "FILE")] = (
+        None
+    )
+    phrases: Annotated[Path | None, _topics("Phrases to keep whole, one a line.", "FILE")] = None
+    kernel: Annotated[
+        str | None, _topics("How a user's interest fades: power_law (the default) or exponential.", "NAME")
+    ] = None
+    cutoff: Annotated[float | None, _topics("The power law's c, in seconds. Learned, like the next two.", "C")] = None
+    exponent: Annotated[float | None, _topics("The power law's θ.", "THETA")] = None
+    decay: Annotated[float | None, _topics("The exponential's rate, per second.", "RATE")] = None
 
     def given(self, fields: FieldOptions) -> dict[str, Any]:
         """The arguments of `Engine` that the user gave, with the horizon in seconds."""
@@ -95,5 +112,27 @@ class EngineOptions:
             "max_keys": self.max_keys,
             "seed": self.seed,
             "timezone": fields.timezone,
+            "topic_settings": self._topic_settings(),
         }
-        return {name: value for name, value in settings.items() if value is not None}
+        return _without_none(settings)
+
+    def _topic_settings(self) -> "TopicSettings | None":
+        lists = {"stop_words": self.stop_words, "phrases": self.phrases}
+        kernel: dict[str, Any] = {name: getattr(self, name) for name in ("kernel", "cutoff", "exponent", "decay")}
+        chosen = _without_none(kernel | {name: _lines(path) for name, path in lists.items() if path})
+        if not chosen:
+            return None
+        from streamhawkes.topics.settings import TopicSettings
+
+        return TopicSettings(**chosen)
+
+
+def _without_none(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text("utf-8-sig").splitlines()
+    except UnicodeError:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None

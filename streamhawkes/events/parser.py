@@ -115,6 +115,8 @@ def _any_entry(keys: pa.Array, test: Callable[[pa.Array], Mask]) -> Mask:
 
 
 def _strings(role: str, values: Values, verdicts: _Verdicts) -> pa.Array | None:
+    if isinstance(values, pa.Array) and values.null_count == len(values):
+        return None
     strings, unusable = as_keys(values) if role == "item" else as_strings(values)
     verdicts.reject(unusable, f"the {role} is not text or a number; name a field inside it, as in --{role} a.b")
     if strings.null_count == len(strings):

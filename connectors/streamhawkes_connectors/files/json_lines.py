@@ -1,6 +1,7 @@
 """JSON Lines. Arrow parses a block whose lines are all regular, and orjson any other, line by line."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -17,6 +18,7 @@ from streamhawkes_connectors.files.chunks import Chunk, usable
 from streamhawkes_connectors.files.sources import Source
 
 _SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
+_CACHED_BYTES = 1 << 18  # Arrow parses this much at a time, which stays in the processor's cache
 
 
 class JsonLines:
@@ -25,7 +27,7 @@ class JsonLines:
     def __init__(self, source: Source, fields: Fields) -> None:
         self.source = source
         self.layout, sample = survey((self._records(block, 1)[0] for block in source.blocks()), fields, source)
-        self._options = _parse_options(self.layout.columns, sample)
+        self._attempts = _attempts(self.layout, sample)
 
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
         line = 1
@@ -36,7 +38,9 @@ class JsonLines:
 
     def _chunk(self, block: bytes, line: int, ends: Any) -> Chunk:
         if (table := self._regular_table(block, ends)) is not None:
-            columns = {path: pluck(table[path[0]].chunk(0), path[1:]) for path in self.layout.columns}
+            named = {name: table[name].combine_chunks() for name in table.column_names}
+            nothing = pa.nulls(len(ends), pa.string())
+            columns = {path: pluck(named.get(path[0], nothing), path[1:]) for path in self.layout.columns}
             return Chunk(columns, range(line, line + len(ends)), {}, block.splitlines)
         records, damaged, places, lines = self._records(block, line)
         return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, lambda: lines)
@@ -45,14 +49,14 @@ class JsonLines:
         """The block, if each line is one object with the types that the first records had."""
         data = np.frombuffer(block, np.uint8)
         # No JSON value holds `}` and `{` with only a newline between them, so these lines cannot share a record.
-        if self._options is None or (data[ends - 1] != ord("}")).any() or (data[ends[:-1] + 1] != ord("{")).any():
+        if (data[ends - 1] != ord("}")).any() or (data[ends[:-1] + 1] != ord("{")).any():
             return None
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-        try:
-            table = pyarrow.json.read_json(pa.BufferReader(block), reading, self._options)
-        except pa.ArrowException:
-            return None
-        return table.combine_chunks() if table.num_rows == len(ends) else None
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=_CACHED_BYTES)
+        for options in self._attempts:
+            with suppress(pa.ArrowException):
+                table = pyarrow.json.read_json(pa.BufferReader(block), reading, options)
+                return table if table.num_rows == len(ends) else None
+        return None
 
     def _records(self, block: bytes, line: int) -> tuple[list[Record], dict[int, str], list[int], list[bytes]]:
         lines = block.splitlines()
@@ -79,13 +83,19 @@ def survey(batches: Iterable[list[Record]], fields: Fields, source: Source) -> t
     return replace(usable(layout, source), roles=late | layout.roles), records
 
 
-def _parse_options(columns: Sequence[Column], sample: list[Record]) -> Any:
-    """Have Arrow read these columns alone, as the types they have in the sample. None if those are mixed."""
+def _attempts(layout: Layout, sample: list[Record]) -> list[Any]:
+    """Ways for Arrow to read the wanted columns as the types they have in the sample. None if those are mixed.
+
+    The first is the fastest, because it spends nothing on columns that have not been seen, and stops at any.
+    """
+    seen = [column for column in layout.columns if column in layout.available]
     try:
-        schema = pa.schema(_struct(columns, sample))
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        return None
-    return pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+        return [
+            pyarrow.json.ParseOptions(pa.schema(_struct(columns, sample)), unexpected_field_behavior=behavior)
+            for columns, behavior in ((seen, "error"), (layout.columns, "ignore"))
+        ]
+    except TypeError:
+        return []
 
 
 def _struct(columns: Sequence[Column], objects: list[Any]) -> pa.DataType:
