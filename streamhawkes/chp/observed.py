@@ -17,6 +17,7 @@ class Observed(NamedTuple):
     span: float
     count: Floats  # (A): each item's events
     popularity: Floats  # (A): count + 1, scaled to a mean of 1
+    stature: Floats  # (A): the factor on the prior's baseline; 1 up to twice the mean count, then in step with it
     echo: Floats  # (N): the intensity that an own amplitude of 1 gives each event; 0 in the paper's model
     echo_exposure: Floats  # (A): its integral over the span
 
@@ -25,7 +26,8 @@ def observe(time: Floats, item: Ints, items: int, span: float) -> Observed:
     """The events as the paper's model sees them: without own excitation."""
     count = np.bincount(item, minlength=items).astype(float)
     popularity = (count + 1) / (count.mean() + 1)
-    return Observed(time, item, float(span), count, popularity, np.zeros(len(time)), np.zeros(items))
+    stature = np.maximum(popularity / 2, 1)  # a Gamma's thin tail would drag the busiest items down
+    return Observed(time, item, float(span), count, popularity, stature, np.zeros(len(time)), np.zeros(items))
 
 
 def only(observed: Observed, chosen: Bools) -> Observed:

@@ -22,13 +22,12 @@ def draw_parents(observed: Observed, chain: Chain, causes: Floats, rng: np.rando
     causes[:, :OWN] += priors.offspring.shape * observed.popularity[:, None]
     causes[:, OWN] += priors.own.shape
     causes[:, BASELINE] += priors.baseline.shape
-    scale = np.empty(len(chain.decay) + 1)
-    scale[:BASELINE] = chain.decay / (group_exposure(observed, chain.group, chain.decay) + priors.offspring.rate)
-    scale[BASELINE] = 1 / (observed.span + priors.baseline.rate)
-    own_scale = 1 / (observed.echo_exposure + priors.own.rate)
+    scale = chain.decay / (group_exposure(observed, chain.group, chain.decay) + priors.offspring.rate)
+    exposure = observed.echo_exposure + priors.own.rate, observed.span + priors.baseline.rate / observed.stature
+    item_scale = 1 / np.column_stack(exposure)
     events = np.bincount(chain.group, observed.count, len(chain.decay)).astype(np.int64)
     chain = chain._replace(parent=chain.parent.copy())
-    return chain, _draw(observed, chain, causes, scale, own_scale, events.cumsum() - events, rng)
+    return chain, _draw(observed, chain, causes, scale, item_scale, events.cumsum() - events, rng)
 
 
 @kernel
@@ -37,11 +36,11 @@ def _draw(
     chain: Chain,
     shape: Floats,
     scale: Floats,
-    own_scale: Floats,
+    item_scale: Floats,
     first: Ints,
     rng: np.random.Generator,
 ) -> float:
-    """A cause's intensity is its posterior's `shape` times `scale`, times its decayed sum."""
+    """A cause's intensity is its posterior's `shape` times its scale, times its decayed sum."""
     time, item, echo = observed.time, observed.item, observed.echo
     group, decay, parent = chain.group, chain.decay, chain.parent
     groups = len(decay)
@@ -67,8 +66,8 @@ def _draw(
             level[source] *= fade(decay[source] * gap)
             rate[source] = shape[row, source] * scale[source] * level[source]
             from_groups += rate[source]
-        from_own = shape[row, OWN] * own_scale[row] * echo[event]
-        total = from_groups + from_own + shape[row, BASELINE] * scale[BASELINE]
+        from_own = shape[row, OWN] * item_scale[row, OWN] * echo[event]
+        total = from_groups + from_own + shape[row, BASELINE] * item_scale[row, BASELINE]
         log_intensity += math.log(total)
 
         height, source = rng.random() * total, 0

@@ -13,7 +13,7 @@ from streamhawkes.chp.parents import draw_parents
 from streamhawkes.chp.priors import Priors, improve, improve_decay, posterior_mean
 from streamhawkes.chp.soft import Estimate, expect
 from streamhawkes.chp.split_merge import split_or_merge
-from streamhawkes.chp.ungrouped import Ungrouped
+from streamhawkes.chp.ungrouped import Ungrouped, refit
 from streamhawkes.chp.warm import learned_priors
 from streamhawkes.compiled import Floats, Ints
 
@@ -86,7 +86,7 @@ def run(
 def _improve_priors(observed: Observed, chain: Chain, causes: Floats, names: tuple[str, ...]) -> Priors:
     priors, exposure = chain.priors, group_exposure(observed, chain.group, chain.decay)
     better = {
-        "baseline": improve(priors.baseline, causes[:, BASELINE], observed.span),
+        "baseline": improve(priors.baseline, causes[:, BASELINE], observed.span * observed.stature),
         "own": improve(priors.own, causes[:, OWN], observed.echo_exposure),
         "offspring": improve(priors.offspring, causes[:, :OWN], exposure, observed.popularity[:, None]),
         "decay": improve_decay(priors.decay, chain.decay),
@@ -130,8 +130,7 @@ class _Means:
         caused, exposure = self.caused[kept].T.copy() / present, self.exposure[kept] / present
         offspring = posterior_mean(priors.offspring, caused, exposure, observed.popularity[:, None])
         echoed, spontaneous = self.uncaused.T / self.samples
-        baseline = posterior_mean(priors.baseline, spontaneous, observed.span)
-        own = posterior_mean(priors.own, echoed, observed.echo_exposure)
-        alone, decay = Ungrouped(baseline, own, priors.baseline, priors.own), np.exp(self.log_decay[kept] / present)
+        alone = Ungrouped(spontaneous, echoed, priors.baseline, priors.own)
+        alone, decay = refit(observed, alone, spontaneous, echoed, False), np.exp(self.log_decay[kept] / present)
         estimate = Estimate(alone, member / member.sum(1, keepdims=True), offspring, decay)
         return Posterior(estimate, priors, exposure)

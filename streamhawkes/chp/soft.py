@@ -11,7 +11,7 @@ from streamhawkes.compiled import Floats, Ints, fade, kernel
 from streamhawkes.hawkes.likelihood import decayed_counts
 from streamhawkes.hawkes.process import Process
 
-_SHAPE = 0.05  # of the offspring's prior, until the sampler learns it
+_SHAPE = 0.4  # of the offspring's prior. The sampler learns a sparser one, with which EM would fit the noise
 _CHILDREN = 0.01  # that every item is lent in every group, so that no membership dies for good
 
 
@@ -56,7 +56,7 @@ def expect(observed: Observed, estimate: Estimate) -> Expected:
 def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool) -> Estimate:
     """The M step. `learn` adds a Newton step on the priors of the baselines and the own amplitudes."""
     caused, echoed, spontaneous = expected.causes[:, :-2], *expected.causes[:, -2:].T
-    alone = refit(estimate.alone, spontaneous, observed.span, echoed, observed.echo_exposure, learn)
+    alone = refit(observed, estimate.alone, spontaneous, echoed, learn)
     prior = offspring_prior(observed, expected)
     offspring = posterior_mean(prior, caused, expected.exposure, observed.popularity[:, None])
     children = caused.sum(0)

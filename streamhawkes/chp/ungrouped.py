@@ -11,7 +11,7 @@ from streamhawkes.hawkes.likelihood import decayed_counts, own_sums
 
 _PASSES = 30
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
-_START = 0.05  # amplitudes grow where events cluster, but in noise they stay about where they start
+_START = 0.05  # amplitudes grow where events cluster, and in noise they stay low
 
 
 class Ungrouped(NamedTuple):
@@ -47,28 +47,58 @@ def echoes_of(observed: Observed, decay: Floats) -> Echoes:
     return Echoes(rate, np.maximum(observed.count[:, None] - cut_off, 0))
 
 
+def fit_constant(observed: Observed) -> Ungrouped:
+    """Baselines alone."""
+    fit = _start(observed)
+    for _ in range(_PASSES // _PRIOR_EVERY):
+        fit = refit(observed, fit, observed.count, np.zeros_like(observed.count), True)
+    return fit
+
+
 def fit_ungrouped(observed: Observed, echoes: Echoes) -> tuple[Ungrouped, Floats]:
     """The model and its kernel's mix of time scales, by EM with empirical-Bayes priors."""
-    scales, rate = echoes.rate.shape[1], observed.count / observed.span
-    mix = np.full(scales, 1 / max(scales, 1))
-    own = np.full(len(rate), _START if scales else 0.0)
-    fit = Ungrouped(rate * (1 - own), own, Gamma(1.0, 1 / rate.mean()), Gamma(1.0, 1 / _START))
+    (items, scales), fit = echoes.exposure.shape, _start(observed)
+    odds, mix = _Stride(np.full(items, _START)), _Stride(np.full(scales, 1 / scales))
     for turn in range(_PASSES):
-        echoed, by_scale = np.zeros(len(rate)), np.zeros(scales)
-        _expect(observed.item, echoes.rate, fit.baseline, fit.own, mix, echoed, by_scale)
-        if by_scale.any():
-            mix = mix * by_scale / (np.einsum("a,as->s", fit.own, echoes.exposure) + 1e-9)
-            mix /= mix.sum()
-        exposure = _blend(echoes.exposure, mix)
-        fit = refit(fit, observed.count - echoed, observed.span, echoed, exposure, turn % _PRIOR_EVERY == 0)
-    return fit, mix
+        echoed, by_scale, shares = np.zeros(items), np.zeros(scales), mix.value / mix.value.sum()
+        _expect(observed.item, echoes.rate, fit.baseline, fit.own, shares, echoed, by_scale)
+        better = shares * (by_scale + 1e-9) / (np.einsum("a,as->s", fit.own, echoes.exposure) + 1e-9)
+        mix.step(shares, better / better.sum())
+        odds.step(odds.value, echoed / (observed.count - echoed + 1e-9))
+        spontaneous, shares = observed.count / (1 + odds.value), mix.value / mix.value.sum()
+        observed = observed._replace(echo_exposure=_blend(echoes.exposure, shares))
+        fit = refit(observed, fit, spontaneous, spontaneous * odds.value, turn % _PRIOR_EVERY == 0)
+    return fit, shares
 
 
-def refit(fit: Ungrouped, spontaneous: Floats, span: float, echoed: Floats, exposure: Floats, learn: bool) -> Ungrouped:
+def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, echoed: Floats, learn: bool) -> Ungrouped:
     """The means given each item's events from its baseline and from itself, after a step on the priors if `learn`."""
-    baseline = improve(fit.baseline_prior, spontaneous, span) if learn else fit.baseline_prior
-    own = improve(fit.own_prior, echoed, exposure) if learn else fit.own_prior
-    return Ungrouped(posterior_mean(baseline, spontaneous, span), posterior_mean(own, echoed, exposure), baseline, own)
+    span, exposure = observed.span * observed.stature, observed.echo_exposure
+    prior = improve(fit.baseline_prior, spontaneous, span) if learn else fit.baseline_prior
+    own_prior = improve(fit.own_prior, echoed, exposure) if learn else fit.own_prior
+    baseline = observed.stature * posterior_mean(prior, spontaneous, span)
+    return Ungrouped(baseline, posterior_mean(own_prior, echoed, exposure), prior, own_prior)
+
+
+class _Stride:
+    """Positive values that follow EM's steps, lengthened for as long as each keeps its direction.
+
+    Where an item's cascades overlap, EM alone would need thousands of passes.
+    """
+
+    def __init__(self, value: Floats) -> None:
+        self.value, self.gain, self.last = value, np.ones_like(value), np.zeros_like(value)
+
+    def step(self, before: Floats, after: Floats) -> None:
+        change = np.log((after + 1e-12) / (before + 1e-12))
+        self.gain = np.where(change * self.last > 0, self.gain * 1.7, np.maximum(self.gain / 4, 1))
+        self.value, self.last = after * np.exp(((self.gain - 1) * change).clip(-0.4, 0.4)), change
+
+
+def _start(observed: Observed) -> Ungrouped:
+    rate = observed.count / observed.span
+    prior = Gamma(1.0, float(1 / np.mean(rate / observed.stature)))
+    return Ungrouped(rate * (1 - _START), np.full(len(rate), _START), prior, Gamma(1.0, 1 / _START))
 
 
 def _blend(by_scale: Floats, mix: Floats) -> Floats:

@@ -15,8 +15,9 @@ from streamhawkes.chp.ungrouped import Ungrouped
 from streamhawkes.compiled import Floats, Ints, kernel
 
 _GROUPS, _SPARE = 32, 8  # to start with; and the fewest of them that a hint leaves free
-_PASSES = 40  # at most
-_SETTLED = 0.95  # the mean of the events' largest memberships at which EM stops
+_PASSES = (50, 10)  # at most: with the spare groups, and after the first mergers
+_SETTLED = 0.01  # EM stops when three passes add less than this share of the log-likelihood gained so far
+_ALIKE = 0.78  # the Bhattacharyya coefficient above which two groups are one
 
 
 def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tuple[float, float]:
@@ -30,7 +31,8 @@ def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tup
     trace = np.repeat(1e-9 * observed.count[:, None] / events, len(decay), 1)
     expected = expect(observed, Estimate(alone, np.ones((items, len(decay))), trace, decay))
     ratio = 1e9 * expected.causes[:, :-2].sum(0) / np.maximum(expected.exposure, 1)
-    score = (ratio - 1) * np.sqrt(2 * events * rate / decay)
+    steady = np.mean(observed.count[observed.item] / expected.intensity) / observed.span  # the ratio at no decay
+    score = (ratio / steady - 1) * np.sqrt(2 * events * rate / decay)
     return float(decay[score.argmax()]), float(score.max())
 
 
@@ -40,17 +42,11 @@ def find_groups(
     """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that of
     `strongest_decay`."""
     estimate = _scatter(observed, alone, hint, decay, rng)
-    for turn in range(_PASSES):
-        estimate = _overshoot(
-            estimate, maximise(observed, estimate, expect(observed, estimate), slowest, turn % 2 == 0)
-        )
-        if np.average(estimate.membership.max(1), weights=observed.count) > _SETTLED:
-            break
-    for _ in range(2):
-        estimate = _harden(estimate)
-        estimate = _merge_alike(observed, estimate, expect(observed, estimate))
-        for _ in range(2):
-            estimate = maximise(observed, estimate, expect(observed, estimate), slowest, True)
+    for passes in _PASSES:
+        estimate, expected = _settle(observed, estimate, slowest, passes)
+        estimate = _harden(_merge_alike(observed, estimate, expected))
+        # Halfway back to indifference, so that items can leave a group that is only a jumble of others.
+        estimate = estimate._replace(membership=(estimate.membership + 1 / len(estimate.decay)) / 2)
     return _harden(estimate)
 
 
@@ -77,6 +73,17 @@ def _scatter(observed: Observed, alone: Ungrouped, hint: Ints, decay: float, rng
     return Estimate(alone._replace(baseline=alone.baseline / 2), membership, offspring, np.full(_GROUPS, 3 * decay))
 
 
+def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> tuple[Estimate, Expected]:
+    expected, fit = expect(observed, estimate), []
+    for turn in range(passes):
+        estimate = _overshoot(estimate, maximise(observed, estimate, expected, slowest, turn % 2 == 0))
+        expected = expect(observed, estimate)
+        fit.append(np.log(expected.intensity).sum())
+        if turn >= 5 and abs(fit[-1] - fit[-4]) < _SETTLED * abs(fit[-1] - fit[0]):
+            break
+    return estimate, expected
+
+
 def _overshoot(before: Estimate, after: Estimate) -> Estimate:
     """Take EM's step twice over, in logarithms. It halves the passes, and pushes memberships to 0 and 1."""
     membership = after.membership**2 / before.membership.clip(1e-6) + 1e-12
@@ -91,28 +98,35 @@ def _harden(estimate: Estimate) -> Estimate:
 
 
 def _merge_alike(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
-    """Merge pairs of groups, the best first, while that raises the posterior of the expected counts."""
+    """Merge pairs of groups, the most alike first, while they are `_ALIKE` or one explains their children better.
+
+    Expected counts overstate the evidence where parents are in doubt, which is why likeness alone is enough.
+    """
     priors, member = learned_priors(observed, estimate, expected), estimate.membership.T.copy()
     caused = np.ascontiguousarray(expected.causes[:, :-2].T)
-    totals = np.stack([member.sum(1), caused.sum(1), expected.delay, expected.exposure])
-    alive, gain = np.ones(len(member), bool), np.full((len(member), len(member)), -np.inf)
-
-    def weigh(one: int, others: Ints) -> None:
-        for other in others:
-            gain[one, other] = gain[other, one] = _gain(priors, observed.popularity, caused, totals, one, other)
-
-    for group in range(len(member)):
-        weigh(group, np.arange(group))
-    while gain.max() > 0:
-        one, other = divmod(int(gain.argmax()), len(gain))
-        for table in (member, caused, totals.T):
-            table[one] += table[other]
-        alive[other], gain[other], gain[:, other] = False, -np.inf, -np.inf
-        weigh(one, np.flatnonzero(np.isfinite(gain[one])))
+    children, delay = caused.sum(1) + 1e-6, expected.delay + 1e-6 / estimate.decay
+    totals = np.stack([member.sum(1), children, delay, expected.exposure])
+    alive, apart = np.ones(len(member), bool), np.tri(len(member), dtype=bool)
+    likeness = _likeness(caused, totals)
+    while not apart.all():
+        one, other = divmod(int(np.where(apart, -1, likeness).argmax()), len(apart))
+        apart[one, other] = True
+        if likeness[one, other] > _ALIKE or _gain(priors, observed.popularity, caused, totals, one, other) > 0:
+            for table in (member, caused, totals.T):
+                table[one] += table[other]
+            alive[other], apart[other], apart[:, other] = False, True, True
+            likeness = _likeness(caused, totals)
     _, children, delay, exposure = totals[:, alive]
     offspring = posterior_mean(priors.offspring, caused[alive].T.copy(), exposure, observed.popularity[:, None])
     decay = (children + 1) / (delay + 1 / estimate.decay[alive])
     return Estimate(estimate.alone, member[alive].T.copy(), offspring, decay)
+
+
+def _likeness(caused: Floats, totals: Floats) -> Floats:
+    """The Bhattacharyya coefficient of each two groups' children: of their items, times that of their delays."""
+    root, decay = np.sqrt(caused / totals[1, :, None]), totals[1] / totals[2]
+    in_time = 2 * np.sqrt(np.outer(decay, decay)) / np.add.outer(decay, decay)
+    return np.asarray(np.einsum("ka,la->kl", root, root) * in_time)
 
 
 @kernel

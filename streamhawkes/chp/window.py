@@ -8,7 +8,7 @@ from streamhawkes.chp.observed import Observed, observe, only
 from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.soft import Estimate, expect
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
-from streamhawkes.chp.warm import find_groups, learned_priors, strongest_decay
+from streamhawkes.chp.warm import find_groups, strongest_decay
 from streamhawkes.compiled import Bools, Floats, Ints
 from streamhawkes.hawkes.likelihood import intensities, log_likelihood
 from streamhawkes.hawkes.process import Process
@@ -48,7 +48,7 @@ def learn_window(time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: n
             chain = sample.chain._replace(priors=sample.chain.priors._replace(slowest=_SLOWEST / span))
             estimate = run(among, sample._replace(chain=chain), Moves(), _BURN_IN, _SWEEPS, rng).estimate
             process = _with_groups(process, busy, estimate)
-            if busy.all():
+            if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
                 alone = estimate.alone
 
     spontaneous = np.bincount(item, process.baseline[item] / intensities(process, time, item))
@@ -92,9 +92,12 @@ def _without_groups(alone: Ungrouped) -> Estimate:
 
 
 def _with_groups(process: Process, busy: Bools, estimate: Estimate) -> Process:
-    weight, membership = np.zeros((2, len(busy), len(estimate.decay)))
-    weight[busy] = estimate.offspring * estimate.decay
-    membership[busy, estimate.membership.argmax(1)] = 1
+    """Give the busy items their groups, but for any that has turned out to sustain itself."""
+    joins = estimate.alone.own < 1
+    rows = np.flatnonzero(busy)[joins]
+    used, group = np.unique(estimate.membership[joins].argmax(1), return_inverse=True)
+    weight, membership = np.zeros((2, len(busy), len(used)))
+    weight[rows], membership[rows, group] = (estimate.offspring * estimate.decay)[joins][:, used], 1
     baseline, own = process.baseline.copy(), process.own.copy()
-    baseline[busy], own[busy] = estimate.alone.baseline, estimate.alone.own
-    return process._replace(baseline=baseline, weight=weight, decay=estimate.decay, membership=membership, own=own)
+    baseline[rows], own[rows] = estimate.alone.baseline[joins], estimate.alone.own[joins]
+    return Process(baseline, weight, estimate.decay[used], membership, own, process.own_decay, process.own_mix)
