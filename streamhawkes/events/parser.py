@@ -15,6 +15,7 @@ from streamhawkes.events.times import TimeReader, time_column
 from streamhawkes.events.values import (
     Mask,
     Values,
+    as_key,
     as_keys,
     as_numbers,
     as_strings,
@@ -32,9 +33,15 @@ MAX_SECONDS_AHEAD = 300  # of a record's arrival
 Columns = Mapping[Column, Values]
 Reasons = dict[int, str]  # why each rejected record was, by its row
 
-_LIMITS = dict.fromkeys(("item", "user", "segment", "id"), MAX_KEY_BYTES) | dict.fromkeys(
-    ("text", "title"), MAX_TEXT_BYTES
-)
+# How each role's strings are read, and how long they may be.
+_STRINGS = {
+    "item": (as_keys, MAX_KEY_BYTES),
+    "text": (as_strings, MAX_TEXT_BYTES),
+    "user": (as_key, MAX_KEY_BYTES),
+    "segment": (as_key, MAX_KEY_BYTES),
+    "title": (as_strings, MAX_TEXT_BYTES),
+    "id": (as_key, MAX_KEY_BYTES),
+}
 
 
 class _Verdicts:
@@ -72,7 +79,7 @@ def parse_columns(
     for condition in layout.conditions:
         verdicts.skip(~_meets(columns[condition.column], condition))
     roles = {role: columns[column] for role, column in layout.roles.items()}
-    found: dict[str, Any] = {role: _strings(role, roles[role], verdicts) for role in _LIMITS if role in roles}
+    found: dict[str, Any] = {role: _strings(role, roles[role], verdicts) for role in _STRINGS if role in roles}
     found = {role: strings for role, strings in found.items() if strings is not None}
     has_content = np.zeros(count, bool)
     for role in found.keys() & {"item", "text"}:
@@ -101,8 +108,8 @@ def times_of(columns: Columns, count: int, layout: Layout) -> pa.Array:
 
 
 def _meets(values: Values, condition: Condition) -> Mask:
-    keys = as_keys(values).array
-    found = _any_entry(keys, lambda entries: to_numpy(pc.is_in(entries, pa.array(condition.values))))
+    keys, wanted = as_keys(values).array, as_key(list(condition.values)).array.drop_null()
+    found = _any_entry(keys, lambda entries: to_numpy(pc.is_in(entries, wanted)))
     if "" in condition.values:
         found = found | (lengths(keys) == 0)
     return found if condition.wanted else ~found
@@ -117,11 +124,11 @@ def _any_entry(keys: pa.Array, test: Callable[[pa.Array], Mask]) -> Mask:
 def _strings(role: str, values: Values, verdicts: _Verdicts) -> pa.Array | None:
     if isinstance(values, pa.Array) and values.null_count == len(values):
         return None
-    strings, unusable = as_keys(values) if role == "item" else as_strings(values)
+    read, limit = _STRINGS[role]
+    strings, unusable = read(values)
     verdicts.reject(unusable, f"the {role} is not text or a number; name a field inside it, as in --{role} a.b")
     if strings.null_count == len(strings):
         return None
-    limit = _LIMITS[role]
     verdicts.reject(_any_entry(strings, lambda each: lengths(each) > limit), f"the {role} is over {limit:,} bytes")
     if pa.types.is_list(strings.type):
         verdicts.reject(lengths(strings) > MAX_ITEMS, f"more than {MAX_ITEMS:,} items")

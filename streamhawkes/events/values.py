@@ -27,7 +27,10 @@ class Strings(NamedTuple):
 def typed(values: Values) -> Values:
     """A plain Arrow array if the values are of one type, and otherwise the list as it is."""
     if isinstance(values, pa.Array):
-        return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+        if not pa.types.is_dictionary(values.type):
+            return values
+        entries = values.dictionary  # polars gives views, from which Arrow cannot take
+        return (entries.cast(pa.string()) if entries.type == pa.string_view() else entries).take(values.indices)
     kinds = set(map(type, values)) - {type(None)} or {str}
     try:
         return pa.array(values, _SIMPLE[kinds.pop()]) if len(kinds) == 1 else values
@@ -46,27 +49,42 @@ def as_strings(values: Values) -> Strings:
             values = pa.array(np.nan_to_num(numbers).astype(np.int64), mask=np.isnan(numbers))
     if values.type not in (pa.string(), pa.large_string(), pa.string_view()) and not pa.types.is_integer(values.type):
         return _spell_each(values.to_pylist())
-    strings = values if values.type == pa.string() else values.cast(pa.string())
-    if np.count_nonzero(empty := lengths(strings) == 0) > strings.null_count:
-        strings = pc.if_else(empty, None, strings)
-    return Strings(strings)
+    return Strings(_empty_to_null(values if values.type == pa.string() else values.cast(pa.string())))
+
+
+def _empty_to_null(strings: pa.Array) -> pa.Array:
+    empty = lengths(strings) == 0
+    return pc.if_else(empty, None, strings) if np.count_nonzero(empty) > strings.null_count else strings
+
+
+def as_key(values: Values) -> Strings:
+    """Like `as_strings`, without the differences that no one can see: spaces at the ends, and how accents are coded."""
+    strings, unusable = as_strings(values)
+    if strings.null_count == len(strings):
+        return Strings(strings, unusable)
+    start, stop = _offsets(strings)[[0, -1]].tolist()
+    data = np.frombuffer(strings.buffers()[2], np.int8, stop - start, start)  # signed: beyond ASCII is negative
+    if (lowest := data.min()) <= ord(" "):
+        strings = _empty_to_null(pc.utf8_trim_whitespace(pc.utf8_normalize(strings, "NFC") if lowest < 0 else strings))
+    return Strings(strings, unusable)
 
 
 def as_keys(values: Values) -> Strings:
-    """Like `as_strings`, but a column that holds lists becomes lists of distinct strings."""
+    """Like `as_key`, but a column that holds lists becomes lists of distinct strings."""
     values = typed(values)
     if isinstance(values, pa.Array):
         if not hasattr(values, "value_lengths"):
-            return as_strings(values)
+            return as_key(values)
         sizes, entries = to_numpy(values.value_lengths().fill_null(0)), values.flatten()
     elif any(isinstance(value, _LISTS) for value in values):
         lists = [value if isinstance(value, _LISTS) else (value,) for value in values]
         sizes, entries = np.array([len(each) for each in lists]), [entry for each in lists for entry in each]
     else:
-        return _spell_each(values)
+        return as_key(values)
     rows = np.repeat(np.arange(len(values)), sizes)
-    strings, unusable = as_strings(entries)
-    return Strings(_distinct_lists(strings, rows, len(values)), any_by_row(unusable, rows, len(values)))
+    strings, unusable = as_key(entries)
+    bad_rows = None if unusable is None else np.bincount(rows[unusable], minlength=len(values)) > 0
+    return Strings(_distinct_lists(strings, rows, len(values)), bad_rows)
 
 
 def _distinct_lists(entries: pa.Array, rows: NDArray[np.int64], count: int) -> pa.Array:
@@ -75,11 +93,6 @@ def _distinct_lists(entries: pa.Array, rows: NDArray[np.int64], count: int) -> p
     kept = firsts[codes[firsts] >= 0]
     offsets = np.searchsorted(rows[kept], np.arange(count + 1)).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, entries.take(kept))
-
-
-def any_by_row(marks: Mask | None, rows: NDArray[np.int64], count: int) -> Mask | None:
-    """Which of `count` rows have a marked entry, given each entry's row."""
-    return None if marks is None else np.bincount(rows[marks], minlength=count) > 0
 
 
 def _spell_each(values: Sequence[object]) -> Strings:
@@ -130,9 +143,13 @@ def lengths(array: pa.Array) -> NDArray[np.int32]:
     """The bytes in each string, or the entries in each list."""
     if not len(array):
         return np.empty(0, np.int32)
-    offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
+    offsets = _offsets(array)
     sizes = offsets[1:] - offsets[:-1]
     return sizes * to_numpy(array.is_valid()) if array.null_count else sizes
+
+
+def _offsets(array: pa.Array) -> NDArray[np.int32]:
+    return np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
 
 
 def matches(strings: pa.Array, pattern: str) -> Mask:

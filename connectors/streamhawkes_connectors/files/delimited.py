@@ -10,6 +10,7 @@ import pyarrow.csv
 
 from streamhawkes.events.fields import Fields
 from streamhawkes.events.parser import Reasons
+from streamhawkes.events.values import matches
 from streamhawkes_connectors.files.chunks import Chunk, Originals, usable
 from streamhawkes_connectors.files.header import find_header
 from streamhawkes_connectors.files.sources import MAX_LINE_BYTES, Source, is_utf8
@@ -46,8 +47,10 @@ class Delimited:
             block = following
 
     def _chunk(self, cells: list[pa.Array], places: Sequence[int], damaged: Reasons, originals: Originals) -> Chunk:
-        trimmed = (pc.utf8_trim_whitespace(column) for column in cells)
-        return Chunk(dict(zip(self.layout.columns, trimmed, strict=True)), places, damaged, originals)
+        columns = dict(zip(self.layout.columns, map(pc.utf8_trim_whitespace, cells), strict=True))
+        if weight := self.layout.roles.get("weight"):
+            columns[weight] = _ungrouped(columns[weight])
+        return Chunk(columns, places, damaged, originals)
 
     def _regular_cells(self, block: bytes) -> list[pa.Array] | None:
         """The wanted columns, if each line is one full record. On any other, Arrow may drop or join rows unseen."""
@@ -129,3 +132,17 @@ class Delimited:
         if not self._fits(row):
             return f"{len(row)} cells where the table has {self._header.width}"
         return None if all(map(is_utf8, lines)) else "not UTF-8 text; see --encoding"
+
+
+def _ungrouped(counts: pa.Array) -> pa.Array:
+    """Whole numbers as a spreadsheet shows them, such as 1,500 or 1 500, without their separators.
+
+    1,500 may also be one and a half, unless the column has small numbers without decimals, and none with.
+    """
+    counts = pc.utf8_normalize(counts, "NFKC")
+    grouped = matches(counts, r"^[1-9]\d{0,2}([,. '’]\d{3})+$")
+    if not grouped.any():
+        return counts
+    if not matches(counts, r"^\d{1,3}$").any() or (matches(counts, r"^\d+[,.]\d+$") & ~grouped).any():
+        grouped = grouped & ~matches(counts, r"^\d+[,.]\d+$")
+    return pc.if_else(grouped, pc.replace_substring_regex(counts, r"\D", ""), counts)

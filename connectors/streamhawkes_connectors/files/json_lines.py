@@ -62,7 +62,7 @@ class JsonLines:
         lines = block.splitlines()
         places = [place for place, text in enumerate(lines, line) if text.strip()]
         lines = [lines[place - line] for place in places]
-        records, damaged = decode(lines)
+        records, damaged = decode([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
         if damaged:
             self.source.check_encoding(lines)
         return records, damaged, places, lines

@@ -1,0 +1,13 @@
+import pytest
+from streamhawkes_connectors.files import json_documents, runs, sources
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make a file of a few kilobytes take the paths of one that is larger than memory."""
+    monkeypatch.setattr(sources, "HEAD_BYTES", 200)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(json_documents, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(runs, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(runs, "SLAB_BYTES", 1000)
+    monkeypatch.setattr(runs, "_STEP", 4)
