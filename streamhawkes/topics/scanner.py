@@ -1,0 +1,139 @@
+"""The kernel that cuts normalised UTF-8 into terms.
+
+Normalising has left only letters, digits and marks outside ASCII, so no byte needs decoding. Whatever stands between
+`OPEN` and `CLOSE`, two bytes that UTF-8 never uses, is one term as it is.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamhawkes.compiled import Hashes, Ints, inline, kernel
+from streamhawkes.hashing import hash_bytes
+from streamhawkes.topics.rows import bucket_of
+from streamhawkes.topics.settings import LONGEST_TERM, MOST_TERMS
+from streamhawkes.topics.stop_words import BANNED, StopWords, unwanted_flags
+
+Bytes = NDArray[np.uint8]
+
+OPEN, CLOSE = 0xFE, 0xFF
+MOST_WORDS = 4 * MOST_TERMS  # read from one text, stop words and repeats included
+SPACE, HASH, AMPERSAND, APOSTROPHE, PLUS, COMMA, HYPHEN, DOT, SLASH, COLON, SEMICOLON, AT, T, W = b" #&'+,-./:;@tw"
+DIGIT, LETTER = 1, 2
+KIND = np.zeros(256, np.uint8)
+KIND[list(b"0123456789_")] = DIGIT
+KIND[[*b"abcdefghijklmnopqrstuvwxyz", *range(0x80, OPEN)]] = LETTER
+
+
+@kernel
+def scan(
+    data: Bytes, bounds: Ints, stops: StopWords, offsets: Ints, hashes: Hashes, ends: NDArray[np.int32], out: Bytes
+) -> None:
+    """Fill `offsets` and `hashes` as in `Terms`, and `ends` and `out` as an Arrow array of the terms' strings."""
+    (keys, buckets, _), stop_flags = stops
+    spans, flags = np.empty((MOST_WORDS, 2), np.int64), np.empty(MOST_WORDS, np.int64)
+    words, terms, size = np.empty(MOST_WORDS, np.uint64), 0, 0
+    for row in range(len(bounds) - 1):
+        position, end, count = bounds[row], bounds[row + 1], 0
+        while position < end and count < MOST_WORDS:
+            verbatim = data[position] == OPEN
+            start, stop, position = _next_word(data, position, bounds[row], end)
+            if 0 < stop - start <= LONGEST_TERM:
+                spans[count, 0], spans[count, 1], words[count] = start, stop, hash_bytes(data, start, stop)
+                listed = buckets[bucket_of(keys, buckets, words[count])]
+                flags[count] = stop_flags[listed] & (BANNED if verbatim else -1) if listed >= 0 else 0
+                count += 1
+        unwanted, first = unwanted_flags(flags, count), terms
+        for word in range(count):
+            wanted = not flags[word] & unwanted and terms - first < MOST_TERMS
+            for earlier in range(first, terms):
+                wanted &= hashes[np.uint64(earlier)] != words[word]
+            if wanted:
+                for source in range(spans[word, 0], spans[word, 1]):
+                    out[np.uint64(size)] = data[np.uint64(source)]
+                    size += 1
+                hashes[terms], ends[terms + 1] = words[word], size
+                terms += 1
+        offsets[row + 1] = terms
+
+
+@inline
+def _next_word(data: Bytes, start: int, begin: int, end: int) -> tuple[int, int, int]:
+    """The span of the word at `start` (empty if none) and where to go on, in the text from `begin` to `end`."""
+    stop, kinds = start, 0
+    while stop < end and KIND[data[np.uint64(stop)]]:
+        kinds |= KIND[data[np.uint64(stop)]]
+        stop += 1
+    if stop == start:
+        return _punctuation(data, start, end)
+    if stop < end and data[stop] != SPACE:
+        resume = _past_non_word(data, start, stop, end, kinds)
+        if resume:
+            return 0, 0, resume
+        stop += _suffix_length(data, stop, end) if stop - start == 1 and kinds == LETTER else 0
+    one_letter = stop - start == 1 or (stop - start == 2 and data[start] >= 0x80)
+    if one_letter or (kinds == DIGIT and stop - start < 3):
+        return 0, 0, stop
+    tagged = start > begin and data[start - 1] == HASH and kinds != DIGIT
+    return start - tagged, stop, stop + (stop < end and data[stop] == SPACE)
+
+
+@inline
+def _punctuation(data: Bytes, start: int, end: int) -> tuple[int, int, int]:
+    """As `_next_word`, at a byte that starts a verbatim term, an HTML entity, a mention or nothing."""
+    stop = start + 1
+    if data[start] == OPEN:
+        while stop < end and data[stop] != CLOSE:
+            stop += 1
+        return start + 1, stop, stop + 1
+    if data[start] == AMPERSAND:
+        entity_end = _past_name(data, stop + (_peek(data, stop, end) == HASH), min(end, stop + 6))
+        return 0, 0, entity_end if _peek(data, entity_end, end) == SEMICOLON else stop
+    return 0, 0, _past_name(data, stop, end) if data[start] == AT else stop
+
+
+@inline
+def _past_non_word(data: Bytes, start: int, stop: int, end: int, kinds: int) -> int:
+    """Where a URL, an address, a decimal or "won't" that starts with this word ends; else 0."""
+    mark, after = data[stop], _peek(data, stop + 1, end)
+    if mark == APOSTROPHE and after == T and not KIND[_peek(data, stop + 2, end)]:
+        return stop + 2
+    if kinds == DIGIT and mark in (DOT, COMMA, COLON) and KIND[after] == DIGIT:
+        while KIND[_peek(data, stop, end)] == DIGIT or _peek(data, stop, end) in (DOT, COMMA, COLON):
+            stop += 1
+        return stop
+    if data[start] >= 0x80:
+        return 0
+    name_end = _past_name(data, stop, min(end, stop + LONGEST_TERM))
+    if _peek(data, name_end, end) == AT and KIND[_peek(data, name_end + 1, end)]:
+        return name_end
+    www = stop - start == 3 and data[start] == data[start + 1] == data[start + 2] == W
+    if (mark == COLON and after == SLASH) or (mark == DOT and (www or _peek(data, name_end, end) == SLASH)):
+        while stop < end and data[stop] > SPACE:
+            stop += 1
+        return stop
+    return 0
+
+
+@inline
+def _past_name(data: Bytes, position: int, end: int) -> int:
+    """Past ASCII words joined by single dots, hyphens or pluses, as in a host's or an account's name."""
+    while position < end:
+        joint = data[position] in (DOT, HYPHEN, PLUS)
+        byte = _peek(data, position + joint, end)
+        if not KIND[byte] or byte >= 0x80:
+            break
+        position += 1 + joint
+    return position
+
+
+@inline
+def _suffix_length(data: Bytes, stop: int, end: int) -> int:
+    """The signs that make one letter a name: c++, c#, f#."""
+    if data[stop] == HASH:
+        return 1
+    return 2 if data[stop] == PLUS and _peek(data, stop + 1, end) == PLUS else 0
+
+
+@inline
+def _peek(data: Bytes, position: int, end: int) -> int:
+    return int(data[position]) if position < end else SPACE

@@ -1,0 +1,60 @@
+"""What a user can choose about terms and topics."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from streamhawkes.errors import InputError
+
+KERNEL_PARAMETERS = {"power_law": ("cutoff", "exponent"), "exponential": ("decay",)}
+LONGEST_TERM = 100  # bytes of UTF-8
+MOST_TERMS = 64  # of one text
+
+
+@dataclass(frozen=True)
+class TopicSettings:
+    """Each field is a JSON value, so `TopicSettings(**asdict(settings))` survives a trip through JSON.
+
+    The power-law kernel is (τ + cutoff)^−(1 + exponent) and the exponential one e^(−decay · τ), with τ in seconds.
+    A parameter left at None is learned by maximum likelihood.
+    """
+
+    stop_words: tuple[str, ...] = ()  # dropped as well as the built-in ones
+    phrases: tuple[str, ...] = ()  # each kept whole, as one term
+    kernel: str = "power_law"
+    cutoff: float | None = None
+    exponent: float | None = None
+    decay: float | None = None
+    max_words: int = 100_000
+    max_users: int = 200_000
+
+    def __post_init__(self) -> None:
+        for name in ("stop_words", "phrases"):
+            object.__setattr__(self, name, _strings(name, getattr(self, name)))
+        for phrase in self.phrases:
+            if len(phrase.encode()) > LONGEST_TERM:
+                raise InputError(f"phrases: {phrase[:30]!r}… is over {LONGEST_TERM} bytes long; shorten it")
+        for name, least in (("max_words", 4 * MOST_TERMS), ("max_users", 4)):
+            if type(value := getattr(self, name)) is not int or not least <= value <= 10**9:
+                raise InputError(f"{name} must be a whole number from {least} to a billion, not {value!r}")
+        self._check_kernel()
+
+    def _check_kernel(self) -> None:
+        if not isinstance(self.kernel, str) or self.kernel not in KERNEL_PARAMETERS:
+            raise InputError(f"kernel must be 'power_law' or 'exponential', not {self.kernel!r}")
+        own = KERNEL_PARAMETERS[self.kernel]
+        for name in ("cutoff", "exponent", "decay"):
+            if (value := getattr(self, name)) is None:
+                continue
+            if name not in own:
+                raise InputError(f"the {self.kernel} kernel has no {name}; it takes {' and '.join(own)}")
+            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+                raise InputError(f"{name} must be a positive number, or None to learn it, not {value!r}")
+
+
+def _strings(name: str, values: object) -> tuple[str, ...]:
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        entries = tuple(values)
+        if all(isinstance(entry, str) for entry in entries):
+            return tuple(sorted({entry.strip() for entry in entries} - {""}))
+    raise InputError(f"{name} must be a list of strings, such as ['new york']")

@@ -1,0 +1,128 @@
+"""Learning from one text after another: its topic's posterior φ, then a step on everything that φ informs."""
+
+import math
+
+from streamhawkes.compiled import Floats, Ints, inline, kernel
+from streamhawkes.topics import births, history
+from streamhawkes.topics.state import NO_ID, Scratch, State
+from streamhawkes.topics.words import hoffman_step, read_words, vote
+
+MOST_REPEATS = 32  # a heavier row teaches no more than this many
+NEGLIGIBLE = 0.02  # of the greatest φ
+ALWAYS_SAMPLED = 50  # a slot's first texts; after these, kinship is sampled from one text in `SAMPLING`
+SAMPLING = 8
+
+
+@kernel
+def learn_texts(
+    state: State, scratch: Scratch, time: Floats, offsets: Ints, words: Ints, users: Ints, weight: Ints, topics: Ints
+) -> int:
+    """Learn from each text and write its topic, until the kernel is due to be fitted. Returns how many were learned.
+
+    `words` and `users` are rows of the state, and `words` starts at `offsets[0]`.
+    """
+    clock = state.clock[0]
+    for text in range(len(time)):
+        rows = words[offsets[text] - offsets[0] : offsets[text + 1] - offsets[0]]
+        topics[text] = NO_ID
+        for _ in range(min(weight[text], MOST_REPEATS) if len(rows) else 0):
+            topics[text] = _learn_text(state, scratch, time[text], rows, users[text])
+        if clock.signed >= clock.next_fit:
+            return text + 1
+    return len(time)
+
+
+@inline
+def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: int) -> int:
+    clock, slots = state.clock[0], state.slots
+    clock.tick += 1
+    read_words(state, rows, scratch.likelihood)
+    births.set_shares(state, scratch.share)
+    now, wait, unheard = 0.0, 0.0, 1.0
+    if user >= 0:
+        now = history.advance(clock, time)
+        wait, unheard = history.excite(state, scratch, state.users[user], now)
+    else:
+        for slot in range(len(slots.id)):
+            scratch.intensity[slot], scratch.excited[slot] = scratch.share[slot], 0.0
+    total, explained = _set_posterior(scratch)
+    if user >= 0 and total > 0:
+        history.count_delays(state, scratch, state.users[user], wait / total)
+
+    newborn = -1 if explained else births.failed_candidate(state)
+    if newborn >= 0:
+        births.seed(state, rows, newborn)
+        likeliest, chosen, sure = newborn, 1, 1.0
+        scratch.chosen[0] = newborn
+    else:
+        likeliest, chosen = _choose(scratch)
+        sure = scratch.posterior[likeliest] / total
+    sampled = newborn < 0 and (slots.texts[likeliest] < ALWAYS_SAMPLED or clock.tick % SAMPLING == 0)
+    if sampled:
+        births.sample_kinship(state, rows, likeliest)
+    if newborn < 0 and slots.id[likeliest] == NO_ID:
+        rivals = max(total - scratch.posterior[likeliest], 0.0) + unheard / len(slots.id)
+        slots.evidence[likeliest] += min(math.log1p(scratch.posterior[likeliest] / rivals), births.MOST_EVIDENCE)
+
+    begotten = _update(state, scratch, rows, likeliest, chosen, user >= 0)
+    home = births.review(state, likeliest) if sampled else likeliest
+    vote(state, rows, home)
+    if user >= 0:
+        history.remember(clock, state.users[user], now, home, sure, begotten)
+    return int(slots.id[home if slots.id[home] != NO_ID else _likeliest_topic(state, scratch)])
+
+
+@inline
+def _set_posterior(scratch: Scratch) -> tuple[float, bool]:
+    """φ_k ∝ λ_mk Π_w p(w | k). Returns the sum, and whether any slot explains the words better than the corpus does."""
+    total, explaining = 0.0, 0
+    for slot in range(len(scratch.posterior)):
+        scratch.posterior[slot] = scratch.intensity[slot] * scratch.likelihood[slot]
+        total += scratch.posterior[slot]
+        explaining += (scratch.likelihood[slot] >= births.UNEXPLAINED) & (scratch.share[slot] > 0)
+    return total, explaining > 0
+
+
+@inline
+def _choose(scratch: Scratch) -> tuple[int, int]:
+    """List the slots whose φ is not negligible. Returns the likeliest, and how many there are."""
+    posterior, greatest, likeliest, chosen = scratch.posterior, 0.0, 0, 0
+    for slot in range(len(posterior)):
+        greatest = max(greatest, posterior[slot])
+    for slot in range(len(posterior)):
+        scratch.chosen[chosen] = slot
+        chosen += posterior[slot] >= NEGLIGIBLE * greatest
+    for index in range(chosen):
+        likeliest = scratch.chosen[index] if posterior[scratch.chosen[index]] == greatest else likeliest
+    return likeliest, chosen
+
+
+@inline
+def _update(state: State, scratch: Scratch, rows: Ints, likeliest: int, chosen: int, signed: bool) -> float:
+    """Step each chosen slot by its φ. Returns the chance that an earlier text begot this one."""
+    slots, total, begotten = state.slots, 0.0, 0.0
+    recent, lasting = births.fade_shares(state, likeliest)
+    for index in range(chosen):
+        total += scratch.posterior[scratch.chosen[index]]
+    for index in range(chosen):
+        slot = scratch.chosen[index]
+        responsibility = scratch.posterior[slot] / total if chosen > 1 else 1.0
+        hoffman_step(state, rows, slot, responsibility)
+        slots.texts[slot] += responsibility
+        slots.recent[slot] += responsibility * recent
+        slots.lasting[slot] += responsibility * lasting
+        if signed:
+            prompted = responsibility * scratch.excited[slot] / (scratch.intensity[slot] + 1e-300)
+            history.count_offspring(state, slot, responsibility, prompted)
+            begotten += prompted
+    return min(begotten, 1.0)
+
+
+@inline
+def _likeliest_topic(state: State, scratch: Scratch) -> int:
+    """The slot with an id that stands in while a text's own slot is on trial."""
+    likeliest, greatest = 0, -1.0
+    for slot in range(len(scratch.posterior)):
+        if state.slots.id[slot] != NO_ID and scratch.posterior[slot] > greatest:
+            likeliest, greatest = slot, scratch.posterior[slot]
+    return likeliest

@@ -1,0 +1,135 @@
+"""Texts to terms: normalise, mark phrases, space out unspaced scripts, then scan."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamhawkes.compiled import Hashes, Ints
+from streamhawkes.errors import InputError
+from streamhawkes.topics.scanner import MOST_WORDS, Bytes, scan
+from streamhawkes.topics.settings import MOST_TERMS, TopicSettings
+from streamhawkes.topics.stop_words import stop_words
+from streamhawkes.topics.unspaced import UNSPACED, add_spaces, verbatim
+
+LONGEST_TEXT = 2000  # characters; the rest is not read
+_SPACED_LETTER = re.compile(f"[^\\W{UNSPACED}]")
+
+
+class Terms(NamedTuple):
+    """The distinct terms of each text, in the order of their first use: at most 64 a text."""
+
+    offsets: Ints  # (texts + 1): text n has the terms from offsets[n] up to offsets[n + 1]
+    hashes: Hashes
+    strings: pa.Array
+
+
+class Tokenizer:
+    """Turns a column of texts into `Terms`. A text's terms depend on nothing but the text and the settings.
+
+    >>> Tokenizer(TopicSettings())(pa.array(["RT @ann: The #fire spreads https://t.co/x"])).strings.to_pylist()
+    ['#fire', 'spreads']
+    """
+
+    def __init__(self, settings: TopicSettings, custom: Callable[[str], Iterable[str]] | None = None) -> None:
+        """`custom` replaces every built-in step; only the user's own stop words are still dropped."""
+        own = _normalise_words(settings.stop_words)
+        self._stop_words = stop_words([*settings.stop_words, *own, *(f"#{word}" for word in own)])
+        self._custom = custom
+        phrases = _normalise_words(settings.phrases)
+        self._phrases = re.compile(f"(?::/|www\\.|@)\\S*|#?({_any_of(phrases)})") if phrases else None
+
+    def __call__(self, texts: pa.Array) -> Terms:
+        texts = texts.cast(pa.large_string())
+        texts = texts.fill_null("") if texts.null_count else texts
+        data, bounds = _buffers(self._prepare(texts))
+        room = min(len(data) // 2, MOST_TERMS * len(texts))  # a term takes two bytes or more
+        offsets, hashes = np.zeros(len(bounds), np.int64), np.empty(room, np.uint64)
+        ends, letters = np.empty(room + 1, np.int32), np.empty(len(data), np.uint8)
+        ends[0] = 0
+        scan(data, bounds, self._stop_words, offsets, hashes, ends, letters)
+        count = int(offsets[-1])
+        buffers = [None, pa.py_buffer(ends[: count + 1]), pa.py_buffer(letters[: ends[count]])]
+        return Terms(offsets, hashes[:count], pa.Array.from_buffers(pa.string(), count, buffers))
+
+    def _prepare(self, texts: pa.Array) -> pa.Array:
+        """What the scanner reads."""
+        if self._custom:
+            return _rewrite(texts, self._mark_custom)
+        data, bounds = _buffers(texts)
+        if np.diff(bounds).max(initial=0) > LONGEST_TEXT:
+            texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT)
+        plain = data.max(initial=0) < 0x80
+        texts = pc.ascii_lower(texts)
+        if not plain:
+            texts = _replace_where(texts, pc.invert(pc.string_is_ascii(texts)), _normalise)
+        if self._phrases:
+            return _rewrite(texts, self._mark_phrases)
+        if plain:
+            return texts
+        unspaced = pc.match_substring_regex(texts, f"[{UNSPACED}]")
+        return _replace_where(texts.cast(pa.large_binary()), unspaced, lambda rows: _rewrite(rows, add_spaces))
+
+    def _mark_phrases(self, text: str) -> str:
+        assert self._phrases
+        text = self._phrases.sub(lambda match: verbatim(match[1]) if match[1] else match[0], " ".join(text.split()))
+        return text if text.isascii() else add_spaces(text)
+
+    def _mark_custom(self, text: str) -> str:
+        assert self._custom
+        terms = self._custom(text) if text else ()
+        if isinstance(terms, str) or not isinstance(terms, Iterable):
+            raise InputError(f"the tokenizer must return a list of strings, not a {type(terms).__name__}")
+        return "".join(map(verbatim, islice(terms, MOST_WORDS)))
+
+
+def _normalise(texts: pa.Array) -> pa.Array:
+    """NFKC in lower case, with a space for everything outside ASCII that is no letter, digit or mark."""
+    texts = pc.replace_substring(texts, "’", "'")
+    # Symbols go first, as NFKC would spell ™ out. Soft hyphens and zero-width non-joiners stand inside words.
+    texts = pc.replace_substring_regex(texts, r"[\p{So}\x{FE00}-\x{FE0F}\x{20E3}\x{E0100}-\x{E01EF}]+", " ")
+    texts = pc.replace_substring_regex(texts, r"[\x{AD}\x{200C}\x{2060}]", "")
+    texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
+    return pc.replace_substring_regex(texts, r"[^\x00-\x7F\pL\pM\pN]+", " ")
+
+
+def _normalise_words(words: tuple[str, ...]) -> list[str]:
+    normalised = _normalise(pa.array(words, pa.string())).to_pylist() if words else []
+    return sorted({" ".join(word.split()) for word in normalised} - {""})
+
+
+def _any_of(phrases: list[str], depth: int = 0) -> str:
+    """A pattern for the longest of the sorted `phrases`, as a trie so that its cost does not grow with their number.
+
+    They share their first `depth` letters. A phrase in a spaced script matches whole words only.
+    """
+    branches, ending = [], []
+    for letter, group in groupby(phrases, lambda phrase: phrase[depth : depth + 1]):
+        if letter:
+            edge = f"(?<!{_SPACED_LETTER.pattern}.)" if not depth and _SPACED_LETTER.match(letter) else ""
+            branches.append(re.escape(letter) + edge + _any_of(list(group), depth + 1))
+        else:
+            ending = [f"(?!{_SPACED_LETTER.pattern})" if _SPACED_LETTER.match(phrases[0][-1]) else ""]
+    return f"(?:{'|'.join(branches + ending)})"
+
+
+def _replace_where(texts: pa.Array, chosen: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    return pc.replace_with_mask(texts, chosen, change(texts.filter(chosen))) if chosen.true_count else texts
+
+
+def _rewrite(texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    changed = map(change, texts.cast(pa.large_string()).to_pylist())
+    return pa.array([text.encode(errors="surrogateescape") for text in changed], pa.large_binary())
+
+
+def _buffers(texts: pa.Array) -> tuple[Bytes, Ints]:
+    """The bytes of an array of large strings, and where each string starts in them."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset) if len(texts) else np.zeros(1, np.int64)
+    content = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    content.flags.writeable = False  # one signature, so one compilation
+    return content, bounds - bounds[0]
