@@ -13,7 +13,7 @@ import typer
 from streamhawkes.cli.terminal import note
 from streamhawkes.errors import InputError
 
-COMMANDS = ("replay", "simulate")
+COMMANDS = ("demo", "replay", "serve", "simulate", "send")
 
 
 def main() -> None:

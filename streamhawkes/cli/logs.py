@@ -10,7 +10,6 @@ from typing import IO
 import orjson
 from streamhawkes_connectors.files import Log, Rejection
 from streamhawkes_connectors.files.sources import expand
-from streamhawkes_connectors.files.writers import replacing
 
 from streamhawkes.cli.options import FieldOptions, FileOptions
 from streamhawkes.cli.terminal import inert, note, progress
@@ -33,11 +32,36 @@ def suited_horizon(span: float, events: int, resolution: float) -> float:
     return next((horizon for horizon in _ROUND_HORIZONS if horizon >= least), _ROUND_HORIZONS[-1])
 
 
+class _Rejections:
+    """Keeps the first few to show, and writes them all to a file if there is one."""
+
+    def __init__(self, file: IO[bytes] | None) -> None:
+        self._file, self._count = file, 0
+        self._first: list[Rejection] = []
+
+    def add(self, rejection: Rejection) -> None:
+        self._count += 1
+        if self._count <= _SHOWN:
+            self._first.append(rejection)
+        if self._file:
+            name, unit, place, reason, record = rejection
+            row = {"file": inert(name), unit: place, "reason": reason, "record": record}
+            self._file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+
+    def tell(self) -> None:
+        for rejection in self._first:
+            note(f"rejected: {rejection}")
+        if self._count > _SHOWN:
+            where = f"all are in {self._file.name}" if self._file else "--rejected FILE lists them all"
+            note(f"rejected: {self._count - _SHOWN:,} more; {where}")
+
+
 class OpenLog:
     """A log that is being read. Asking for one of its figures waits for the reading to end."""
 
-    def __init__(self, log: Log, horizon: float | None) -> None:
-        self.fields, self._log, self._horizon, self._is_told = log.fields, log, horizon or 0.0, False
+    def __init__(self, log: Log, horizon: float | None, rejections: _Rejections) -> None:
+        self.fields, self._log, self._rejections = log.fields, log, rejections
+        self._horizon, self._is_told = horizon or 0.0, False
 
     @property
     def horizon(self) -> float:
@@ -92,6 +116,7 @@ class OpenLog:
         return self._log
 
     def _tell(self, log: Log) -> None:
+        self._rejections.tell()
         zone = time_zone(self.fields.timezone)
         first, last = (f"{datetime.fromtimestamp(time, zone):%Y-%m-%d %H:%M:%S}" for time in (log.first, log.last))
         note(f"times: {first} to {last} {zone.key} ({format_duration(log.last - log.first)})")
@@ -116,13 +141,13 @@ def open_log(
         raise InputError(f"--since {reading.since} is not before --until {reading.until}")
     keep_apart(files, [reading.rejected])
     with ExitStack() as stack:
-        file = stack.enter_context(replacing(reading.rejected)) if reading.rejected else None
+        file = stack.enter_context(reading.rejected.open("wb")) if reading.rejected else None
         rejections = _Rejections(file)
         log = Log(files, mapping, encoding=reading.encoding, since=since, until=until, on_reject=rejections.add)
         stack.enter_context(log)
         for layout in list(dict.fromkeys(str(reader.layout) for reader in log.readers))[:_SHOWN]:
             note(f"fields: {layout}")
-        yield OpenLog(log, horizon)
+        yield OpenLog(log, horizon, rejections)
 
 
 def keep_apart(files: Sequence[str], outputs: Sequence[Path | None]) -> None:
@@ -132,19 +157,3 @@ def keep_apart(files: Sequence[str], outputs: Sequence[Path | None]) -> None:
     for path in paths:
         if path in inputs or paths.count(path) > 1:
             raise InputError(f"{path} is already an input or an output of this command; choose another name")
-
-
-class _Rejections:
-    def __init__(self, file: IO[bytes] | None) -> None:
-        self._file, self._count = file, 0
-
-    def add(self, rejection: Rejection) -> None:
-        self._count += 1
-        if self._count <= _SHOWN:
-            note(f"rejected: {rejection}")
-        elif self._count == _SHOWN + 1 and not self._file:
-            note("rejected: and more; --rejected FILE lists them all")
-        if self._file:
-            name, unit, place, reason, record = rejection
-            row = {"file": inert(name), unit: place, "reason": reason, "record": record}
-            self._file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))

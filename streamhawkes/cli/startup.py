@@ -1,5 +1,6 @@
 """What a command does to its own process before the work begins. A library must do none of this to its host."""
 
+import gc
 import sys
 from typing import Any
 
@@ -28,6 +29,8 @@ def hasten() -> None:
     """Cut the waits that would be a large part of a short run."""
     # Reading threads need the GIL only for moments, but by default wait 5 ms for each while modules are imported.
     sys.setswitchinterval(0.0002)
+
+    gc.set_threshold(200_000)  # imports and parsed records make many objects, and hardly any garbage cycles
 
     # Arrow imports pandas, if it is installed, to make its first array. That takes half a second, and it tries once.
     import pyarrow as pa

@@ -112,6 +112,12 @@ def find_layout(fields: Fields, available: tuple[Column, ...]) -> Layout:
     return Layout(dict(sorted(roles.items())), tuple(where), absent, available)
 
 
+def may_be_usual(name: str) -> bool:
+    """Whether a field of this name, or one inside it, could have a usual name, as `user` and `user.id` do."""
+    start = _plain((name,))
+    return any(usual.startswith(start) for names in USUAL_NAMES.values() for usual in names)
+
+
 def _find(name: str, available: Sequence[Column]) -> Column | None:
     exact = (column for column in available if ".".join(column) == name)
     alike = (column for column in available if _plain(column) == _plain((name,)) != "")

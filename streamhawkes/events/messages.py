@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from streamhawkes.events.batch import Events
-from streamhawkes.events.fields import Fields, find_layout
+from streamhawkes.events.fields import Fields, find_layout, may_be_usual
 from streamhawkes.events.nesting import MAX_COLUMNS, Record, decode, only_objects, pluck, record_columns
 from streamhawkes.events.parser import Reasons, parse_columns, times_of
 from streamhawkes.events.times import TimeReader
@@ -81,15 +81,16 @@ class MessageParser:
         return events
 
     def _notice_columns(self, records: list[Record]) -> None:
-        """Walk the records only if they hold a new name, or an object that could hide a missing column."""
+        """Look inside the fields that are new, and those that could yet prove to hold a column that is wanted."""
         known = self.layout.available
-        plain = {column[0] for column in known if len(column) == 1}
-        unknown = set(chain.from_iterable(records)) - plain
-        if unknown - {column[0] for column in known} or self.layout.absent:
-            shown = record_columns(records)
-        else:
-            shown = record_columns(records[:1]) if unknown else ()
-        if not set(shown) <= set(known):
+        seen, plain = {column[0] for column in known}, {column[0] for column in known if len(column) == 1}
+        names = set(chain.from_iterable(records)) - plain
+        names = {name for name in names if self.layout.absent or name not in seen or may_be_usual(name)}
+        if not names:
+            return
+        # A null says nothing of a field's shape: `user` may be null now, and an object with an `id` later.
+        parts = [{name: each[name] for name in each if name in names and each[name] is not None} for each in records]
+        if not set(shown := record_columns(parts)) <= set(known):
             # After a flood of names, only those in use are remembered.
-            used = [column for column in self.layout.columns if column in known] if len(known) >= MAX_COLUMNS else known
-            self.layout = find_layout(self._fields, tuple(dict.fromkeys([*used, *shown])))
+            kept = known if len(known) < MAX_COLUMNS else [each for each in self.layout.columns if each in known]
+            self.layout = find_layout(self._fields, tuple(dict.fromkeys([*kept, *shown])))

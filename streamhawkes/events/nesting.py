@@ -15,6 +15,7 @@ Record = Mapping[Any, Any]
 
 MAX_DEPTH = 16  # of names in a column's path
 MAX_COLUMNS = 10_000
+MAX_NAME_CHARACTERS = 256
 
 
 def decode(messages: Sequence[bytes]) -> tuple[list[Record], dict[int, str]]:
@@ -54,7 +55,7 @@ def record_columns(records: Sequence[Record], depth: int = MAX_DEPTH) -> tuple[C
     by_name: dict[str, list[Any]] = {}
     for record in records:
         for name, value in record.items():
-            if isinstance(name, str):
+            if isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS:
                 by_name.setdefault(name, []).append(value)
     columns = [(name, *rest) for name, values in by_name.items() for rest in inner_columns(values, depth - 1)]
     return tuple(columns[:MAX_COLUMNS])

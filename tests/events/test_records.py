@@ -146,7 +146,7 @@ def test_fallback_times_serve_only_messages_without_one():
 
 def test_a_field_is_taken_whenever_it_first_comes():
     parser = MessageParser()
-    assert parser.parse([b'{"ping":1}']).skipped == 1 and "no item or text" in parser.problem
+    assert parser.parse([b'{"ping":1,"user":null}']).skipped == 1 and "no item or text" in parser.problem
     assert rows(parser.parse([b'{"ts":2,"query":"q","user":{"id":5}}'])) == [
         {"time": 2, "item": ["q"], "text": "q", "user": "5"}
     ]

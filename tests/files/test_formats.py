@@ -11,8 +11,7 @@ import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from streamhawkes_connectors.files import sources
-from streamhawkes_connectors.files.delimited import Delimited
+from streamhawkes_connectors.files import delimited, sources
 from streamhawkes_connectors.files.json_lines import JsonLines
 
 from streamhawkes.errors import InputError
@@ -202,7 +201,7 @@ def test_the_fast_readers_agree_with_the_careful_ones(tmp_path, small_blocks, pa
     fast, fast_rejections = read(tmp_path, content)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(JsonLines, "_regular_table", lambda *_: None)
-        patch.setattr(Delimited, "_regular_cells", lambda *_: None)
+        patch.setattr(delimited, "split_regular", lambda *_: None)
         careful, rejections = read(tmp_path, content)
     assert (rows(fast), fast.skipped, fast_rejections) == (rows(careful), careful.skipped, rejections)
     if content.startswith("{"):

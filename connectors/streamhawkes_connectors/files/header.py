@@ -23,6 +23,15 @@ class Header(NamedTuple):
     def width(self) -> int:
         return len(self.layout.available)
 
+    @property
+    def wanted(self) -> list[int]:
+        """Where in a row each of the layout's columns is."""
+        return [self.layout.available.index(column) for column in self.layout.columns]
+
+    def fits(self, row: list[str]) -> bool:
+        """Whether a row has the table's cells. Empty ones at the end of the header or of the row do not count."""
+        return len(row) >= self.named and not "".join(row[self.width :]).strip()
+
 
 def find_header(lines: list[str], fields: Fields) -> Header:
     """The first line whose names give a usable layout. If none does, the layout returned says what is missing."""
