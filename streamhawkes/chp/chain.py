@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.chp.observed import Observed
+from streamhawkes.chp.observed import Observed, sum_by
 from streamhawkes.chp.priors import Priors
 from streamhawkes.compiled import Floats, Ints, kernel
 
@@ -38,10 +38,14 @@ class Family(NamedTuple):
         _tally(self.first, self.child, group, causes)
         return causes
 
+    def broods(self, group: Ints, groups: int) -> tuple[Floats, Floats]:
+        """Each group's children, and how long they took in all."""
+        return sum_by(group, np.diff(self.first), groups), sum_by(group, self.delay, groups)
+
 
 def family_of(observed: Observed, parent: Ints) -> Family:
     """Sort the events that have a parent by that parent's item."""
-    items = len(observed.count)
+    items = len(observed.counts)
     family = Family(np.zeros(items + 1, np.int64), np.empty_like(parent), np.zeros(items), np.zeros((items, 2)))
     _gather(observed.time, observed.item, parent, *family)
     return family

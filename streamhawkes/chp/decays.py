@@ -4,8 +4,8 @@ import numpy as np
 
 from streamhawkes.chp.chain import Chain, Family
 from streamhawkes.chp.observed import Observed, group_exposure
-from streamhawkes.chp.priors import Gamma
-from streamhawkes.compiled import Floats
+from streamhawkes.chp.priors import Gamma, Priors
+from streamhawkes.compiled import Bools, Floats
 
 
 def propose_decays(prior: Gamma, children: Floats, delay: Floats, rng: np.random.Generator) -> Floats:
@@ -14,12 +14,21 @@ def propose_decays(prior: Gamma, children: Floats, delay: Floats, rng: np.random
     return rng.gamma(prior.shape + children, 1 / (prior.rate + delay))
 
 
+def accept_decays(
+    priors: Priors, proposed: Floats, shape: Floats, before: Floats, after: Floats, rng: np.random.Generator
+) -> Bools:
+    """Which proposals stand, given the exposures `before` and `after`. `shape` is each group's children, with those
+    that the prior lends it."""
+    log_ratio = shape * np.log((before + priors.offspring.rate) / (after + priors.offspring.rate))
+    return np.asarray((-rng.standard_exponential(len(proposed)) < log_ratio) & (proposed >= priors.slowest))
+
+
 def draw_decays(observed: Observed, chain: Chain, family: Family, rng: np.random.Generator) -> Chain:
-    """Propose each group a decay, and accept it by the change in the group's exposure."""
-    children, priors = np.bincount(chain.group, np.diff(family.first)), chain.priors
-    proposed = propose_decays(priors.decay, children, np.bincount(chain.group, family.delay), rng)
+    """One proposal for each group."""
+    (children, delay), priors = family.broods(chain.group, len(chain.decay)), chain.priors
+    proposed = propose_decays(priors.decay, children, delay, rng)
     before, after = (group_exposure(observed, chain.group, decay) for decay in (chain.decay, proposed))
     shape = children + priors.offspring.shape * observed.popularity.sum()
-    log_ratio = shape * np.log((before + priors.offspring.rate) / (after + priors.offspring.rate))
-    accepted = (-rng.standard_exponential(len(proposed)) < log_ratio) & (proposed >= priors.slowest)
-    return chain._replace(decay=np.where(accepted, proposed, chain.decay))
+    return chain._replace(
+        decay=np.where(accept_decays(priors, proposed, shape, before, after, rng), proposed, chain.decay)
+    )

@@ -31,7 +31,7 @@ def draw_groups(observed: Observed, chain: Chain, family: Family, rng: np.random
     """Offer each item in turn every group, and some new ones with decays from the prior."""
     group, decay = chain.group.copy(), np.resize(chain.decay, MAX_GROUPS)
     size, caused = np.bincount(group, minlength=MAX_GROUPS).astype(float), family.causes(group, MAX_GROUPS)
-    children = np.bincount(group, np.diff(family.first), MAX_GROUPS)
+    children, _ = family.broods(group, MAX_GROUPS)
     slots = _Slots(decay, size, group_exposure(observed, group, decay), children, caused)
     fresh = rng.gamma(chain.priors.decay.shape, 1 / chain.priors.decay.rate, (len(group), _AUXILIARY))
     _draw(observed, family, chain.priors, group, slots, fresh, rng.random(len(group)))
@@ -113,7 +113,7 @@ def _expose(observed: Observed, event: int, earlier: Ints, decay: Floats, exposu
     """The exposure, under each decay, of the item whose latest event is `event`."""
     slowest = np.inf
     for slot in range(len(decay)):
-        exposure[slot] = observed.count[observed.item[event]] if event >= 0 else 0.0
+        exposure[slot] = observed.counts[observed.item[event]] if event >= 0 else 0.0
         slowest = min(slowest, decay[slot])
     while event >= 0 and slowest * (observed.span - observed.time[event]) < FORGOTTEN:
         for slot in range(len(decay)):

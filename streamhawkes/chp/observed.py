@@ -15,7 +15,7 @@ class Observed(NamedTuple):
     time: Floats  # (N), sorted
     item: Ints  # (N)
     span: float
-    count: Floats  # (A): each item's events
+    counts: Floats  # (A): each item's events
     popularity: Floats  # (A): count + 1, scaled to a mean of 1
     stature: Floats  # (A): the factor on the prior's baseline; 1 up to twice the mean count, then in step with it
     echo: Floats  # (N): the intensity that an own amplitude of 1 gives each event; 0 in the paper's model
@@ -42,4 +42,9 @@ def group_exposure(observed: Observed, group: Ints, decay: Floats) -> Floats:
     recent = slice(np.searchsorted(observed.time, observed.span - FORGOTTEN / decay.min()), None)
     source = group[observed.item[recent]]
     cut_off = np.exp(-decay[source] * (observed.span - observed.time[recent]))
-    return np.bincount(group, observed.count, len(decay)) - np.bincount(source, cut_off, len(decay))
+    return sum_by(group, observed.counts, len(decay)) - sum_by(source, cut_off, len(decay))
+
+
+def sum_by(label: Ints, values: Floats | Ints, labels: int = 0) -> Floats:
+    """The sum of the values that have each label."""
+    return np.asarray(np.bincount(label, values, labels), float)

@@ -25,7 +25,7 @@ def draw_parents(observed: Observed, chain: Chain, causes: Floats, rng: np.rando
     scale = chain.decay / (group_exposure(observed, chain.group, chain.decay) + priors.offspring.rate)
     exposure = observed.echo_exposure + priors.own.rate, observed.span + priors.baseline.rate / observed.stature
     item_scale = 1 / np.column_stack(exposure)
-    events = np.bincount(chain.group, observed.count, len(chain.decay)).astype(np.int64)
+    events = np.bincount(chain.group, observed.counts, len(chain.decay)).astype(np.int64)
     chain = chain._replace(parent=chain.parent.copy())
     return chain, _draw(observed, chain, causes, scale, item_scale, events.cumsum() - events, rng)
 

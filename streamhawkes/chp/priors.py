@@ -1,6 +1,7 @@
 """The priors, and the Newton steps that learn them (section 4.1 §4 of the CHP paper)."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from streamhawkes.compiled import Floats, kernel
 
 _SHAPES = (0.01, 100.0)  # a shape's likelihood is flat beyond these
-_DECAY_SHAPES = (0.5, 3.0)  # a few groups say little about how decays vary, and one says nothing
 
 
 class Gamma(NamedTuple):
@@ -29,6 +29,11 @@ class Priors(NamedTuple):
     slowest: float = 0.0  # no group decays more slowly
 
 
+def replace_priors(priors: Priors, changes: Mapping[str, Gamma], fixed: tuple[str, ...] = ()) -> Priors:
+    """The priors with the Gammas of these names replaced, but for those that are `fixed`."""
+    return Priors._make(old if name in fixed else changes.get(name, old) for name, old in priors._asdict().items())
+
+
 def posterior_mean(prior: Gamma, counts: Floats, exposure: Floats | float, scale: Floats | float = 1.0) -> Floats:
     """Of rates that gave Poisson `counts` in `exposure`, under a prior whose shape is multiplied by `scale`."""
     return (counts + prior.shape * scale) / (exposure + prior.rate)
@@ -46,7 +51,8 @@ def improve_decay(prior: Gamma, decay: Floats) -> Gamma:
     mean, shape = float(decay.mean()), prior.shape
     digamma, trigamma = _polygammas(shape)
     slope = math.log(shape) - digamma - math.log(mean) + float(np.log(decay).mean())
-    shape = _within(shape * math.exp(_step(shape * slope, shape - shape * shape * trigamma)), *_DECAY_SHAPES)
+    shape *= math.exp(_step(shape * slope, shape - shape * shape * trigamma))
+    shape = min(max(shape, 0.5), 2 + len(decay) / 10, _SHAPES[1])  # a few decays say little about how decays vary
     return Gamma(shape, shape / mean)
 
 
@@ -70,7 +76,7 @@ def _newton(shape: float, rate: float, columns: Floats) -> tuple[float, float]:
     if seen <= 0:
         return shape, rate
     mean = max(shape / rate * math.exp(_step(mean_slope, mean_curve)), 0.1 / seen)  # never under 0.1 events in all
-    shape = _within(shape * math.exp(_step(slope, curve + slope)), _SHAPES[0], _SHAPES[1])
+    shape = min(max(shape * math.exp(_step(slope, curve + slope)), _SHAPES[0]), _SHAPES[1])
     return shape, shape / mean
 
 
@@ -78,11 +84,6 @@ def _newton(shape: float, rate: float, columns: Floats) -> tuple[float, float]:
 def _step(slope: float, curve: float) -> float:
     """Newton's step uphill, no longer than 1."""
     return slope / max(-curve, abs(slope), 1e-9)
-
-
-@kernel
-def _within(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
 
 
 @kernel

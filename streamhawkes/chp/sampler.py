@@ -10,7 +10,7 @@ from streamhawkes.chp.decays import draw_decays
 from streamhawkes.chp.groups import draw_groups
 from streamhawkes.chp.observed import Observed, group_exposure
 from streamhawkes.chp.parents import draw_parents
-from streamhawkes.chp.priors import Priors, improve, improve_decay, posterior_mean
+from streamhawkes.chp.priors import Priors, improve, improve_decay, posterior_mean, replace_priors
 from streamhawkes.chp.soft import Estimate, expect
 from streamhawkes.chp.split_merge import split_or_merge
 from streamhawkes.chp.ungrouped import Ungrouped, refit
@@ -19,12 +19,14 @@ from streamhawkes.compiled import Floats, Ints
 
 _PROPOSALS = 2  # to split or merge, in a sweep
 
+Watch = Callable[[float, int], None]  # takes a sample's log-likelihood and its number of groups
+
 
 class Moves(NamedTuple):
-    """What a sweep may change, besides the parents and the decays."""
+    """What a sweep changes besides the parents and the decays."""
 
     groups: bool = True
-    priors: tuple[str, ...] = ("baseline", "own", "offspring", "decay")
+    fixed_priors: tuple[str, ...] = ()  # fields of `Priors` that are left as they are
 
 
 class Sample(NamedTuple):
@@ -43,11 +45,11 @@ class Posterior(NamedTuple):
     exposure: Floats  # (K)
 
 
-def start_from(observed: Observed, estimate: Estimate) -> Sample:
+def start_from(observed: Observed, estimate: Estimate, slowest: float) -> Sample:
     """A sample to sweep from. The estimate's memberships are 0 and 1."""
     expected, parent = expect(observed, estimate), np.full(len(observed.time), UNDRAWN)
-    priors = learned_priors(observed, estimate, expected)
-    return Sample(Chain(estimate.membership.argmax(1), estimate.decay, parent, priors), expected.causes)
+    priors = learned_priors(observed, estimate, expected)._replace(slowest=slowest)
+    return Sample(Chain(estimate.membership.argmax(1), estimate.decay.clip(slowest), parent, priors), expected.causes)
 
 
 def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Generator) -> Sample:
@@ -60,7 +62,7 @@ def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Gener
             chain = split_or_merge(observed, chain, family, rng)
     chain = draw_decays(observed, chain, family, rng)
     causes = family.causes(chain.group, len(chain.decay))
-    chain = chain._replace(priors=_improve_priors(observed, chain, causes, moves.priors))
+    chain = chain._replace(priors=_improve_priors(observed, chain, causes, moves.fixed_priors))
     return Sample(chain, causes, log_intensity - len(observed.time))  # a fitted model expects the events that it saw
 
 
@@ -71,19 +73,19 @@ def run(
     burn_in: int,
     sweeps: int,
     rng: np.random.Generator,
-    watch: Callable[[Sample], None] = lambda _: None,
+    watch: Watch = lambda *_: None,
 ) -> Posterior:
-    """Sweep `sweeps` times, showing `watch` each sample, and average those after the first `burn_in`."""
+    """Sweep `sweeps` times, telling `watch` of each sample, and average those after the first `burn_in`."""
     means = _Means(observed, MAX_GROUPS if moves.groups else len(sample.chain.decay))
     for turn in range(sweeps):
         sample = sweep(observed, sample, moves, rng)
-        watch(sample)
+        watch(sample.log_likelihood, len(sample.chain.decay))
         if turn >= burn_in:
             means.add(sample, means.match(sample.chain) if moves.groups else np.arange(len(sample.chain.decay)))
     return means.posterior(sample.chain.priors)
 
 
-def _improve_priors(observed: Observed, chain: Chain, causes: Floats, names: tuple[str, ...]) -> Priors:
+def _improve_priors(observed: Observed, chain: Chain, causes: Floats, fixed: tuple[str, ...]) -> Priors:
     priors, exposure = chain.priors, group_exposure(observed, chain.group, chain.decay)
     better = {
         "baseline": improve(priors.baseline, causes[:, BASELINE], observed.span * observed.stature),
@@ -91,14 +93,14 @@ def _improve_priors(observed: Observed, chain: Chain, causes: Floats, names: tup
         "offspring": improve(priors.offspring, causes[:, :OWN], exposure, observed.popularity[:, None]),
         "decay": improve_decay(priors.decay, chain.decay),
     }
-    return priors._replace(**{name: better[name] for name in names})  # type: ignore[arg-type]
+    return replace_priors(priors, better, fixed)
 
 
 class _Means:
     """Sums over samples. A sample numbers its groups as it likes, so each is first matched to a column here."""
 
     def __init__(self, observed: Observed, columns: int) -> None:
-        self.observed, items = observed, len(observed.count)
+        self.observed, items = observed, len(observed.counts)
         self.member, self.caused = np.zeros((items, columns)), np.zeros((columns, items))
         self.present, self.exposure, self.log_decay = np.zeros((3, columns))
         self.uncaused, self.samples = np.zeros((items, 2)), 0

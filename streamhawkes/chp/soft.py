@@ -39,18 +39,31 @@ class Expected(NamedTuple):
     intensity: Floats  # (N)
 
 
+def without_groups(alone: Ungrouped) -> Estimate:
+    """The ungrouped model as an estimate with K = 0."""
+    none = np.zeros((len(alone.own), 0))
+    return Estimate(alone, none, none, np.zeros(0))
+
+
 def expect(observed: Observed, estimate: Estimate) -> Expected:
     """The E step: a pass forward over the events, and a pass back."""
     time, item, (alone, membership, offspring, decay) = observed.time, observed.item, estimate
     weight = offspring * decay
     spontaneous, echoed = alone.baseline[item], alone.own[item] * observed.echo
     intensity = spontaneous + echoed
-    caused, children, delay = np.zeros_like(weight), np.zeros_like(weight), np.zeros_like(decay)
+    caused, delay = np.zeros_like(weight), np.zeros_like(decay)
     _forward(time, item, membership, weight, decay, intensity, caused, delay)
-    _backward(time, item, weight, decay, intensity, children)
+    children = membership * children_as_member(time, item, weight, decay, intensity)
     uncaused = (np.bincount(item, rate / intensity, len(weight)) for rate in (echoed, spontaneous))
     causes = np.column_stack([caused * weight, *uncaused])
-    return Expected(causes, children * membership, delay, _exposure(observed, estimate), intensity)
+    return Expected(causes, children, delay, _exposure(observed, estimate), intensity)
+
+
+def children_as_member(time: Floats, item: Ints, weight: Floats, decay: Floats, intensity: Floats) -> Floats:
+    """(A, K): the children that each item's events would be given as whole members of each group."""
+    children = np.zeros(weight.shape)
+    _backward(time, item, weight, decay, intensity, children)
+    return children
 
 
 def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool) -> Estimate:
@@ -62,20 +75,20 @@ def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest
     children = caused.sum(0)
     decay = np.maximum((children + 1) / (expected.delay + 1 / estimate.decay), slowest)
     membership = expected.children + _CHILDREN
-    _apportion(membership, observed.count, offspring.sum(0))
+    _apportion(membership, observed.counts, offspring.sum(0))
     return Estimate(alone, membership, offspring, decay)
 
 
 def offspring_prior(observed: Observed, expected: Expected) -> Gamma:
     """A weak prior about the mean of all groups."""
     branching = (expected.causes[:, :-2].sum() + 1) / (expected.exposure.sum() + 2)
-    return Gamma(_SHAPE, float(_SHAPE * len(observed.count) / branching))
+    return Gamma(_SHAPE, float(_SHAPE * len(observed.counts) / branching))
 
 
 def _exposure(observed: Observed, estimate: Estimate) -> Floats:
     recent = slice(np.searchsorted(observed.time, observed.span - FORGOTTEN / estimate.decay.min()), None)
-    age, items = observed.span - observed.time[recent], len(observed.count)
-    within = observed.count[:, None] - decayed_counts(age, observed.item[recent], items, estimate.decay)
+    age, items = observed.span - observed.time[recent], len(observed.counts)
+    within = observed.counts[:, None] - decayed_counts(age, observed.item[recent], items, estimate.decay)
     return np.asarray(np.einsum("ak,ak->k", estimate.membership, within))
 
 
@@ -113,7 +126,6 @@ def _forward(
 
 @kernel
 def _backward(time: Floats, item: Ints, weight: Floats, decay: Floats, intensity: Floats, children: Floats) -> None:
-    """Add up by item B_k: the children that an event would be given as a whole member of group k."""
     groups = len(decay)
     level, counted = np.zeros(groups), len(time) - 1
     for event in range(len(time) - 1, -1, -1):

@@ -33,9 +33,9 @@ def split_or_merge(observed: Observed, chain: Chain, family: Family, rng: np.ran
     side = np.empty_like(members)
     for_split = _deal(observed, family, chain.priors, members, lots, side)
 
-    group, new = chain.group.copy(), groups + np.arange(1 + splitting)
+    group = chain.group.copy()
     group[members] = groups + side * splitting
-    children, delay = np.bincount(group, np.diff(family.first))[new], np.bincount(group, family.delay)[new]
+    children, delay = (column[groups:] for column in family.broods(group, groups))
     decay = np.concatenate([chain.decay, propose_decays(chain.priors.decay, children, delay, rng)])
     proposal = regrouped(chain, group, decay)
     log_ratio = _log_weight(observed, proposal, family) - _log_weight(observed, chain, family)
@@ -45,8 +45,8 @@ def split_or_merge(observed: Observed, chain: Chain, family: Family, rng: np.ran
 
 def _log_weight(observed: Observed, chain: Chain, family: Family) -> float:
     """The log-posterior over the decays' proposal density, but for the terms that `_deal` returns."""
-    size, children = np.bincount(chain.group), np.bincount(chain.group, np.diff(family.first))
-    delay, exposure = np.bincount(chain.group, family.delay), group_exposure(observed, chain.group, chain.decay)
+    size, (children, delay) = np.bincount(chain.group), family.broods(chain.group, len(chain.decay))
+    exposure = group_exposure(observed, chain.group, chain.decay)
     items = observed.popularity.sum()
     return sum(evidence(chain.priors, items, *row) for row in zip(size * 1.0, children, delay, exposure, strict=True))
 
@@ -68,7 +68,7 @@ def _deal(observed: Observed, family: Family, priors: Priors, members: Ints, lot
     """Deal `members` to two sides. Returns log Π_a Γ(D_ak + ν0) / Γ(ν0) of the sides, less that of their union, less
     the log-probability of the deal."""
     items = observed.popularity.sum()
-    caused, seen = np.zeros((len(observed.count), 2)), np.zeros(len(observed.count))
+    caused, seen = np.zeros((len(observed.counts), 2)), np.zeros(len(observed.counts))
     size, children, delay, events = np.zeros(2), np.zeros(2), np.zeros(2), np.zeros(2)
     total = 0.0
     for position, row in enumerate(members):
@@ -88,7 +88,7 @@ def _deal(observed: Observed, family: Family, priors: Priors, members: Ints, lot
                 joined = (
                     children[half] + len(child),
                     delay[half] + family.delay[row],
-                    events[half] + observed.count[row],
+                    events[half] + observed.counts[row],
                 )
                 lead += sign * evidence(priors, items, size[half] + 1, *joined)
                 lead -= sign * evidence(priors, items, size[half], children[half], delay[half], events[half])
@@ -100,7 +100,7 @@ def _deal(observed: Observed, family: Family, priors: Priors, members: Ints, lot
         size[chosen] += 1
         children[chosen] += len(child)
         delay[chosen] += family.delay[row]
-        events[chosen] += observed.count[row]
+        events[chosen] += observed.counts[row]
         for target in child:
             caused[target, chosen] += 1
             seen[target] = 0

@@ -40,18 +40,18 @@ class Echoes(NamedTuple):
 
 def echoes_of(observed: Observed, decay: Floats) -> Echoes:
     """The events' own excitation at each of these decays."""
-    time, item, items = observed.time, observed.item, len(observed.count)
+    time, item, items = observed.time, observed.item, len(observed.counts)
     rate = own_sums(time, item, items, decay)
     rate *= decay
     cut_off = decayed_counts(observed.span - time, item, items, decay)
-    return Echoes(rate, np.maximum(observed.count[:, None] - cut_off, 0))
+    return Echoes(rate, np.maximum(observed.counts[:, None] - cut_off, 0))
 
 
 def fit_constant(observed: Observed) -> Ungrouped:
     """Baselines alone."""
     fit = _start(observed)
     for _ in range(_PASSES // _PRIOR_EVERY):
-        fit = refit(observed, fit, observed.count, np.zeros_like(observed.count), True)
+        fit = refit(observed, fit, observed.counts, np.zeros_like(observed.counts), True)
     return fit
 
 
@@ -64,8 +64,8 @@ def fit_ungrouped(observed: Observed, echoes: Echoes) -> tuple[Ungrouped, Floats
         _expect(observed.item, echoes.rate, fit.baseline, fit.own, shares, echoed, by_scale)
         better = shares * (by_scale + 1e-9) / (np.einsum("a,as->s", fit.own, echoes.exposure) + 1e-9)
         mix.step(shares, better / better.sum())
-        odds.step(odds.value, echoed / (observed.count - echoed + 1e-9))
-        spontaneous, shares = observed.count / (1 + odds.value), mix.value / mix.value.sum()
+        odds.step(odds.value, echoed / (observed.counts - echoed + 1e-9))
+        spontaneous, shares = observed.counts / (1 + odds.value), mix.value / mix.value.sum()
         observed = observed._replace(echo_exposure=_blend(echoes.exposure, shares))
         fit = refit(observed, fit, spontaneous, spontaneous * odds.value, turn % _PRIOR_EVERY == 0)
     return fit, shares
@@ -96,7 +96,7 @@ class _Stride:
 
 
 def _start(observed: Observed) -> Ungrouped:
-    rate = observed.count / observed.span
+    rate = observed.counts / observed.span
     prior = Gamma(1.0, float(1 / np.mean(rate / observed.stature)))
     return Ungrouped(rate * (1 - _START), np.full(len(rate), _START), prior, Gamma(1.0, 1 / _START))
 

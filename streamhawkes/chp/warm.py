@@ -25,13 +25,13 @@ def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tup
 
     This is a score test for one group of all items. Any groups cause such clustering, so without it there are none.
     """
-    events, items = len(observed.time), len(observed.count)
+    events, items = len(observed.time), len(observed.counts)
     rate = events / observed.span
     decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), 16)
-    trace = np.repeat(1e-9 * observed.count[:, None] / events, len(decay), 1)
+    trace = np.repeat(1e-9 * observed.counts[:, None] / events, len(decay), 1)
     expected = expect(observed, Estimate(alone, np.ones((items, len(decay))), trace, decay))
     ratio = 1e9 * expected.causes[:, :-2].sum(0) / np.maximum(expected.exposure, 1)
-    steady = np.mean(observed.count[observed.item] / expected.intensity) / observed.span  # the ratio at no decay
+    steady = np.mean(observed.counts[observed.item] / expected.intensity) / observed.span  # the ratio at no decay
     score = (ratio / steady - 1) * np.sqrt(2 * events * rate / decay)
     return float(decay[score.argmax()]), float(score.max())
 
@@ -41,13 +41,22 @@ def find_groups(
 ) -> Estimate:
     """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that of
     `strongest_decay`."""
-    estimate = _scatter(observed, alone, hint, decay, rng)
+    estimate = first_guess(observed, alone, _scatter(hint, rng), decay)
     for passes in _PASSES:
         estimate, expected = _settle(observed, estimate, slowest, passes)
         estimate = _harden(_merge_alike(observed, estimate, expected))
         # Halfway back to indifference, so that items can leave a group that is only a jumble of others.
         estimate = estimate._replace(membership=(estimate.membership + 1 / len(estimate.decay)) / 2)
     return _harden(estimate)
+
+
+def first_guess(observed: Observed, alone: Ungrouped, membership: Floats, decay: float) -> Estimate:
+    """Half of all events are begotten, each group exciting its own members. `decay` is that of `strongest_decay`."""
+    offspring = membership * observed.popularity[:, None]
+    offspring *= 0.5 / offspring.sum(0)
+    # A cascade outlasts each of its links, so groups decay faster than the clustering that they cause.
+    decays = np.full(membership.shape[1], 3 * decay)
+    return Estimate(alone._replace(baseline=alone.baseline / 2), membership, offspring, decays)
 
 
 def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -> Priors:
@@ -59,18 +68,14 @@ def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -
     return Priors(estimate.alone.baseline_prior, estimate.alone.own_prior, offspring, decay)
 
 
-def _scatter(observed: Observed, alone: Ungrouped, hint: Ints, decay: float, rng: np.random.Generator) -> Estimate:
-    """Random memberships, halfway to the hint. Each group starts by exciting its own members."""
+def _scatter(hint: Ints, rng: np.random.Generator) -> Floats:
+    """Random memberships, halfway to the hint."""
     membership = rng.dirichlet(np.full(_GROUPS, 0.5), len(hint))
     hinted = np.flatnonzero(hint >= 0)
     _, label, size = np.unique(hint[hinted], return_inverse=True, return_counts=True)
     place = np.argsort(np.argsort(-size, kind="stable"))[label]
     membership[hinted[place < _GROUPS - _SPARE], place[place < _GROUPS - _SPARE]] += 1
-    membership /= membership.sum(1, keepdims=True)
-    offspring = membership * observed.popularity[:, None]
-    offspring *= 0.5 / offspring.sum(0)
-    # A cascade outlasts each of its links, so groups decay faster than the clustering that they cause.
-    return Estimate(alone._replace(baseline=alone.baseline / 2), membership, offspring, np.full(_GROUPS, 3 * decay))
+    return np.asarray(membership / membership.sum(1, keepdims=True))
 
 
 def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> tuple[Estimate, Expected]:

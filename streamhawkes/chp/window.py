@@ -6,7 +6,7 @@ import numpy as np
 
 from streamhawkes.chp.observed import Observed, observe, only
 from streamhawkes.chp.sampler import Moves, run, start_from
-from streamhawkes.chp.soft import Estimate, expect
+from streamhawkes.chp.soft import Estimate, without_groups
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
 from streamhawkes.chp.warm import find_groups, strongest_decay
 from streamhawkes.compiled import Bools, Floats, Ints
@@ -38,22 +38,20 @@ def learn_window(time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: n
     mix = np.zeros(len(own_decay))
     alone, mix[usable] = fit_ungrouped(observed, echoes)
     observed = echoes.mixed_into(observed, mix[usable])
-    process = _without_groups(alone).process(own_decay, mix)
+    process = without_groups(alone).process(own_decay, mix)
 
-    busy = _busiest(observed.count, alone.own)
+    busy = _busiest(observed.counts, alone.own)
     if busy.sum() > 1:
         among = only(observed, busy)
         if start := _try_groups(among, alone.of(busy), hint[busy], own_decay[usable], mix[usable], rng):
-            sample = start_from(among, start)
-            chain = sample.chain._replace(priors=sample.chain.priors._replace(slowest=_SLOWEST / span))
-            estimate = run(among, sample._replace(chain=chain), Moves(), _BURN_IN, _SWEEPS, rng).estimate
+            estimate = run(among, start_from(among, start, _SLOWEST / span), Moves(), _BURN_IN, _SWEEPS, rng).estimate
             process = _with_groups(process, busy, estimate)
             if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
                 alone = estimate.alone
 
     spontaneous = np.bincount(item, process.baseline[item] / intensities(process, time, item))
-    typical = float(np.mean(spontaneous / observed.count))
-    background = (spontaneous + _BACKGROUND_EVENTS * typical) / (observed.count + _BACKGROUND_EVENTS)
+    typical = float(np.mean(spontaneous / observed.counts))
+    background = (spontaneous + _BACKGROUND_EVENTS * typical) / (observed.counts + _BACKGROUND_EVENTS)
     return WindowFit(process, background, alone.own_prior.shape / alone.own_prior.rate, typical)
 
 
@@ -80,15 +78,10 @@ def _try_groups(
     early = echoes.mixed_into(early, mix)
     estimate = find_groups(early, alone, hint, decay, slowest, rng)
 
-    rivals = estimate.process(own_decay, mix), _without_groups(alone).process(own_decay, mix)
+    rivals = estimate.process(own_decay, mix), without_groups(alone).process(own_decay, mix)
     grouped, ungrouped = (log_likelihood(rival, time, item, first, early.span, observed.span) for rival in rivals)
     ratio = np.log(intensities(rivals[0], time, item) / intensities(rivals[1], time, item))[first:]
     return estimate if grouped - ungrouped > _CLEARLY * np.sqrt(np.sum(ratio**2) + 1) else None
-
-
-def _without_groups(alone: Ungrouped) -> Estimate:
-    none = np.zeros((len(alone.own), 0))
-    return Estimate(alone, none, none, np.zeros(0))
 
 
 def _with_groups(process: Process, busy: Bools, estimate: Estimate) -> Process:
