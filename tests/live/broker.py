@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import shutil
 import signal
 import socket
@@ -18,12 +19,14 @@ AVAILABLE = bool(shutil.which("java") and shutil.which("mvn"))
 USER, PASSWORD = "reader", "not-a-real-secret"
 
 _JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
+_QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 _SETTINGS = """
 process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
 listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
 log.dirs={folder}/data
 message.max.bytes=8000000
 log.cleaner.dedupe.buffer.size=2000000
@@ -74,13 +77,14 @@ class Broker:
         if secure:
             self._make_certificate()
         storage = ["kafka.tools.StorageTool", "format", "-t", "c3RyZWFtaGF3a2VzLWRldg", "-c", str(self._settings)]
-        subprocess.run([*_JAVA, "-cp", _classpath(), *storage], check=True, capture_output=True)
+        self._environment = os.environ | {"CLASSPATH": _classpath()}
+        subprocess.run([*_JAVA, _QUIET, *storage], env=self._environment, check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
         log = self.folder / "broker.log"
         with log.open("wb") as output:
-            command = [*_JAVA, "-cp", _classpath(), "kafka.Kafka", str(self._settings)]
-            self._process = subprocess.Popen(command, stdout=output, stderr=output)
+            command = [*_JAVA, "kafka.Kafka", str(self._settings)]
+            self._process = subprocess.Popen(command, env=self._environment, stdout=output, stderr=output)
         deadline = time.monotonic() + 180
         while b"Kafka Server started" not in log.read_bytes():
             if self._process.poll() is not None or time.monotonic() > deadline:

@@ -1,0 +1,67 @@
+"""A Kafka client's properties file, as Java's tools and librdkafka's write it, turned into kafka-python's settings."""
+
+import logging
+import re
+import ssl
+from pathlib import Path
+from typing import Any
+
+from streamhawkes.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+_SYNONYMS = {
+    "sasl.mechanisms": "sasl.mechanism",
+    "ssl.truststore.location": "ssl.ca.location",
+    "ssl.keystore.location": "ssl.certificate.location",
+}
+_ENTRY = re.compile(r"^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*(.*?)[ \t]*$", re.MULTILINE)
+_LOGIN = re.compile(r"""\b(username|password)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;]+))""")
+
+
+def read_properties(path: Path) -> dict[str, Any]:
+    """The file's settings for TLS and SASL. No message quotes a value, since any may be a secret."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read as UTF-8 text; check --kafka-config") from error
+    entries = {_SYNONYMS.get(name, name): value for name, value in _ENTRY.findall(re.sub(r"\\\n[ \t]*", "", text))}
+    protocol = entries.pop("security.protocol", "PLAINTEXT").upper()
+    if protocol not in _PROTOCOLS:
+        raise InputError(f"{path}: security.protocol must be one of {', '.join(_PROTOCOLS)}")
+    settings: dict[str, Any] = {"security_protocol": protocol}
+    settings |= {name.replace(".", "_"): entries.pop(name) for name in ("client.id", "client.rack") if name in entries}
+    if protocol.startswith("SASL"):
+        settings |= _login(entries, path)
+    if protocol.endswith("SSL"):
+        settings["ssl_context"] = _tls(entries, path)
+    if entries:
+        log.warning("%s: not used with %s: %s", path, protocol, ", ".join(entries))
+    return settings
+
+
+def _login(entries: dict[str, str], path: Path) -> dict[str, str]:
+    login = {name: "".join(value) for name, *value in _LOGIN.findall(entries.pop("sasl.jaas.config", ""))}
+    user, password = (entries.pop(f"sasl.{name}", login.get(name)) for name in ("username", "password"))
+    mechanism = entries.pop("sasl.mechanism", "").upper()
+    if mechanism not in _MECHANISMS:
+        raise InputError(f"{path}: sasl.mechanism must be one of {', '.join(_MECHANISMS)}")
+    if not user or not password:
+        raise InputError(f"{path}: SASL needs sasl.username and sasl.password, or both in sasl.jaas.config")
+    return {"sasl_mechanism": mechanism, "sasl_plain_username": user, "sasl_plain_password": password}
+
+
+def _tls(entries: dict[str, str], path: Path) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=entries.pop("ssl.ca.location", None))
+        if certificate := entries.pop("ssl.certificate.location", None):
+            key, password = entries.pop("ssl.key.location", None), entries.pop("ssl.key.password", "")
+            context.load_cert_chain(certificate, key, password)
+    except OSError as error:
+        raise InputError(f"{path}: a certificate or key cannot be used ({error}); each must be a PEM file") from error
+    context.check_hostname = entries.pop("ssl.endpoint.identification.algorithm", "https").lower() == "https"
+    for name in ("ssl.truststore.type", "ssl.keystore.type"):  # PEM, as the files have loaded
+        entries.pop(name, None)
+    return context

@@ -1,0 +1,241 @@
+"""The Kafka connector, against a real broker."""
+
+import errno
+import json
+import threading
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+from kafka import TopicPartition
+from streamhawkes_connectors.kafka import Address, KafkaSink, KafkaSource
+from streamhawkes_connectors.reading import Reader
+
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, Fields
+from tests.live.broker import PASSWORD, USER
+from tests.live.support import T0, drain, items, message, produce, producer, wait_for
+
+
+@pytest.fixture
+def consume():
+    def open_source(url, position=None, start="earliest", properties=None, **fields):
+        source = stack.enter_context(
+            closing(KafkaSource(Address.parse(url, properties), Reader(Fields(**fields)), start))
+        )
+        if position is not None:
+            source.resume(json.loads(json.dumps(position)))
+        return source
+
+    with ExitStack() as stack:
+        yield open_source
+
+
+def test_a_backlog_comes_in_time_order_past_a_silent_partition_and_through_a_restart(broker, topic, consume):
+    url, count = broker.create(topic, 4), 60_000
+    lanes = np.random.default_rng(0).choice(3, count, p=[0.7, 0.29, 0.01])
+    values = [b"{" if n % 1000 == 7 else message(str(n), n) for n in range(count)]
+    produce(broker, topic, {lane: [values[n] for n in np.flatnonzero(lanes == lane)] for lane in range(3)})
+    first, before = consume(url), []
+    while sum(map(len, before)) < 5000:
+        before.append(first.read())
+    assert first.backlog > 0
+    events = Events.concat([*before, drain(consume(url, first.position()))])
+    assert items(events) == [str(n) for n in range(count) if n % 1000 != 7]
+    assert events.rejected == count // 1000
+
+
+def test_several_topics_merge_and_one_may_come_later(broker, topic, consume):
+    for number, name in enumerate((f"{topic}-a", f"{topic}-b")):
+        broker.create(name)
+        produce(broker, name, {0: [message(str(n), n) for n in range(number, 6, 2)]})
+    source = consume(f"kafka://{broker.address}/{topic}-b,{topic}-a,{topic}-c")
+    assert items(drain(source)) == list("012345")
+    assert f"{topic}-c" in source.problem
+    broker.create(f"{topic}-c")
+    produce(broker, f"{topic}-c", {0: [message("late")]})
+    assert items(drain(source, 1)) == ["late"]
+    assert source.problem is None
+
+
+def test_every_compression_is_read(broker, topic, consume):
+    url, codecs = broker.create(topic), ["gzip", "snappy", "lz4", "zstd"]
+    for codec in codecs:
+        produce(broker, topic, {0: [message(codec)] * 50}, compression_type=codec)
+    assert items(drain(consume(url))) == [codec for codec in codecs for _ in range(50)]
+
+
+def test_fields_map_as_in_files_and_the_records_timestamp_stands_in(broker, topic, consume):
+    url = broker.create(topic)
+    with producer(broker) as client:
+        stamp = int(time.time() - 60)
+        client.send(topic, b'{"page": {"sku": "007"}, "lang": "en"}', timestamp_ms=stamp * 1000 + 500)
+        client.send(topic, b'{"page": {"sku": "x"}, "lang": "fr"}')
+        client.send(topic, b'{"page": {"sku": 7}, "lang": "en", "ts": "2023-11-14T22:13:20Z"}')
+    events = drain(consume(url, item="page.sku", where="lang=en"))
+    assert (items(events), events.time.tolist(), events.skipped) == (["007", "7"], [stamp + 0.5, T0], 1)
+
+
+def test_the_start_is_earliest_latest_or_a_time(broker, topic, consume):
+    url, now = broker.create(topic, 2), int(time.time())
+    with producer(broker) as client:
+        for name, partition, age in (("old", 0, 300), ("older", 1, 400), ("recent", 0, 100)):
+            client.send(
+                topic, json.dumps({"item": name}).encode(), partition=partition, timestamp_ms=(now - age) * 1000
+            )
+    assert items(drain(consume(url))) == ["older", "old", "recent"]
+    assert items(drain(consume(url, start=now - 200.0))) == ["recent"]
+    latest = consume(url, start="latest")
+    assert items(drain(latest)) == []
+    produce(broker, topic, {1: [message("new")]})
+    assert items(drain(consume(url, latest.position(), start="latest"))) == ["new"]
+
+
+def test_an_added_partition_is_read_from_its_beginning(broker, topic, consume):
+    url = broker.create(topic)
+    produce(broker, topic, {0: [message("before")]})
+    source = consume(url, start="latest")
+    drain(source)
+    stopped = source.position()
+    with broker.admin() as admin:
+        admin.create_partitions({topic: 2})
+        wait_for(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == 2)
+    produce(broker, topic, {0: [message("a", 1)], 1: [message("b", 2)]})
+    assert sorted(items(drain(source, 2))) == ["a", "b"]
+    assert items(drain(consume(url, stopped, start="latest"))) == ["a", "b"]
+
+
+def test_an_offset_past_retention_is_reported_with_the_gap(broker, topic, consume, caplog):
+    url = broker.create(topic)
+    produce(broker, topic, {0: [message(str(n), n) for n in range(10)]})
+    drain(first := consume(url))
+    produce(broker, topic, {0: [message(str(n), n) for n in range(10, 50)]})
+    with broker.admin() as admin:
+        admin.delete_records({TopicPartition(topic, 0): 47})
+    second = consume(url, first.position())
+    assert items(drain(second)) == ["47", "48", "49"]
+    assert second.lost == 37
+    assert f"{topic}/0: 37 records (offsets 10 to 46) passed out of retention" in caplog.text
+
+
+def test_a_topic_made_anew_is_read_from_its_beginning(broker, topic, consume, caplog):
+    url = broker.create(topic)
+    produce(broker, topic, {0: [message("a"), b"{"]})
+    events = drain(consume(url, {f"{topic}/0": [500, 500]}), 2)
+    assert (items(events), events.rejected) == (["a"], 1)
+    assert "no longer has offset 500" in caplog.text
+
+
+def test_aborted_records_markers_and_an_open_transaction_count_nothing_and_hold_nothing(broker, topic, consume):
+    url = broker.create(topic, 2)
+    produce(broker, topic, {1: [message("plain", 9)]})
+    with producer(broker, transactional_id=topic) as client:
+        client.init_transactions()
+        for name, end in (("kept", client.commit_transaction), ("aborted", client.abort_transaction), ("open", None)):
+            client.begin_transaction()
+            client.send(topic, message(name), partition=0)
+            client.flush()
+            if end:
+                end()
+        events = drain(source := consume(url), 2)
+        assert (items(events), events.skipped, events.rejected) == (["kept", "plain"], 0, 0)
+        client.commit_transaction()
+    assert items(drain(source, 1)) == ["open"]
+    wait_for(lambda: not len(source.read()) and source.position()[f"{topic}/0"][0] == 6)
+
+
+def test_bad_records_are_named_and_stop_nothing(broker, topic, consume, caplog):
+    url = broker.create(topic)
+    huge = message("huge", text="x" * 3_000_000)  # more than one fetch asks for
+    values = [message("a"), None, b"\x00\x01avro", b"[1]", huge, message("future", 10**10), b"[" * 50_000, message("b")]
+    produce(broker, topic, {0: values}, max_request_size=5_000_000)
+    events = drain(consume(url))
+    assert (items(events), events.skipped, events.rejected) == (["a", "b"], 1, 5)
+    assert all(f"{topic}/0 offset {offset}: rejected" in caplog.text for offset in (2, 3, 4, 5, 6))
+
+
+def test_a_batch_damaged_on_the_brokers_disk_is_stepped_over(broker, topic, consume):
+    url = broker.create(topic)
+    with producer(broker) as client:
+        for names in (["a"], ["damaged", "with it"], ["b"]):
+            for name in names:
+                client.send(topic, message(name))
+            client.flush()
+    [segment] = (broker.folder / "data" / f"{topic}-0").glob("*.log")
+    with segment.open("r+b") as file:
+        file.seek(segment.read_bytes().index(b"damaged"))
+        file.write(b"D")
+    events = drain(consume(url))
+    assert (items(events), events.rejected) == (["a", "b"], 2)
+
+
+@pytest.fixture
+def secured(broker, topic, tmp_path):
+    """The topic's address behind TLS and a password, and a function that writes a properties file for it."""
+
+    def properties(password=PASSWORD, trust=f"ssl.truststore.location={broker.certificate}"):
+        module = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        login = f'{module} required \\\n  username="{USER}" password="{password}";'
+        lines = ["# client", "security.protocol=SASL_SSL", "sasl.mechanism=PLAIN", f"sasl.jaas.config={login}", trust]
+        (tmp_path / "client.properties").write_text("\n".join(lines))
+        return tmp_path / "client.properties"
+
+    broker.create(topic)
+    return f"kafka://127.0.0.1:{broker.secure_port}/{topic}", properties
+
+
+def test_sasl_and_tls_come_from_a_properties_file(secured, consume):
+    url, properties = secured
+    with closing(KafkaSink(Address.parse(url, properties()))) as sink:
+        sink.write([message("a")])
+    assert items(drain(consume(url, properties=properties()))) == ["a"]
+
+
+def test_a_wrong_password_is_refused_and_never_shown(secured, consume, caplog):
+    url, properties = secured
+    with pytest.raises(InputError, match="check --kafka-config") as refusal:
+        drain(consume(url, properties=properties("hunter2-hunter2")))
+    assert "hunter2" not in str(refusal.value) + caplog.text + repr(Address.parse(url, properties("hunter2")))
+
+
+def test_an_untrusted_certificate_is_named_and_leaves_no_thread(secured, consume):
+    url, properties = secured
+    threads, source = set(threading.enumerate()), consume(url, properties=properties(trust=""))
+    source.read()
+    assert "CERTIFICATE_VERIFY_FAILED" in source.problem
+    assert (source.backlog, source.position()) == (None, None)
+    assert set(threading.enumerate()) <= threads
+
+
+@pytest.mark.parametrize("size", [20_000, 2_000_000])
+def test_a_message_over_the_topics_or_the_producers_limit_says_so(broker, topic, size, consume):
+    url = broker.create(topic, configs={"max.message.bytes": "10000"})
+    with closing(KafkaSink(Address.parse(url))) as sink:
+        with pytest.raises(OSError, match="too large") as refusal:
+            sink.write([b"x" * size])
+        sink.write([message(str(n)) for n in range(1000)])
+    assert refusal.value.errno == errno.EMSGSIZE
+    assert items(drain(consume(url))) == [str(n) for n in range(1000)]
+
+
+@pytest.mark.parametrize("url", ["kafka://localhost", "kafka:///events", "kafka://me:hunter2@localhost:9092/events"])
+def test_a_bad_address_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError, match="kafka://HOST:PORT/TOPIC") as refusal:
+        Address.parse(url)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("security.protocol=TLS", "security.protocol must be"),
+        ("security.protocol=SASL_SSL\nsasl.mechanisms=GSSAPI", "sasl.mechanism must be"),
+        ("security.protocol=SASL_SSL\nsasl.mechanisms=PLAIN\nsasl.password=hunter2", "needs sasl.username"),
+        ("security.protocol=SSL\nssl.truststore.location=missing.jks", "PEM"),
+    ],
+)
+def test_unusable_properties_are_refused(tmp_path, text, complaint):
+    (tmp_path / "client").write_text(text)
+    with pytest.raises(InputError, match=complaint):
+        Address.parse("kafka://localhost/events", tmp_path / "client")
