@@ -37,7 +37,7 @@ class HP(Model):
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks:
         start, fixed = start_separate(observed, self.settings.warm_start), tuple(self.settings.priors)
         start = start._replace(priors=self.settings.over(start.priors))
-        baseline, branching, decay, priors = run_separate(
+        baseline, (branching, decay, priors) = run_separate(
             observed, start, fixed, trace.burn_in, trace.sweeps, rng, trace.add
         )
         newcomer = _each_alone(

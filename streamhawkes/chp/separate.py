@@ -21,9 +21,8 @@ _WARM_EVENTS, _WARM_SCALES = 50_000, 12
 
 
 class Separate(NamedTuple):
-    """Each item's parameters. Priors call its branching factor `offspring`."""
+    """Each item's own excitation. Priors call its branching factor `offspring`."""
 
-    baseline: Floats
     branching: Floats
     decay: Floats
     priors: Priors
@@ -40,8 +39,7 @@ def start_separate(observed: Observed, warm: bool) -> Separate:
         alone, mix = fit_ungrouped(early, echoes_of(early, scales))
         branching, decay = alone.own.clip(0.01, 0.95), math.exp(mix @ np.log(scales))
     priors = Priors(fit_constant(observed).baseline_prior, Gamma(1.0, 1.0), Gamma(1.0, 2.0), Gamma(1.0, 1 / decay))
-    baseline = observed.counts * (1 - branching) / observed.span
-    return Separate(baseline, branching, np.full(items, max(decay, slowest)), priors._replace(slowest=slowest))
+    return Separate(branching, np.full(items, max(decay, slowest)), priors._replace(slowest=slowest))
 
 
 def run_separate(
@@ -52,8 +50,8 @@ def run_separate(
     sweeps: int,
     rng: np.random.Generator,
     watch: Watch,
-) -> Separate:
-    """The means of the sweeps after the first `burn_in`."""
+) -> tuple[Floats, Separate]:
+    """The baselines and the rest, as means of the sweeps after the first `burn_in`."""
     counts, span, each = observed.counts, observed.span * observed.stature, np.arange(len(observed.counts))
     time, first = (
         observed.time[np.argsort(observed.item, kind="stable")],
@@ -82,7 +80,7 @@ def run_separate(
             sums += children, exposure, np.log(decay)
     children, exposure, log_decay = sums / (sweeps - burn_in)
     baseline = observed.stature * posterior_mean(priors.baseline, counts - children, span)
-    return Separate(baseline, posterior_mean(priors.offspring, children, exposure), np.exp(log_decay), priors)
+    return baseline, Separate(posterior_mean(priors.offspring, children, exposure), np.exp(log_decay), priors)
 
 
 def _gaps(time: Floats) -> Floats:
