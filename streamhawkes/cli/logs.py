@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import IO
 
 import orjson
-from streamhawkes_connectors.files import Log, Rejection
-from streamhawkes_connectors.files.sources import expand
 
 from streamhawkes.cli.options import FieldOptions, FileOptions
 from streamhawkes.cli.terminal import inert, note, progress
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration, parse_duration, parse_time, time_zone
+from streamhawkes_connectors.files import Log, Rejection
+from streamhawkes_connectors.files.sources import expand
 
 _ROUND_HORIZONS = [parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d", "30d")]
 _SHOWN = 5  # rejected records and mappings

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
 from streamhawkes.events import Events
 from streamhawkes.snapshot import FIGURES, INSTANT, KINDS, Ranking, Snapshot
+from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
 _TEXT = pa.string()
 _ROWS = pa.schema(

@@ -28,12 +28,12 @@ def simulate(
     """
     import numpy as np
     import pyarrow as pa
-    from streamhawkes_connectors.files.writers import json_lines, table_writer
 
     from streamhawkes import simulated
     from streamhawkes.cli.startup import announce_compiling
     from streamhawkes.events import parse_duration, parse_time
     from streamhawkes.snapshot import INSTANT
+    from streamhawkes_connectors.files.writers import json_lines, table_writer
 
     announce_compiling()
     first, span, count = parse_time(start), parse_duration(duration), 0

@@ -1,7 +1,6 @@
 """Events from the tables and records that Python programs hold."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,11 +18,11 @@ from streamhawkes.events.values import Values
 _ENOUGH_TO_JUDGE = 100  # rows; a smaller batch may be mostly bad by chance
 
 
-def to_events(data: Any, fields: Fields | None = None, *, arrival: float | None = None) -> Events:
+def to_events(data: Any, fields: Fields | None = None, *, timezone: str = "UTC") -> Events:
     """Events from a dict of columns, a list of dicts, or a pandas, polars or Arrow table.
 
-    Without `fields`, columns named `weight`, `segment` and `title` are taken too. An event more than five minutes
-    ahead of `arrival`, which is now by default, is rejected.
+    Without `fields`, columns named `weight`, `segment` and `title` are taken too. `timezone` is that of times without
+    one, unless `fields` names another than UTC. An event more than five minutes ahead of now is rejected.
 
     >>> events = to_events({"time": [0, 1, None], "item": [7, "007", "x"]})
     >>> events.item.to_pylist(), events.rejected
@@ -51,17 +50,16 @@ def to_events(data: Any, fields: Fields | None = None, *, arrival: float | None 
         column: pluck(records, column) if table is None else pluck(table[column[0]], column[1:])
         for column in layout.columns
     }
-    return _parse(columns, count, layout, fields, damaged, arrival)
+    zone = timezone if fields.timezone == "UTC" else fields.timezone
+    clock = TimeReader(fields.time_format, zone, numbers_are_epochs=True)
+    return _parse(columns, count, layout, clock, damaged)
 
 
-def _parse(
-    columns: Columns, count: int, layout: Layout, fields: Fields, damaged: Reasons, arrival: float | None
-) -> Events:
-    clock = TimeReader(fields.time_format, fields.timezone, numbers_are_epochs=True)
+def _parse(columns: Columns, count: int, layout: Layout, clock: TimeReader, damaged: Reasons) -> Events:
     clock.study(times_of(columns, count, layout))
     if clock.doubt:
         raise InputError(f"{clock.doubt} (in Python, with `Fields`)")
-    events, reasons = parse_columns(columns, count, layout, clock, damaged=damaged, arrival=arrival)
+    events, reasons = parse_columns(columns, count, layout, clock, damaged=damaged)
     if count >= _ENOUGH_TO_JUDGE and len(reasons) > count / 2:
         row, reason = next(iter(reasons.items()))
         raise InputError(f"{len(reasons):,} of {count:,} rows cannot be used; row {row}: {reason}")
@@ -71,7 +69,7 @@ def _parse(
 @lru_cache(maxsize=64)
 def _own_names(available: tuple[Column, ...]) -> Fields:
     names: dict[str, Any] = {name: name for name in ("weight", "segment", "title") if (name,) in available}
-    return replace(Fields(), **names)
+    return Fields(**names)
 
 
 def _named_columns(data: Any) -> dict[str, Values] | None:

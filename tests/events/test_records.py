@@ -66,6 +66,12 @@ def test_numbers_are_epoch_seconds_unless_too_large_to_be():
     assert to_events({"time": times, "item": ["a"] * 7}).time.tolist() == [*times[:4], *[1736769600] * 3]
 
 
+def test_times_without_a_zone_are_in_that_of_the_fields_or_else_the_callers():
+    data = {"time": [datetime(1970, 1, 1, 9)], "item": ["a"], "weight": [2]}
+    assert rows(to_events(data, timezone="Asia/Tokyo")) == [{"time": 0, "item": ["a"], "weight": 2}]
+    assert to_events(data, Fields(timezone="Asia/Dhaka"), timezone="Asia/Tokyo").time.tolist() == [3 * 3600]
+
+
 def test_keys_are_text_without_unseen_differences():
     keys = ["007", 7, "NA", "null", 2**70, 1.5, True, " a ", "Cafe\u0301", "A"]
     expected = ["007", "7", "NA", "null", str(2**70), "1.5", "true", "a", "Café", "A"]

@@ -1,4 +1,5 @@
 import pytest
+
 from streamhawkes_connectors.files import json_documents, runs, sources
 
 

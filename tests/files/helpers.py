@@ -1,8 +1,7 @@
 import json
 
-from streamhawkes_connectors.files import Log
-
 from streamhawkes.events import Events, Fields
+from streamhawkes_connectors.files import Log
 
 START = 1_736_640_000
 KEYS = ["007", "7", "NA", "Café", "そうめん①", 'a "b", c', "two\nlines", "=1+1"]

@@ -11,10 +11,10 @@ import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from streamhawkes_connectors.files import delimited, sources
-from streamhawkes_connectors.files.json_lines import JsonLines
 
 from streamhawkes.errors import InputError
+from streamhawkes_connectors.files import delimited, sources
+from streamhawkes_connectors.files.json_lines import JsonLines
 from tests.events.test_records import rows
 from tests.files.helpers import EVENTS, RECORDS, START, json_lines, pairs, read, table
 

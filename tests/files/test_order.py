@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from streamhawkes_connectors.files import Log
-from streamhawkes_connectors.files.strays import count_strays
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
+from streamhawkes_connectors.files import Log
+from streamhawkes_connectors.files.strays import count_strays
 from tests.files.helpers import EVENTS, RECORDS, START, json_lines, pairs, read, table
 
 pytestmark = pytest.mark.usefixtures("small_blocks")

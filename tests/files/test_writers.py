@@ -5,9 +5,9 @@ import json
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from streamhawkes_connectors.files import table_writer
 
 from streamhawkes.errors import InputError
+from streamhawkes_connectors.files import table_writer
 
 TABLE = pa.table({"key": ["=1+1", " @x", "そうめん"], "score": [-1.5, None, 2.0], "words": [["a", "=b"], [], None]})
 
