@@ -1,9 +1,11 @@
 import os
 import uuid
+from contextlib import ExitStack
 
 import pytest
 
 from tests.live import broker as brokers
+from tests.live.inline import Inline
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +20,15 @@ def broker():
 def topic():
     """A name that no other test uses."""
     return f"events-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts an `Inline` service on one state folder, after dropping the last one as a crash would."""
+
+    def restart(**options):
+        stack.close()
+        return Inline(stack, tmp_path / "state", **options)
+
+    with ExitStack() as stack:
+        yield restart

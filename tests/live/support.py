@@ -1,23 +1,14 @@
 """What the tests of live sources share."""
 
 import json
-import time
 from contextlib import closing
 
 from kafka import KafkaProducer
 
 from streamhawkes.events import Events
+from tests.live.process import wait_for
 
 T0 = 1_700_000_000
-
-
-def wait_for(condition, seconds=120):
-    """The first true value of `condition`. The limit only keeps a failing test from hanging."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return value
 
 
 def drain(source, count=0):
@@ -54,3 +45,23 @@ def produce(broker, topic, by_partition, **settings):
         ]
         client.flush()
         assert all(receipt.succeeded() for receipt in sent)
+
+
+def append(path, data):
+    """Add bytes to a file, or one event for each of some items."""
+    with path.open("ab") as file:
+        file.write(data if isinstance(data, bytes) else b"".join(message(item) + b"\n" for item in data))
+
+
+def counts(snapshot):
+    return {row["key"]: row["count"] for row in snapshot["items"]}
+
+
+def steady(start, hours, keys="abcde"):
+    """Records of each key, once every two minutes and each from another user."""
+    seconds = range(0, hours * 3600, 120)
+    return [{"time": start + second, "item": key, "user": f"{key}{second}"} for second in seconds for key in keys]
+
+
+def burst(start, key, count=300):
+    return [{"time": start + number, "item": key, "user": f"fan{number}"} for number in range(count)]

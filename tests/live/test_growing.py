@@ -6,13 +6,13 @@ import shutil
 from contextlib import ExitStack, closing
 
 import pytest
-from streamhawkes_connectors.appending import FileSink
-from streamhawkes_connectors.growing import MAX_LINE_BYTES, GrowingFile
-from streamhawkes_connectors.reading import Reader
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Fields
-from tests.live.support import T0, drain, items, message
+from streamhawkes_connectors.appending import FileSink
+from streamhawkes_connectors.growing import MAX_LINE_BYTES, GrowingFile
+from streamhawkes_connectors.reading import Reader
+from tests.live.support import T0, append, drain, items, message
 
 
 @pytest.fixture
@@ -31,11 +31,6 @@ def follow():
 
     with ExitStack() as stack:
         yield open_source
-
-
-def append(path, data):
-    with path.open("ab") as file:
-        file.write(data if isinstance(data, bytes) else b"".join(message(item) + b"\n" for item in data))
 
 
 def test_a_record_counts_once_it_is_whole(path, follow):

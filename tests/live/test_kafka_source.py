@@ -9,13 +9,14 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 from kafka import TopicPartition
-from streamhawkes_connectors.kafka import Address, KafkaSink, KafkaSource
-from streamhawkes_connectors.reading import Reader
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields
+from streamhawkes_connectors.kafka import Address, KafkaSink, KafkaSource
+from streamhawkes_connectors.reading import Reader
 from tests.live.broker import PASSWORD, USER
-from tests.live.support import T0, drain, items, message, produce, producer, wait_for
+from tests.live.process import wait_for
+from tests.live.support import T0, drain, items, message, produce, producer
 
 
 @pytest.fixture

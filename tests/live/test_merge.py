@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from streamhawkes_connectors.kafka.merge import Lane, merge
 
 from streamhawkes.events import Events
+from streamhawkes_connectors.kafka.merge import Lane, merge
 from tests.live.support import items
 
 

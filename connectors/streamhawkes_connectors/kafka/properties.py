@@ -32,7 +32,8 @@ def read_properties(path: Path) -> dict[str, Any]:
     if protocol not in _PROTOCOLS:
         raise InputError(f"{path}: security.protocol must be one of {', '.join(_PROTOCOLS)}")
     settings: dict[str, Any] = {"security_protocol": protocol}
-    settings |= {name.replace(".", "_"): entries.pop(name) for name in ("client.id", "client.rack") if name in entries}
+    if "client.id" in entries:
+        settings["client_id"] = entries.pop("client.id")
     if protocol.startswith("SASL"):
         settings |= _login(entries, path)
     if protocol.endswith("SSL"):

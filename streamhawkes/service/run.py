@@ -1,0 +1,156 @@
+"""The service's threads, from start to stop.
+
+    source ─ ingest → engine ← predictor → view → HTTP, snapshots
+               └ checkpoints       └ alerts
+
+If any thread dies, the process ends with its error and saves nothing, since the engine may be half updated.
+"""
+
+import gc
+import queue
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from streamhawkes.errors import InputError
+from streamhawkes.events import Fields
+from streamhawkes.service import server
+from streamhawkes.service.alerts import Alerts
+from streamhawkes.service.api import create_app
+from streamhawkes.service.blocklist import Blocklist
+from streamhawkes.service.ingest import Ingest
+from streamhawkes.service.parts import Service
+from streamhawkes.service.predictor import Clock, Predictor
+from streamhawkes.service.saver import Saver
+from streamhawkes.service.sinks import Outlet, Sink, SnapshotWriter
+from streamhawkes.service.state import StateFolder
+
+_SWITCH_SECONDS = 0.0005  # a request gives up the GIL at each socket call, and by default waits 5 ms to get it back
+_SINK_GRACE_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a service does besides learning."""
+
+    clock: Clock = "wall"
+    top: int = 100
+    fields: Fields = field(default_factory=Fields)
+    token: str | None = field(default=None, repr=False)
+    blocklist: Blocklist = field(default_factory=lambda: Blocklist(None))
+    folder: StateFolder | None = None
+    checkpoint_seconds: float = 30.0
+    out: Sink | None = None
+    out_seconds: float = 10.0
+    alerts: Sink | None = None
+    duration: float | None = None
+    on_ready: Callable[[], object] = lambda: None
+
+
+def assemble(ingest: Ingest, plan: Plan) -> Service:
+    outlets = {name: Outlet(sink) for name, sink in (("out", plan.out), ("alerts", plan.alerts)) if sink}
+    predictor = Predictor(ingest, plan.blocklist, plan.clock, plan.top)
+    alerts = Alerts(predictor, plan.folder.path / "alerts.zip" if plan.folder else None, outlets.get("alerts"))
+    timezone, saver = ingest.engine.settings()["timezone"], Saver(ingest, plan.folder)
+    return Service(plan.fields, timezone, ingest, saver, predictor, alerts, outlets, threading.Event())
+
+
+def run(ingest: Ingest, listener: socket.socket, plan: Plan) -> None:
+    """Serve until SIGTERM, Ctrl-C or the end of `plan.duration`, then save. Call it on the main thread."""
+    service = assemble(ingest, plan)
+    http = server.create_server(create_app(service, plan.token))
+    endings = _watch_for_endings()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    workers = [_start("http", partial(http.run, [listener]))]
+    workers += [_start(job.__name__, partial(job, service, plan)) for job in (_learn, _predict, _save)]
+    senders = [_start(name, partial(_SENDERS[name], service, plan)) for name in service.outlets]
+    failure = None
+    with suppress(queue.Empty):
+        failure = endings.get(timeout=plan.duration)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once, which loses nothing either
+    service.stopping.set()
+    http.should_exit = True
+    for thread in workers:
+        thread.join(_SINK_GRACE_SECONDS if failure else None)
+    while not failure and not endings.empty():
+        failure = endings.get()
+    if failure:
+        raise failure
+    service.saver.save_if_changed()
+    for thread in senders:
+        thread.join(_SINK_GRACE_SECONDS)
+    if service.saver.problem:
+        raise InputError(service.saver.problem)
+
+
+def _watch_for_endings() -> queue.SimpleQueue[BaseException | None]:
+    """Signals put None here, and a thread that dies puts its error, whoever started that thread."""
+    endings = queue.SimpleQueue[BaseException | None]()
+    threading.excepthook = lambda death: endings.put(death.exc_value)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: endings.put(None))
+    return endings
+
+
+def _start(name: str, job: Callable[[], None]) -> threading.Thread:
+    def run_job() -> None:
+        try:
+            job()
+        except SystemExit as error:  # which would end the thread in silence
+            raise RuntimeError(f"the thread {name} exited") from error
+
+    thread = threading.Thread(target=run_job, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def _learn(service: Service, _: Plan) -> None:
+    ingest = service.ingest
+    with closing(ingest.source):
+        while not ingest.find_start():
+            if service.stopping.wait(0.1):
+                return
+        if ingest.is_new:
+            service.saver.save()  # so that a restart begins where this run did, and not at a later "latest"
+        while not service.stopping.wait(ingest.step()):
+            pass
+
+
+def _predict(service: Service, plan: Plan) -> None:
+    rest = 0.0
+    while not service.stopping.wait(rest):
+        was_ready = service.predictor.ready
+        view = service.predictor.predict()
+        service.alerts.check(view)
+        if service.predictor.ready and not was_ready:
+            gc.freeze()  # a full collection would walk every object of numba's, with all threads stopped
+            plan.on_ready()
+        rest = max(1 - view.seconds, min(view.seconds, 1))  # slow snapshots still leave ingest its turn
+
+
+def _save(service: Service, plan: Plan) -> None:
+    while not service.stopping.wait(plan.checkpoint_seconds):
+        service.saver.save_if_changed()
+
+
+def _send_snapshots(service: Service, plan: Plan) -> None:
+    with closing(service.outlets["out"]) as outlet:
+        writer = SnapshotWriter(service.predictor, outlet)
+        while not service.stopping.wait(plan.out_seconds if writer.write() else 0.1):
+            pass
+
+
+def _send_alerts(service: Service, _: Plan) -> None:
+    with closing(service.outlets["alerts"]):
+        while not service.stopping.wait(0.2):
+            service.alerts.deliver()
+        service.alerts.deliver()
+
+
+_SENDERS = {"out": _send_snapshots, "alerts": _send_alerts}

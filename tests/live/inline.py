@@ -1,0 +1,39 @@
+"""The service's real parts with no thread of their own: a test decides when each takes its turn."""
+
+from fastapi.testclient import TestClient
+
+from streamhawkes.engine import Engine
+from streamhawkes.service.api import create_app
+from streamhawkes.service.ingest import Ingest
+from streamhawkes.service.journal import Journal
+from streamhawkes.service.run import Plan, assemble
+from streamhawkes.service.state import StateFolder
+
+
+class Inline:
+    def __init__(self, stack, path, source=None, clock="event", **plan):
+        folder = stack.enter_context(StateFolder(path))
+        saved = folder.load() or {}
+        self.engine = Engine.from_state(saved["engine"]) if saved else Engine()
+        ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}))
+        self.service = assemble(ingest, Plan(clock=clock, folder=folder, **plan))
+        self.client = stack.enter_context(TestClient(create_app(self.service, plan.get("token")), "http://localhost"))
+        ingest.find_start()
+
+    def tick(self):
+        while self.service.ingest.step() == 0:
+            pass
+        self.service.alerts.check(self.service.predictor.predict())
+
+    def post(self, records):
+        answer = self.client.post("/v1/events", json=records)
+        assert answer.status_code == 200, answer.text
+        self.tick()
+
+    def get(self, path):
+        answer = self.client.get(path)
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    def keys(self, query=""):
+        return [row["key"] for row in self.get(f"/v1/trending?by=forecast&{query}")["rows"]]

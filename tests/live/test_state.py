@@ -1,0 +1,100 @@
+"""Checkpoints and the journal: what survives a crash."""
+
+import math
+
+import pytest
+
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, Fields, to_events
+from streamhawkes.service.state import StateFolder
+from streamhawkes_connectors.growing import GrowingFile
+from streamhawkes_connectors.playback import Playback
+from streamhawkes_connectors.reading import Reader
+from tests.live.support import T0, append, counts, drain, items
+
+
+def post_and_save(service, keys):
+    for key in keys:
+        service.post([{"time": T0, "item": key, "user": "alice@example.com"}])
+        service.service.saver.save()
+
+
+def recovered(service):
+    service.tick()
+    return counts(service.get("/v1/snapshot"))
+
+
+def test_what_was_acknowledged_counts_once_and_a_torn_request_not_at_all(start, tmp_path):
+    post_and_save(service := start(), "a")
+    service.post([{"item": "b"}])
+    last = max((tmp_path / "state/journal").iterdir())
+    append(last, last.read_bytes().splitlines()[-1][:-1])
+    start().post([{"item": "c"}])
+    service = start()
+    assert recovered(service) == {"a": 1, "b": 1, "c": 1}
+    assert service.get("/v1/status")["rejected"] == 0
+
+
+def test_an_id_is_remembered_across_restarts(start):
+    fields, records = Fields(id="id"), [{"id": number, "item": "a"} for number in range(6)]
+    (service := start(fields=fields)).post(records[:2])
+    service.service.saver.save()
+    service.post(records[:4])
+    (service := start(fields=fields)).post(records)
+    assert (recovered(service), service.get("/v1/status")["skipped"]) == ({"a": 6}, 6)
+
+
+def test_the_folder_stays_small_and_names_no_user(start, tmp_path):
+    post_and_save(start(), "abcdefgh")
+    files = [path for path in (tmp_path / "state").rglob("*") if path.is_file()]
+    assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", ".zip", ".zip"]
+    assert not any(b"alice" in path.read_bytes() for path in files)
+    assert (tmp_path / "state").stat().st_mode & 0o077 == 0
+
+
+def test_a_damaged_checkpoint_falls_back_and_loses_nothing(start, tmp_path, caplog):
+    post_and_save(start(), "abc")
+    for key in "de":
+        newest = max((tmp_path / "state").glob("checkpoint-*.zip"))
+        newest.write_bytes(newest.read_bytes()[:-100])
+        post_and_save(start(), key)
+    assert recovered(start()) == dict.fromkeys("abcde", 1)
+    assert caplog.text.count("is damaged; continuing from") == 2
+
+
+def test_a_folder_with_only_damaged_checkpoints_is_refused_and_left_alone(start, tmp_path):
+    post_and_save(start(), "ab")
+    for path in (paths := set((tmp_path / "state").glob("checkpoint-*"))):
+        path.write_bytes(b"")
+    with pytest.raises(InputError, match="every checkpoint is damaged"):
+        start()
+    assert set((tmp_path / "state").glob("checkpoint-*")) == paths
+
+
+def test_a_folder_serves_one_process_and_one_replay(tmp_path):
+    with StateFolder(tmp_path) as folder:
+        folder.require_empty()
+        folder.save({})
+        with pytest.raises(InputError, match="in use"), StateFolder(tmp_path):
+            pass
+    with StateFolder(tmp_path) as folder, pytest.raises(InputError, match="already holds a state"):
+        folder.require_empty()
+
+
+def test_records_read_under_a_wrong_mapping_are_read_again_under_the_right_one(start, tmp_path):
+    append(path := tmp_path / "events.jsonl", b'{"colour": "red"}\n')
+    wrong = start(source=GrowingFile(path, Reader(Fields())))
+    assert recovered(wrong) == {}
+    assert "no item or text" in wrong.get("/v1/status")["problems"][0]
+    wrong.service.saver.save_if_changed()
+    assert recovered(start(source=GrowingFile(path, Reader(Fields(item="colour"))))) == {"red": 1}
+
+
+def test_a_played_log_keeps_its_pace_and_resumes():
+    events = to_events({"time": [0, 0, 3600, 3601], "item": list("abcd")})
+    batches = [events[:3], events[3:], Events(events.time[:0], rejected=2)]
+    position = 0
+    for speed, expected in ((1, (["a", "b"], 0)), (math.inf, (["c", "d"], 2)), (1, ([], 0))):
+        (playback := Playback("log", batches, speed)).resume(position)
+        played, position = drain(playback), playback.position()
+        assert (items(played), played.rejected) == expected
