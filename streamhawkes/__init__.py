@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from streamhawkes.chp import CHP as CHP
+    from streamhawkes.chp import HP as HP
+    from streamhawkes.chp import MHP as MHP
+    from streamhawkes.chp import Poisson as Poisson
     from streamhawkes.engine import Engine as Engine
     from streamhawkes.errors import InputError as InputError
     from streamhawkes.events import Fields as Fields

@@ -24,6 +24,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def lean_kernel(function: Function) -> Function:
+    """As `kernel`, for one that allocates nothing. It and its callees are spared the counting of references."""
+    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
 def inline(function: Function) -> Function:
     """Compile a small function that hot loops call into the body of each caller."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))

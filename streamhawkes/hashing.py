@@ -10,7 +10,12 @@ MISSING = np.uint64(0)  # the hash of null, and of no string
 
 
 def hash_strings(strings: pa.Array) -> Hashes:
-    """Each string's hash. Saved states hold these, so the function is part of their format."""
+    """Each string's hash. Saved states hold these, so the function is part of their format.
+
+    An array of hashes, as a journal keeps its users, is returned as it is.
+    """
+    if strings.type == pa.uint64():
+        return np.array(strings.fill_null(int(MISSING)))
     strings = strings.cast(pa.string())
     _, offsets, data = strings.buffers()
     hashes = np.empty(len(strings), np.uint64)

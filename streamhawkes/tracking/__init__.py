@@ -1,0 +1,1 @@
+"""One tracker for items, topics and terms alike: keys, their accumulators, the clock, and the refresh."""

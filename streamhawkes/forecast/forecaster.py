@@ -1,0 +1,91 @@
+"""A tracker, and what is learned from its forecasts once their horizon has passed."""
+
+import math
+
+import numpy as np
+
+from streamhawkes.checkpoint import Tree
+from streamhawkes.compiled import Floats
+from streamhawkes.forecast.blend import Blend
+from streamhawkes.forecast.guesses import Guesses, guess
+from streamhawkes.forecast.intervals import Intervals
+from streamhawkes.forecast.lessons import Lesson, Timetable, sample
+from streamhawkes.saved import Saved, freeze
+from streamhawkes.tracking.accumulators import TICKS, tick_of
+from streamhawkes.tracking.occurrences import Occurrences
+from streamhawkes.tracking.tracker import Tracker
+from streamhawkes.tracking.view import View
+
+JUDGED = 5.0  # the smallest forecast whose error and interval go into the record
+RECORD = 2000  # about how many of those it covers
+
+
+class Forecaster(Saved):
+    SAVED = ("tracker", "blend", "intervals", "timetable", "rng", "record")
+
+    def __init__(self, tracker: Tracker, seed: int) -> None:
+        self.tracker, self.rng = tracker, np.random.default_rng(seed)
+        self.blend, self.intervals, self.timetable = Blend(), Intervals(), Timetable()
+        self.record: Floats = np.zeros(4)  # forecasts judged, those inside their interval, events, absolute error
+        self._lessons: list[Lesson] = []  # not yet due, oldest first
+
+    def learn(self, batch: Occurrences) -> None:
+        """Feed the tracker, stopping wherever a lesson is to be set or scored."""
+        tracker, timetable = self.tracker, self.timetable
+        while len(batch):
+            ticks = [lesson.due for lesson in self._lessons[:1]] + ([] if timetable.next is None else [timetable.next])
+            tick = min(ticks, default=None)
+            if tick is None:
+                rows = batch.rows_before(tracker.latest, -math.inf, timetable.resume - tracker.events)
+            else:
+                rows = batch.rows_before(tracker.latest, self._end_of(tick))
+            if rows == len(batch):
+                tracker.learn(batch)
+                return
+            if rows:
+                tracker.learn(batch[:rows])
+                batch = batch[rows:]
+            if tick is None:
+                timetable.next = -(-tick_of(tracker.grid, float(batch.time[0])) // TICKS) * TICKS
+            elif self._lessons and self._lessons[0].due == tick:
+                self._score(self._lessons.pop(0))
+            else:
+                self._set(tick)
+
+    def state(self) -> Tree:
+        return super().state() | {"lessons": [freeze(lesson) for lesson in self._lessons]}
+
+    def restore(self, tree: Tree) -> None:
+        super().restore(tree)
+        self._lessons = [Lesson(**lesson | {"guesses": Guesses(**lesson["guesses"])}) for lesson in tree["lessons"]]
+
+    def _end_of(self, tick: int) -> float:
+        return self.tracker.grid.origin + (tick + 1e-6) * self.tracker.grid.step
+
+    def _set(self, tick: int) -> None:
+        tracker = self.tracker
+        view = View(tracker, max(tracker.grid.origin + tick * tracker.grid.step, tracker.latest))
+        slots, stands_for = sample(tracker.keys.live, view.now, self.rng.random())
+        keys = view.read(slots)
+        guesses = guess(view, keys, view.ahead(tracker.horizon))
+        clumping = tracker.keys.rows["clumping"][slots].astype(float)
+        mean, hashes = self.blend.forecast(guesses), tracker.keys.hashes[slots]
+        self._lessons.append(Lesson(tick + TICKS, hashes, stands_for, keys.total, guesses, mean, clumping))
+        self.timetable.note(tick, tracker.events, tick - tick_of(tracker.grid, tracker.latest), tracker.keys.size)
+
+    def _score(self, lesson: Lesson) -> None:
+        """A key that was evicted meanwhile was cold, and counts as having had no events."""
+        slots = self.tracker.keys.find(lesson.keys)
+        outcome = np.maximum(self.tracker.keys.rows["count"][slots] - lesson.counted, 0) * (slots >= 0)
+        if len(judged := np.flatnonzero(lesson.mean >= JUDGED)):
+            mean, actual = lesson.mean[judged], outcome[judged]
+            low, high = self.intervals.around(mean, lesson.clumping[judged])
+            self.record *= math.exp(-len(judged) / RECORD)
+            self.record += (
+                len(judged),
+                ((low <= actual) & (actual <= high)).sum(),
+                actual.sum(),
+                abs(actual - mean).sum(),
+            )
+        self.blend.learn(lesson.guesses, outcome, lesson.stands_for)
+        self.intervals.learn(lesson.mean, lesson.clumping, outcome)

@@ -1,0 +1,84 @@
+"""90% intervals: as wide as Ogata's paths say at first, then calibrated on the errors of matured forecasts."""
+
+import numpy as np
+
+from streamhawkes.compiled import Floats, inline, kernel
+from streamhawkes.hawkes.mean import locate
+from streamhawkes.saved import Saved
+
+TAILS = (0.05, 0.95)
+DOUBT = 0.1  # the relative variance of the mean itself, which no path shows
+LEVELS, SMALLEST = 24, 1 / 16  # errors are kept by size of forecast, in doublings from the smallest
+BINS, REACH = 161, 5.0  # and in even steps of their asinh, out to this
+MEMORY = 2000.0  # errors a level
+BORROWED = 20.0  # pseudo-errors that a level takes from the one below, and the lowest from a normal distribution
+
+_EDGES = np.sinh(np.linspace(-REACH, REACH, BINS + 1))
+_NORMAL = np.diff(_EDGES) * np.exp(-(((_EDGES[1:] + _EDGES[:-1]) / 2) ** 2) / 2)
+
+
+class Intervals(Saved):
+    """An error is measured on the square-root scale, where counts' noise is even, in units of the expected spread."""
+
+    SAVED = ("errors",)
+
+    def __init__(self) -> None:
+        self.errors = np.zeros((LEVELS, BINS))
+
+    def learn(self, mean: Floats, clumping: Floats, outcome: Floats) -> None:
+        _tally(self.errors, mean, clumping, outcome)
+
+    def around(self, mean: Floats, clumping: Floats) -> tuple[Floats, Floats]:
+        """Whole numbers at or below, and at or above, each mean."""
+        return _bounds(_quantiles(self.errors), mean, clumping)
+
+
+@inline
+def _scale(mean: float, clumping: float) -> tuple[float, float, float]:
+    """A forecast's centre and spread on the square-root scale, and its level."""
+    return np.sqrt(mean + 3 / 8), np.sqrt(clumping + DOUBT * mean) / 2, np.log2(max(mean / SMALLEST, 1.0))
+
+
+@kernel
+def _tally(errors: Floats, mean: Floats, clumping: Floats, outcome: Floats) -> None:
+    for key in range(len(mean)):
+        if mean[key] >= SMALLEST / 2:
+            centre, spread, level = _scale(mean[key], clumping[key])
+            error = np.arcsinh((np.sqrt(outcome[key] + 3 / 8) - centre) / spread)
+            place = min(max(int((error + REACH) / (2 * REACH) * BINS), 0), BINS - 1)
+            errors[min(int(level + 0.5), LEVELS - 1), place] += 1
+    for level in range(LEVELS):
+        scale = MEMORY / max(errors[level].sum(), MEMORY)
+        for place in range(BINS):
+            errors[level, place] *= scale
+
+
+@kernel
+def _quantiles(errors: Floats) -> Floats:
+    quantiles, share = np.zeros((LEVELS, 2)), _NORMAL / _NORMAL.sum()
+    for level in range(LEVELS):
+        total, below = errors[level].sum() + BORROWED, 0.0
+        for place in range(BINS):
+            share[place] = (errors[level, place] + BORROWED * share[place]) / total
+            for side in range(2):
+                if below <= TAILS[side] < below + share[place]:
+                    part = (TAILS[side] - below) / share[place]
+                    quantiles[level, side] = _EDGES[place] + part * (_EDGES[place + 1] - _EDGES[place])
+            below += share[place]
+    return quantiles
+
+
+@kernel
+def _bounds(quantiles: Floats, mean: Floats, clumping: Floats) -> tuple[Floats, Floats]:
+    bounds = np.empty((2, len(mean)))
+    for key in range(len(mean)):
+        centre, spread, position = _scale(mean[key], clumping[key])
+        level, share = locate(position, LEVELS)
+        for side in range(2):
+            error = (1 - share) * quantiles[level, side] + share * quantiles[level + 1, side]
+            bounds[side, key] = np.rint(max(max(centre + error * spread, 0.0) ** 2 - 3 / 8, 0.0))
+        bounds[0, key], bounds[1, key] = (
+            min(bounds[0, key], np.floor(mean[key])),
+            max(bounds[1, key], np.ceil(mean[key])),
+        )
+    return bounds[0], bounds[1]

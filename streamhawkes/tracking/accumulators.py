@@ -1,0 +1,175 @@
+"""The sufficient statistics of each key, and the one loop that every event goes through: O(time scales) an event."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamhawkes.compiled import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel
+from streamhawkes.hashing import MISSING, scramble
+from streamhawkes.tracking.clock import DAY, WEEK, Clock, activity, local_hours
+
+MEMORIES = 4.0 ** np.arange(-3, 5)  # of the decayed counts, in horizons of activity time: 1/64 to 256
+DECAYS, SCALES = 1 / MEMORIES, len(MEMORIES)
+TICKS = 8  # a horizon's parts, which `recent` slides by
+HISTORY = 24  # past horizons kept
+FULL = 2**32 - 1  # where a 32-bit count stops
+
+# A key's *voices* are its events with each user counted once a horizon.
+KEY = np.dtype(
+    [
+        ("decayed", "f8", SCALES),  # events, as of `last`, with the key's own rhythm divided out
+        ("decayed_voices", "f8", SCALES),
+        ("last", "f8"),  # the activity time of the newest event
+        ("born", "f8"),  # and of the oldest
+        ("count", "i8"),
+        ("tick", "i8"),  # of the newest event; the three rings end there
+        ("member", "i4"),  # its row in the model's groups, or -1
+        ("regular", "i4"),  # its column in the hourly counts, or 0
+        ("recent", "u4", TICKS + 1),
+        ("recent_voices", "u4", TICKS + 1),
+        ("history", "u4", HISTORY + 1),
+        ("own", "f4"),  # α, from the last refresh
+        ("background", "f4"),  # the share of its events that no other event caused
+        ("clumping", "f4"),  # variance over mean of its count in a horizon, on Ogata's paths
+        ("since", "f8"),  # the oldest event, in epoch seconds
+    ],
+    align=True,
+)
+
+
+class Grid(NamedTuple):
+    """Tick n ends at `origin` + n·`step` seconds, inclusive. The origin is an event, so daily rows end a tick."""
+
+    origin: float
+    step: float
+
+
+class Groups(NamedTuple):
+    """The cooperative groups' decayed counts, G."""
+
+    of_member: Ints
+    decay: Floats
+    decayed: Floats
+    last: Floats  # the activity time of each `decayed`
+
+
+class Hours(NamedTuple):
+    """Voices by hour of the last weeks, in a ring. Column 0 is the whole stream and the others are its regulars."""
+
+    voices: NDArray[np.uint32]  # (hours, columns)
+    day: Ints  # (1): the newest day in the ring
+    rhythm: Floats  # (WEEK, columns): the rate at each hour of the week, relative to the clock
+
+
+@kernel
+def count_voices(heard: Hashes, grid: Grid, time: Floats, key: Hashes, user: Hashes, weight: Ints) -> Ints:
+    """Each row's voices: 0 if its user was counted for this key within a horizon, 1 if not, its weight without a user.
+
+    `heard` is a cache of (key, user) fingerprints, each with its tick in the low 24 bits. A collision forgets one.
+    """
+    voices, ticks = np.empty(len(time), np.int64), np.uint64(2**24 - 1)
+    for n in range(len(time)):
+        if user[n] == MISSING:
+            voices[n] = weight[n]
+            continue
+        pair = scramble(key[n] + scramble(user[n]))
+        place, entry = pair & np.uint64(len(heard) - 1), pair & ~ticks | np.uint64(tick_of(grid, time[n])) & ticks
+        voices[n] = not -TICKS < np.int64(entry - heard[place]) < TICKS
+        if voices[n]:
+            heard[place] = entry
+    return voices
+
+
+@lean_kernel
+def accumulate(
+    rows: Records, total: Records, groups: Groups, hours: Hours, clock: Clock, grid: Grid,
+    slots: Ints, time: Floats, weight: Ints, voices: Ints,
+) -> None:  # fmt: skip
+    """Add each event to its key's row, to the stream's `total`, to its group, and to its hour."""
+    ring = len(hours.voices)
+    hour, place = -(2**62), -1
+    for n in range(len(slots)):
+        row, now, tick = rows[slots[n]], activity(clock, time[n]), tick_of(grid, time[n])
+        current = int(np.floor(local_hours(clock, time[n])))
+        if current != hour:
+            hour = current
+            place = hour % ring if _open_day(hours, hour // DAY) else -1
+        if row.count == 0 or time[n] < row.since:
+            _begin(row, time[n], now, tick)
+        _add_decayed(row, now, weight[n], voices[n], hours.rhythm[hour % WEEK, row.regular])
+        _add_recent(row, tick, weight[n], voices[n])
+        row.count += weight[n]
+        _add_decayed(total[0], now, weight[n], voices[n], 1.0)
+        if row.member >= 0:
+            k = groups.of_member[row.member]
+            kept, added = _fades(now - groups.last[k], groups.decay[k])
+            groups.decayed[k], groups.last[k] = groups.decayed[k] * kept + weight[n] * added, max(groups.last[k], now)
+        if place >= 0:
+            hours.voices[place, 0] = min(hours.voices[place, 0] + voices[n], FULL)
+            if row.regular:
+                hours.voices[place, row.regular] = min(hours.voices[place, row.regular] + voices[n], FULL)
+
+
+@inline
+def tick_of(grid: Grid, time: float) -> int:
+    return int(np.ceil((time - grid.origin) / grid.step - 1e-6))  # the slack keeps a rounded end in its tick
+
+
+@inline
+def horizon_of(tick: int) -> int:
+    return (tick + TICKS - 1) // TICKS
+
+
+@inline
+def _begin(row: Any, time: float, now: float, tick: int) -> None:
+    """Note the oldest event of a key."""
+    if row.count == 0:
+        row.last, row.tick = now, tick
+    row.since, row.born = time, min(now, row.last)
+
+
+@inline
+def _fades(gap: float, decay: float) -> tuple[float, float]:
+    """What is left of a decayed count, and of an event `gap` after it. A late event has the decay that it would have."""
+    left = fade(abs(gap) * decay)
+    return (left, 1.0) if gap >= 0 else (1.0, left)
+
+
+@inline
+def _add_decayed(row: Any, now: float, events: int, voices: int, rhythm: float) -> None:
+    gap, level_events, level_voices = now - row.last, events / rhythm, voices / rhythm
+    for s in range(SCALES):
+        kept, added = _fades(gap, DECAYS[s])
+        row.decayed[s] = row.decayed[s] * kept + level_events * added
+        row.decayed_voices[s] = row.decayed_voices[s] * kept + level_voices * added
+    row.last = max(row.last, now)
+
+
+@inline
+def _add_recent(row: Any, tick: int, events: int, voices: int) -> None:
+    if tick > row.tick:
+        for passed in range(max(row.tick + 1, tick - TICKS), tick + 1):
+            row.recent[passed % (TICKS + 1)] = row.recent_voices[passed % (TICKS + 1)] = 0
+        for passed in range(max(horizon_of(row.tick) + 1, horizon_of(tick) - HISTORY), horizon_of(tick) + 1):
+            row.history[passed % (HISTORY + 1)] = 0
+        row.tick = tick
+    if row.tick - tick <= TICKS:
+        place = tick % (TICKS + 1)
+        row.recent[place] = min(row.recent[place] + events, FULL)
+        row.recent_voices[place] = min(row.recent_voices[place] + voices, FULL)
+    if horizon_of(row.tick) - horizon_of(tick) <= HISTORY:
+        place = horizon_of(tick) % (HISTORY + 1)
+        row.history[place] = min(row.history[place] + events, FULL)
+
+
+@inline
+def _open_day(hours: Hours, day: int) -> bool:
+    """Clear the days of the ring up to `day`, and tell whether the ring still holds it."""
+    days = len(hours.voices) // DAY
+    for passed in range(max(hours.day[0] + 1, day + 1 - days), day + 1):
+        for hour in range(DAY):
+            for column in range(hours.voices.shape[1]):
+                hours.voices[passed % days * DAY + hour, column] = 0
+    hours.day[0] = max(hours.day[0], day)
+    return bool(hours.day[0] - day < days)

@@ -1,0 +1,66 @@
+"""Activity time: a clock that runs faster at busy hours and on busy weekdays. On average it counts horizons."""
+
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from streamhawkes.compiled import Floats, inline, kernel
+
+HOUR, DAY, WEEK = 3600.0, 24, 168  # seconds in an hour; hours in a day and in a week
+
+
+class Clock(NamedTuple):
+    passed: Floats  # (WEEK + 1): the activity from the start of a week until each of its hours
+    utc_offset: float  # seconds
+    zero: float  # what is subtracted, so that activity time does not jump when the clock is reset
+
+
+def reset(clock: Clock | None, speed: Floats, horizon: float, time: float, zone: ZoneInfo) -> Clock:
+    """A clock with `speed` at each hour of the week that reads, at `time`, what the old one does; a first reads 0."""
+    passed = np.r_[0, np.cumsum(speed)] * (HOUR / horizon)
+    offset = datetime.fromtimestamp(max(time, 0), zone).utcoffset()
+    new = Clock(passed, offset.total_seconds() if offset else 0.0, 0.0)
+    return new._replace(zero=activity(new, time) - (activity(clock, time) if clock else 0))
+
+
+@inline
+def local_hours(clock: Clock, time: float) -> float:
+    """Hours since 1970 on the wall clock."""
+    return (time + clock.utc_offset) / HOUR
+
+
+@inline
+def activity(clock: Clock, time: float) -> float:
+    hours = local_hours(clock, time)
+    whole = int(np.floor(hours))
+    week, hour = whole // WEEK, whole % WEEK
+    before = clock.passed[hour]
+    within = before + (hours - whole) * (clock.passed[hour + 1] - before)
+    return float(week * clock.passed[WEEK] - clock.zero + within)
+
+
+@kernel
+def activities(clock: Clock, times: Floats) -> Floats:
+    result = np.empty(len(times))
+    for n in range(len(times)):
+        result[n] = activity(clock, times[n])
+    return result
+
+
+@kernel
+def activity_by_hour(clock: Clock, start: float, stop: float) -> Floats:
+    """(WEEK): the activity between two times that falls in each hour of the week."""
+    first, last = local_hours(clock, start), local_hours(clock, stop)
+    result = np.empty(WEEK)
+    for hour in range(WEEK):
+        result[hour] = (_visits(last - hour) - _visits(first - hour)) * (clock.passed[hour + 1] - clock.passed[hour])
+    return result
+
+
+@inline
+def _visits(hours: float) -> float:
+    """How much of `hours` lies in the first hour of a week."""
+    weeks = np.floor(hours / WEEK)
+    return float(weeks + min(hours - weeks * WEEK, 1.0))

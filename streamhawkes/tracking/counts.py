@@ -1,0 +1,51 @@
+"""Counts in past horizons, read from a key's rings. A bin that a horizon cuts is shared out evenly."""
+
+from typing import Any
+
+import numpy as np
+
+from streamhawkes.compiled import Floats, Ints, Records, inline, kernel
+from streamhawkes.tracking.accumulators import HISTORY, TICKS, Grid, horizon_of, tick_of
+
+
+@kernel
+def recent(rows: Records, slots: Ints, grid: Grid, at: float) -> tuple[Floats, Floats]:
+    """Each key's events and voices in the horizon that ends at `at`."""
+    events, voices = np.zeros(len(slots)), np.zeros(len(slots))
+    tick = tick_of(grid, at)
+    oldest_share = _unspent(grid, at, tick)
+    for key in range(len(slots)):
+        row = rows[slots[key]]
+        for past in range(tick - TICKS, min(row.tick, tick) + 1):
+            share = 1.0 if past > tick - TICKS else oldest_share
+            events[key] += share * row.recent[past % (TICKS + 1)]
+            voices[key] += share * row.recent_voices[past % (TICKS + 1)]
+    return events, voices
+
+
+@kernel
+def history(rows: Records, slots: Ints, grid: Grid, at: float, newest: Floats) -> Floats:
+    """(keys, HISTORY): events in the horizons that end at `at`, oldest first. The last are `newest`, from `recent`."""
+    counts, current = np.zeros((len(slots), HISTORY)), horizon_of(tick_of(grid, at))
+    unspent = _unspent(grid, at, current * TICKS) / TICKS
+    for key in range(len(slots)):
+        row = rows[slots[key]]
+        counts[key, HISTORY - 1] = newest[key]
+        left = max(_in_horizon(row, current) + _in_horizon(row, current - 1) - newest[key], 0.0)
+        for back in range(1, HISTORY):
+            whole = _in_horizon(row, current - back - 1)
+            counts[key, HISTORY - 1 - back], left = left + unspent * whole, (1 - unspent) * whole
+    return counts
+
+
+@inline
+def _unspent(grid: Grid, at: float, tick: int) -> float:
+    """The ticks from `at` to the end of `tick`."""
+    ticks = tick - (at - grid.origin) / grid.step
+    return ticks if ticks > 1e-6 else 0.0
+
+
+@inline
+def _in_horizon(row: Any, horizon: int) -> float:
+    kept = 0 <= horizon_of(row.tick) - horizon <= HISTORY
+    return float(row.history[horizon % (HISTORY + 1)]) if kept else 0.0

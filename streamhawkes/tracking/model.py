@@ -1,0 +1,127 @@
+"""What one refresh learns from one window: a pure function of its inputs, so that any thread or restart may run it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.chp.window import learn_window
+from streamhawkes.compiled import Floats, Hashes, Ints
+from streamhawkes.hawkes.likelihood import excitation_at
+from streamhawkes.hawkes.mean import Response, response
+from streamhawkes.hawkes.process import Excitation, Process
+from streamhawkes.hawkes.thinning import path_counts
+from streamhawkes.hawkes.ties import spread_ties
+from streamhawkes.tracking.accumulators import DECAYS, SCALES
+from streamhawkes.tracking.clock import Clock, activities
+from streamhawkes.tracking.rhythm import FASTEST
+
+STEPS = 16  # tabulated durations a horizon
+PATH_EVENTS = 100_000  # the budget of Ogata's paths, in events and in counts kept
+MOST_PATHS = 200
+LONGEST_GAP = 1000  # in typical gaps; a longer silence is an outage, and is cut to this
+
+
+class Roster(NamedTuple):
+    """The last groups found. It outlasts a refresh that finds none, so that groups come back under their ids."""
+
+    keys: Hashes  # sorted
+    group: Ints  # each key's place in `ids`
+    ids: Ints
+    next_id: int
+
+
+class Inputs(NamedTuple):
+    time: Floats
+    key: Hashes
+    clock: Clock
+    roster: Roster
+    seed: int
+
+
+class Model(NamedTuple):
+    """Time is activity time. `process` has a row for each key of the roster, or none if groups did not pay."""
+
+    process: Process
+    roster: Roster
+    response: Response
+    span: float  # of the window; 0 until there has been a refresh
+
+
+class Refresh(NamedTuple):
+    model: Model
+    keys: Hashes  # of the window
+    traits: dict[str, Floats]  # fields of `KEY` for each of those, and last for any other key
+
+
+def first_model() -> Model:
+    """Constant rates, and no groups."""
+    none, table = np.zeros(0), np.zeros((0, 0))
+    process = Process(none, table, none, table, none, DECAYS, np.full(SCALES, 1 / SCALES))
+    roster = Roster(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64), 0)
+    return Model(process, roster, _response(process), 0.0)
+
+
+def refresh(inputs: Inputs) -> Refresh:
+    rng = np.random.default_rng(inputs.seed)
+    time, keys, item = prepare(inputs.time, inputs.key, inputs.clock, rng)
+    hint = np.full(len(keys), -1)
+    _, here, there = np.intersect1d(keys, inputs.roster.keys, assume_unique=True, return_indices=True)
+    hint[here] = inputs.roster.group[there]
+    fit = learn_window(time, item, DECAYS, hint, rng)
+
+    members = np.flatnonzero(fit.process.membership.any(1))
+    process, roster = _rows(fit.process, members), inputs.roster
+    if len(members):
+        roster = _enrol(roster, keys[members], process.membership.argmax(1), hint[members])
+    traits = {
+        "own": np.r_[fit.process.own, fit.typical_own],
+        "background": np.r_[fit.background, fit.typical_background],
+        "clumping": _clumping(fit.process, excitation_at(fit.process, time, item, time[-1]), rng),
+    }
+    return Refresh(Model(process, roster, _response(process), float(time[-1])), keys, traits)
+
+
+def prepare(time: Floats, key: Hashes, clock: Clock, rng: np.random.Generator) -> tuple[Floats, Hashes, Ints]:
+    """A window as the sampler wants it: untied activity times from 0, the distinct keys, and each event's among them."""
+    time = spread_ties(time, rng)
+    order = np.argsort(time, kind="stable")
+    gaps = np.maximum(np.diff(activities(clock, time[order])), 0)
+    gaps = np.minimum(gaps, max(LONGEST_GAP * np.quantile(gaps, 0.99), 1.0))
+    keys, item = np.unique(key[order], return_inverse=True)
+    return np.r_[0, gaps.cumsum()], keys, item
+
+
+def _rows(process: Process, items: Ints) -> Process:
+    by_item = ("baseline", "weight", "membership", "own")
+    return process._replace(**{name: getattr(process, name)[items] for name in by_item})
+
+
+def _response(process: Process) -> Response:
+    return response(process, 1 / STEPS, int(STEPS * FASTEST), 1.0)
+
+
+def _enrol(old: Roster, keys: Hashes, group: Ints, was: Ints) -> Roster:
+    """Each group takes the id of the old one that it overlaps most, if they share a third of their members."""
+    overlap = np.zeros((group.max() + 1, len(old.ids) + 1))
+    np.add.at(overlap, (group, was), 1)
+    likeness = (2 * overlap / np.maximum(overlap.sum(0) + overlap.sum(1, keepdims=True), 1))[:, :-1]
+    ids = np.full(len(overlap), -1)
+    while likeness.max(initial=0) >= 1 / 3:
+        new, former = np.unravel_index(likeness.argmax(), likeness.shape)
+        ids[new], likeness[new], likeness[:, former] = old.ids[former], 0, 0
+    fresh = np.flatnonzero(ids < 0)
+    ids[fresh] = old.next_id + np.arange(len(fresh))
+    return Roster(keys, group, ids, old.next_id + len(fresh))
+
+
+def _clumping(process: Process, excitation: Excitation, rng: np.random.Generator) -> Floats:
+    """Variance over mean of each key's count on Ogata's paths through a horizon, shrunk to that of all, which is last."""
+    items = len(process.own)
+    paths = min(max(PATH_EVENTS // items, 4), MOST_PATHS)
+    counts = path_counts(process._replace(own=np.minimum(process.own, 1)), excitation, 1.0, paths, rng, PATH_EVENTS)
+    if len(counts) < 2 or not counts.any():
+        return np.ones(items + 1)
+    mean, variance = counts.mean(0), counts.var(0, ddof=1)
+    pooled, evidence = variance.sum() / mean.sum(), np.count_nonzero(counts, 0)
+    each = (evidence * variance / np.maximum(mean, 1e-9) + 20 * pooled) / (evidence + 20)
+    return np.maximum(np.r_[each, pooled], 1)

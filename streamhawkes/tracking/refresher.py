@@ -1,0 +1,78 @@
+"""When to refresh, and the second thread that does it."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from streamhawkes.checkpoint import Tree
+from streamhawkes.saved import Saved, freeze, thaw
+from streamhawkes.tracking.clock import Clock
+from streamhawkes.tracking.model import Inputs, Refresh, Roster, refresh
+from streamhawkes.tracking.window import SIZE, Window
+
+FIRST = 64  # events before the first refresh
+FEWEST_INSTANTS = 16  # in a window whose timing says anything
+REST = 24  # horizons between refreshes of a full window, unless...
+LONGEST_REST = 32 * SIZE  # ...this many events come sooner
+
+
+class Refresher(Saved):
+    """Starts a refresh, and adopts it, at points that only the stream defines, so the thread's speed changes nothing.
+
+    While the window fills, a refresh starts each time it has grown by half. Its result is due a quarter of the way to
+    the next, and ingest waits for it if it must.
+    """
+
+    SAVED = ("window", "started", "due_events", "rest_until")
+
+    def __init__(self, horizon: float, seed: int, blank: Inputs) -> None:
+        self._horizon, self._seed, self._blank = horizon, seed, blank
+        self.window = Window()
+        self.started = 0  # the events seen when the last one started
+        self.due_events, self.rest_until = FIRST, -np.inf
+        self.seconds = 0.0  # that the last one took
+        self._flight: tuple[Inputs, Future[Refresh]] | None = None
+
+    def appointments(self) -> list[tuple[float, int]]:
+        """Times and event counts: the next step is due once both of any pair have passed."""
+        return [(self.rest_until, self.due_events), (-np.inf, self.started + LONGEST_REST)]
+
+    def step(self, clock: Clock, roster: Roster, latest: float) -> Refresh | None:
+        """Start a refresh or, if one is under way, wait for it and return it."""
+        events = self.window.written
+        if self._flight:
+            result, self._flight = self._flight[1].result(), None
+            self._schedule(latest)
+            return result
+        self.started = events
+        times, keys = self.window.events()
+        if np.count_nonzero(np.diff(times)) < FEWEST_INSTANTS or len(times) < FIRST:
+            self._schedule(latest)
+        else:
+            self._launch(Inputs(times, keys, clock, roster, self._seed + events))
+            self.due_events, self.rest_until = events + min(events, SIZE) // 8, -np.inf
+        return None
+
+    def state(self) -> Tree:
+        return super().state() | {"flight": self._flight and freeze(self._flight[0])}
+
+    def restore(self, tree: Tree) -> None:
+        super().restore(tree)
+        if tree["flight"]:
+            self._launch(thaw(self._blank, tree["flight"]))
+
+    def _schedule(self, latest: float) -> None:
+        self.due_events = max(self.started + min(self.started, SIZE) // 2, self.window.written + 1)
+        self.rest_until = latest + REST * self._horizon if self.started >= SIZE else -np.inf
+
+    def _launch(self, inputs: Inputs) -> None:
+        pool = ThreadPoolExecutor(1, "refresh")
+        self._flight = inputs, pool.submit(self._run, inputs)
+        pool.shutdown(wait=False)
+
+    def _run(self, inputs: Inputs) -> Refresh:
+        start = time.perf_counter()
+        result = refresh(inputs)
+        self.seconds = time.perf_counter() - start
+        return result

@@ -1,0 +1,75 @@
+"""Keeps the activity clock, and the own rhythms of the busiest keys, in step with the stream."""
+
+import math
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from streamhawkes.compiled import Floats, Records
+from streamhawkes.saved import Saved
+from streamhawkes.tracking.accumulators import DECAYS, Hours
+from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset
+from streamhawkes.tracking.profile import weekly_profile
+
+WEEKS = 8  # of hourly counts
+REGULARS = 1024  # the keys whose hours are counted
+FEWEST_VOICES = 20  # that a regular has
+FEWEST_EVENTS = 200  # between studies
+FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own rhythm for that
+QUIETEST = 0.1  # of a key's own rhythm, which its events are divided by
+
+
+class Rhythm(Saved):
+    """Studies the hourly counts each midnight at first, and later once a week."""
+
+    SAVED = ("clock", "hours", "first_day", "due_time", "due_events")
+
+    def __init__(self, horizon: float, zone: ZoneInfo, start: float) -> None:
+        self._horizon, self._zone = horizon, zone
+        self.clock = reset(None, np.ones(WEEK), horizon, start, zone)
+        today = self._day(start)
+        self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
+        self.first_day = today + 1  # the first whole one
+        self._schedule(0)
+
+    def study(self, rows: Records, latest: float, coming: float, events: int) -> None:
+        """Learn from the whole days so far, between the `latest` event and the `coming` one."""
+        end = int(self.hours.day[0]) + 1
+        hours = np.arange(max(self.first_day, end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
+        self._choose_regulars(rows, activity(self.clock, latest))
+        counts = self.hours.voices[hours % len(self.hours.voices)].T.astype(float)
+        speed = np.ones(WEEK)
+        if len(hours):
+            speed = _speed(weekly_profile(counts[:1], np.ones(len(hours)), hours[0])[0])
+        if len(hours) and len(counts) > 1:
+            own = np.maximum(weekly_profile(counts[1:], speed[hours % WEEK], hours[0]), QUIETEST)
+            self.hours.rhythm[:, 1:] = own.T / (own @ speed / WEEK)
+        self.clock = reset(self.clock, speed, self._horizon, latest, self._zone)
+        self._schedule(events)
+
+    def _choose_regulars(self, rows: Records, now: float) -> None:
+        """Give the busiest keys a column each. Those that had one keep its counts."""
+        voices = rows["decayed_voices"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
+        busy = np.flatnonzero((voices >= FEWEST_VOICES) | (rows["regular"] > 0))
+        busy = busy[np.argsort(-voices[busy], kind="stable")[:REGULARS]]
+        columns = np.r_[0, rows["regular"][busy]]
+        counts = np.ascontiguousarray(self.hours.voices[:, columns])
+        counts[:, 1:] *= columns[1:] > 0
+        self.hours = Hours(counts, self.hours.day, np.ones((WEEK, len(columns))))
+        rows["regular"] = 0
+        rows["regular"][busy] = np.arange(1, len(columns))
+
+    def _day(self, time: float) -> int:
+        return math.floor(local_hours(self.clock, time) / DAY)
+
+    def _schedule(self, events: int) -> None:
+        today = int(self.hours.day[0])
+        wait = min(max((today - self.first_day) // 4, 1), 7)
+        self.due_time = (today + 1 + wait) * DAY * HOUR - self.clock.utc_offset - 1e-3
+        self.due_events = events + FEWEST_EVENTS
+
+
+def _speed(profile: Floats) -> Floats:
+    """The profile with a mean of 1 and no hour faster than the clock may go."""
+    speed: Floats = np.minimum(profile / profile.mean(), FASTEST)
+    return speed + (1 - speed.mean()) * (FASTEST - speed) / (FASTEST - speed.mean())

@@ -1,0 +1,46 @@
+"""The sliding window: the newest events, which a refresh learns from."""
+
+import numpy as np
+
+from streamhawkes.compiled import Floats, Hashes, Ints, kernel
+from streamhawkes.saved import Saved
+from streamhawkes.tracking.occurrences import Occurrences
+
+SIZE = 100_000
+
+
+class Window(Saved):
+    """A ring of single events. It is always a contiguous block: dropping events at random would break up cascades."""
+
+    SAVED = ("time", "key", "written")
+
+    def __init__(self) -> None:
+        self.time: Floats = np.zeros(SIZE)
+        self.key: Hashes = np.zeros(SIZE, np.uint64)
+        self.written = 0
+
+    def extend(self, batch: Occurrences) -> None:
+        self.written = _extend(self.time, self.key, self.written, batch.time, batch.key, batch.weight)
+
+    def events(self) -> tuple[Floats, Hashes]:
+        """Times and keys in time order, without late events from before the window's start."""
+        order = np.arange(max(self.written - SIZE, 0), self.written) % SIZE
+        time, key = self.time[order], self.key[order]
+        order = np.argsort(time, kind="stable")
+        if self.written > SIZE:
+            order = order[time[order] >= np.median(time[:9])]
+        return time[order], key[order]
+
+
+@kernel
+def _extend(times: Floats, keys: Hashes, written: int, time: Floats, key: Hashes, weight: Ints) -> int:
+    """Write only the rows that stay in the ring, so that neither a high rate nor a huge weight costs anything."""
+    total = written + weight.sum()
+    position = total
+    for row in range(len(time) - 1, -1, -1):
+        for _ in range(min(weight[row], position - (total - SIZE))):
+            position -= 1
+            times[position % SIZE], keys[position % SIZE] = time[row], key[row]
+        if position == total - SIZE:
+            break
+    return int(total)
