@@ -16,7 +16,6 @@ from streamhawkes.hawkes.ties import spread_ties
 Moment = float | str | date | None
 
 MAX_EVENTS = 100_000_000
-_CHANCE_TIES = 0.01  # a smaller share of tied times is no sign of rounding
 
 
 @dataclass(frozen=True)
@@ -103,8 +102,6 @@ def _spread(time: Floats, item: Ints, weight: Ints | None, rng: np.random.Genera
         raise InputError(f"these are {events:,} events, and a batch model takes {MAX_EVENTS:,}; use a shorter span")
     if weight is not None:
         time, item = time.repeat(weight), item.repeat(weight)
-    if np.count_nonzero(time[1:] == time[:-1]) <= _CHANCE_TIES * len(time):
-        return time, item
     time = spread_ties(time, rng)
     order = np.argsort(time, kind="stable")
     return time[order], item[order]

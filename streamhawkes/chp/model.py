@@ -33,7 +33,7 @@ class Model(ABC):
     Dirichlet process's β. `progress` shows a bar during a long fit, on a terminal or in a notebook.
     """
 
-    _FEWEST_SWEEPS = 30  # by default, however long the log
+    _FEWEST_SWEEPS = 75  # by default, however long the log
 
     def __init__(
         self,

@@ -31,7 +31,10 @@ class Trace:
 
     def table(self) -> pa.Table:
         sweep = np.arange(len(self.groups)) + 1
-        columns = {"log_likelihood": np.array(self.log_likelihood, float), "groups": np.array(self.groups, np.int64)}
+        columns = {
+            "log_likelihood": pa.array(self.log_likelihood, pa.float64(), from_pandas=True),
+            "groups": np.array(self.groups, np.int64),
+        }
         return pa.table({"sweep": sweep, "burn_in": sweep <= self.burn_in} | columns)
 
 

@@ -79,7 +79,8 @@ def run(
     means = _Means(observed, MAX_GROUPS if moves.groups else len(sample.chain.decay))
     for turn in range(sweeps):
         sample = sweep(observed, sample, moves, rng)
-        watch(sample.log_likelihood, len(sample.chain.decay))
+        # The first sweep's counts are the start's, which has seen each event's own parent.
+        watch(sample.log_likelihood if turn else np.nan, len(sample.chain.decay))
         if turn >= burn_in:
             means.add(sample, means.match(sample.chain) if moves.groups else np.arange(len(sample.chain.decay)))
     return means.posterior(sample.chain.priors)

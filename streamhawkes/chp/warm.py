@@ -43,11 +43,16 @@ def find_groups(
     `strongest_decay`."""
     estimate = first_guess(observed, alone, _scatter(hint, rng), decay)
     for passes in _PASSES:
-        estimate, expected = _settle(observed, estimate, slowest, passes)
-        estimate = _harden(_merge_alike(observed, estimate, expected))
+        estimate = merge_alike(observed, _settle(observed, estimate, slowest, passes))
         # Halfway back to indifference, so that items can leave a group that is only a jumble of others.
         estimate = estimate._replace(membership=(estimate.membership + 1 / len(estimate.decay)) / 2)
     return _harden(estimate)
+
+
+def one_group(observed: Observed, alone: Ungrouped, decay: float, slowest: float) -> Estimate:
+    """All items in one group: the stream's activity swings, and they swing with it."""
+    guess = first_guess(observed, alone, np.ones((len(observed.counts), 1)), decay)
+    return merge_alike(observed, _settle(observed, guess, slowest, _PASSES[0]))
 
 
 def first_guess(observed: Observed, alone: Ungrouped, membership: Floats, decay: float) -> Estimate:
@@ -78,7 +83,7 @@ def _scatter(hint: Ints, rng: np.random.Generator) -> Floats:
     return np.asarray(membership / membership.sum(1, keepdims=True))
 
 
-def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> tuple[Estimate, Expected]:
+def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> Estimate:
     expected, fit = expect(observed, estimate), []
     for turn in range(passes):
         estimate = _overshoot(estimate, maximise(observed, estimate, expected, slowest, turn % 2 == 0))
@@ -86,7 +91,7 @@ def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int)
         fit.append(np.log(expected.intensity).sum())
         if turn >= 5 and abs(fit[-1] - fit[-4]) < _SETTLED * abs(fit[-1] - fit[0]):
             break
-    return estimate, expected
+    return estimate
 
 
 def _overshoot(before: Estimate, after: Estimate) -> Estimate:
@@ -102,11 +107,13 @@ def _harden(estimate: Estimate) -> Estimate:
     return Estimate(estimate.alone, np.eye(len(used))[group], estimate.offspring.take(used, 1), estimate.decay[used])
 
 
-def _merge_alike(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
+def merge_alike(observed: Observed, estimate: Estimate) -> Estimate:
     """Merge pairs of groups, the most alike first, while they are `_ALIKE` or one explains their children better.
 
-    Expected counts overstate the evidence where parents are in doubt, which is why likeness alone is enough.
+    Expected counts overstate the evidence where parents are in doubt, which is why likeness alone is enough. The
+    memberships come back as 0 and 1.
     """
+    expected = expect(observed, estimate)
     priors, member = learned_priors(observed, estimate, expected), estimate.membership.T.copy()
     caused = np.ascontiguousarray(expected.causes[:, :-2].T)
     children, delay = caused.sum(1) + 1e-6, expected.delay + 1e-6 / estimate.decay
@@ -124,7 +131,7 @@ def _merge_alike(observed: Observed, estimate: Estimate, expected: Expected) -> 
     _, children, delay, exposure = totals[:, alive]
     offspring = posterior_mean(priors.offspring, caused[alive].T.copy(), exposure, observed.popularity[:, None])
     decay = (children + 1) / (delay + 1 / estimate.decay[alive])
-    return Estimate(estimate.alone, member[alive].T.copy(), offspring, decay)
+    return _harden(Estimate(estimate.alone, member[alive].T.copy(), offspring, decay))
 
 
 def _likeness(caused: Floats, totals: Floats) -> Floats:

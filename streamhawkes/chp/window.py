@@ -8,7 +8,7 @@ from streamhawkes.chp.observed import Observed, observe, only
 from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.soft import Estimate, without_groups
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
-from streamhawkes.chp.warm import find_groups, strongest_decay
+from streamhawkes.chp.warm import find_groups, merge_alike, one_group, strongest_decay
 from streamhawkes.compiled import Bools, Floats, Ints
 from streamhawkes.hawkes.likelihood import intensities, log_likelihood
 from streamhawkes.hawkes.process import Process
@@ -18,6 +18,7 @@ _FEWEST_EVENTS, _MOST_ITEMS = 8, 2048  # of the items that may join a group
 _SIGN = 4  # standard errors of clustering across items, below which no groups are sought
 _CLEARLY = 3  # standard errors by which groups must win on the held-out events
 _BURN_IN, _SWEEPS = 6, 16
+_CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
 _BACKGROUND_EVENTS = 2  # the weight of the typical background in an item's own
 
 
@@ -44,7 +45,7 @@ def learn_window(time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: n
     if busy.sum() > 1:
         among = only(observed, busy)
         if start := _try_groups(among, alone.of(busy), hint[busy], own_decay[usable], mix[usable], rng):
-            estimate = run(among, start_from(among, start, _SLOWEST / span), Moves(), _BURN_IN, _SWEEPS, rng).estimate
+            estimate = _sample(among, start, rng)
             process = _with_groups(process, busy, estimate)
             if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
                 alone = estimate.alone
@@ -66,7 +67,10 @@ def _busiest(count: Floats, own: Floats) -> Bools:
 def _try_groups(
     observed: Observed, alone: Ungrouped, hint: Ints, own_decay: Floats, mix: Floats, rng: np.random.Generator
 ) -> Estimate | None:
-    """Groups learned from the first four fifths of the events, if they predict the rest clearly better than none."""
+    """Several groups, one or none, learned from the first four fifths of the events.
+
+    Each is kept only if it predicts the last fifth clearly better than all that are simpler.
+    """
     time, item, slowest = observed.time, observed.item, _SLOWEST / observed.span
     decay, score = strongest_decay(observed, alone, slowest)
     first = len(time) * 4 // 5
@@ -76,12 +80,31 @@ def _try_groups(
     echoes = echoes_of(early, own_decay)
     alone, mix = fit_ungrouped(early, echoes)
     early = echoes.mixed_into(early, mix)
-    estimate = find_groups(early, alone, hint, decay, slowest, rng)
 
-    rivals = estimate.process(own_decay, mix), without_groups(alone).process(own_decay, mix)
-    grouped, ungrouped = (log_likelihood(rival, time, item, first, early.span, observed.span) for rival in rivals)
-    ratio = np.log(intensities(rivals[0], time, item) / intensities(rivals[1], time, item))[first:]
-    return estimate if grouped - ungrouped > _CLEARLY * np.sqrt(np.sum(ratio**2) + 1) else None
+    best = None
+    scored: list[tuple[float, Floats]] = []
+    for rival in (
+        without_groups(alone),
+        one_group(early, alone, decay, slowest),
+        find_groups(early, alone, hint, decay, slowest, rng),
+    ):
+        process = rival.process(own_decay, mix)
+        fit = log_likelihood(process, time, item, first, early.span, observed.span)
+        log_rate = np.log(intensities(process, time, item)[first:])
+        if scored and all(
+            fit - other > _CLEARLY * np.sqrt(np.sum((log_rate - rate) ** 2) + 1) for other, rate in scored
+        ):
+            best = rival
+        scored.append((fit, log_rate))
+    return best
+
+
+def _sample(observed: Observed, start: Estimate, rng: np.random.Generator) -> Estimate:
+    """A short run on the whole window. One group stays one, since more did not predict better."""
+    sample, several = start_from(observed, start, _SLOWEST / observed.span), len(start.decay) > 1
+    chain = sample.chain._replace(priors=sample.chain.priors._replace(concentration=_CONCENTRATION))
+    estimate = run(observed, sample._replace(chain=chain), Moves(several), _BURN_IN, _SWEEPS, rng).estimate
+    return merge_alike(observed, estimate)
 
 
 def _with_groups(process: Process, busy: Bools, estimate: Estimate) -> Process:

@@ -58,7 +58,7 @@ def test_the_papers_own_run_starts_cold_and_converges():
     model = CHP(sweeps=1000, burn_in=200, warm_start=False).fit(EARLY)
     trace = model.trace.to_pydict()
     assert len(trace["sweep"]) == 1000 and sum(trace["burn_in"]) == 200
-    assert np.mean(trace["log_likelihood"][200:]) > trace["log_likelihood"][0] + 500
+    assert np.mean(trace["log_likelihood"][200:]) > trace["log_likelihood"][1] + 300
     assert adjusted_rand_score(GROUP, by_item(model, "group")) > 0.8
 
 

@@ -16,13 +16,13 @@ from streamhawkes.chp.observed import observe
 from streamhawkes.chp.parents import draw_parents
 from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay
 from streamhawkes.chp.separate import Separate, run_separate
-from streamhawkes.chp.split_merge import split_or_merge
+from streamhawkes.chp.split_merge import _deal, split_or_merge
 
-TIME, ITEM, SPAN = np.array([0.0, 0.3, 0.5, 0.5, 1.4, 1.7]), np.array([0, 1, 2, 2, 3, 0]), 2.0
+TIME, ITEM, SPAN = np.array([0.0, 0.3, 0.5, 0.5, 1.4, 1.7]), np.array([0, 1, 2, 2, 3, 2]), 2.0
 OBSERVED = observe(TIME, ITEM, 4, SPAN)._replace(
     stature=np.array([2.0, 1, 1, 1]), echo=np.array([0, 0, 0, 0, 0, 0.4]), echo_exposure=np.array([1.2, 0.8, 1.5, 0.4])
 )
-PRIORS = Priors(Gamma(0.5, 3.0), Gamma(1.0, 2.0), Gamma(0.3, 0.6), Gamma(2.0, 1.0), concentration=0.8, slowest=0.4)
+PRIORS = Priors(Gamma(0.5, 6.0), Gamma(1.0, 8.0), Gamma(0.15, 0.3), Gamma(2.0, 1.0), concentration=0.8, slowest=0.4)
 STEP = 0.005
 GRID = np.exp(np.arange(math.log(PRIORS.slowest) + STEP / 2, 3.5, STEP))  # decays, each standing for a cell of STEP
 
@@ -97,6 +97,14 @@ def test_a_move_leaves_the_posterior_invariant(exact, move):
     changes = np.array(changes)
     assert changes.any(1).mean() > 0.5
     assert np.all(np.abs(changes.mean(0)) <= 4 * changes.std(0) / math.sqrt(len(changes)))
+
+
+def test_a_deal_counts_children_of_one_item_as_gamma_functions_do():
+    family, shape = family_of(OBSERVED, np.array([-1, -1, 0, 0, 1, 1])), PRIORS.offspring.shape * OBSERVED.popularity
+    first, second = np.array([0, 0, 2, 0]), np.array([0, 0, 1, 1])
+    expected = gammaln(first + shape) + gammaln(second + shape) - gammaln(first + second + shape) - gammaln(shape)
+    dealt = _deal(OBSERVED, family, PRIORS, np.array([1, 0]), np.array([0.0, 1.0]), np.empty(2, np.int64))
+    assert dealt == pytest.approx(expected.sum())
 
 
 def test_hp_samples_its_exact_posterior():

@@ -34,6 +34,14 @@ def test_a_wrong_hint_is_overruled(hint):
     assert adjusted_rand_score(group, learn(time, item, hint=hint).process.membership.argmax(1)) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_swing_of_the_whole_stream_is_one_group_at_most(seed):
+    rng = np.random.default_rng(seed)
+    time = np.sort(rng.uniform(0, 5e6, 40_000))
+    time = time[rng.random(len(time)) < (1 + 0.9 * np.sin(time * 2 * np.pi / 86400)) / 2]
+    assert len(learn(time, (500 ** rng.random(len(time))).astype(int), 3600.0).process.decay) <= 1
+
+
 def test_rare_items_stay_out_of_groups():
     _, _, time, item = naive.planted(60, 15_000, 2)
     item[::100] = 60 + np.arange(150)
