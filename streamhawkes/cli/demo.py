@@ -30,7 +30,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
 ) -> None:
     """Watch a story break in a simulated stream of articles and searches."""
-    from streamhawkes.cli.startup import announce_compiling
+    from streamhawkes.cli.startup import announce_compiling, hasten
     from streamhawkes.engine import Engine
     from streamhawkes.events import parse_duration
     from streamhawkes.service import server
@@ -38,6 +38,7 @@ def demo(
     from streamhawkes.service.run import Plan, run
     from streamhawkes_connectors.playback import Playback
 
+    hasten()
     live.start_logging()
     seconds = parse_duration(duration) if duration else None
     with server.listen("127.0.0.1", port) as listener:

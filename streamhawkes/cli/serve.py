@@ -43,14 +43,13 @@ def serve(
     streamhawkes serve kafka://localhost:9092/events --state state --alerts alerts.jsonl
     streamhawkes serve last-week.csv --speed 600
     """
-    from streamhawkes.cli.startup import announce_compiling
+    from streamhawkes.cli.startup import announce_compiling, hasten
     from streamhawkes.events import parse_duration
     from streamhawkes.service import guard, server
     from streamhawkes.service.blocklist import Blocklist
-    from streamhawkes.service.ingest import Ingest
-    from streamhawkes.service.run import Plan, run
     from streamhawkes.service.state import StateFolder
 
+    hasten()
     live.start_logging()
     guard.check_exposure(host, token)
     wiring.check_combination(origin, outputs, reading)
@@ -58,13 +57,17 @@ def serve(
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(state)) if state else None
         listener = stack.enter_context(server.listen(host, port))
-        saved = (folder and folder.load()) or {}
+        saved, blocklist = (folder and folder.load()) or {}, Blocklist(outputs.blocklist)
+
+        from streamhawkes.service.ingest import Ingest  # these load the engine, which a refusal need not wait for
+        from streamhawkes.service.run import Plan, run
+
         plan = Plan(
             clock=origin.clock or ("event" if origin.speed else "wall"),
             top=outputs.top,
             fields=fields.fields(),
             token=token,
-            blocklist=Blocklist(outputs.blocklist),
+            blocklist=blocklist,
             folder=folder,
             checkpoint_seconds=parse_duration(checkpoint_every),
             out_seconds=parse_duration(outputs.every),

@@ -1,6 +1,7 @@
 """Keys that no output may show, from a file that can change at any time."""
 
 import logging
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class Blocklist:
             self._unreadable = True
 
     def blocks(self, key: str | int) -> bool:
-        return str(key).casefold() in self.keys
+        return str(key).lower() in self.keys
 
     def censor(self, row: dict[str, Any] | None) -> dict[str, Any] | None:
         """A looked-up row without blocked words, or None if its key is blocked."""
@@ -48,5 +49,7 @@ class Blocklist:
         version = (status.st_ino, status.st_size, status.st_mtime_ns)
         if version != self._version:
             lines = (line.strip() for line in self._path.read_text(encoding="utf-8-sig").splitlines())
-            self.keys = frozenset(line.casefold() for line in lines if line and not line.startswith("# "))
+            keys = [line for line in lines if line and not line.startswith("# ")]
+            # Terms are normalised and items are not, so both spellings are kept.
+            self.keys = frozenset(form.lower() for key in keys for form in (key, unicodedata.normalize("NFKC", key)))
             self._version = version

@@ -10,7 +10,6 @@ import gc
 import queue
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -30,7 +29,6 @@ from streamhawkes.service.saver import Saver
 from streamhawkes.service.sinks import Outlet, Sink, SnapshotWriter
 from streamhawkes.service.state import StateFolder
 
-_SWITCH_SECONDS = 0.0005  # a request gives up the GIL at each socket call, and by default waits 5 ms to get it back
 _SINK_GRACE_SECONDS = 3.0
 
 
@@ -65,7 +63,6 @@ def run(ingest: Ingest, listener: socket.socket, plan: Plan) -> None:
     service = assemble(ingest, plan)
     http = server.create_server(create_app(service, plan.token))
     endings = _watch_for_endings()
-    sys.setswitchinterval(_SWITCH_SECONDS)
     workers = [_start("http", partial(http.run, [listener]))]
     workers += [_start(job.__name__, partial(job, service, plan)) for job in (_learn, _predict, _save)]
     senders = [_start(name, partial(_SENDERS[name], service, plan)) for name in service.outlets]

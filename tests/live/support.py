@@ -6,6 +6,7 @@ from contextlib import closing
 from kafka import KafkaProducer
 
 from streamhawkes.events import Events
+from streamhawkes.snapshot import KINDS
 from tests.live.process import wait_for
 
 T0 = 1_700_000_000
@@ -55,6 +56,11 @@ def append(path, data):
 
 def counts(snapshot):
     return {row["key"]: row["count"] for row in snapshot["items"]}
+
+
+def by_key(snapshot):
+    """A snapshot without the order of its rows, which `replay` sorts for reading."""
+    return snapshot | {kind: {row["key"]: row for row in snapshot[kind]} for kind in KINDS}
 
 
 def steady(start, hours, keys="abcde"):

@@ -56,9 +56,9 @@ def test_trending_fills_its_limit_under_every_filter(start, tmp_path):
 
 
 def test_a_blocked_word_shows_in_no_answer(start, tmp_path):
-    (blocked := tmp_path / "blocked").write_text("Volcano\n")
+    (blocked := tmp_path / "blocked").write_text("Ｖolcano\nStraße\n")
     service = start(blocklist=Blocklist(blocked))
-    service.post([{"time": T0 + second, "text": "volcano eruption island"} for second in range(300)])
+    service.post([{"time": T0 + second, "text": "volcano eruption straße"} for second in range(300)])
     trending = service.get("/v1/trending")
     assert trending["kind"] == "topics"
     for path in (
@@ -68,7 +68,7 @@ def test_a_blocked_word_shows_in_no_answer(start, tmp_path):
         f"forecast?kind=topics&key={trending['rows'][0]['key']}",
     ):
         text = service.client.get(f"/v1/{path}").text
-        assert "eruption" in text and "volcano" not in text
+        assert "eruption" in text and "volcano" not in text and "straße" not in text
 
 
 def test_a_repeated_question_reaches_the_engine_once_a_view(start, monkeypatch):

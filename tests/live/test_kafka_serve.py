@@ -13,7 +13,7 @@ from kafka import KafkaConsumer
 
 from streamhawkes.engine import Engine
 from tests.live.process import Server, run
-from tests.live.support import counts, message, produce, producer
+from tests.live.support import by_key, counts, message, produce, producer
 
 KILLS = int(os.environ.get("KILLS", 5))  # the full run has 20
 
@@ -27,7 +27,7 @@ def test_a_log_sent_to_kafka_is_served_as_replay_shows_it(broker, topic, tmp_pat
     assert run("send", log, url).returncode == 0
     replayed = json.loads(run("replay", log, "--json", "--top", 100, "--horizon", "1h").stdout)
     with Server(url, "--clock", "event", "--state", tmp_path / "state", "--out", out, "--every", "0.5s") as server:
-        assert server.reach(len(records)) == replayed
+        assert by_key(server.reach(len(records))) == by_key(replayed)
         settings = {"auto_offset_reset": "earliest", "consumer_timeout_ms": 120_000}
         with closing(KafkaConsumer(f"{topic}-trends", bootstrap_servers=broker.address, **settings)) as consumer:
             written = next(each for record in consumer if (each := json.loads(record.value))["events"] == len(records))

@@ -12,7 +12,7 @@ import pytest
 
 from streamhawkes.service.streams import MAX_STREAMS
 from tests.live.process import Server, run
-from tests.live.support import T0, append, burst, counts, message, steady
+from tests.live.support import T0, append, burst, by_key, counts, message, steady
 
 
 def lines(records):
@@ -75,7 +75,7 @@ def test_a_finished_log_is_played_to_what_replay_gives(tmp_path):
     rows = [f"{record['item']},{record['time']}" for record in reversed(steady(T0, 10))]
     (log := tmp_path / "log.csv").write_text("\n".join(["Product,Timestamp", *rows]), encoding="utf-16")
     with Server(log, "--speed", 36_000, "--top", 20) as server:
-        assert server.reach(len(rows)) == json.loads(run("replay", log, "--json").stdout)
+        assert by_key(server.reach(len(rows))) == by_key(json.loads(run("replay", log, "--json").stdout))
 
 
 def test_open_streams_and_headers_have_limits():
