@@ -8,6 +8,7 @@ or gets a new id, if need be in place of the topic with the fewest texts of late
 import math
 
 from streamhawkes.compiled import Floats, Ints, inline
+from streamhawkes.topics import splits
 from streamhawkes.topics.state import NO_ID, SPARE_SLOTS, State
 from streamhawkes.topics.words import set_mass
 
@@ -17,13 +18,16 @@ HOPE = 1.5  # a new candidate's head start, in even shares
 FLOOR = 0.0005  # the least share of any slot, in even shares
 RECENT_MEMORY = 100.0  # texts
 LASTING_MEMORY = 50.0  # texts for each topic
-TRUST_MEMORY = 1000.0
+TRUST_MEMORY = 30.0
+MATURE = 100.0  # texts; a younger topic's recent share is high by birth, not by fashion
 FEWEST_TEXTS = 5.0
 CONVINCING = 10.0  # nats of evidence
 MOST_EVIDENCE = 5.0  # from one text
 KINSHIP_MEMORY = 200.0  # sampled texts
 TELLING = 1.5  # a word tells of a topic if it is this many times commoner there than in the corpus
 AKIN = 0.3
+LEAST = 1.0
+KIN_LIVE = 0.3
 BUSY = 0.3  # a slot joins only a topic with at least this part of its own recent share
 
 
@@ -48,12 +52,13 @@ def set_shares(state: State, share: Floats) -> None:
 
 
 @inline
-def fade_shares(state: State, likeliest: int) -> tuple[float, float]:
+def fade_shares(state: State, likeliest: int, unprompted: float) -> tuple[float, float]:
     """Take an EM step on `trust`, and make room in both shares for one text. Returns the room in each."""
     clock, slots = state.clock[0], state.slots
     by_recent = clock.trust * (slots.recent[likeliest] + 1e-9)
     credit = by_recent / (by_recent + (1 - clock.trust) * (slots.lasting[likeliest] + 1e-9))
-    clock.trust = min(max(clock.trust + (credit - clock.trust) / min(clock.tick + 1, TRUST_MEMORY), 0.05), 0.99)
+    step = unprompted * (slots.texts[likeliest] > MATURE) / TRUST_MEMORY
+    clock.trust = min(max(clock.trust + step * (credit - clock.trust), 0.05), 0.99)
     recent = 1 / min(RECENT_MEMORY, clock.tick + 5.0)
     lasting = 1 / min(LASTING_MEMORY * clock.max_topics, clock.tick + 5.0)
     for slot in range(len(slots.id)):
@@ -63,12 +68,17 @@ def fade_shares(state: State, likeliest: int) -> tuple[float, float]:
 
 
 @inline
-def failed_candidate(state: State) -> int:
-    """An empty slot, else the candidate furthest past its trial, else −1."""
-    slots, tick, trial = state.slots, state.clock[0].tick, trial_length(state)
-    worst, least = -1, -1.0
+def _standing(state: State, slot: int) -> float:
+    """A candidate's evidence, less a nat for each trial's length that it has waited."""
+    return float(state.slots.evidence[slot] - (state.clock[0].tick - state.slots.born[slot]) / trial_length(state))
+
+
+@inline
+def failed_candidate(state: State, least: float) -> int:
+    """An empty slot, else the candidate with the lowest standing under `least`, else −1."""
+    slots, worst = state.slots, -1
     for slot in range(len(slots.id)):
-        standing = slots.evidence[slot] - (tick - slots.born[slot]) / trial if slots.born[slot] else -math.inf
+        standing = _standing(state, slot) if slots.born[slot] else -math.inf
         if slots.id[slot] == NO_ID and standing < least:
             worst, least = slot, standing
     return worst
@@ -80,7 +90,7 @@ def seed(state: State, rows: Ints, slot: int) -> None:
     slots = state.slots
     slots.born[slot], slots.gain[slot] = state.clock[0].tick, 1.0
     slots.texts[slot] = slots.recent[slot] = slots.lasting[slot] = slots.evidence[slot] = 0.0
-    slots.signed[slot] = slots.begotten[slot] = slots.samples[slot] = 0.0
+    slots.signed[slot] = slots.begotten[slot] = slots.samples[slot] = slots.tilt[slot] = slots.accord[slot] = 0.0
     set_mass(slots, slot, 0.0)
     for other in range(len(slots.id)):
         state.kinship[slot, other] = state.kinship[other, slot] = 0.0
@@ -106,19 +116,27 @@ def sample_kinship(state: State, rows: Ints, slot: int) -> None:
 
 
 @inline
-def review(state: State, slot: int) -> int:
-    """Merge or promote `slot` if it has earned that. Returns the slot that now has its texts."""
+def review(state: State, rows: Ints, slot: int) -> int:
+    """Merge, promote or split `slot` if it has earned that. Returns the slot that now has its texts."""
     slots, candidate = state.slots, state.slots.id[slot] == NO_ID
     if slots.texts[slot] < FEWEST_TEXTS or (
-        slots.evidence[slot] < CONVINCING if candidate else slots.samples[slot] < 20
+        _standing(state, slot) < CONVINCING if candidate else slots.samples[slot] < 20
     ):
         return slot
     kin = _busiest_kin(state, slot)
     if kin >= 0:
         _merge(state, slot, kin)
         return kin
-    if candidate and _make_room(state, slot):
-        _give_id(state, slot)
+    if candidate:
+        if _make_room(state, slots.lasting[slot]):
+            _give_id(state, slot)
+    elif splits.is_divided(state, slot):
+        if _make_room(state, slots.lasting[slot] * splits.minority(state, slot)):
+            half = failed_candidate(state, math.inf)
+            seed(state, rows, half)
+            splits.divide(state, slot, half)
+            _give_id(state, half)
+        slots.tilt[slot] = slots.accord[slot] = 0.0
     return slot
 
 
@@ -130,8 +148,10 @@ def _busiest_kin(state: State, slot: int) -> int:
     for other in range(len(slots.id)):
         if other == slot or slots.id[other] == NO_ID or slots.recent[other] < BUSY * slots.recent[slot]:
             continue
-        theirs = kinship[other, other] / (slots.samples[other] + 1e-9) + 1e-4
-        akin = (kinship[slot, other] / slots.samples[slot]) ** 2 > AKIN**2 * own * theirs
+        theirs = max(kinship[other, other] / (slots.samples[other] + 1e-9), own * LEAST)
+        akin = (kinship[slot, other] / slots.samples[slot]) ** 2 > (
+            AKIN if slots.id[slot] == NO_ID else KIN_LIVE
+        ) ** 2 * own * theirs
         larger = slots.id[slot] == NO_ID or slots.lasting[other] > slots.lasting[slot]
         if akin and larger and (found < 0 or slots.recent[other] > slots.recent[found]):
             found = other
@@ -152,17 +172,17 @@ def _merge(state: State, slot: int, into: int) -> None:
 
 
 @inline
-def _make_room(state: State, candidate: int) -> bool:
-    """Whether an id is free, once the topic with the least lasting share has yielded to a candidate with more."""
-    slots, weakest = state.slots, candidate
+def _make_room(state: State, share: float) -> bool:
+    """Whether an id is free, once the topic with the least lasting share has yielded to a greater `share`."""
+    slots, weakest = state.slots, -1
     if state.clock[0].live < state.clock[0].max_topics:
         return True
     for slot in range(len(slots.id)):
-        if slots.id[slot] != NO_ID and slots.lasting[slot] < slots.lasting[weakest]:
-            weakest = slot
-    if weakest != candidate:
+        if slots.id[slot] != NO_ID and slots.lasting[slot] < share:
+            weakest, share = slot, slots.lasting[slot]
+    if weakest >= 0:
         _retire(state, weakest)
-    return weakest != candidate
+    return weakest >= 0
 
 
 @inline

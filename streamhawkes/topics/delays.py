@@ -16,6 +16,7 @@ BINS = 4 * 36
 EDGES = SHORTEST * (2.0 ** (np.arange(BINS + 1) // 4) * (1 + np.arange(BINS + 1) % 4 / 4) - 1)  # the last: 136 years
 CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
 FIRST_GUESS = {"cutoff": 58.0, "exponent": 0.64, "decay": 0.01}  # values that the paper tries
+FEWEST_DELAYS = 20.0  # too few to fit a shape to
 _FIRST_BITS = int(np.float32(SHORTEST).view(np.int32)) >> 21
 
 Shape = dict[str, float]  # `cutoff` and `exponent`, or `decay`
@@ -38,8 +39,14 @@ def survival(shape: Shape, delay: Floats) -> Floats:
     return np.exp(-shape["exponent"] * np.log1p(delay / shape["cutoff"]))
 
 
+def exact_density(shape: Shape, delay: Floats) -> Floats:
+    """κ at each delay, per second, scaled so that it integrates to 1."""
+    hazard = shape["decay"] if "decay" in shape else shape["exponent"] / (delay + shape["cutoff"])
+    return hazard * survival(shape, delay)
+
+
 def density(shape: Shape) -> Floats:
-    """κ in each bin, per second, scaled so that it integrates to 1."""
+    """The mean of κ in each bin."""
     per_second: Floats = -np.diff(survival(shape, EDGES)) / np.diff(EDGES)
     return np.maximum(per_second, 1e-30)
 

@@ -10,8 +10,8 @@ from streamhawkes.compiled import inline
 from streamhawkes.topics.delays import delay_bin
 from streamhawkes.topics.state import HISTORY, Scratch, State
 
-TASTE_PRIOR = 4.0  # texts: θ_m is shrunk toward the topics' shares by this many
-RATE_PRIOR = 2.0  # and μ_m toward the rate of all users
+TASTE_STEP = 0.005
+RATE_PRIOR = 2.0  # texts: μ_m is shrunk toward the rate of all users by this many
 BRANCHING_PRIOR = 20.0  # and β_k toward that of all topics
 BRANCHING_MEMORY = 10_000.0  # texts
 RATE_MEMORY = 50_000.0
@@ -41,12 +41,15 @@ def shrunk_branching(begotten: float, signed: float, common: float) -> float:
 
 
 @inline
-def excite(state: State, scratch: Scratch, user: Any, now: float) -> tuple[float, float]:
-    """Set each slot's intensity over μ_m. Returns 1/μ_m, and what multiplies an unheard-of topic's share."""
+def excite(state: State, scratch: Scratch, user: Any, now: float) -> tuple[float, float, float]:
+    """Set each slot's intensity over μ_m.
+
+    Returns 1/μ_m, what multiplies an unheard-of topic's share, and the prior's part in θ_m.
+    """
     clock, slots, intensity, excited = state.clock[0], state.slots, scratch.intensity, scratch.excited
     for slot in range(len(intensity)):
         intensity[slot] = excited[slot] = 0.0
-    unprompted, span, vague_taste, vague_pull = 0.0, 0.0, TASTE_PRIOR, 0.0
+    unprompted, span, vague_taste, vague_pull = 0.0, 0.0, clock.taste_prior, 0.0
     for text in range(min(user.texts, HISTORY)):
         slot = user.slot[text]
         sure = user.sure[text] = user.sure[text] * (slots.born[slot] <= user.seen)
@@ -64,12 +67,12 @@ def excite(state: State, scratch: Scratch, user: Any, now: float) -> tuple[float
     state.horizons[delay_bin(span if user.texts >= HISTORY else clock.now)] += 1
     usual_wait = (clock.watched + 3600) / (clock.unprompted + 1)
     wait = (RATE_PRIOR * usual_wait + span) / (RATE_PRIOR + max(unprompted - 1, 0.0))
-    per_text, common = 1 / (unprompted + TASTE_PRIOR), clock.branching
+    per_text, common = 1 / (unprompted + clock.taste_prior), clock.branching
     for slot in range(len(intensity)):
         branching = shrunk_branching(slots.begotten[slot], slots.signed[slot], common)
         excited[slot] = (excited[slot] + vague_pull * scratch.share[slot]) * branching * wait
         intensity[slot] = (intensity[slot] + vague_taste * scratch.share[slot]) * per_text + excited[slot]
-    return wait, vague_taste * per_text + vague_pull * common * wait
+    return wait, vague_taste * per_text + vague_pull * common * wait, clock.taste_prior * per_text
 
 
 @inline
@@ -89,6 +92,12 @@ def count_offspring(state: State, slot: int, responsibility: float, begotten: fl
     kept = 1 - responsibility * max(1 / BRANCHING_MEMORY, 0.5 / (slots.signed[slot] + BRANCHING_PRIOR))
     slots.begotten[slot] = slots.begotten[slot] * kept + begotten
     slots.signed[slot] = slots.signed[slot] * kept + responsibility
+
+
+@inline
+def adapt_taste_prior(clock: Any, credit: float, expected: float) -> None:
+    """A gradient step on the likelihood: `credit` is the chance that the prior chose this text's topic."""
+    clock.taste_prior = min(max(clock.taste_prior * (1 + TASTE_STEP * (credit - expected)), 0.5), 50.0)
 
 
 @inline

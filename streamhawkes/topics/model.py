@@ -21,7 +21,6 @@ from streamhawkes.topics.terms import Terms
 MOST_TOPICS = 1000
 BLOCK = 8192  # texts whose rows are looked up at once
 FIT_EVERY = 64, 16_384  # texts with a user, at first and at most
-FEWEST_DELAYS = 20.0
 CLEAR_LEAD = 4
 
 
@@ -40,7 +39,14 @@ class TopicModel:
         size = len(self._slots.id)
         self._kinship, self._scratch = np.zeros((size, size)), empty_scratch(size)
         self._clock = np.zeros(1, CLOCK)
-        start = {"max_topics": max_topics, "corpus_gain": 1, "trust": 0.5, "branching": 0.5, "next_fit": FIT_EVERY[0]}
+        start = {
+            "max_topics": max_topics,
+            "corpus_gain": 1,
+            "trust": 0.1,
+            "taste_prior": 4,
+            "branching": 0.5,
+            "next_fit": FIT_EVERY[0],
+        }
         for name, value in start.items():
             self._clock[name] = value
         words = {"records": np.zeros(0, WORD), "counts": np.zeros((0, size), np.float32), "names": np.zeros(0, object)}
@@ -146,7 +152,7 @@ class TopicModel:
 
     def _fit_kernel(self) -> None:
         """An M step. Delays counted under earlier shapes then fade."""
-        if (counted := self._delays.sum()) >= FEWEST_DELAYS:
+        if (counted := self._delays.sum()) >= delays.FEWEST_DELAYS:
             self.shape = delays.fit_shape(self._settings, delays.uncensored(self.shape, self._delays, self._horizons))
             self._density[:] = delays.density(self.shape)
             kept = max(0.6, 1 - counted / 1000)

@@ -32,6 +32,7 @@ CLOCK = np.dtype(
         ("users", "f8"),
         ("watched", "f8"),  # user-seconds since each user's first text, fading
         ("unprompted", "f8"),  # the texts in that time that no earlier text begot, fading alike
+        ("taste_prior", "f8"),  # texts: a user's taste is shrunk toward the topics' shares by this many
         ("branching", "f8"),  # n* over all topics
     ],
     align=True,
@@ -40,8 +41,9 @@ WORD = np.dtype(
     [
         ("count", "f8"),
         ("seen", "i8"),
-        ("slot", "i4"),  # where most of its latest uses went
-        ("lead", "i4"),  # and by how many
+        ("slot", "u2"),  # where most of its latest uses went
+        ("lead", "i2"),  # and by how many
+        ("lean", "f4"),  # from −1 to 1: its side within that topic
     ],
     align=True,
 )
@@ -75,6 +77,8 @@ class Slots(NamedTuple):
     evidence: Floats  # a candidate's log likelihood ratio against the model without it
     signed: Floats  # its texts that had a user, fading
     begotten: Floats  # those that an earlier text begot
+    tilt: Floats  # the mean side of its texts
+    accord: Floats  # and how far their words agree on it, from −1 to 1
     samples: Floats  # texts summed in its row of `State.kinship`
 
 

@@ -2,8 +2,8 @@
 
 import math
 
-from streamhawkes.compiled import Floats, Ints, inline, kernel
-from streamhawkes.topics import births, history
+from streamhawkes.compiled import Floats, Ints, inline, lean_kernel
+from streamhawkes.topics import births, history, splits
 from streamhawkes.topics.state import NO_ID, Scratch, State
 from streamhawkes.topics.words import hoffman_step, read_words, vote
 
@@ -13,7 +13,7 @@ ALWAYS_SAMPLED = 50  # a slot's first texts; after these, kinship is sampled fro
 SAMPLING = 8
 
 
-@kernel
+@lean_kernel
 def learn_texts(
     state: State, scratch: Scratch, time: Floats, offsets: Ints, words: Ints, users: Ints, weight: Ints, topics: Ints
 ) -> int:
@@ -38,18 +38,18 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
     clock.tick += 1
     read_words(state, rows, scratch.likelihood)
     births.set_shares(state, scratch.share)
-    now, wait, unheard = 0.0, 0.0, 1.0
+    now, wait, unheard, impersonal = 0.0, 0.0, 1.0, 1.0
     if user >= 0:
         now = history.advance(clock, time)
-        wait, unheard = history.excite(state, scratch, state.users[user], now)
+        wait, unheard, impersonal = history.excite(state, scratch, state.users[user], now)
     else:
         for slot in range(len(slots.id)):
             scratch.intensity[slot], scratch.excited[slot] = scratch.share[slot], 0.0
-    total, explained = _set_posterior(scratch)
+    total, by_shares, explained = _set_posterior(scratch)
     if user >= 0 and total > 0:
         history.count_delays(state, scratch, state.users[user], wait / total)
 
-    newborn = -1 if explained else births.failed_candidate(state)
+    newborn = -1 if explained else births.failed_candidate(state, -1.0)
     if newborn >= 0:
         births.seed(state, rows, newborn)
         likeliest, chosen, sure = newborn, 1, 1.0
@@ -65,22 +65,28 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
         slots.evidence[likeliest] += min(math.log1p(scratch.posterior[likeliest] / rivals), births.MOST_EVIDENCE)
 
     begotten = _update(state, scratch, rows, likeliest, chosen, user >= 0)
-    home = births.review(state, likeliest) if sampled else likeliest
+    home = births.review(state, rows, likeliest) if sampled else likeliest
     vote(state, rows, home)
+    splits.lean(state, rows, home)
     if user >= 0:
+        if newborn < 0:
+            history.adapt_taste_prior(clock, impersonal * by_shares / total, impersonal * (1 - begotten))
         history.remember(clock, state.users[user], now, home, sure, begotten)
     return int(slots.id[home if slots.id[home] != NO_ID else _likeliest_topic(state, scratch)])
 
 
 @inline
-def _set_posterior(scratch: Scratch) -> tuple[float, bool]:
+def _set_posterior(scratch: Scratch) -> tuple[float, float, bool]:
     """φ_k ∝ λ_mk Π_w p(w | k). Returns the sum, and whether any slot explains the words better than the corpus does."""
-    total, explaining = 0.0, 0
+    total, by_shares, explaining = 0.0, 0.0, 0
     for slot in range(len(scratch.posterior)):
         scratch.posterior[slot] = scratch.intensity[slot] * scratch.likelihood[slot]
         total += scratch.posterior[slot]
-        explaining += (scratch.likelihood[slot] >= births.UNEXPLAINED) & (scratch.share[slot] > 0)
-    return total, explaining > 0
+        by_shares += scratch.share[slot] * scratch.likelihood[slot]
+        explaining += (scratch.likelihood[slot] >= births.UNEXPLAINED) & (
+            scratch.share[slot] * len(scratch.share) > births.AWAKE
+        )
+    return total, by_shares, explaining > 0
 
 
 @inline
@@ -101,7 +107,7 @@ def _choose(scratch: Scratch) -> tuple[int, int]:
 def _update(state: State, scratch: Scratch, rows: Ints, likeliest: int, chosen: int, signed: bool) -> float:
     """Step each chosen slot by its φ. Returns the chance that an earlier text begot this one."""
     slots, total, begotten = state.slots, 0.0, 0.0
-    recent, lasting = births.fade_shares(state, likeliest)
+    recent, lasting = births.fade_shares(state, likeliest, 1 - _prompted(scratch, likeliest))
     for index in range(chosen):
         total += scratch.posterior[scratch.chosen[index]]
     for index in range(chosen):
@@ -112,10 +118,16 @@ def _update(state: State, scratch: Scratch, rows: Ints, likeliest: int, chosen: 
         slots.recent[slot] += responsibility * recent
         slots.lasting[slot] += responsibility * lasting
         if signed:
-            prompted = responsibility * scratch.excited[slot] / (scratch.intensity[slot] + 1e-300)
+            prompted = responsibility * _prompted(scratch, slot)
             history.count_offspring(state, slot, responsibility, prompted)
             begotten += prompted
     return min(begotten, 1.0)
+
+
+@inline
+def _prompted(scratch: Scratch, slot: int) -> float:
+    """The chance that an earlier text begot this one, if `slot` is its topic."""
+    return float(scratch.excited[slot] / (scratch.intensity[slot] + 1e-300))
 
 
 @inline

@@ -74,5 +74,6 @@ def vote(state: State, rows: Ints, slot: int) -> None:
     """Boyer and Moore's majority vote for each word's topic. The lead is capped, so that a move soon shows."""
     for row in rows:
         word = state.words[row]
-        word.slot = word.slot if word.lead else slot
+        if not word.lead:
+            word.slot, word.lean = slot, 0.0
         word.lead = min(word.lead + (1 if word.slot == slot else -1), GREATEST_LEAD)
