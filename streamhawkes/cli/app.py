@@ -1,6 +1,8 @@
 """Builds the command line from its modules, and turns what goes wrong into a line of text and an exit code."""
 
+import gc
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import is_dataclass
@@ -13,10 +15,12 @@ import typer
 from streamhawkes.cli.terminal import note
 from streamhawkes.errors import InputError
 
-COMMANDS = ("demo", "replay", "serve", "simulate", "send")
+COMMANDS = ("demo", "replay", "serve", "backtest", "fit", "simulate", "send")
 
 
 def main() -> None:
+    # The matrices here are small, and OpenBLAS's idle threads spin on cores that reading and learning need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         build()(prog_name="streamhawkes")
     except (InputError, OSError) as error:
@@ -25,6 +29,8 @@ def main() -> None:
         else:
             note(f"error: {error}")
         sys.exit(1)
+    finally:
+        gc.freeze()  # spares the exit a search through all of numba for garbage
 
 
 def build() -> Any:
@@ -41,6 +47,7 @@ def build() -> Any:
             if option.opts[0].startswith("--") and not option.envvar:
                 option.envvar = "STREAMHAWKES_" + option.opts[0][2:].replace("-", "_").upper()
                 option.show_envvar = False
+                option.envvar_list_splitter = "\n"  # by default a space, which would cut `city=New York` in two
     return group
 
 

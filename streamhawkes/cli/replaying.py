@@ -60,7 +60,7 @@ def run(log: OpenLog, settings: dict[str, Any], request: Request) -> None:
 def _new_engine(log: OpenLog, settings: dict[str, Any]) -> "Engine":
     from streamhawkes.engine import Engine  # only now, so that the log is read while numba loads
 
-    return Engine(**settings | {"horizon": log.horizon})
+    return Engine(log.horizon, **{name: value for name, value in settings.items() if name != "horizon"})
 
 
 def _learn(log: OpenLog, settings: dict[str, Any]) -> "Engine":

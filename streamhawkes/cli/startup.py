@@ -2,11 +2,13 @@
 
 import gc
 import sys
+from functools import cache
 from typing import Any
 
 from streamhawkes.cli.terminal import note
 
 
+@cache
 def announce_compiling() -> None:
     """Say why nothing seems to happen, once, if a kernel turns out not to be in numba's cache."""
     from numba.core import event

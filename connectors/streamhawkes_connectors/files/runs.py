@@ -90,7 +90,8 @@ class Runs:
     def _slabs(self, first: float, last: float) -> Iterator[tuple[float, float]]:
         """Spans of time that each hold a slab's worth. A time that more events share is a span of its own."""
         events_a_slab = SLAB_BYTES * sum(run.count for run in self.all) // self._size
-        cuts, repeats = np.unique(self._samples()[:: max(events_a_slab // _STEP, 1)], return_counts=True)
+        stride = max(events_a_slab // _STEP, 1)
+        cuts, repeats = np.unique(self._samples()[stride::stride], return_counts=True)
         for cut, is_crowded in zip(cuts.tolist(), repeats > 1, strict=True):
             if first <= cut <= last:
                 yield from [(first, np.nextafter(cut, -np.inf)), (cut, cut)] if is_crowded else [(first, cut)]
