@@ -1,0 +1,98 @@
+"""A backtest from start to end, and its result. docs/backtest.md explains the measures."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from streamhawkes.backtest.baselines import Outcome, Trial, last_horizon, seasonal_naive, tuned_counter
+from streamhawkes.backtest.hawkes import plain_hawkes
+from streamhawkes.backtest.rolling import Progress, Record, choose_origins, roll, without_repeats
+from streamhawkes.backtest.scores import TOP, Round
+from streamhawkes.engine import Engine
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events
+from streamhawkes.snapshot import Kind
+
+ENGINE, COUNTER = "streamhawkes", "tuned counter"
+_BASELINES = {
+    COUNTER: tuned_counter,
+    "plain Hawkes": plain_hawkes,
+    "last horizon": last_horizon,
+    "seasonal naive": seasonal_naive,
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way to forecast, over all origins. A measure with nothing to judge is None."""
+
+    name: str
+    setting: str | None
+    deviance: float
+    ratio: float | None  # to the tuned counter's deviance
+    top_ten: float  # the share of the real top ten that it named
+    tau: float | None
+    coverage: float | None
+    deviances: list[float]  # at each origin
+    forecasts: list[float]  # at each origin, of all keys together
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The methods on one kind of key."""
+
+    keys: int
+    events: int  # that were there to be forecast
+    ranges: int  # that were judged
+    actuals: list[float]  # at each origin
+    methods: list[Method]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    horizon_seconds: float
+    origins: list[datetime]
+    kinds: dict[Kind, Comparison]
+
+
+def compare(engine: Engine, events: Events, origins: int, progress: Progress = lambda share, done: None) -> Backtest:
+    """Run a new engine through events in time order, and judge it and the baselines at up to `origins` times."""
+    events, horizon = without_repeats(events), engine.horizon_seconds
+    times = choose_origins(events.time, horizon, origins)
+    records = roll(engine, events, times, progress)
+    if not records:
+        raise InputError("no key that was known at an origin got an event after it; try a longer --horizon")
+    kinds = {kind: _compare(record, float(events.time[0]), horizon) for kind, record in records.items()}
+    return Backtest(horizon, [datetime.fromtimestamp(0, UTC) + timedelta(seconds=time) for time in times], kinds)
+
+
+def _compare(record: Record, start: float, horizon: float) -> Comparison:
+    trial = Trial(record.ledger.tally(), record.rounds, start, horizon)
+    outcomes = {name: outcome for name, baseline in _BASELINES.items() if (outcome := baseline(trial))}
+    yardstick = sum(each.deviance for each in outcomes[COUNTER].scores)
+    methods = [
+        _sum_up(*each, record.rounds, yardstick) for each in ({ENGINE: Outcome(record.scores)} | outcomes).items()
+    ]
+    actuals = [float(truth.counts.sum()) for truth in record.rounds]
+    ranges = sum(len(truth.judged) for truth in record.rounds)
+    return Comparison(len(record.ledger), int(sum(actuals)), ranges, actuals, methods)
+
+
+def _sum_up(name: str, outcome: Outcome, rounds: list[Round], yardstick: float) -> Method:
+    deviance, forecast, hits, tau, covered = np.array(outcome.scores).T
+    return Method(
+        name,
+        outcome.setting,
+        deviance=float(deviance.sum()),
+        ratio=_share(deviance.sum(), yardstick),
+        top_ten=float(hits.sum() / sum(min(TOP, len(truth.hit)) for truth in rounds)),
+        tau=_share(np.nansum(tau), np.isfinite(tau).sum()),
+        coverage=_share(covered.sum(), sum(len(truth.judged) for truth in rounds)),
+        deviances=deviance.tolist(),
+        forecasts=forecast.tolist(),
+    )
+
+
+def _share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole > 0 else None

@@ -1,0 +1,68 @@
+"""The plain Hawkes process as a baseline: each key has a constant rate and excites only itself, in clock time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.backtest.baselines import Outcome, Trial
+from streamhawkes.backtest.ledger import Tally
+from streamhawkes.backtest.scores import score
+from streamhawkes.chp.observed import observe
+from streamhawkes.chp.ungrouped import echoes_of, fit_ungrouped
+from streamhawkes.compiled import Floats, Ints
+from streamhawkes.hawkes.mean import Response, mean_alone, response
+from streamhawkes.hawkes.process import Process
+from streamhawkes.hawkes.ties import spread_ties
+
+MEMORIES = 4.0 ** np.arange(-4, 4)  # of the kernel's exponentials, in horizons
+GROWTH = 1.2  # of the past, at which the process is fitted again
+WINDOW = 200_000  # the latest events, which a fit learns from
+
+
+class Fit(NamedTuple):
+    """A key that the fit has not seen has the figures of a key with few events."""
+
+    own: Floats  # each key's branching factor
+    background: Floats  # the share of each key's events that its constant rate explains
+    response: Response
+
+
+def plain_hawkes(trial: Trial) -> Outcome:
+    """Between fits, excitation and each key's rate follow every event."""
+    scores, fitted_rows = [], 0
+    decayed = trial.tally.decayed(trial.origins, np.r_[MEMORIES * trial.horizon, np.inf])
+    for truth, counts in zip(trial.rounds, decayed, strict=True):
+        past, scored = trial.tally.between(-np.inf, truth.origin), counts[:, truth.keys]
+        if not len(past.time):
+            scores.append(score(truth, scored[-1]))
+            continue
+        if len(past.time) >= GROWTH * fitted_rows:
+            fit, fitted_rows = _fit(past, truth.origin, trial.horizon), len(past.time)
+        baseline = fit.background[truth.keys] * scored[-1] * trial.horizon / (truth.origin - trial.start)
+        mean, _ = mean_alone(fit.response, 1.0, fit.own[truth.keys], baseline, np.ascontiguousarray(scored[:-1].T))
+        scores.append(score(truth, mean))
+    return Outcome(scores)
+
+
+def _fit(past: Tally, origin: float, horizon: float) -> Fit:
+    time, key = _latest(past)
+    time = spread_ties(time, np.random.default_rng(0))
+    order = np.argsort(time, kind="stable")
+    seen, item = np.unique(key[order], return_inverse=True)
+    span = (max(origin, time.max()) - time.min()) / horizon
+    observed = observe((time[order] - time.min()) / horizon, item, len(seen), span)
+    fit, mix = fit_ungrouped(observed, echoes_of(observed, 1 / MEMORIES))
+
+    traits = np.array([fit.own, np.minimum(fit.baseline * span / observed.counts, 1)])
+    own, background = each = np.empty((2, past.keys))
+    each[:] = traits[:, observed.counts <= np.median(observed.counts)].mean(1, keepdims=True)
+    each[:, seen] = traits
+    none, table = np.zeros(0), np.zeros((0, 0))
+    return Fit(own, background, response(Process(none, table, none, table, none, 1 / MEMORIES, mix), 1.0, 1, 1.0))
+
+
+def _latest(past: Tally) -> tuple[Floats, Ints]:
+    """The times and keys of the last `WINDOW` events, with a row for each."""
+    weight = past.weight[-WINDOW:].clip(max=WINDOW)
+    kept = (WINDOW - (weight.sum() - weight.cumsum())).clip(0, weight)
+    return past.time[-WINDOW:].repeat(kept), past.key[-WINDOW:].repeat(kept)

@@ -1,0 +1,160 @@
+import itertools
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from streamhawkes import Engine
+from streamhawkes.backtest.baselines import BLENDS, MEMORIES
+from streamhawkes.backtest.comparison import compare
+from streamhawkes.backtest.rolling import choose_origins
+from streamhawkes.backtest.scores import FLOOR
+from streamhawkes.cli import app
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events
+from streamhawkes.simulated import simulate
+
+HOUR, DAY, START = 3600.0, 86400.0, 1.7e9
+
+
+@pytest.fixture(scope="module")
+def news():
+    return Events.concat(list(simulate(START, START + 5 * DAY, 4000, break_at=START + 3 * DAY)))
+
+
+def methods(result, kind="items"):
+    return {method.name: method for method in result.kinds[kind].methods}
+
+
+def deviance(actual, forecast):
+    forecast = np.maximum(forecast, FLOOR)
+    return 2 * (actual * np.log(np.maximum(actual, 1) / forecast) - actual + forecast).sum()
+
+
+def test_the_engine_is_asked_having_learned_all_the_past_and_none_of_the_future(news):
+    asked = []
+
+    class Watched(Engine):
+        def snapshot(self, at):
+            asked.append((at, self.latest, self.health()["events"]))
+            return super().snapshot(at)
+
+    result = compare(Watched(), news, 20)
+    assert [at for at, _, _ in asked] == pytest.approx([origin.timestamp() for origin in result.origins], abs=1e-5)
+    assert all(latest < at and learned == (news.time < at).sum() for at, latest, learned in asked)
+
+
+def test_another_future_changes_no_forecast_made_before_it(news):
+    first = compare(Engine(), news, 20)
+    later = news.time >= first.origins[9].timestamp()
+    other = {
+        name: pa.array(np.where(later, value, getattr(news, name).to_pylist()))
+        for name, value in {"item": "flood", "text": "flood warning"}.items()
+    }
+    second = compare(Engine(), replace(news, **other, weight=np.where(later, 3, 1)), 20)
+    for kind, name in itertools.product(("items", "topics", "terms"), ("streamhawkes", "plain Hawkes", "last horizon")):
+        before, after = methods(first, kind)[name].forecasts, methods(second, kind)[name].forecasts
+        assert before[:10] == after[:10]
+        assert before[10] != after[10]
+
+
+def test_the_engine_and_the_baselines_score_as_by_brute_force_even_with_evicted_keys(news):
+    result = compare(Engine(max_keys=16), news, 8)
+    item, engine = np.array(news.item.to_pylist()), Engine(max_keys=16)
+    rows, learned = [], 0
+    for origin in choose_origins(news.time, HOUR, 8):
+        engine.learn_many(news[learned : (learned := int(news.time.searchsorted(origin)))])
+        forecast = {row["key"]: row["forecast"] for row in engine.snapshot(origin).items.to_pylist()}
+        elapsed = (origin - news.time[0]) / HOUR
+        for key in set(item[:learned]):
+            age = (origin - news.time[item == key]) / HOUR
+            actual, last, yesterday = (((lag - 1 < age) & (age <= lag)).sum() for lag in (0, 1, 24))
+            rates = [np.exp(-age[age > 0] / m).sum() / (m * (1 - np.exp(-elapsed / m))) for m in MEMORIES]
+            rows.append([actual, forecast.get(key, 0), last, yesterday, (age > 0).sum() / elapsed, *rates])
+    actual, forecast, last, yesterday, overall, *rates = np.array(rows).T
+    counters = [(1 - blend) * rate + blend * overall for rate in rates for blend in BLENDS]
+    found = {name: method.deviance for name, method in methods(result).items() if name != "plain Hawkes"}
+    assert found == pytest.approx(
+        {
+            "streamhawkes": deviance(actual, forecast),
+            "tuned counter": min(deviance(actual, each * actual.sum() / each.sum()) for each in counters),
+            "last horizon": deviance(actual, last),
+            "seasonal naive": deviance(actual, yesterday),
+        }
+    )
+    assert result.kinds["items"].events == actual.sum()
+
+
+def test_topics_are_scored_on_those_that_are_live_at_the_origin(news):
+    result, engine, learned, actuals = compare(Engine(max_topics=3), news, 10), Engine(max_topics=3), 0, []
+    for origin in choose_origins(news.time, HOUR, 10):
+        now, later = news.time.searchsorted([origin, origin + HOUR])
+        engine.learn_many(news[learned:now])
+        live = engine.snapshot(origin).topics["key"].to_pylist()
+        labels = engine.learn_transform_many(news[now : (learned := later)])["topic"].to_pylist()
+        actuals.append(sum(label in live for label in labels))
+    assert result.kinds["topics"].actuals == actuals
+
+
+def test_weights_lists_and_repeats_count_as_the_rows_that_they_stand_for():
+    rng = np.random.default_rng(0)
+    time, weight = START + 600.0 * np.arange(300), rng.integers(1, 4, 300)
+    baskets = [list(rng.choice(list("abcdef"), 2, replace=False)) for _ in time]
+    packed = Events(time, pa.array(baskets), weight=weight, id=pa.array(time.astype(str)))
+    plain = Events(time.repeat(2), pa.array(baskets).flatten()).take(np.arange(600).repeat(weight.repeat(2)))
+    origins = choose_origins(time, HOUR, 10)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("streamhawkes.backtest.comparison.choose_origins", lambda *_: origins)
+        first, second = (compare(Engine(), log, 10) for log in (packed.take(np.arange(300).repeat(2)), plain))
+    assert first.kinds["items"].actuals == second.kinds["items"].actuals
+    for name, method in methods(first).items():
+        assert method.deviance == pytest.approx(methods(second)[name].deviance, rel=0.05), name
+
+
+def test_the_plain_hawkes_process_matches_the_counter_where_it_is_the_truth():
+    rng = np.random.default_rng(0)
+    time, item = rng.uniform(0, 300 * HOUR, 2000), rng.integers(0, 40, 2000)
+    generations = []
+    while len(time):
+        generations.append((time, item))
+        children = rng.poisson(0.7, len(time))
+        time, item = time.repeat(children) + rng.exponential(HOUR, children.sum()), item.repeat(children)
+    time, item = map(np.concatenate, zip(*generations, strict=True))
+    events = Events(START + time, pa.array(item.astype(str))).take(np.flatnonzero(time < 300 * HOUR)).sorted()
+    assert 0.9 < methods(compare(Engine(), events, 100))["plain Hawkes"].ratio < 1.02
+
+
+@pytest.mark.parametrize("most", [1, 7, 10_000])
+def test_horizons_lie_within_the_log_and_do_not_overlap(news, most):
+    origins = choose_origins(news.time, HOUR, most)
+    assert min(most, 70) <= len(origins) <= most
+    assert (np.diff([*origins, news.time[-1]]) >= HOUR - 1e-6).all()
+
+
+def test_a_log_with_nothing_to_judge_is_refused():
+    time = START + 60.0 * np.arange(100)
+    with pytest.raises(InputError, match="shorter --horizon"):
+        compare(Engine("1d"), Events(time, pa.array(["a"] * 100)), 10)
+    with pytest.raises(InputError, match="no key"):
+        compare(Engine("5m"), Events(time, pa.array(time.astype(str))), 10)
+
+
+def test_the_command_prints_a_table_or_json_and_writes_a_page(news, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("streamhawkes.cli.backtest.hasten", lambda: None)
+    (tmp_path / "a&b.json").write_text(json.dumps(news.to_arrow().to_pylist()))
+    line = ["backtest", "a&b.json", "--origins", "10"]
+    app.build()([*line, "--json"], standalone_mode=False)
+    kinds = json.loads(capsys.readouterr().out)["kinds"]
+    app.build()([*line, "--report", "out.html"], standalone_mode=False)
+    table, page = capsys.readouterr().out, (tmp_path / "out.html").read_text("utf-8")
+
+    assert list(kinds) == ["items", "topics", "terms"]
+    for method in (method for comparison in kinds.values() for method in comparison["methods"]):
+        assert re.search(rf"{method['name']} +{method['deviance']:,.0f} +{method['ratio']:.3f}", table)
+        assert f"<td>{method['ratio']:.3f}" in page
+    assert "a&amp;b.json" in page
+    assert re.findall(r'(?:src|href)="(\w+)', page) == ["data"] * 6
