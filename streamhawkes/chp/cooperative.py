@@ -17,7 +17,7 @@ from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.settings import Settings
 from streamhawkes.chp.soft import Estimate
 from streamhawkes.chp.ungrouped import fit_constant
-from streamhawkes.chp.warm import find_groups, first_guess, strongest_decay
+from streamhawkes.chp.warm import THOROUGH, find_groups, first_guess, strongest_decay
 from streamhawkes.compiled import Floats, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
@@ -96,7 +96,7 @@ class CHP(Model):
         alone, items = fit_constant(observed), len(observed.counts)
         decay, _ = strongest_decay(observed, alone, 1 / observed.span)
         if self.settings.warm_start:
-            start = find_groups(observed, alone, np.full(items, -1), decay, 1 / observed.span, rng)
+            start = find_groups(observed, alone, np.full(items, -1), decay, 1 / observed.span, THOROUGH, rng)
         else:
             groups = min(_COLD_GROUPS, items)
             start = first_guess(observed, alone, np.eye(groups)[rng.permutation(items) % groups], decay)

@@ -18,6 +18,7 @@ from streamhawkes.chp.warm import learned_priors
 from streamhawkes.compiled import Floats, Ints
 
 _PROPOSALS = 2  # to split or merge, in a sweep
+_LASTING = 0.9  # the mean number of items that a group must hold to be reported
 
 Watch = Callable[[float, int], None]  # takes a sample's log-likelihood and its number of groups
 
@@ -126,10 +127,13 @@ class _Means:
         self.samples += 1
 
     def posterior(self, priors: Priors) -> Posterior:
-        """The groups that are some item's likeliest, and the means of section 4.1 §4."""
-        observed, kept = self.observed, np.unique(self.member.argmax(1))
+        """The means of section 4.1 §4, for the groups that are some item's likeliest and did not just come and go."""
+        observed, size = self.observed, self.member.sum(0) / self.samples
+        lasting = np.flatnonzero(size >= min(_LASTING, size.max()))
+        held = self.member + 1e-9 * size * ~self.member[:, lasting].any(1, keepdims=True)
+        kept = np.unique(lasting[held[:, lasting].argmax(1)])
         kept = kept[np.argsort(-self.log_decay[kept] / self.present[kept], kind="stable")]
-        member, present = self.member.take(kept, 1), self.present[kept]
+        member, present = held.take(kept, 1), self.present[kept]
         caused, exposure = self.caused[kept].T.copy() / present, self.exposure[kept] / present
         offspring = posterior_mean(priors.offspring, caused, exposure, observed.popularity[:, None])
         echoed, spontaneous = self.uncaused.T / self.samples

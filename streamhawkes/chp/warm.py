@@ -4,6 +4,7 @@ It starts with more groups than it expects, lets the items sort themselves, and 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,17 @@ from streamhawkes.chp.ungrouped import Ungrouped
 from streamhawkes.compiled import Floats, Ints, kernel
 
 _GROUPS, _SPARE = 32, 8  # to start with; and the fewest of them that a hint leaves free
-_PASSES = (50, 10)  # at most: with the spare groups, and after the first mergers
-_SETTLED = 0.01  # EM stops when three passes add less than this share of the log-likelihood gained so far
 _ALIKE = 0.78  # the Bhattacharyya coefficient above which two groups are one
+
+
+class Effort(NamedTuple):
+    """When EM stops."""
+
+    passes: int  # at most
+    tolerance: float  # or once three passes add less than this share of the log-likelihood gained so far
+
+
+QUICK, THOROUGH = Effort(50, 0.01), Effort(100, 0.003)
 
 
 def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tuple[float, float]:
@@ -37,22 +46,25 @@ def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tup
 
 
 def find_groups(
-    observed: Observed, alone: Ungrouped, hint: Ints, decay: float, slowest: float, rng: np.random.Generator
+    observed: Observed,
+    alone: Ungrouped,
+    hint: Ints,
+    decay: float,
+    slowest: float,
+    effort: Effort,
+    rng: np.random.Generator,
 ) -> Estimate:
     """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that of
     `strongest_decay`."""
     estimate = first_guess(observed, alone, _scatter(hint, rng), decay)
-    for passes in _PASSES:
-        estimate = merge_alike(observed, _settle(observed, estimate, slowest, passes))
-        # Halfway back to indifference, so that items can leave a group that is only a jumble of others.
-        estimate = estimate._replace(membership=(estimate.membership + 1 / len(estimate.decay)) / 2)
-    return _harden(estimate)
+    estimate = _loosen(observed, merge_alike(observed, _settle(observed, estimate, slowest, effort)))
+    return merge_alike(observed, _settle(observed, estimate, slowest, effort._replace(passes=effort.passes // 5)))
 
 
-def one_group(observed: Observed, alone: Ungrouped, decay: float, slowest: float) -> Estimate:
+def one_group(observed: Observed, alone: Ungrouped, decay: float, slowest: float, effort: Effort) -> Estimate:
     """All items in one group: the stream's activity swings, and they swing with it."""
     guess = first_guess(observed, alone, np.ones((len(observed.counts), 1)), decay)
-    return merge_alike(observed, _settle(observed, guess, slowest, _PASSES[0]))
+    return merge_alike(observed, _settle(observed, guess, slowest, effort))
 
 
 def first_guess(observed: Observed, alone: Ungrouped, membership: Floats, decay: float) -> Estimate:
@@ -83,13 +95,13 @@ def _scatter(hint: Ints, rng: np.random.Generator) -> Floats:
     return np.asarray(membership / membership.sum(1, keepdims=True))
 
 
-def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> Estimate:
+def _settle(observed: Observed, estimate: Estimate, slowest: float, effort: Effort) -> Estimate:
     expected, fit = expect(observed, estimate), []
-    for turn in range(passes):
+    for turn in range(effort.passes):
         estimate = _overshoot(estimate, maximise(observed, estimate, expected, slowest, turn % 2 == 0))
         expected = expect(observed, estimate)
         fit.append(np.log(expected.intensity).sum())
-        if turn >= 5 and abs(fit[-1] - fit[-4]) < _SETTLED * abs(fit[-1] - fit[0]):
+        if turn >= 5 and abs(fit[-1] - fit[-4]) < effort.tolerance * abs(fit[-1] - fit[0]):
             break
     return estimate
 
@@ -100,6 +112,19 @@ def _overshoot(before: Estimate, after: Estimate) -> Estimate:
     offspring = after.offspring * (after.offspring / before.offspring).clip(0.2, 5)
     offspring *= after.offspring.sum(0) / offspring.sum(0)
     return after._replace(membership=membership / membership.sum(1, keepdims=True), offspring=offspring)
+
+
+def _loosen(observed: Observed, estimate: Estimate) -> Estimate:
+    """Take memberships halfway back to indifference, so that items can move again, and dissolve the jumbles.
+
+    A jumble is a small group whose children are all of different items. It has only learned them by heart.
+    """
+    caused = expect(observed, estimate).causes[:, :-2]
+    children = caused.sum(0)
+    kept = np.flatnonzero((children >= 0.1 * children.mean()) | (np.square(caused).sum(0) > 2 * children))
+    membership = estimate.membership.take(kept, 1) + 1 / len(kept)
+    membership /= membership.sum(1, keepdims=True)
+    return Estimate(estimate.alone, membership, estimate.offspring.take(kept, 1), estimate.decay[kept])
 
 
 def _harden(estimate: Estimate) -> Estimate:

@@ -8,7 +8,7 @@ from streamhawkes.chp.observed import Observed, observe, only
 from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.soft import Estimate, without_groups
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
-from streamhawkes.chp.warm import find_groups, merge_alike, one_group, strongest_decay
+from streamhawkes.chp.warm import QUICK, find_groups, merge_alike, one_group, strongest_decay
 from streamhawkes.compiled import Bools, Floats, Ints
 from streamhawkes.hawkes.likelihood import intensities, log_likelihood
 from streamhawkes.hawkes.process import Process
@@ -85,8 +85,8 @@ def _try_groups(
     scored: list[tuple[float, Floats]] = []
     for rival in (
         without_groups(alone),
-        one_group(early, alone, decay, slowest),
-        find_groups(early, alone, hint, decay, slowest, rng),
+        one_group(early, alone, decay, slowest, QUICK),
+        find_groups(early, alone, hint, decay, slowest, QUICK, rng),
     ):
         process = rival.process(own_decay, mix)
         fit = log_likelihood(process, time, item, first, early.span, observed.span)
