@@ -1,0 +1,1 @@
+"""A fitted model as one self-contained HTML page: see `pages`."""

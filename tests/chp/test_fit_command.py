@@ -1,0 +1,111 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from streamhawkes import CHP, InputError, LDAHawkes
+from streamhawkes.cli import app
+from streamhawkes.report.pages import page
+from tests.chp import naive
+
+NAMES = [
+    "<script>alert(1)</script>",
+    "=1+1",
+    "$\\x$ [bold]\x1b[2J",
+    "そうめん☆彡",
+    "麻婆なす",
+    "長い名前" * 100,
+    "007",
+    "NA",
+]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs `streamhawkes fit` in this process, in a folder with `shares.jsonl` and `queries.jsonl`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("streamhawkes.cli.fit.hasten", lambda: None)
+    _, _, time, item = naive.planted(8, 1500, 0, groups=2)
+    texts = ["ラーメン 東京", "tyre pressure"]
+    pairs = list(zip((naive.START + time).tolist(), item.tolist(), strict=True))
+    logs = {
+        "shares": [{"time": at, "item": NAMES[row]} for at, row in pairs],
+        "queries": [{"time": at, "user": f"u{row}", "text": texts[row % 2]} for at, row in pairs],
+    }
+    for name, records in logs.items():
+        (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+    def run(line):
+        app.build()(["fit", *line.split()], standalone_mode=False)
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_results_go_to_the_terminal_and_to_files(run, tmp_path):
+    out = run("shares.jsonl --sweeps 30 --out items.jsonl --network links.csv --save model")
+    assert "groups (2 of 2)" in out and "そうめん☆彡" in out and "\x1b" not in out
+    items = [json.loads(line) for line in (tmp_path / "items.jsonl").read_text("utf-8").splitlines()]
+    model = CHP.load("model")
+    assert {row["key"]: row["influence"] for row in items} == dict(
+        zip(model.items["key"].to_pylist(), model.items["influence"].to_pylist(), strict=True)
+    )
+    links = list(csv.DictReader((tmp_path / "links.csv").read_text("utf-8-sig").splitlines()))
+    assert len(links) == len(model.influence_network()) and "'=1+1" in {link["source"] for link in links}
+
+
+@pytest.mark.parametrize(("model", "influential"), [("hp", True), ("MHP", True), ("poisson", False)])
+def test_the_other_models_report_what_they_have(run, tmp_path, model, influential):
+    run(f"shares.jsonl --model {model} --sweeps 10 --report out.html")
+    html = (tmp_path / "out.html").read_text("utf-8")
+    assert ("The most influential items" in html) == influential
+    assert "Goodness of fit" in html and "Cooperative groups" not in html
+
+
+def test_lda_hawkes_takes_the_topic_options(run, tmp_path):
+    out = run("queries.jsonl --model lda-hawkes --max-topics 2 --kernel exponential --save model --report out.html")
+    assert "topics (2 of 2)" in out and list(LDAHawkes.load("model").shape) == ["decay"]
+    assert "ラーメン" in (tmp_path / "out.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("queries.jsonl", "--model lda-hawkes"),
+        ("shares.jsonl --report shares.jsonl", "already an input"),
+        ("shares.jsonl --report missing/out.html", "folder that exists"),
+        ("shares.jsonl --network links.xyz", "cannot tell the format"),
+        ("shares.jsonl --sweeps 5 --burn-in 9", "burn-in"),
+        ("queries.jsonl --model lda-hawkes --cold", "not for lda-hawkes"),
+    ],
+)
+def test_mistakes_get_a_clear_error(run, line, message):
+    with pytest.raises(InputError, match=message):
+        run(line)
+
+
+@pytest.mark.parametrize("groups", [0, 3])
+def test_a_process_from_elsewhere_has_a_page(groups):
+    rng = np.random.default_rng(0)
+    model = CHP.from_process(list("abcde"), *naive.random_events(rng), naive.random_process(rng, groups=groups))
+    assert ("Cooperative groups" in page(model)) == bool(groups)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_stands_alone_in_a_browser(run, tmp_path):
+    run("shares.jsonl --sweeps 30 --report out.html")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        fetched = []
+        tab.on("request", lambda request: fetched.append(request.url))
+        tab.set_viewport_size({"width": 390, "height": 800})
+        tab.goto(url := (tmp_path / "out.html").as_uri())
+        text = tab.inner_text("body")
+        assert NAMES[0] in text and NAMES[3] in text and tab.locator("script").count() == 0
+        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 9
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390
+        assert tab.locator("tr:has(b) td:first-child").all_inner_texts()[0] in ("CHP", "MHP")
+        assert [each for each in fetched if not each.startswith("data:")] == [url]
