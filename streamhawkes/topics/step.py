@@ -83,9 +83,7 @@ def _set_posterior(scratch: Scratch) -> tuple[float, float, bool]:
         scratch.posterior[slot] = scratch.intensity[slot] * scratch.likelihood[slot]
         total += scratch.posterior[slot]
         by_shares += scratch.share[slot] * scratch.likelihood[slot]
-        explaining += (scratch.likelihood[slot] >= births.UNEXPLAINED) & (
-            scratch.share[slot] * len(scratch.share) > births.AWAKE
-        )
+        explaining += (scratch.likelihood[slot] >= births.UNEXPLAINED) & (scratch.share[slot] > 0)
     return total, by_shares, explaining > 0
 
 
