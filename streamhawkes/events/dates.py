@@ -18,8 +18,8 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _CLOCK = (
-    r"(?:(?:t|_|:|,? |,? at )?(?P<hour>\d\d?)[:時](?P<minute>\d\d?)分?"
-    r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,6})\d*)?)? ?(?P<half>[ap]\.?m\.?)?)?"
+    r"(?:(?:t|_|:|,? |,? at )(?P<hour>\d\d?)(?:時|[:時](?P<minute>\d\d?)分?"
+    r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,6})\d*)?)?)? ?(?P<half>[ap]\.?m\.?)?)?"
 )
 _ZONE = r" ?(?P<zone>z|[a-z]{3,4})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}| ?[(\[].*)?"
 _DATES = (
@@ -80,7 +80,7 @@ def from_local(micros: Numbers, zone: ZoneInfo) -> Numbers:
 
 def _read_spellings(texts: pa.Array, zone: ZoneInfo, order: Order | None) -> Numbers:
     texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
-    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s\s+", " "))
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s\s+|([日)])(\d)", r"\1 \2"))
     seconds, waiting = np.full(len(texts), np.nan), np.arange(len(texts))
     for spelling in _SPELLINGS:
         found = pc.extract_regex(texts.take(waiting), spelling)
@@ -122,7 +122,8 @@ def _to_utc(micros: Numbers, parts: dict[str, pa.Array], zone: ZoneInfo) -> Numb
     own = {str(time.tzname()).lower(): (time.utcoffset() or timedelta()) / timedelta(hours=1) for time in seasons}
     sign = _look_up(parts["sign"], {"+": 1, "-": -1})
     minutes = _number(parts, "hours") * 60 + _number(parts, "minutes")
-    written = sign * np.where(minutes < 24 * 60, minutes, np.nan)
+    has_clock = to_numpy(pc.not_equal(parts["hour"], ""))  # the end of 2025-01-13-10 is more likely an hour
+    written = sign * np.where(has_clock & (minutes < 24 * 60), minutes, np.nan)
     offset = np.where(np.isnan(sign), _look_up(parts["zone"], _ZONES | own) * 60, written)
     is_local = np.isnan(sign) & to_numpy(pc.equal(parts["zone"], ""))
     return np.where(is_local, from_local(micros, zone), micros - offset * 60e6)

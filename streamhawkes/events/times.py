@@ -1,6 +1,7 @@
 """A column of times as epoch seconds, with nothing guessed that could be read two ways."""
 
-from datetime import date, datetime
+import re
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -59,7 +60,7 @@ class TimeReader:
     """Reads one source's times. What a single value leaves open, `study` settles from the values around it."""
 
     def __init__(self, time_format: str | None, timezone: str, *, numbers_are_epochs: bool = False) -> None:
-        if time_format is not None and time_format not in _FORMATS and "%" not in time_format:
+        if time_format is not None and time_format not in _FORMATS and not _is_pattern(time_format):
             choices = ", ".join(_FORMATS)
             raise InputError(f"--time-format {time_format!r} is not a pattern such as '%d/%m/%Y %H:%M', nor {choices}")
         self._format, self._zone = time_format, time_zone(timezone)
@@ -138,6 +139,14 @@ class TimeReader:
 
         coded = texts.dictionary_encode(null_encoding="encode")
         return np.array([read_one(text) for text in coded.dictionary.to_pylist()]).take(to_numpy(coded.indices))
+
+
+def _is_pattern(text: str) -> bool:
+    try:
+        datetime.strptime(datetime.fromtimestamp(1e9, UTC).strftime(text), text)
+    except (ValueError, re.error):
+        return False
+    return "%" in text
 
 
 def _could_be_dates(numbers: Numbers) -> tuple[Mask, Mask]:

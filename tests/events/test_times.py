@@ -33,6 +33,10 @@ SPELLINGS = [
     "2025-01-13T13:00:00+01:00[Europe/Paris]",
     "20250113T120000Z",
     "2025/1/13 12:00",
+    "2025-01-13T12",
+    "2025-01-13 21+09",
+    "2025年1月13日12時",
+    "Jan 13, 2025 12 pm",
     "２０２５年１月１３日(月) 12時00分",
     "13.01.2025 12:00",
     "13/1/25 12:00 PM",
@@ -51,6 +55,7 @@ def test_usual_spellings(text):
 
 def test_spellings_may_be_mixed_with_each_other_and_with_damage():
     damage = ["soon", None, "", "2025-02-30", "2025-01-13 25:00", "2025-01-13 12:00 IST", "inf", "0001-01-01T00:00Z"]
+    damage += ["2025-01-13-10", "2025-01-1310"]
     times = read([*SPELLINGS, NOON, float(NOON), datetime.fromtimestamp(NOON, UTC), *damage, True, {"a": 1}])
     assert times[: len(SPELLINGS) + 3] == [NOON] * (len(SPELLINGS) + 3)
     assert np.isnan(times[len(SPELLINGS) + 3 :]).all()
@@ -106,6 +111,17 @@ def test_any_value_is_a_time_that_can_be_shown_or_none(values, time_format):
     if not isinstance(times, str):
         assert len(times) == len(values)
         assert all(datetime.fromtimestamp(time, UTC).year >= 1000 for time in times if not np.isnan(time))
+
+
+@pytest.mark.parametrize("year", [1500, 2300])
+def test_years_beyond_those_of_nanoseconds(year):
+    assert read([f"{year}-01-01T00:00:00Z"]) == [datetime(year, 1, 1, tzinfo=UTC).timestamp()]
+
+
+@pytest.mark.parametrize("time_format", ["dd/mm/yyyy", "%Q", "%Y%Y"])
+def test_a_format_that_is_none(time_format):
+    with pytest.raises(InputError, match="day-first"):
+        read([], time_format)
 
 
 def test_one_time():

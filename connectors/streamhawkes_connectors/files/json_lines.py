@@ -88,6 +88,9 @@ def _attempts(layout: Layout, sample: list[Record]) -> list[Any]:
 
     The first is the fastest, because it spends nothing on columns that have not been seen, and stops at any.
     """
+    keys = set(layout.columns) - {layout.roles["time"], layout.roles.get("weight")}
+    if any(float in map(type, pluck(sample, column)) for column in keys):
+        return []  # read as floats, long ids among them would lose digits
     seen = [column for column in layout.columns if column in layout.available]
     try:
         return [
