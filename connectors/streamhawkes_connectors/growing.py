@@ -1,5 +1,6 @@
 """Events from a file that is still being written: JSON Lines, or CSV or TSV with a header."""
 
+import codecs
 import csv
 import logging
 import time
@@ -33,7 +34,10 @@ class GrowingFile:
         self.name = f"file:{path.absolute()}"
         self.backlog: int | None = None
         self._path, self._reader, self._from_end = path, reader, from_end
-        self._encoding = encoding or "utf-8"
+        try:
+            self._encoding = codecs.lookup(encoding or "utf-8").name
+        except LookupError:
+            raise InputError(f"unknown encoding {encoding!r}; use a name such as cp1252 or shift_jis") from None
         self._tail = Tail(path)
         self._started = False
         self._trouble: str | None = None

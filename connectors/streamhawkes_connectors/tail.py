@@ -68,10 +68,11 @@ class Tail:
         return min(newer, key=times.__getitem__, default=self._path)
 
     def move_to(self, path: Path) -> None:
-        """Go on in `path`: from its start, or from the same place if it is this file saved anew."""
+        """Go on in `path`: from the same place if it is this file, found again or saved anew, else from its start."""
+        is_rotated = self._file is not None and os.fstat(self._file.fileno()).st_nlink > 0
         file = path.open("rb", buffering=0)
         self.close()
-        if not self._holds_mark(path):
+        if is_rotated or not self._holds_mark(path):
             self.offset, self.line, self._mark = 0, 1, 0
         self._file, self._inode = file, os.fstat(file.fileno()).st_ino
 

@@ -63,6 +63,8 @@ def check_combination(origin: SourceOptions, outputs: OutputOptions, reading: Fi
         raise InputError("--since and --until cut a log that --speed plays; for a live source, use --start")
     if origin.start and (origin.speed or not origin.source):
         raise InputError("--start is for Kafka or a growing file; for a log that --speed plays, use --since")
+    if reading.encoding and not origin.is_file:
+        raise InputError("--encoding is for files; Kafka's messages and POSTs are JSON in UTF-8")
     if reading.rejected and not origin.source:
         raise InputError("--rejected is for Kafka or a file; the answer to a POST names its rejected records")
     targets = [target for target in (outputs.out, outputs.alerts) if target and not target.startswith(live.KAFKA)]

@@ -28,6 +28,7 @@ class Answers:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
         self._view: View | None = None
+        self._by_query: dict[bytes, bytes] = {}
         self._kept: dict[Hashable, asyncio.Future[bytes]] = {}
         self._from_view, self._from_engine = ThreadPoolExecutor(1, "view"), ThreadPoolExecutor(1, "question")
         self._waiting: set[asyncio.Future[bytes]] = set()
@@ -37,19 +38,27 @@ class Answers:
         if view is None:
             raise HTTPException(503, "the service is starting; /readyz says when it is ready", {"retry-after": "1"})
         if view is not self._view:
-            self._view, self._kept = view, {}
+            self._view, self._kept, self._by_query = view, {}, {}
         return view
 
     async def snapshot(self, selection: Selection, top: int | None = None) -> bytes:
         return await self._select(("snapshot", top), selection, top or self._predictor.top, Snapshot.to_json)
 
-    async def trending(self, selection: Selection, kind: Kind | None, by: Ranking, limit: int) -> bytes:
+    def repeated(self, query: bytes) -> bytes | None:
+        """What `trending` has answered to the very same query string, if that is still current."""
+        return self._by_query.get(query) if self._view is self._predictor.view else None
+
+    async def trending(self, query: bytes, selection: Selection, kind: Kind | None, by: Ranking, limit: int) -> bytes:
         def render(snapshot: Snapshot) -> bytes:
             shown = kind or ("topics" if len(snapshot.topics) and not len(snapshot.items) else "items")
             rows = snapshot.ranked(shown, by, limit).to_pylist()
             return to_json(snapshot.header() | {"kind": shown, "by": by, "rows": rows})
 
-        return await self._select(("trending", kind, by, limit), selection, max(limit, self._predictor.top), render)
+        view = self.view()
+        answer = await self._select(("trending", kind, by, limit), selection, max(limit, self._predictor.top), render)
+        if view is self._view and len(self._by_query) < _MAX_KEPT:
+            self._by_query[query] = answer
+        return answer
 
     async def forecast(self, kind: Kind, key: str | int, segment: str | None) -> bytes:
         view = self.view()

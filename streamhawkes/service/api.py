@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException as StarletteException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from streamhawkes.service import guard, metrics, posts
 from streamhawkes.service.answers import Answers, Selection
@@ -39,11 +39,19 @@ def create_app(service: Service, token: str | None) -> ASGIApp:
     app = FastAPI(title="streamhawkes", version=version("streamhawkes"), docs_url=None, redoc_url=None)
     app.exception_handler(StarletteException)(_refusal)
     app.exception_handler(RequestValidationError)(_bad_parameter)
-    _add_reading(app.router, service)
+    answers = Answers(service.predictor)
+    _add_reading(app.router, service, answers)
     _add_posting(app.router, service)
     _add_operations(app.router, service)
     _add_dashboard(app.router, token)
-    return guard.Guard(app, token)
+
+    async def with_shortcut(scope: Scope, receive: Receive, send: Send) -> None:
+        """Routing and checking parameters cost several times what sending known bytes does."""
+        is_trending = scope.get("path") == "/v1/trending" and scope["method"] == "GET"
+        known = answers.repeated(scope["query_string"]) if is_trending else None
+        await (_json(known) if known else app)(scope, receive, send)
+
+    return guard.Guard(with_shortcut, token)
 
 
 async def _selection(
@@ -59,18 +67,19 @@ async def _selection(
 Selected = Annotated[Selection, Depends(_selection)]
 
 
-def _add_reading(router: APIRouter, service: Service) -> None:
-    answers, streams = Answers(service.predictor), set[Stream]()
+def _add_reading(router: APIRouter, service: Service, answers: Answers) -> None:
+    streams = set[Stream]()
 
     @router.get("/v1/trending")
     async def trending(
+        request: Request,
         selection: Selected,
         kind: Kind | None = None,
         by: Ranking = "rising",
         limit: Annotated[int, Query(ge=1, le=MAX_ROWS)] = 20,
     ) -> Response:
         """The snapshot's header and one ranked list, `rows`: of items, or of topics if the stream has only text."""
-        return _json(await answers.trending(selection, kind, by, limit))
+        return _json(await answers.trending(request.scope["query_string"], selection, kind, by, limit))
 
     @router.get("/v1/snapshot")
     async def snapshot(selection: Selected, top: Annotated[int | None, Query(ge=1, le=MAX_ROWS)] = None) -> Response:

@@ -16,6 +16,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from streamhawkes.engine import Engine
 from streamhawkes.errors import InputError
 from streamhawkes.events import Fields
 from streamhawkes.service import server
@@ -115,8 +116,18 @@ def _learn(service: Service, _: Plan) -> None:
                 return
         if ingest.is_new:
             service.saver.save()  # so that a restart begins where this run did, and not at a later "latest"
+        if ingest.engine.latest is None:
+            _rehearse()
         while not service.stopping.wait(ingest.step()):
             pass
+
+
+def _rehearse() -> None:
+    """Load or compile the kernels before the service says that it is ready, and not when its first event comes."""
+    names = [f"key{number % 7}" for number in range(100)]
+    engine = Engine(horizon=10)
+    engine.learn_many({"time": list(range(100)), "item": names, "text": names, "user": names})
+    engine.snapshot(top=1)
 
 
 def _predict(service: Service, plan: Plan) -> None:

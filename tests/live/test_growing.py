@@ -75,6 +75,14 @@ def test_the_old_file_is_read_until_the_writer_has_moved_on(path, follow):
     assert items(drain(source)) == ["b", "c"]
 
 
+def test_a_new_file_that_begins_like_the_old_one_counts_in_full(path, follow):
+    append(path, "aa")
+    drain(source := follow(path))
+    path.rename(path.with_name("events.jsonl.1"))
+    append(path, "aaa")
+    assert items(drain(source)) == list("aaa")
+
+
 def test_a_file_saved_anew_with_more_lines_is_not_counted_again(path, follow):
     append(path, "ab")
     drain(source := follow(path))

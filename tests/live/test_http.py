@@ -79,6 +79,8 @@ def test_a_repeated_question_reaches_the_engine_once_a_view(start, monkeypatch):
     for query in ("", "limit=5", "min_users=2", "min_users=2"):
         service.keys(query)
     assert len(asked) == 1
+    service.post([{"time": T0 + 40, "item": "k0"}])
+    assert service.get("/v1/trending?by=forecast&min_users=2")["events"] == len(LADDER) + 1
 
 
 def test_the_wall_clock_cools_a_quiet_key_but_not_while_the_service_is_behind(start, monkeypatch):

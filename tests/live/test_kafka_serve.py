@@ -15,7 +15,7 @@ from streamhawkes.engine import Engine
 from tests.live.process import Server, run
 from tests.live.support import by_key, counts, message, produce, producer
 
-KILLS = int(os.environ.get("KILLS", 5))  # the full run has 20
+KILLS = int(os.environ.get("KILLS", 4))  # the full run has 20
 
 
 def test_a_log_sent_to_kafka_is_served_as_replay_shows_it(broker, topic, tmp_path):

@@ -47,6 +47,17 @@ def test_a_backlog_comes_in_time_order_past_a_silent_partition_and_through_a_res
     assert events.rejected == count // 1000
 
 
+def test_a_stalled_reader_holds_little_and_another_takes_nothing_from_it(broker, topic, consume):
+    url, expected = broker.create(topic, 2), ["early"] * 40_000 + ["late"] * 40_000
+    produce(broker, topic, {0: [message("late", 1)] * 40_000, 1: [message("early")] * 40_000})
+    stalled, batches = consume(url), []
+    while sum(map(len, batches)) < 30_000:
+        batches.append(stalled.read())
+    assert all(fetched - handed_on <= 20_000 for handed_on, fetched in stalled.position().values())
+    assert items(drain(consume(url))) == expected
+    assert items(Events.concat([*batches, drain(stalled)])) == expected
+
+
 def test_several_topics_merge_and_one_may_come_later(broker, topic, consume):
     for number, name in enumerate((f"{topic}-a", f"{topic}-b")):
         broker.create(name)
