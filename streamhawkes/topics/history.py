@@ -10,7 +10,7 @@ from streamhawkes.compiled import inline
 from streamhawkes.topics.delays import delay_bin
 from streamhawkes.topics.state import HISTORY, Scratch, State
 
-TASTE_STEP = 0.005
+TASTE_STEP = 0.002
 RATE_PRIOR = 2.0  # texts: μ_m is shrunk toward the rate of all users by this many
 BRANCHING_PRIOR = 20.0  # and β_k toward that of all topics
 BRANCHING_MEMORY = 10_000.0  # texts
@@ -52,7 +52,7 @@ def excite(state: State, scratch: Scratch, user: Any, now: float) -> tuple[float
     unprompted, span, vague_taste, vague_pull = 0.0, 0.0, clock.taste_prior, 0.0
     for text in range(min(user.texts, HISTORY)):
         slot = user.slot[text]
-        sure = user.sure[text] = user.sure[text] * (slots.born[slot] <= user.seen)
+        sure = user.sure[text] = user.sure[text] * ((slots.born[slot] > 0) & (slots.born[slot] <= user.seen))
         delay = abs(now - user.time + user.age[text])
         scratch.bins[text] = delay_bin(delay)
         pull = state.density[scratch.bins[text]]

@@ -9,12 +9,12 @@ from streamhawkes.compiled import Ints, inline
 from streamhawkes.topics.state import State
 from streamhawkes.topics.words import set_mass
 
-LOYAL = 3.0  # the lead in the vote from which a word belongs to its topic
+LOYAL = 2  # the lead in the vote from which a word belongs to its topic
 LEAN_STEP = 0.15
 ACCORD_MEMORY = 100.0  # texts
 DIVIDED = 0.7  # agreement beyond chance (Cohen's κ) from which a topic is split
-SHARP = 1.0
-KEPT = 0.5  # of its counts: the rare words' sides are guesses
+SHARP = 1.5  # a word goes wholly to one side from a leaning of a third
+KEPT = 0.7  # of its counts: the rare words' sides are guesses
 
 
 @inline
@@ -75,6 +75,3 @@ def divide(state: State, slot: int, half: int) -> None:
     for column in (slots.texts, slots.recent, slots.lasting, slots.signed, slots.begotten):
         column[half] = column[slot] * part
         column[slot] -= column[half]
-    slots.samples[slot] = 0.0
-    for other in range(len(slots.id)):
-        state.kinship[slot, other] = state.kinship[other, slot] = 0.0

@@ -1,14 +1,13 @@
 """Learning from one text after another: its topic's posterior φ, then a step on everything that φ informs."""
 
-import math
-
 from streamhawkes.compiled import Floats, Ints, inline, lean_kernel
-from streamhawkes.topics import births, history, splits
+from streamhawkes.topics import births, history, kinship, shares, splits
 from streamhawkes.topics.state import NO_ID, Scratch, State
 from streamhawkes.topics.words import hoffman_step, read_words, vote
 
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
 NEGLIGIBLE = 0.02  # of the greatest φ
+DORMANT = 0.05  # even shares: a topic with less does not keep a like story from being tried as a new one
 ALWAYS_SAMPLED = 50  # a slot's first texts; after these, kinship is sampled from one text in `SAMPLING`
 SAMPLING = 8
 
@@ -37,7 +36,7 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
     clock, slots = state.clock[0], state.slots
     clock.tick += 1
     read_words(state, rows, scratch.likelihood)
-    births.set_shares(state, scratch.share)
+    shares.set_shares(state, scratch.share)
     now, wait, unheard, impersonal = 0.0, 0.0, 1.0, 1.0
     if user >= 0:
         now = history.advance(clock, time)
@@ -59,10 +58,10 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
         sure = scratch.posterior[likeliest] / total
     sampled = newborn < 0 and (slots.texts[likeliest] < ALWAYS_SAMPLED or clock.tick % SAMPLING == 0)
     if sampled:
-        births.sample_kinship(state, rows, likeliest)
+        kinship.sample(state, rows, likeliest)
     if newborn < 0 and slots.id[likeliest] == NO_ID:
         rivals = max(total - scratch.posterior[likeliest], 0.0) + unheard / len(slots.id)
-        slots.evidence[likeliest] += min(math.log1p(scratch.posterior[likeliest] / rivals), births.MOST_EVIDENCE)
+        births.weigh_candidate(state, likeliest, scratch.posterior[likeliest] / rivals)
 
     begotten = _update(state, scratch, rows, likeliest, chosen, user >= 0)
     home = births.review(state, rows, likeliest) if sampled else likeliest
@@ -77,13 +76,18 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
 
 @inline
 def _set_posterior(scratch: Scratch) -> tuple[float, float, bool]:
-    """φ_k ∝ λ_mk Π_w p(w | k). Returns the sum, and whether any slot explains the words better than the corpus does."""
+    """φ_k ∝ λ_mk Π_w p(w | k).
+
+    Returns its sum, the sum if the user were unknown, and whether an active slot explains the words as well as the
+    corpus does.
+    """
     total, by_shares, explaining = 0.0, 0.0, 0
+    dormant = DORMANT / len(scratch.share)
     for slot in range(len(scratch.posterior)):
         scratch.posterior[slot] = scratch.intensity[slot] * scratch.likelihood[slot]
         total += scratch.posterior[slot]
         by_shares += scratch.share[slot] * scratch.likelihood[slot]
-        explaining += (scratch.likelihood[slot] >= births.UNEXPLAINED) & (scratch.share[slot] > 0)
+        explaining += (scratch.likelihood[slot] >= 1) & (scratch.share[slot] > dormant)
     return total, by_shares, explaining > 0
 
 
@@ -105,7 +109,7 @@ def _choose(scratch: Scratch) -> tuple[int, int]:
 def _update(state: State, scratch: Scratch, rows: Ints, likeliest: int, chosen: int, signed: bool) -> float:
     """Step each chosen slot by its φ. Returns the chance that an earlier text begot this one."""
     slots, total, begotten = state.slots, 0.0, 0.0
-    recent, lasting = births.fade_shares(state, likeliest, 1 - _prompted(scratch, likeliest))
+    recent, lasting = shares.fade_shares(state, likeliest, 1 - _prompted(scratch, likeliest))
     for index in range(chosen):
         total += scratch.posterior[scratch.chosen[index]]
     for index in range(chosen):

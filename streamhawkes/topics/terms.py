@@ -61,6 +61,8 @@ class Tokenizer:
         if self._custom:
             return _rewrite(texts, self._mark_custom)
         data, bounds = _buffers(texts)
+        # Arrow's `ascii_lower` garbles an array whose first string is not at the start of its buffer.
+        texts = pa.Array.from_buffers(pa.large_string(), len(texts), [None, pa.py_buffer(bounds), pa.py_buffer(data)])
         if np.diff(bounds).max(initial=0) > LONGEST_TEXT:
             texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT)
         plain = data.max(initial=0) < 0x80

@@ -3,10 +3,10 @@
 from streamhawkes.compiled import Floats, Ints, inline
 from streamhawkes.topics.state import Slots, State
 
-PSEUDO_WORDS = 20.0  # a topic's words are shrunk toward the corpus by this many
-FILLER = 0.2  # the share of a short text's words that come from the corpus, whatever its topic
-WORDINESS = 0.2  # each word past the third says less: words of one text are not independent
-RARE = 2.0  # added to a word's count in the corpus, so that one chance meeting proves little
+PSEUDO_WORDS = 25.0  # a topic's words are shrunk toward the corpus by this many
+FILLER = 0.15  # the share of a short text's words that come from the corpus, whatever its topic
+WORDINESS = 0.25  # each word past the third says less: words of one text are not independent
+RARE = 5.0  # added to a word's count in the corpus, so that one chance meeting proves little
 GREATEST_RATIO = 1e4  # 64 of these still fit in a float
 TOPIC_MEMORY = 20_000.0  # words
 EARLY_FORGETTING = 0.3  # a young topic forgets faster, as its first texts were assigned with the least knowledge
@@ -38,7 +38,7 @@ def read_words(state: State, rows: Ints, likelihood: Floats) -> None:
             likelihood[slot] *= min(1 - topical + topical * ratio, GREATEST_RATIO)
     if clock.corpus_gain > GREATEST_GAIN:
         for row in range(len(state.words)):
-            state.words[row].count /= clock.corpus_gain
+            state.words[row].count = max(state.words[row].count / clock.corpus_gain, 1e-100)
         clock.corpus /= clock.corpus_gain
         clock.corpus_gain = 1.0
 

@@ -1,0 +1,69 @@
+"""Noticing that two slots tell one story, and joining them."""
+
+import math
+
+from streamhawkes.compiled import Ints, inline
+from streamhawkes.topics.state import NO_ID, State
+from streamhawkes.topics.words import set_mass
+
+KINSHIP_MEMORY = 150.0  # sampled texts
+FEWEST_SAMPLES = 20.0
+TELLING = 1.5  # a word tells of a topic if it is this many times commoner there than in the corpus
+CANDIDATE_AKIN = 0.28  # the kinship, as a part of a slot's with itself, from which it joins another
+TOPIC_AKIN = 0.45
+BUSY = 0.5  # a slot joins only a topic with at least this part of its own recent share
+
+
+@inline
+def sample(state: State, rows: Ints, slot: int) -> None:
+    """Add, for every slot, how far it favours those words of a text that tell of `slot`."""
+    slots, counts, kept = state.slots, state.counts, 1 - 1 / KINSHIP_MEMORY
+    slots.samples[slot] = slots.samples[slot] * kept + 1
+    for other in range(len(slots.id)):
+        state.kinship[slot, other] *= kept
+    for row in rows:
+        usual = TELLING * state.words[row].count / state.clock[0].corpus
+        if counts[row, slot] * slots.scale[slot] > usual:
+            for other in range(len(slots.id)):
+                excess = max(counts[row, other] * slots.scale[other] - usual, 0.0)
+                state.kinship[slot, other] += math.sqrt(excess) / len(rows)
+
+
+@inline
+def forget(state: State, slot: int) -> None:
+    state.slots.samples[slot] = 0.0
+    for other in range(len(state.kinship)):
+        state.kinship[slot, other] = state.kinship[other, slot] = 0.0
+
+
+@inline
+def busiest_kin(state: State, slot: int) -> int:
+    """The busiest topic that `slot` only repeats, or −1. Of two topics, the smaller joins the larger."""
+    slots, candidate, found = state.slots, state.slots.id[slot] == NO_ID, -1
+    own, busiest = _mean_kinship(state, slot, slot) + 1e-4, BUSY * slots.recent[slot]
+    bar = CANDIDATE_AKIN if candidate else TOPIC_AKIN
+    for other in range(len(slots.id)):
+        larger = candidate or slots.lasting[other] > slots.lasting[slot]
+        if larger and slots.id[other] != NO_ID and slots.recent[other] > busiest:
+            theirs = max(_mean_kinship(state, other, other), own)  # a vague topic is nobody's kin
+            if _mean_kinship(state, slot, other) ** 2 > bar**2 * own * theirs:
+                found, busiest = other, slots.recent[other]
+    return found
+
+
+@inline
+def _mean_kinship(state: State, slot: int, other: int) -> float:
+    return float(state.kinship[slot, other] / (state.slots.samples[slot] + 1e-9))
+
+
+@inline
+def merge(state: State, slot: int, into: int) -> None:
+    """Add the words and shares of `slot` to those of `into`."""
+    slots = state.slots
+    born, factor = slots.born[slot], slots.gain[into] / slots.gain[slot]
+    for row in range(len(state.words)):
+        if state.words[row].seen >= max(born, slots.born[into]):
+            state.counts[row, into] += state.counts[row, slot] * factor
+    set_mass(slots, into, slots.mass[into] + slots.mass[slot])
+    slots.recent[into] += slots.recent[slot]
+    slots.lasting[into] += slots.lasting[slot]
