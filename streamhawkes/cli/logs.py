@@ -59,9 +59,9 @@ class _Rejections:
 class OpenLog:
     """A log that is being read. Asking for one of its figures waits for the reading to end."""
 
-    def __init__(self, log: Log, horizon: float | None, rejections: _Rejections) -> None:
+    def __init__(self, log: Log, horizon: float | None, rejections: _Rejections, has_horizon: bool) -> None:
         self.fields, self._log, self._rejections = log.fields, log, rejections
-        self._horizon, self._is_told = horizon or 0.0, False
+        self._horizon, self._is_told, self._has_horizon = horizon or 0.0, False, has_horizon
 
     @property
     def horizon(self) -> float:
@@ -124,6 +124,10 @@ class OpenLog:
         counts += [f"{log.skipped:,} skipped (filtered out, or without item and text)"] * bool(log.skipped)
         counts += [f"{log.rejected:,} rejected"] * bool(log.rejected)
         note(f"records: {', '.join(counts)}")
+        if self._has_horizon:
+            self._settle_horizon(log)
+
+    def _settle_horizon(self, log: Log) -> None:
         origin = "" if self._horizon else " (chosen to suit the log; see --horizon)"
         self._horizon = self._horizon or suited_horizon(log.last - log.first, log.count, log.resolution())
         note(f"horizon: {format_duration(self._horizon)}{origin}")
@@ -131,9 +135,14 @@ class OpenLog:
 
 @contextmanager
 def open_log(
-    files: Sequence[str], fields: FieldOptions, reading: FileOptions, horizon: float | None = None
+    files: Sequence[str],
+    fields: FieldOptions,
+    reading: FileOptions,
+    horizon: float | None = None,
+    *,
+    has_horizon: bool = True,
 ) -> Iterator[OpenLog]:
-    """Start to read a log, and print its mapping, its rejected records, its span and the horizon."""
+    """Start to read a log, and print its mapping, its rejected records, its span and, if the command has one, the horizon."""
     mapping = fields.fields()
     since = parse_time(reading.since, mapping.timezone) if reading.since else -math.inf
     until = parse_time(reading.until, mapping.timezone) if reading.until else math.inf
@@ -147,7 +156,7 @@ def open_log(
         stack.enter_context(log)
         for layout in list(dict.fromkeys(str(reader.layout) for reader in log.readers))[:_SHOWN]:
             note(f"fields: {layout}")
-        yield OpenLog(log, horizon, rejections)
+        yield OpenLog(log, horizon, rejections, has_horizon)
 
 
 def keep_apart(files: Sequence[str], outputs: Sequence[Path | None]) -> None:

@@ -40,7 +40,7 @@ def send(
     live.start_logging()
     live.check_speed(speed)
     sink, sent = KafkaSink(Address.parse(target, kafka_config)), 0
-    with closing(sink), open_log(files, fields, reading) as log:
+    with closing(sink), open_log(files, fields, reading, has_horizon=False) as log:
         playback = Playback("log", log.batches(), speed or math.inf)
         if named := [f"--{role} {role}" for role in _NAMED_ON_REQUEST if getattr(fields, role)]:
             note(f"to use every field, serve this topic with {' '.join(named)}")
