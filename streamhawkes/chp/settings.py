@@ -27,7 +27,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, least in (("seed", 0), ("sweeps", 1), ("burn_in", 0)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+            if (value is not None or name == "seed") and not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
         if self.sweeps is not None and (self.burn_in or 0) >= self.sweeps:
             raise InputError(f"a burn-in of {self.burn_in} leaves none of {self.sweeps} sweeps; make it shorter")

@@ -54,6 +54,6 @@ def fit(
     keep_apart(files, [report, out, network, save, reading.rejected])
     sampler = {"sweeps": sweeps, "burn_in": burn_in, "warm_start": not cold}
     run = prepare(Request(model, title, top or None, report, out, network, save), given, sampler)
-    with open_log(files, fields, reading, given.get("horizon")) as log:
+    with open_log(files, fields, reading, given.get("horizon"), has_horizon=model != "lda-hawkes") as log:
         events, horizon = log.all(), log.horizon
     run(events, horizon)

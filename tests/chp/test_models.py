@@ -210,6 +210,7 @@ def test_forty_thousand_items():
         (lambda: fitted(Poisson).simulate(-1), "positive length"),
         (lambda: fitted(Poisson).forecast("1h", paths=0), "paths"),
         (lambda: fitted(Poisson).parents(0), "least"),
+        (lambda: CHP(seed=None), "seed"),
         (lambda: CHP(sweeps=0), "sweeps"),
         (lambda: CHP(sweeps=10, burn_in=10), "burn-in"),
         (lambda: CHP(concentration=math.nan), "concentration"),
