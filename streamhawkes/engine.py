@@ -236,7 +236,7 @@ class Engine(base.Estimator):
         return False
 
     def _events(self, data: Any, fields: Fields | None) -> Events:
-        return to_events(data, fields)
+        return to_events(data, fields, timezone=self.timezone)
 
     def _learn_all(self, events: Events) -> Ints:
         with self._lock:

@@ -2,52 +2,63 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, inline, kernel
+from streamhawkes.compiled import Floats, Ints, inline, kernel, lean_kernel
 from streamhawkes.forecast.guesses import AGES, GUESSES, PRIOR, SIZES, Guesses
 from streamhawkes.hawkes.mean import locate
 from streamhawkes.saved import Saved
-import os
 
-KEPT = 32_768  # outcomes above zero
-FORGETTING = 2.0  # an outcome has faded by this many e-folds when its place is taken
-STIFFNESS = float(os.environ.get("STIFF", 1.0))  # pseudo-events for each weight of a stage
-SWEEPS = int(os.environ.get("SWEEPS", 3))
+KEPT = 16_384  # outcomes above zero that EM goes over again
+MEMORY = 50, 16_384  # an outcome has faded once so many lessons, and so many outcomes, have followed it
+STIFFNESS = 1.0  # pseudo-events that tie each weight of a stage to the weight that all stages share
+TEMPER = 0.3  # a forecast's say is 1 / (1 + TEMPER × its size), as large counts are noisier than Poisson's
+SHOCK = 2.0  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
+SWEEPS = 3  # of EM, each time the outcomes have grown by a sixteenth
 
 
 class Blend(Saved):
-    """Maximises the Poisson likelihood by EM. A zero outcome enters that only through the sum of its guesses, so only
-    the others are kept. A key's weights are interpolated between the four stages around it."""
+    """Maximises the Poisson likelihood by EM. A key's weights are interpolated between the four stages around it.
 
-    SAVED = ("weights", "shared", "exposure", "counts", "stage", "outcome", "taken", "fitted")
+    A zero outcome enters the likelihood only through the sum of its guesses, so only the others are kept. When its
+    place is needed, an outcome's credit is settled for good.
+    """
+
+    SAVED = ("weights", "exposure", "settled", "kept", "outcome", "taken", "fitted", "lessons")
 
     def __init__(self) -> None:
         self.weights = np.tile(PRIOR, (AGES, SIZES, 1))
-        self.shared = PRIOR.copy()
         self.exposure = np.zeros_like(self.weights)  # the sum of each guess, over all matured forecasts
-        self.counts, self.stage, self.outcome = np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2)), np.zeros(KEPT)
+        self.settled = np.zeros_like(self.weights)  # the events credited to each guess by outcomes no longer kept
+        self.kept, self.outcome = Guesses(np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2))), np.zeros(KEPT)
         self.taken = self.fitted = 0  # outcomes so far, and at the last fit
+        self.lessons = 0  # since the last fit
 
     def forecast(self, guesses: Guesses) -> Floats:
         return _forecast(self.weights, guesses)
 
-    def learn(self, guesses: Guesses, outcome: Floats, stands_for: Floats) -> None:
-        """Take the outcomes of a sample of keys, each of which `stands_for` so many."""
-        kept = Guesses(self.counts, self.stage)
-        self.taken = _take(self.exposure, kept, self.outcome, self.taken, guesses, outcome, stands_for)
-        if self.taken - self.fitted > min(self.fitted, KEPT) / 16:
+    def learn(self, guesses: Guesses, mean: Floats, outcome: Floats, stands_for: Floats) -> None:
+        """Take the outcomes of the forecasts `mean` for a sample of keys, each of which `stands_for` so many."""
+        say, some = stands_for / (1 + TEMPER * mean), np.flatnonzero(outcome)
+        _expose(self.exposure, guesses, say)
+        places = (self.taken + np.arange(len(some))) % KEPT
+        if self.taken + len(some) > KEPT:
+            _credit(self.settled, self.weights, self.kept, self.outcome, places)
+        self.kept.counts[places], self.kept.stage[places] = guesses.counts[some], guesses.stage[some]
+        shock = np.maximum(outcome[some] / (SHOCK * (mean[some] + 2)), 1)
+        self.outcome[places] = say[some] * outcome[some] * (1 + np.log(shock)) / shock
+        self.taken, self.lessons = self.taken + len(some), self.lessons + 1
+        if self.taken - self.fitted > min(self.fitted, 4 * KEPT) / 16:
             self._fit()
 
     def _fit(self) -> None:
-        fading = np.exp(-FORGETTING * (self.taken - self.fitted) / KEPT)
-        rows, self.fitted = min(self.taken, KEPT), self.taken
-        kept = Guesses(self.counts[:rows], self.stage[:rows])
         for _ in range(SWEEPS):
-            credit = self.weights * _credit(self.weights, kept, self.outcome)
-            self.shared = (credit.sum((0, 1)) + 1) / (self.exposure.sum((0, 1)) + 1 / PRIOR)
-            prior = np.sqrt(self.shared * PRIOR) if os.environ.get("GEO") else self.shared
-            self.weights = (credit + STIFFNESS) / (self.exposure + STIFFNESS / prior)
-        self.exposure *= fading
-        self.outcome *= fading
+            credit = self.settled.copy()
+            _credit(credit, self.weights, self.kept, self.outcome, np.arange(min(self.taken, KEPT)))
+            shared = (credit.sum((0, 1)) + 1) / (self.exposure.sum((0, 1)) + 1 / PRIOR)
+            self.weights = (credit + STIFFNESS) / (self.exposure + STIFFNESS / shared)
+        fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
+        for sums in (self.exposure, self.settled, self.outcome):
+            sums *= fading
+        self.fitted, self.lessons = self.taken, 0
 
 
 @inline
@@ -69,14 +80,6 @@ def _blend(weights: Floats, counts: Floats, stage: Floats, key: int) -> float:
     return total
 
 
-@inline
-def _share_out(sums: Floats, counts: Floats, stage: Floats, key: int, amount: float) -> None:
-    for corner in range(4):
-        age, size, share = _corner(stage, key, corner)
-        for j in range(GUESSES):
-            sums[age, size, j] += amount * share * counts[key, j]
-
-
 @kernel
 def _forecast(weights: Floats, guesses: Guesses) -> Floats:
     counts, stage = guesses
@@ -86,27 +89,24 @@ def _forecast(weights: Floats, guesses: Guesses) -> Floats:
     return mean
 
 
-@kernel
-def _credit(weights: Floats, kept: Guesses, outcome: Floats) -> Floats:
-    """The E step: the events that each guess of each stage accounts for, for each unit of its weight."""
-    counts, stage = kept
-    credit = np.zeros(weights.shape)
+@lean_kernel
+def _expose(exposure: Floats, guesses: Guesses, say: Floats) -> None:
+    counts, stage = guesses
     for key in range(len(counts)):
-        _share_out(credit, counts, stage, key, outcome[key] / _blend(weights, counts, stage, key))
-    return credit
-
-
-@kernel
-def _take(
-    exposure: Floats, kept: Guesses, outcomes: Floats, taken: int, new: Guesses, outcome: Floats, stands_for: Floats
-) -> int:
-    counts, stage = new
-    for key in range(len(outcome)):
-        _share_out(exposure, counts, stage, key, stands_for[key])
-        if outcome[key] > 0:
-            place, taken = taken % KEPT, taken + 1
+        for corner in range(4):
+            age, size, share = _corner(stage, key, corner)
             for j in range(GUESSES):
-                kept.counts[place, j] = counts[key, j]
-            kept.stage[place, 0], kept.stage[place, 1] = stage[key, 0], stage[key, 1]
-            outcomes[place] = outcome[key] * stands_for[key]
-    return taken
+                exposure[age, size, j] += say[key] * share * counts[key, j]
+
+
+@lean_kernel
+def _credit(credit: Floats, weights: Floats, kept: Guesses, outcome: Floats, places: Ints) -> None:
+    """The E step: share the outcomes at `places` among the guesses and stages that forecast them."""
+    counts, stage = kept
+    for key in places:
+        if outcome[key] > 0:
+            ratio = outcome[key] / _blend(weights, counts, stage, key)
+            for corner in range(4):
+                age, size, share = _corner(stage, key, corner)
+                for j in range(GUESSES):
+                    credit[age, size, j] += ratio * share * weights[age, size, j] * counts[key, j]

@@ -87,5 +87,5 @@ class Forecaster(Saved):
                 actual.sum(),
                 abs(actual - mean).sum(),
             )
-        self.blend.learn(lesson.guesses, outcome, lesson.stands_for)
+        self.blend.learn(lesson.guesses, lesson.mean, outcome, lesson.stands_for)
         self.intervals.learn(lesson.mean, lesson.clumping, outcome)

@@ -5,47 +5,62 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.compiled import Floats, kernel
-from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES
+from streamhawkes.tracking.accumulators import DECAYS, LONG, MEMORIES, SCALES
 from streamhawkes.tracking.view import Reading, Stretch, View
 
-HAWKES, LIFETIME, FLOOR, SWELL = 2 * SCALES, 2 * SCALES + 1, 2 * SCALES + 2, 2 * SCALES + 3
-GUESSES = SWELL + 3
-AGES, SIZES = 7, 5  # points of the grid of stages
+# Each kind of guess, with the weights that it has before any forecast has matured.
+_KINDS = {
+    "decayed": (0.002, 0.01, 0.05, 0.1, 0.1, 0.08, 0.04, 0.02),  # the rate in each memory, kept up
+    "hawkes": (0.3,),  # the tracker's closed-form mean
+    "lifetime": (0.05,),  # the rate since the key was first seen
+    "floor": (0.02,),  # one event in its lifetime
+    "swell": (0.03, 0.03, 0.03),  # a long memory, times how busy the whole stream is just now
+    "surge": (0.1, 0.1, 0.1),  # what a short memory has beyond the long one, and beyond chance
+    "lasting": (0.4,),  # the lesser of two of those
+    "fading": (0.02, 0.02),  # a short memory that takes no notice of the clock
+}
+PRIOR = np.concatenate(list(_KINDS.values()))
+GUESSES = len(PRIOR)
+_, HAWKES, LIFETIME, FLOOR, SWELL, SURGE, LASTING, FADING, _ = np.cumsum([0, *map(len, _KINDS.values())]).tolist()
 
-# The weights before anything has matured.
-PRIOR = np.zeros(GUESSES)
-PRIOR[:SCALES] = PRIOR[SCALES : 2 * SCALES] = np.array([0.002, 0.01, 0.04, 0.08, 0.06, 0.04, 0.02, 0.02])
-PRIOR[HAWKES], PRIOR[LIFETIME], PRIOR[FLOOR], PRIOR[SWELL:] = 0.3, 0.05, 0.02, 0.03
+# The grid of stages: ages of 1/16 to 4,096 horizons, four times apart, by counts of 1 to 512, in doublings.
+AGES, SIZES = 9, 10
 
 
 class Guesses(NamedTuple):
     counts: Floats  # (keys, GUESSES)
-    stage: Floats  # (keys, 2): the place on the grid of ages and sizes
+    stage: Floats  # (keys, 2): the place on the grid
 
 
 def guess(view: View, keys: Reading, stretch: Stretch) -> Guesses:
-    return _guess(keys, view.stream.voices[0], view.mean(keys, stretch), stretch, view.elapsed)
+    return Guesses(*_guess(keys, view.stream, view.mean(keys, stretch), stretch, view.elapsed))
 
 
 @kernel
-def _guess(keys: Reading, stream: Floats, hawkes: Floats, stretch: Stretch, elapsed: float) -> Guesses:
+def _guess(keys: Reading, stream: Floats, hawkes: Floats, stretch: Stretch, elapsed: float) -> tuple[Floats, Floats]:
     counts, stage = np.empty((len(hawkes), GUESSES)), np.empty((len(hawkes), 2))
-    rate, level = np.empty(SCALES), np.empty(SCALES)
+    per_count, level = np.empty(SCALES), np.empty(SCALES)  # a memory longer than the stream holds only what there is
     for s in range(SCALES):
-        rate[s] = -DECAYS[s] / np.expm1(-max(elapsed, min(MEMORIES[s], 0.25)) * DECAYS[s])
-        level[s] = (stream[s] + 1) * rate[s]
+        per_count[s] = -DECAYS[s] / np.expm1(-max(elapsed, min(MEMORIES[s], 0.25)) * DECAYS[s])
+        level[s] = (stream[s] + 1) * per_count[s]
+    decayed, total, age = keys.decayed, keys.total, keys.age
     for key in range(len(hawkes)):
         rhythm = stretch.rhythm[keys.regular[key]]
         scale = stretch.duration * rhythm
         for s in range(SCALES):
-            counts[key, s] = scale * keys.decayed[key, s] * rate[s]
-            counts[key, SCALES + s] = scale * keys.voices[key, s] * rate[s]
+            counts[key, s] = scale * decayed[key, s] * per_count[s]
         counts[key, HAWKES] = rhythm * hawkes[key]
-        counts[key, LIFETIME] = scale * keys.total[key] / (keys.age[key] + min(max(elapsed, 0.25), 1.0))
-        counts[key, FLOOR] = scale / (keys.age[key] + 1)
-        counts[key, SWELL] = counts[key, SCALES + 4] * level[2] / level[4]
-        counts[key, SWELL + 1] = counts[key, SCALES + 5] * level[3] / level[5]
-        counts[key, SWELL + 2] = counts[key, SCALES + 6] * level[3] / level[6]
-        stage[key, 0] = np.log2(max(keys.age[key], 1e-9) * 16) / 2
-        stage[key, 1] = np.log2(max(keys.voices[key, SCALES - 1], 1e-9)) / 2
-    return Guesses(counts, stage)
+        counts[key, LIFETIME] = scale * total[key] / (age[key] + min(max(elapsed, 0.25), 1.0))
+        counts[key, FLOOR] = scale / (age[key] + 1)
+        for n, (long, short) in enumerate(((4, 2), (5, 3), (6, 3))):
+            counts[key, SWELL + n] = counts[key, long] * level[short] / level[long]
+        for n, short in enumerate((2, 3, 4)):
+            sure = scale * (decayed[key, short] - 2 * np.sqrt(decayed[key, short])) * per_count[short]
+            counts[key, SURGE + n] = max(sure - counts[key, LONG], 0.0)
+        steady = max(decayed[key, 3] - decayed[key, 2], 0.0)
+        sure = scale * min(decayed[key, 1] * per_count[1], (steady - 4 * np.sqrt(steady)) * 2)
+        counts[key, LASTING] = max(sure - counts[key, LONG], 0.0)
+        for n, short in enumerate((2, 3)):
+            counts[key, FADING + n] = decayed[key, short] * per_count[short]
+        stage[key, 0], stage[key, 1] = np.log2(max(age[key], 1e-9) * 16) / 2, np.log2(max(total[key], 1.0))
+    return counts, stage

@@ -9,12 +9,10 @@ from streamhawkes.compiled import Floats, Hashes, Ints, Records, inline, kernel
 from streamhawkes.forecast.guesses import Guesses
 from streamhawkes.saved import Saved
 from streamhawkes.tracking.accumulators import TICKS
-import os
 
-SAMPLE = int(os.environ.get("SAMPLE", 2048))  # keys a lesson, about
+SAMPLE = 2048  # keys a lesson, about
 OVERLAPPING = range(8, 2000)  # events a horizon at which lessons overlap: fewer teach nothing, and more teach enough
 LONGEST_SILENCE = 1024 * TICKS  # after which lessons wait for the next event
-STEP = int(os.environ.get("STEP", 2))
 
 
 class Lesson(NamedTuple):
@@ -53,7 +51,7 @@ class Timetable(Saved):
         if silent > LONGEST_SILENCE or self.resume > events:
             self.next = None
         elif rate in OVERLAPPING:
-            self.next = tick + STEP
+            self.next = tick + TICKS // 4
         else:
             self.next = (tick + silent // 2) // TICKS * TICKS + TICKS
 

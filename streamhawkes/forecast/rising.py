@@ -6,12 +6,10 @@ import numpy as np
 from scipy.special import betainc, gammaln, ndtri, ndtri_exp
 
 from streamhawkes.compiled import Floats, Ints
-from streamhawkes.tracking.accumulators import DECAYS, HISTORY, MEMORIES, SCALES
+from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, MEMORIES
 from streamhawkes.tracking.counts import history, recent
 from streamhawkes.tracking.view import Reading, View
-import os
 
-LONG = int(os.environ.get("LONG", SCALES - 2))  # the memory that tells what is usual
 UNSEEN = 0.5  # the events that a key is granted in that memory before it has any
 CLUMPING = 2.0  # variance over mean, for a key whose past says nothing
 DOUBT = 0.1  # the relative error of `usual`
@@ -64,12 +62,15 @@ class Yardstick:
         clumping[active] = _clumping(past, self._pace[keys.regular[active], :-1])
         clumping += level * self._pace[keys.regular, -1] / self._exposure + DOUBT**2 * mean
         return Rise(
-            events, voices, level * self._usual(keys.decayed, events, keys.regular), surprise(voices, mean, clumping)
+            events,
+            voices,
+            level * self._usual(keys.decayed[:, LONG], events, keys.regular),
+            surprise(voices, mean, clumping),
         )
 
     def _usual(self, decayed: Floats, latest: Floats, regular: Ints) -> Floats:
         """The rate before the last horizon, at that horizon's pace."""
-        earlier = decayed[:, LONG] - latest / self._rhythm[regular] * np.exp(-self._last * DECAYS[LONG] / 2)
+        earlier = decayed - latest / self._rhythm[regular] * np.exp(-self._last * DECAYS[LONG] / 2)
         usual: Floats = np.maximum(earlier, 0) / self._exposure * self._pace[regular, -1]
         return usual
 

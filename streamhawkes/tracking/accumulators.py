@@ -11,6 +11,7 @@ from streamhawkes.tracking.clock import DAY, WEEK, Clock, activity, local_hours
 
 MEMORIES = 4.0 ** np.arange(-3, 5)  # of the decayed counts, in horizons of activity time: 1/64 to 256
 DECAYS, SCALES = 1 / MEMORIES, len(MEMORIES)
+LONG = SCALES - 2  # the memory that tells what is usual: 64 horizons
 TICKS = 8  # a horizon's parts, which `recent` slides by
 HISTORY = 24  # past horizons kept
 FULL = 2**32 - 1  # where a 32-bit count stops
@@ -19,7 +20,7 @@ FULL = 2**32 - 1  # where a 32-bit count stops
 KEY = np.dtype(
     [
         ("decayed", "f8", SCALES),  # events, as of `last`, with the key's own rhythm divided out
-        ("decayed_voices", "f8", SCALES),
+        ("voices", "f8"),  # likewise, in the long memory
         ("last", "f8"),  # the activity time of the newest event
         ("born", "f8"),  # and of the oldest
         ("count", "i8"),
@@ -138,11 +139,12 @@ def _fades(gap: float, decay: float) -> tuple[float, float]:
 
 @inline
 def _add_decayed(row: Any, now: float, events: int, voices: int, rhythm: float) -> None:
-    gap, level_events, level_voices = now - row.last, events / rhythm, voices / rhythm
+    gap, level = now - row.last, events / rhythm
     for s in range(SCALES):
         kept, added = _fades(gap, DECAYS[s])
-        row.decayed[s] = row.decayed[s] * kept + level_events * added
-        row.decayed_voices[s] = row.decayed_voices[s] * kept + level_voices * added
+        row.decayed[s] = row.decayed[s] * kept + level * added
+    kept, added = _fades(gap, DECAYS[LONG])
+    row.voices = row.voices * kept + voices / rhythm * added
     row.last = max(row.last, now)
 
 

@@ -2,51 +2,100 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats
+from streamhawkes.compiled import Floats, kernel
 from streamhawkes.tracking.clock import DAY, WEEK
 
-SLOWEST = 0.02  # no hour is ruled out
+TINY = 1e-9
 
 
-def weekly_profile(counts: Floats, expected: Floats, first_hour: int) -> Floats:
+def weekly_profile(counts: Floats, expected: Floats, first_hour: int, least_trust: float) -> Floats:
     """(rows, WEEK): by how much each hour of the week exceeds `expected` (hours), in `counts` (rows, hours).
 
-    The counts cover whole days from `first_hour` on. The hour of the day, the day of the week and then the hour of the
-    week each explain what the ones before have left.
+    The counts cover whole days from `first_hour` on. The day of the week, the hour of the day and then the hour of the
+    week each explain what the ones before have left, if they earn more than `least_trust`, from 0 to 1.
     """
     profile = np.ones((len(counts), WEEK))
-    for period, width in ((DAY, 1), (WEEK, DAY), (WEEK, 1)):
-        hours = first_hour + np.arange(counts.shape[1] % period, counts.shape[1])
-        if len(hours) >= 2 * period:
-            shape = (len(counts), -1, width)
-            seen = counts[:, -len(hours) :].reshape(shape).sum(2)
-            explained = (expected[-len(hours) :] * profile[:, hours % WEEK]).reshape(shape).sum(2)
-            factor = _repeated_excess(seen, explained, period // width).repeat(width, 1)
-            profile *= factor[:, (np.arange(WEEK) - hours[0]) % period]
-    return np.maximum(profile, SLOWEST)
-
-
-def _repeated_excess(seen: Floats, explained: Floats, bins: int) -> Floats:
-    """(rows, bins): seen over explained at each place in a period of `bins`, shrunk to 1 unless the periods agree."""
-    explained = explained * _moving_sum(seen, bins) / _moving_sum(explained, bins)  # a trend is no rhythm
-    seen, explained = (counts.reshape(len(counts), -1, bins) for counts in (seen, explained))
-    size = np.maximum(seen.sum(2), explained.sum(2))
-    say = np.minimum(size, np.median(size, 1, keepdims=True))  # no period has more say than a typical one
-    scale = (say / (size + 1e-9))[:, :, None]
-    surprise, base = (seen - explained) * scale, (explained * scale).sum(1) + 1e-9
-    excess = surprise.sum(1)
-
-    # The squared excess is each period's own square, which noise gives too, plus the products of different periods.
-    spread, squares = (excess**2 / base).sum(1), ((surprise**2).sum(1) / base).sum(1)
-    pairs = 1 - (say**2).sum(1) / (say.sum(1) ** 2 + 1e-9)
-    noise = 1 - (1 - squares / (spread + 1e-9)) / np.maximum(pairs, 0.25)
-    trust = np.clip(1 - noise * (1 + 2.5 * np.sqrt(2 / (bins - 1))), 0, 1) * (pairs > 0.25) * (spread > 3 * bins)
-    profile: Floats = 1 + trust[:, None] * excess / base
+    for period, width in ((WEEK, DAY), (DAY, 1), (WEEK, 1)):
+        skipped = counts.shape[1] % period
+        if counts.shape[1] >= 2 * period:
+            _refine(profile, counts, expected, skipped, int(first_hour), period, width, least_trust)
     return profile
 
 
-def _moving_sum(counts: Floats, width: int) -> Floats:
-    """Sums of `width` columns centred on each, or as near as the edges allow."""
-    sums = np.pad(counts.cumsum(1), ((0, 0), (1, 0)))
-    start = np.clip(np.arange(counts.shape[1]) - width // 2, 0, counts.shape[1] - width)
-    return sums[:, start + width] - sums[:, start]
+@kernel
+def _refine(
+    profile: Floats, counts: Floats, expected: Floats, skipped: int, first: int, period: int, width: int, least: float
+) -> None:
+    """Multiply each row's profile by what repeats each `period` hours, in bins of `width` hours."""
+    bins = (len(expected) - skipped) // width
+    for row in range(len(counts)):
+        seen, explained = np.zeros(bins), np.zeros(bins)
+        place = (first + skipped) % WEEK
+        for n in range(bins):
+            for hour in range(skipped + n * width, skipped + (n + 1) * width):
+                seen[n] += counts[row, hour]
+                explained[n] += expected[hour] * profile[row, place]
+                place = place + 1 if place < WEEK - 1 else 0
+        factor = _repeated_ratio(seen, _with_trend(explained, seen, period // width), period // width, least)
+        for hour in range(WEEK):
+            profile[row, (first + skipped + hour) % WEEK] *= factor[hour % period // width]
+
+
+@kernel
+def _with_trend(explained: Floats, seen: Floats, bins: int) -> Floats:
+    """`explained`, scaled to what was seen in the period around each bin: a trend is no rhythm."""
+    scaled, seen_sum, explained_sum, stop = np.empty(len(seen)), 0.0, 0.0, 0
+    for n in range(len(seen)):
+        while stop < min(max(n + bins - bins // 2, bins), len(seen)):
+            seen_sum += seen[stop] - (seen[stop - bins] if stop >= bins else 0)
+            explained_sum += explained[stop] - (explained[stop - bins] if stop >= bins else 0)
+            stop += 1
+        scaled[n] = explained[n] * seen_sum / max(explained_sum, TINY)
+    return scaled
+
+
+@kernel
+def _repeated_ratio(seen: Floats, explained: Floats, bins: int, least_trust: float) -> Floats:
+    """Seen over explained in each bin of a period, shrunk to 1 unless the periods agree."""
+    periods = len(seen) // bins
+    size = np.zeros(periods)
+    for p in range(periods):
+        for n in range(p * bins, (p + 1) * bins):
+            size[p] += (seen[n] + explained[n]) / 2
+    typical = _median(size)
+    excess, squares, base, say, say_squared = np.zeros(bins), np.zeros(bins), np.full(bins, TINY), TINY, 0.0
+    for p in range(periods):
+        scale = min(1.0, typical / (size[p] + TINY))  # no period has more say than a typical one
+        say, say_squared = say + scale * size[p], say_squared + (scale * size[p]) ** 2
+        for n in range(bins):
+            surprise = (seen[p * bins + n] - explained[p * bins + n]) * scale
+            excess[n] += surprise
+            squares[n] += surprise**2
+            base[n] += explained[p * bins + n] * scale
+
+    # A squared excess is each period's own square, which noise gives too, plus the products of different periods.
+    spread, alone, pairs = TINY, 0.0, 1 - say_squared / say**2
+    for n in range(bins):
+        spread, alone = spread + excess[n] ** 2 / (base[n] + 1), alone + squares[n] / (base[n] + 1)
+    noise = max(1 - (1 - alone / spread) / max(pairs, 0.25), bins / spread)  # at least Poisson's
+    beyond_chance = 1 - noise * (1 + 2.5 * np.sqrt(2 / (bins - 1)))
+    trust = min(1 - noise, 3 * beyond_chance)
+    ratio = np.ones(bins)
+    if beyond_chance > least_trust:
+        for n in range(bins):
+            quiet = min(1 + trust * excess[n] / base[n], 1.0)  # a quiet bin is less noisy, so it is trusted more
+            ratio[n] += trust / (trust + (1 - trust) * quiet) * excess[n] / (base[n] + 0.5)
+    return ratio
+
+
+@kernel
+def _median(values: Floats) -> float:
+    """The lower median, by counting: there are few values."""
+    median = np.inf
+    for value in values:
+        rank = 0
+        for other in values:
+            rank += other <= value
+        if value < median and 2 * rank >= len(values):
+            median = value
+    return float(median)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Records
+from streamhawkes.compiled import Bools, Floats, Records
 from streamhawkes.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, Hours
 from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset
@@ -13,9 +13,11 @@ from streamhawkes.tracking.profile import weekly_profile
 
 WEEKS = 8  # of hourly counts
 REGULARS = 1024  # the keys whose hours are counted
-FEWEST_VOICES = 20  # that a regular has
+REGULAR_EVENTS = 20  # that a regular has in its longest memory
 FEWEST_EVENTS = 200  # between studies
 FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own rhythm for that
+SLOWEST = 0.01  # no hour is ruled out
+OWN_TRUST = 0.5  # that a key's own rhythm must earn
 QUIETEST = 0.1  # of a key's own rhythm, which its events are divided by
 
 
@@ -37,21 +39,26 @@ class Rhythm(Saved):
         end = int(self.hours.day[0]) + 1
         hours = np.arange(max(self.first_day, end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
         self._choose_regulars(rows, activity(self.clock, latest))
-        counts = self.hours.voices[hours % len(self.hours.voices)].T.astype(float)
+        counts = self.hours.voices[hours % len(self.hours.voices)].T.astype(float, order="C")
         speed = np.ones(WEEK)
         if len(hours):
-            speed = _speed(weekly_profile(counts[:1], np.ones(len(hours)), hours[0])[0])
-        if len(hours) and len(counts) > 1:
-            own = np.maximum(weekly_profile(counts[1:], speed[hours % WEEK], hours[0]), QUIETEST)
+            speed = _speed(weekly_profile(counts[:1], np.ones(len(hours)), hours[0], 0.0)[0])
+            own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
             self.hours.rhythm[:, 1:] = own.T / (own @ speed / WEEK)
         self.clock = reset(self.clock, speed, self._horizon, latest, self._zone)
         self._schedule(events)
 
+    @property
+    def sharp(self) -> Bools:
+        """The regulars whose own rhythm is so marked that the window's model would take it for cascades."""
+        sharp: Bools = self.hours.rhythm.std(0) > 1
+        return sharp
+
     def _choose_regulars(self, rows: Records, now: float) -> None:
         """Give the busiest keys a column each. Those that had one keep its counts."""
-        voices = rows["decayed_voices"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
-        busy = np.flatnonzero((voices >= FEWEST_VOICES) | (rows["regular"] > 0))
-        busy = busy[np.argsort(-voices[busy], kind="stable")[:REGULARS]]
+        warmth = rows["decayed"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
+        busy = np.flatnonzero((warmth >= REGULAR_EVENTS) | (rows["regular"] > 0))
+        busy = busy[np.argsort(-warmth[busy], kind="stable")[:REGULARS]]
         columns = np.r_[0, rows["regular"][busy]]
         counts = np.ascontiguousarray(self.hours.voices[:, columns])
         counts[:, 1:] *= columns[1:] > 0
@@ -71,5 +78,6 @@ class Rhythm(Saved):
 
 def _speed(profile: Floats) -> Floats:
     """The profile with a mean of 1 and no hour faster than the clock may go."""
+    profile = np.maximum(profile, SLOWEST)
     speed: Floats = np.minimum(profile / profile.mean(), FASTEST)
     return speed + (1 - speed.mean()) * (FASTEST - speed) / (FASTEST - speed.mean())

@@ -97,9 +97,10 @@ class Tracker(Saved):
     def _adopt(self, result: Refresh) -> None:
         """Switch to a new model, and count its groups' excitation from the window as it is by now."""
         rows, slots = self.keys.live, self.keys.find(result.keys)
+        known = np.flatnonzero((slots >= 0) & ~self.rhythm.sharp[rows["regular"][slots]])
         for name, values in result.traits.items():
             rows[name] = self.blank[name] = values[-1]
-            rows[name][slots[slots >= 0]] = values[:-1][slots >= 0]
+            rows[name][slots[known]] = values[known]
         self.model, process, roster = result.model, result.model.process, result.model.roster
         self.members = self.keys.find(roster.keys[: len(process.own)])
         rows["member"] = -1

@@ -1,7 +1,7 @@
 """A tracker as it stands at some time. Looking changes nothing."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,19 +9,18 @@ from streamhawkes.compiled import Floats, Ints, Records, fade, kernel
 from streamhawkes.hawkes.branching import branching, cascade_size, remaining
 from streamhawkes.hawkes.mean import group_integral, mean_alone
 from streamhawkes.hawkes.process import Excitation, Process
-from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES
+from streamhawkes.tracking.accumulators import DECAYS, LONG, MEMORIES, SCALES
 from streamhawkes.tracking.clock import HOUR, activity_by_hour
 from streamhawkes.tracking.tracker import Tracker
 
 SURE = 4.0  # standard deviations by which a key must outrun its model for its baseline to follow
-_ONLY = np.zeros(1, np.int64)
 
 
 class Reading(NamedTuple):
     """Some keys' accumulators, decayed to one time. Time is activity time."""
 
     decayed: Floats  # (keys, SCALES)
-    voices: Floats  # (keys, SCALES)
+    voices: Floats  # in the long memory
     total: Floats  # all its events
     age: Floats
     idle: Floats
@@ -54,12 +53,14 @@ class View:
         self._excitation = groups.decayed * np.exp(-groups.decay * np.maximum(self.now - groups.last, 0))
 
     def read(self, slots: Ints) -> Reading:
-        return _read(self.tracker.keys.rows, slots, self.now, self.elapsed, self.tracker.model.span)
+        return Reading(*_read(self.tracker.keys.rows, slots, self.now, self.elapsed, self.tracker.model.span))
 
     @cached_property
-    def stream(self) -> Reading:
-        """All keys together, as one."""
-        return _read(self.tracker.total, _ONLY, self.now, self.elapsed, 0.0)
+    def stream(self) -> Floats:
+        """The decayed counts of all keys together."""
+        total = self.tracker.total[0]
+        decayed: Floats = total["decayed"] * np.exp(-max(self.now - total["last"], 0) * DECAYS)
+        return decayed
 
     def pace(self, start: float, stop: float) -> tuple[float, Floats]:
         """The activity between two times, and each regular's mean rhythm in it."""
@@ -111,14 +112,14 @@ class View:
 
 
 @kernel
-def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -> Reading:
+def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -> tuple[Any, ...]:
     """A slot of -1 reads as a key without events.
 
     The baseline is the key's background share of its rate over the window's span. A refresh may be long in coming, so
     it also follows any shorter memory that is too high for the model to explain.
     """
     n = len(slots)
-    decayed, voices = np.zeros((n, SCALES)), np.zeros((n, SCALES))
+    decayed, voices = np.zeros((n, SCALES)), np.zeros(n)
     total, age, idle, own, baseline = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
     member, regular = np.zeros(n, np.int64), np.zeros(n, np.int64)
     steady = 0
@@ -131,8 +132,8 @@ def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -
         row = rows[slots[key]]
         quiet, background, surge = max(now - row.last, 0.0), np.float64(row.background), 0.0
         for s in range(SCALES):
-            left = fade(quiet * DECAYS[s])
-            decayed[key, s], voices[key, s] = row.decayed[s] * left, row.decayed_voices[s] * left
+            decayed[key, s] = row.decayed[s] * fade(quiet * DECAYS[s])
+        voices[key] = row.voices * fade(quiet * DECAYS[LONG])
         if decayed[key, SCALES - 1] * background**2 > SURE**2:
             for s in range(SCALES):
                 surge = max(surge, (background * decayed[key, s] - SURE * np.sqrt(decayed[key, s])) * DECAYS[s])
@@ -143,4 +144,4 @@ def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -
         else:
             rate = total[key] / max(age[key], span if span > 0 else elapsed)
         baseline[key] = max(background * rate, surge)
-    return Reading(decayed, voices, total, age, idle, own, baseline, member, regular)
+    return (decayed, voices, total, age, idle, own, baseline, member, regular)
