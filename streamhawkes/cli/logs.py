@@ -142,7 +142,7 @@ def open_log(
     *,
     has_horizon: bool = True,
 ) -> Iterator[OpenLog]:
-    """Start to read a log, and print its mapping, its rejected records, its span and, if the command has one, the horizon."""
+    """Start to read a log, and print its mapping, its rejected records, its span and any horizon."""
     mapping = fields.fields()
     since = parse_time(reading.since, mapping.timezone) if reading.since else -math.inf
     until = parse_time(reading.until, mapping.timezone) if reading.until else math.inf
