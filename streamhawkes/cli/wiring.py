@@ -25,7 +25,7 @@ def _option(panel: str, metavar: str, about: str, **limits: Any) -> Any:
 class SourceOptions:
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[SOURCE]", help="kafka://HOST:PORT/TOPIC or a growing file. With none, POSTs."),
+        typer.Argument(metavar="SOURCE", help="kafka://HOST:PORT/TOPIC or a growing file. With none, POSTs."),
     ] = None
     start: Annotated[
         str | None, _option("Source", "WHEN", "Where a source new to the state starts: earliest, latest or a time.")
