@@ -1,0 +1,55 @@
+// Numbers, durations and times as people read them. What is not known is a dash.
+
+const UNKNOWN = "–";
+const UNITS = [["day", "d", 86400], ["hour", "h", 3600], ["minute", "min", 60], ["second", "s", 1]];
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function count(value) {
+  return value == null ? UNKNOWN : (value < 99_999.5 ? whole : compact).format(value);
+}
+
+/** With a decimal while that matters. */
+export function mean(value) {
+  if (value == null || Math.abs(value) >= 9.95) return count(value);
+  return (Math.round(value * 10) / 10).toFixed(1);
+}
+
+export function percent(share) {
+  return share == null ? UNKNOWN : `${whole.format(100 * share)}%`;
+}
+
+export function range({ forecast_low, forecast_high }) {
+  const [low, high] = [count(forecast_low), count(forecast_high)];
+  return low === high ? low : `${low}–${high}`;
+}
+
+/** `text` is a formatted number: plural("1", "event") is "1 event". */
+export function plural(text, noun) {
+  return `${text} ${noun}${text === "1" ? "" : "s"}`;
+}
+
+/** Such as "15 min". */
+export function brief(seconds) {
+  const [amount, , symbol] = inUnits(seconds);
+  return `${amount}\u00a0${symbol}`;
+}
+
+/** Such as "15 minutes" or "hour", to follow "the last" or "the next". */
+export function period(seconds) {
+  const [amount, unit] = inUnits(seconds);
+  return amount === "1" ? unit : plural(amount, unit);
+}
+
+/** A time in the service's zone, with the parts that tell apart times `step` seconds from each other. */
+export function moment(time, timeZone, step) {
+  const clock = { hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };
+  const date = { day: "numeric", month: "short", year: step >= 86400 ? "numeric" : undefined };
+  return new Date(time).toLocaleString("en-GB", { timeZone, ...date, ...(step < 86400 && clock) });
+}
+
+function inUnits(seconds) {
+  const [unit, symbol, size] = UNITS.find(([, , size]) => seconds >= 2 * size || seconds === size) ?? UNITS.at(-1);
+  const amount = seconds / size;
+  return [amount < 100 ? String(Number(amount.toPrecision(3))) : whole.format(amount), unit, symbol];
+}
