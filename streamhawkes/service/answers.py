@@ -71,6 +71,15 @@ class Answers:
             return answer
         raise HTTPException(404, f"no such key among the {kind}: it was never seen, or is evicted or blocked")
 
+    async def search(self, kind: Kind, text: str, limit: int, segment: str | None) -> bytes:
+        view = self.view()
+
+        def work() -> bytes:
+            rows = self._predictor.search(view.at, kind, text, limit, segment)
+            return to_json(view.snapshot.header() | {"segment": segment, "kind": kind, "rows": rows})
+
+        return await self._once(("search", kind, text, limit, segment), work, self._from_engine)
+
     async def _select(
         self, question: Hashable, selection: Selection, top: int, render: Callable[[Snapshot], bytes]
     ) -> bytes:

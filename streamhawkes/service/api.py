@@ -1,6 +1,7 @@
 """The HTTP endpoints. docs/http.md is their manual."""
 
 import asyncio
+import mimetypes
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -65,6 +66,7 @@ async def _selection(
 
 
 Selected = Annotated[Selection, Depends(_selection)]
+Limit = Annotated[int, Query(ge=1, le=MAX_ROWS)]
 
 
 def _add_reading(router: APIRouter, service: Service, answers: Answers) -> None:
@@ -76,7 +78,7 @@ def _add_reading(router: APIRouter, service: Service, answers: Answers) -> None:
         selection: Selected,
         kind: Kind | None = None,
         by: Ranking = "rising",
-        limit: Annotated[int, Query(ge=1, le=MAX_ROWS)] = 20,
+        limit: Limit = 20,
     ) -> Response:
         """The snapshot's header and one ranked list, `rows`: of items, or of topics if the stream has only text."""
         return _json(await answers.trending(request.scope["query_string"], selection, kind, by, limit))
@@ -92,6 +94,16 @@ def _add_reading(router: APIRouter, service: Service, answers: Answers) -> None:
         if kind == "topics" and not (key.isdecimal() and len(key) < 19):
             raise HTTPException(422, "key: a topic's key is its number")
         return _json(await answers.forecast(kind, int(key) if kind == "topics" else key, segment or None))
+
+    @router.get("/v1/search")
+    async def search(
+        text: Annotated[str, Query(max_length=1000)],
+        kind: Kind = "items",
+        limit: Limit = 20,
+        segment: str | None = None,
+    ) -> Response:
+        """The snapshot's header and the `rows` of the keys whose name, title or words hold `text`, by forecast."""
+        return _json(await answers.search(kind, text, limit, segment or None))
 
     @router.get("/v1/status")
     async def status() -> Response:
@@ -156,7 +168,8 @@ def _add_operations(router: APIRouter, service: Service) -> None:
 
 
 def _add_dashboard(router: APIRouter, token: str | None) -> None:
-    files = StaticFiles(directory=DASHBOARD, check_dir=False)
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain, which no browser will run
+    files = StaticFiles(directory=DASHBOARD)
     router.mount("/static", files)
 
     @router.get("/", include_in_schema=False)

@@ -71,3 +71,6 @@ class Predictor:
 
     def lookup(self, at: float | None, kind: Kind, key: str | int, segment: str | None = None) -> dict[str, Any] | None:
         return self.blocklist.censor(self._engine.lookup(kind, key, at, segment))
+
+    def search(self, at: float | None, kind: Kind, text: str, limit: int, segment: str | None) -> list[dict[str, Any]]:
+        return list(self._engine.search(kind, text, limit, at, segment, self.blocklist.keys).to_pylist())

@@ -44,6 +44,9 @@ def test_trending_fills_its_limit_under_every_filter(start, tmp_path):
     assert set(service.keys("limit=40&min_users=2")).isdisjoint(f"k{n}" for n in range(10))
     assert set(service.keys("limit=40&segment=en")) == {f"k{n}" for n in range(0, 40, 2)} - {ranking[0]}
     assert service.keys("segment=fr") == []
+    found = {row["key"] for row in service.get("/v1/search?text=K&limit=40")["rows"]}
+    assert found == set(ranking[1:])
+    assert [row["key"] for row in service.get("/v1/search?text=37")["rows"]] == ["k37"]
     assert service.get("/v1/forecast?key=k30")["row"]["count"] == 10
     assert service.client.get(f"/v1/forecast?key={ranking[0]}").status_code == 404
 
@@ -65,6 +68,7 @@ def test_a_blocked_word_shows_in_no_answer(start, tmp_path):
         "trending",
         "snapshot",
         "trending?kind=terms",
+        "search?kind=topics&text=erupt",
         f"forecast?kind=topics&key={trending['rows'][0]['key']}",
     ):
         text = service.client.get(f"/v1/{path}").text
