@@ -160,7 +160,7 @@ class LDAHawkes:
         counts = self._fitted.posterior.counts
         usual = counts.sum(1) / counts.sum()
         for column in counts.T:
-            rows = np.flatnonzero(column >= 0.1)
+            rows = np.flatnonzero(column >= 0.5 / counts.shape[1])
             best = telling_words(column[rows] / column.sum(), usual[rows], NAMING_WORDS)
             yield self._fitted.vocabulary.take(rows[best]).to_pylist()
 

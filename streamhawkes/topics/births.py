@@ -1,21 +1,24 @@
 """How topics begin and end.
 
-A text that no active slot explains seeds a candidate, which competes for later texts like any topic but has no id. Once it
-has predicted them clearly better than the rest of the model, it either joins a busy topic with the same telling words
-or gets a new id, if need be in place of the topic with the fewest texts of late.
+A text that no active slot explains seeds a candidate, which competes for later texts like any topic but has no id.
+Once it has predicted them clearly better than the rest of the model, it either joins a busy topic with the same
+telling words or gets a new id, if need be in place of the topic with the fewest texts of late.
 """
 
 import math
 
 from streamhawkes.compiled import Ints, inline
 from streamhawkes.topics import kinship, splits
-from streamhawkes.topics.state import NO_ID, SPARE_SLOTS, State
+from streamhawkes.topics.state import NO_ID, SPARE_SLOTS, Scratch, State
 from streamhawkes.topics.words import set_mass
 
 TRIAL = 60.0  # ticks that a candidate lasts without evidence, where there are no slots to spare
 FEWEST_TEXTS = 5.0
 CONVINCING = 12.0  # nats of evidence
-MOST_EVIDENCE = 7.0  # from one text
+MOST_FROM_ONE_TEXT = 7.0
+MOST_EVIDENCE = 100.0  # so that a candidate that never gets an id yields its slot in the end
+DISTINCT = 2.0  # nats of proof
+RENT = 0.4  # the part that a candidate pays of what its share costs other texts: its words are still being learned
 
 
 @inline
@@ -47,7 +50,7 @@ def seed(state: State, rows: Ints, slot: int) -> None:
     slots = state.slots
     slots.born[slot], slots.gain[slot] = state.clock[0].tick, 1.0
     slots.texts[slot] = slots.recent[slot] = slots.lasting[slot] = slots.evidence[slot] = 0.0
-    slots.signed[slot] = slots.begotten[slot] = slots.tilt[slot] = slots.accord[slot] = 0.0
+    slots.proof[slot] = slots.signed[slot] = slots.begotten[slot] = slots.tilt[slot] = slots.accord[slot] = 0.0
     set_mass(slots, slot, 0.0)
     kinship.forget(state, slot)
     for row in rows:
@@ -57,9 +60,22 @@ def seed(state: State, rows: Ints, slot: int) -> None:
 
 
 @inline
-def weigh_candidate(state: State, slot: int, odds: float) -> None:
-    """Credit a candidate with a text that it explains `odds` times as well as all its rivals together."""
-    state.slots.evidence[slot] += min(math.log1p(odds), MOST_EVIDENCE)
+def weigh_candidate(state: State, scratch: Scratch, slot: int, unheard: float) -> None:
+    """Credit a candidate with a text that it has won. Its rivals are the other slots, and the corpus as one more.
+
+    Evidence alone also comes from a head start, or from one user's habit. Proof takes words that the rivals lack.
+    """
+    slots, corpus = state.slots, 1 / len(state.slots.id)
+    rivals, by_words, their_share = unheard * corpus, corpus, corpus
+    for other in range(len(slots.id)):
+        rivals += scratch.posterior[other] * (other != slot)
+        by_words += scratch.share[other] * scratch.likelihood[other] * (other != slot)
+        their_share += scratch.share[other] * (other != slot)
+    evidence = min(math.log1p(scratch.posterior[slot] / rivals), MOST_FROM_ONE_TEXT)
+    slots.evidence[slot] = min(slots.evidence[slot] + evidence, MOST_EVIDENCE)
+    share = min(slots.texts[slot] / (state.clock[0].tick - slots.born[slot]), 0.9)
+    gain = min(math.log1p(share * (scratch.likelihood[slot] * their_share / by_words - 1)), MOST_FROM_ONE_TEXT)
+    slots.proof[slot] = max(slots.proof[slot] + gain + RENT * math.log1p(-share) * (1 - share) / share, 0.0)
 
 
 @inline
@@ -74,7 +90,7 @@ def review(state: State, rows: Ints, slot: int) -> int:
         kinship.merge(state, slot, kin)
         _retire(state, slot)
         return kin
-    if candidate and _make_room(state, slots.lasting[slot]):
+    if candidate and slots.proof[slot] >= DISTINCT and _make_room(state, slots.lasting[slot]):
         _give_id(state, slot)
     elif not candidate and splits.is_divided(state, slot):
         _split(state, rows, slot)

@@ -15,7 +15,7 @@ RATE_PRIOR = 2.0  # texts: μ_m is shrunk toward the rate of all users by this m
 BRANCHING_PRIOR = 20.0  # and β_k toward that of all topics
 BRANCHING_MEMORY = 10_000.0  # texts
 RATE_MEMORY = 50_000.0
-DAY = 86_400.0
+HOUR = 3600.0
 
 
 @inline
@@ -27,7 +27,7 @@ def advance(clock: Any, time: float) -> float:
     if not clock.signed:
         clock.latest = time
     clock.signed += 1
-    gap = min(max(time - clock.latest, 0.0), DAY + 100 * clock.gap)
+    gap = min(max(time - clock.latest, 0.0), HOUR + 100 * clock.gap)
     clock.gap += (gap - clock.gap) / min(clock.signed, 1000)
     clock.now += gap
     clock.latest = max(clock.latest, time)
@@ -65,7 +65,7 @@ def excite(state: State, scratch: Scratch, user: Any, now: float) -> tuple[float
         span = max(span, delay)
     span = min(span, clock.now)
     state.horizons[delay_bin(span if user.texts >= HISTORY else clock.now)] += 1
-    usual_wait = (clock.watched + 3600) / (clock.unprompted + 1)
+    usual_wait = (clock.watched + HOUR) / (clock.unprompted + 1)
     wait = (RATE_PRIOR * usual_wait + span) / (RATE_PRIOR + max(unprompted - 1, 0.0))
     per_text, common = 1 / (unprompted + clock.taste_prior), clock.branching
     for slot in range(len(intensity)):

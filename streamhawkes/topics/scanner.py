@@ -101,8 +101,6 @@ def _past_non_word(data: Bytes, start: int, stop: int, end: int, kinds: int) -> 
         while KIND[_peek(data, stop, end)] == DIGIT or _peek(data, stop, end) in (DOT, COMMA, COLON):
             stop += 1
         return stop
-    if data[start] >= 0x80:
-        return 0
     name_end = _past_name(data, stop, min(end, stop + LONGEST_TERM))
     if _peek(data, name_end, end) == AT and KIND[_peek(data, name_end + 1, end)]:
         return name_end
@@ -116,11 +114,10 @@ def _past_non_word(data: Bytes, start: int, stop: int, end: int, kinds: int) -> 
 
 @inline
 def _past_name(data: Bytes, position: int, end: int) -> int:
-    """Past ASCII words joined by single dots, hyphens or pluses, as in a host's or an account's name."""
+    """Past words joined by single dots, hyphens or pluses, as in a host's or an account's name."""
     while position < end:
         joint = data[position] in (DOT, HYPHEN, PLUS)
-        byte = _peek(data, position + joint, end)
-        if not KIND[byte] or byte >= 0x80:
+        if not KIND[_peek(data, position + joint, end)]:
             break
         position += 1 + joint
     return position

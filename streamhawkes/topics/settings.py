@@ -31,9 +31,6 @@ class TopicSettings:
     def __post_init__(self) -> None:
         for name in ("stop_words", "phrases"):
             object.__setattr__(self, name, _strings(name, getattr(self, name)))
-        for phrase in self.phrases:
-            if len(phrase.encode()) > LONGEST_TERM:
-                raise InputError(f"phrases: {phrase[:30]!r}… is over {LONGEST_TERM} bytes long; shorten it")
         for name, least in (("max_words", 4 * MOST_TERMS), ("max_users", 4)):
             if type(value := getattr(self, name)) is not int or not least <= value <= 10**9:
                 raise InputError(f"{name} must be a whole number from {least} to a billion, not {value!r}")
@@ -56,5 +53,8 @@ def _strings(name: str, values: object) -> tuple[str, ...]:
     if isinstance(values, Iterable) and not isinstance(values, str):
         entries = tuple(values)
         if all(isinstance(entry, str) for entry in entries):
-            return tuple(sorted({entry.strip() for entry in entries} - {""}))
+            words = sorted({entry.strip() for entry in entries} - {""})
+            if long := [word for word in words if len(word.encode()) > LONGEST_TERM]:
+                raise InputError(f"{name}: {long[0][:30]!r}… is over {LONGEST_TERM} bytes long; give one term an entry")
+            return tuple(words)
     raise InputError(f"{name} must be a list of strings, such as ['new york']")

@@ -75,6 +75,7 @@ class Slots(NamedTuple):
     recent: Floats  # its share of the last hundred texts or so
     lasting: Floats  # and of a few thousand
     evidence: Floats  # a candidate's log likelihood ratio against the model without it
+    proof: Floats  # the same, by words alone and after paying for its share
     signed: Floats  # its texts that had a user, fading
     begotten: Floats  # those that an earlier text begot
     tilt: Floats  # the mean side of its texts

@@ -37,13 +37,7 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
     clock.tick += 1
     read_words(state, rows, scratch.likelihood)
     shares.set_shares(state, scratch.share)
-    now, wait, unheard, impersonal = 0.0, 0.0, 1.0, 1.0
-    if user >= 0:
-        now = history.advance(clock, time)
-        wait, unheard, impersonal = history.excite(state, scratch, state.users[user], now)
-    else:
-        for slot in range(len(slots.id)):
-            scratch.intensity[slot], scratch.excited[slot] = scratch.share[slot], 0.0
+    now, wait, unheard, impersonal = _set_intensity(state, scratch, time, user)
     total, by_shares, explained = _set_posterior(scratch)
     if user >= 0 and total > 0:
         history.count_delays(state, scratch, state.users[user], wait / total)
@@ -51,17 +45,10 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
     newborn = -1 if explained else births.failed_candidate(state, -1.0)
     if newborn >= 0:
         births.seed(state, rows, newborn)
-        likeliest, chosen, sure = newborn, 1, 1.0
-        scratch.chosen[0] = newborn
+        scratch.chosen[0], likeliest, chosen, sure, sampled = newborn, newborn, 1, 1.0, False
     else:
         likeliest, chosen = _choose(scratch)
-        sure = scratch.posterior[likeliest] / total
-    sampled = newborn < 0 and (slots.texts[likeliest] < ALWAYS_SAMPLED or clock.tick % SAMPLING == 0)
-    if sampled:
-        kinship.sample(state, rows, likeliest)
-    if newborn < 0 and slots.id[likeliest] == NO_ID:
-        rivals = max(total - scratch.posterior[likeliest], 0.0) + unheard / len(slots.id)
-        births.weigh_candidate(state, likeliest, scratch.posterior[likeliest] / rivals)
+        sure, sampled = scratch.posterior[likeliest] / total, _observe(state, scratch, rows, likeliest, unheard)
 
     begotten = _update(state, scratch, rows, likeliest, chosen, user >= 0)
     home = births.review(state, rows, likeliest) if sampled else likeliest
@@ -72,6 +59,29 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
             history.adapt_taste_prior(clock, impersonal * by_shares / total, impersonal * (1 - begotten))
         history.remember(clock, state.users[user], now, home, sure, begotten)
     return int(slots.id[home if slots.id[home] != NO_ID else _likeliest_topic(state, scratch)])
+
+
+@inline
+def _set_intensity(state: State, scratch: Scratch, time: float, user: int) -> tuple[float, float, float, float]:
+    """The text's time by the clock, and what `history.excite` returns. Without a user the shares are all there is."""
+    if user >= 0:
+        now = history.advance(state.clock[0], time)
+        wait, unheard, impersonal = history.excite(state, scratch, state.users[user], now)
+        return now, wait, unheard, impersonal
+    for slot in range(len(scratch.share)):
+        scratch.intensity[slot], scratch.excited[slot] = scratch.share[slot], 0.0
+    return 0.0, 0.0, 1.0, 1.0
+
+
+@inline
+def _observe(state: State, scratch: Scratch, rows: Ints, slot: int, unheard: float) -> bool:
+    """Score the slot that has won a text, before it learns from it. Returns whether its kinship was sampled."""
+    if state.slots.id[slot] == NO_ID:
+        births.weigh_candidate(state, scratch, slot, unheard)
+    sampled = state.slots.texts[slot] < ALWAYS_SAMPLED or state.clock[0].tick % SAMPLING == 0
+    if sampled:
+        kinship.sample(state, rows, slot)
+    return bool(sampled)
 
 
 @inline

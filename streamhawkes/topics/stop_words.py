@@ -35,8 +35,9 @@ LONGEST_FUNCTION_WORD = 4
 TRUSTED = (1 << len(f"{SHORT_LISTS} {OTHER_SCRIPTS}".split())) - 1  # one word is enough to tell these languages
 
 NOISE_WORDS = """rt mt via amp http https htt www im ive dont didnt doesnt isnt cant wont thats youre ur also could
-would might must cannot get gets got"""
-ENGLISH_NEWS = {"won", "don", "haven", "ma", "down"}  # listed for the sake of "won't" and the like, or an outage
+would might must cannot get gets got yet still even ever else much many since though although whether upon within
+without like"""
+ENGLISH_NEWS = {"won", "haven", "ma", "down"}  # listed for the sake of "won't" and the like, or an outage
 LOOKALIKES = """ai al als alt ante av ben bin bist col com con da dan dare dei del dem den des die dig din dir dit dog
 door dort dos dove eg em end er era es est eu fare fora forem fosse ge ha hade ham han hans hat hay hem hep ho hoe hon
 hun hur io ist jo ken kim kun lo man mange med men mi mig min mine mit mitt mod mon mot ned nun ons op os oss par pas

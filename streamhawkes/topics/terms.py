@@ -40,7 +40,9 @@ class Tokenizer:
         own = _normalise_words(settings.stop_words)
         self._stop_words = stop_words([*settings.stop_words, *own, *(f"#{word}" for word in own)])
         self._custom = custom
-        phrases = _normalise_words(settings.phrases)
+        # A stop word that the scanner would cut up, such as "covid-19", is first kept whole.
+        compounds = [word for word in own if re.search(r"[^#\w\x80-\U0010ffff]", word)]
+        phrases = sorted({*_normalise_words(settings.phrases), *compounds})
         self._phrases = re.compile(f"(?::/|www\\.|@)\\S*|#?({_any_of(phrases)})") if phrases else None
 
     def __call__(self, texts: pa.Array) -> Terms:
