@@ -16,6 +16,7 @@ import pyarrow as pa
 from river import base
 
 from streamhawkes import checkpoint
+from streamhawkes.chp import CHP
 from streamhawkes.compiled import Ints
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, parse_duration, parse_time, time_zone, to_events
@@ -23,13 +24,14 @@ from streamhawkes.forecast.trends import Plan, Trends
 from streamhawkes.hashing import hash_strings
 from streamhawkes.keyed import Keyed
 from streamhawkes.segments import Segments
+from streamhawkes.singles import MOST_WAITING, take_waiting
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
 from streamhawkes.tables import Tables
 from streamhawkes.topics import Tokenizer, TopicModel, TopicSettings
+from streamhawkes.tracking.analysis import window_model
 from streamhawkes.tracking.repeats import Repeats
 
 BATCH = 65_536  # rows learned at a time
-WAITING = 4096  # single events gathered into one batch
 WARM = 4  # horizons until the engine knows what is usual
 HORIZONS = (0.001, 10 * 366 * 86400)  # the shortest and the longest, in seconds
 Time = float | datetime | str
@@ -77,18 +79,21 @@ class Engine(base.Estimator):
 
     def learn_one(self, x: Mapping[str, Any]) -> None:
         """Learn one event, such as `{"time": 1735689600, "item": "a"}`."""
+        if self._latest is None:  # the first is learned at once, so that wrong field names are an error here
+            self.learn_many([x])
+            return
         self._waiting.append(dict(x))
-        if len(self._waiting) >= WAITING or self._latest is None:
+        if len(self._waiting) >= MOST_WAITING:
             with self._lock:
                 self._catch_up()
 
     def learn_many(self, events: Any, fields: Fields | None = None) -> None:
         """Learn a dict of columns, a list of dicts, or a pandas, polars or Arrow table, in the order of its rows."""
-        self._learn_all(self._events(events, fields))
+        self._learn_all(to_events(events, fields, timezone=self.timezone))
 
     def learn_transform_many(self, events: Any, fields: Fields | None = None) -> pa.Table:
         """Learn, and return each row's `topic`, which is null for a row without terms or one that was left out."""
-        batch = self._events(events, fields)
+        batch = to_events(events, fields, timezone=self.timezone)
         topics = self._learn_all(batch)
         if batch.row is not None and batch is not events:
             topics, accepted = np.full(len(batch) + batch.skipped + batch.rejected, -1), topics
@@ -98,12 +103,12 @@ class Engine(base.Estimator):
     def _learn(self, events: Events) -> Ints:
         """Learn a batch, and return each event's topic or -1."""
         terms = None if events.text is None else self._terms_of(events.text)  # first, as a user's tokenizer may fail
-        topics, rows = np.full(len(events), -1), np.s_[:]
+        topics, rows = np.full(len(events), -1), np.arange(len(events))
         if events.id is not None and not (first := self._repeats.firsts(hash_strings(events.id))).all():
             self._skipped += int((~first).sum())
             if not first.any():
                 return topics
-            events, rows = events.take(np.flatnonzero(first)), first
+            events, rows = events.take(rows[first]), rows[first]
             terms = None if events.text is None else self._terms_of(events.text)
 
         keyed = Keyed(events)
@@ -116,7 +121,7 @@ class Engine(base.Estimator):
         if events.segment is not None:
             self._segments.learn(events.segment, keyed)
         self._trends.events += len(events)
-        newest = np.maximum.accumulate(events.time).clip(min=self._latest)
+        newest = np.maximum.accumulate(events.time).clip(min=-np.inf if self._latest is None else self._latest)
         self._latest, self._late = float(newest[-1]), self._late + int((events.time < newest).sum())
         return topics
 
@@ -136,8 +141,8 @@ class Engine(base.Estimator):
         """
         top = None if top is None else _whole("top", top, 0)
         with self._lock:
-            now, trends = self._moment(at), self._trends_of(segment)
-            tables = Tables(trends, self._topics, now or 0.0, [exclude] if isinstance(exclude, str) else exclude)
+            tables = self._tables(at, segment, exclude)
+            now, trends = tables.at, tables.trends
             return Snapshot(
                 at=None if now is None else datetime.fromtimestamp(0, UTC) + timedelta(seconds=now),
                 horizon_seconds=self.horizon_seconds,
@@ -153,11 +158,24 @@ class Engine(base.Estimator):
         self, kind: Kind, key: str | int, at: Time | None = None, segment: str | None = None
     ) -> dict[str, Any] | None:
         """One key's row, with its `history` and `path`, or None if it is not tracked."""
-        if kind not in KINDS:
-            raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
         with self._lock:
-            now = self._moment(at)
-            return Tables(self._trends_of(segment), self._topics, now or 0.0).row(kind, str(key))
+            return self._tables(at, segment).row(_kind(kind), str(key))
+
+    def search(
+        self, kind: Kind, text: str, limit: int = 20, at: Time | None = None, segment: str | None = None,
+        exclude: Iterable[str] = (),
+    ) -> pa.Table:  # fmt: skip
+        """The keys with the highest forecasts among those whose name, title or words hold `text`, in any case."""
+        with self._lock:
+            return self._tables(at, segment, exclude).search(_kind(kind), text, _whole("limit", limit, 0))
+
+    def window(self, kind: Kind = "items") -> CHP:
+        """A `CHP` fitted to the sliding window as a refresh would be, with all of the paper's analyses."""
+        with self._lock:
+            self._catch_up()
+            if _kind(kind) not in self._trends.forecasters:
+                raise InputError(f"the engine has seen no {kind}")
+            return window_model(self._trends.forecasters[kind].tracker)
 
     @property
     def latest(self) -> float | None:
@@ -235,9 +253,6 @@ class Engine(base.Estimator):
     def _supervised(self) -> bool:
         return False
 
-    def _events(self, data: Any, fields: Fields | None) -> Events:
-        return to_events(data, fields, timezone=self.timezone)
-
     def _learn_all(self, events: Events) -> Ints:
         with self._lock:
             self._catch_up()
@@ -250,32 +265,20 @@ class Engine(base.Estimator):
         return topics
 
     def _catch_up(self) -> None:
-        """Learn the single events that wait. Other threads may add to them meanwhile."""
-        if waiting := self._waiting[:]:
-            del self._waiting[: len(waiting)]
-            try:
-                events = self._events(waiting, None)
-            except InputError:
-                if self._latest is None:
-                    raise
-                events = Events.concat([self._one_or_rejected(event) for event in waiting])
-            self._learn_in_batches(events)
+        if self._waiting:
+            self._learn_in_batches(take_waiting(self._waiting, self.timezone))
 
-    def _one_or_rejected(self, event: dict[str, Any]) -> Events:
-        try:
-            return self._events([event], None)
-        except InputError:
-            return Events(np.empty(0), rejected=1)
-
-    def _moment(self, at: Time | None) -> float | None:
+    def _tables(self, at: Time | None, segment: str | None, exclude: Iterable[str] = ()) -> Tables:
         self._catch_up()
-        times = [
-            time for time in (None if at is None else parse_time(at, self.timezone), self._latest) if time is not None
-        ]
-        return max(times, default=None)
+        times = [self._latest, None if at is None else parse_time(at, self.timezone)]
+        now = max((time for time in times if time is not None), default=None)
+        return Tables(self._trends if segment is None else self._segments.of(segment), self._topics, now, exclude)
 
-    def _trends_of(self, segment: str | None) -> Trends:
-        return self._trends if segment is None else self._segments.of(segment)
+
+def _kind(kind: Kind) -> Kind:
+    if kind not in KINDS:
+        raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
+    return kind
 
 
 def _whole(name: str, value: object, least: int) -> int:

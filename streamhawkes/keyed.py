@@ -16,9 +16,11 @@ class Keyed:
     """Occurrences of each kind, each with the event that it came from."""
 
     def __init__(self, events: Events) -> None:
-        self.time = np.require(events.time, np.float64, "CW")
+        self.time = np.require(events.time, np.float64, ["C", "W"])
         self.user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
-        self.weight = np.ones(len(events), np.int64) if events.weight is None else np.require(events.weight, None, "CW")
+        self.weight = (
+            np.ones(len(events), np.int64) if events.weight is None else np.require(events.weight, None, ["C", "W"])
+        )
         self.occurrences: dict[Kind, Occurrences] = {}
         self._rows: dict[Kind, Ints | slice] = {}
         if events.item is not None:

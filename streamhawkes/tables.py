@@ -15,44 +15,74 @@ from streamhawkes.hashing import hash_strings
 from streamhawkes.keyed import topic_keys
 from streamhawkes.snapshot import CURVES, GROUPS, KINDS, SCHEMAS, Kind
 from streamhawkes.topics import TopicModel
+from streamhawkes.tracking.keys import Keys
 
 WORDS = 10  # that name a topic
+MEMBERS = 20  # that name a group
 
 
 class Tables:
-    def __init__(self, trends: Trends, topics: TopicModel, at: float, exclude: Iterable[str] = ()) -> None:
-        self._trends, self._topics, self._at = trends, topics, at
-        # Terms are normalised and items are not, so both spellings are left out.
-        self._excluded = {form.lower() for key in exclude for form in (key, unicodedata.normalize("NFKC", key))}
+    """`at` is None only while there are no events."""
+
+    def __init__(self, trends: Trends, topics: TopicModel, at: float | None, exclude: Iterable[str]) -> None:
+        self.trends, self._topics, self.at = trends, topics, at
+        self._excluded = {form for key in ([exclude] if isinstance(exclude, str) else exclude) for form in _forms(key)}
 
     def all(self, top: int | None, min_users: float) -> dict[str, pa.Table]:
         """`items`, `topics`, `terms` and `groups`."""
-        tables, groups = {}, []
-        for kind in KINDS:
-            if kind in self._trends.forecasters:
-                outlook, allowed = Outlook(self._trends.forecasters[kind], self._at), self._allowed(kind)
-                tables[kind] = self._table(kind, outlook, outlook.choose(allowed, top, min_users), top is not None)
-                groups += [row | {"kind": kind} for row in outlook.groups(allowed)]
-            else:
-                tables[kind] = _schema(kind, top is not None).empty_table()
-        return {**tables, "groups": pa.Table.from_pylist(groups, GROUPS)}
+        tables, groups = {kind: _schema(kind, top is not None).empty_table() for kind in KINDS}, []
+        for kind in sorted(self.trends.forecasters):
+            outlook, allowed = self._outlook(kind), self._allowed(kind)
+            tables[kind] = self._table(kind, outlook, outlook.choose(allowed, top, min_users), top is not None)
+            groups += [self._group(kind, row, allowed) for row in outlook.groups()]
+        return {**{str(kind): table for kind, table in tables.items()}, "groups": pa.Table.from_pylist(groups, GROUPS)}
 
     def row(self, kind: Kind, key: str) -> dict[str, Any] | None:
-        if kind not in self._trends.forecasters:
+        if kind not in self.trends.forecasters:
             return None
-        forecaster = self._trends.forecasters[kind]
         if kind == "topics":
             hashes = topic_keys(np.array([id for id in self._topics.live() if str(id) == key], np.int64))
         else:
             hashes = hash_strings(pa.array([key]))
-        slots = forecaster.tracker.keys.find(hashes)
-        if not (slots >= 0).any():
-            return None
-        row: dict[str, Any] = self._table(kind, Outlook(forecaster, self._at), slots, True).to_pylist()[0]
-        return row
+        slots = self._keys(kind).find(hashes)
+        rows: list[dict[str, Any]] = self._table(kind, self._outlook(kind), slots[slots >= 0], True).to_pylist()
+        return rows[0] if rows else None
+
+    def search(self, kind: Kind, text: str, limit: int) -> pa.Table:
+        if kind not in self.trends.forecasters:
+            return _schema(kind, True).empty_table()
+        slots, outlook = np.flatnonzero(self._allowed(kind)), self._outlook(kind)
+        found = np.zeros(self._keys(kind).size, bool)
+        for labels in (self._keys(kind).names.take(slots), self._titles(kind, slots)):
+            for form in _forms(text):
+                found[slots] |= np.asarray(pc.match_substring(pc.utf8_lower(labels), form).fill_null(False))
+        table = self._table(kind, outlook, outlook.choose(found, limit, 0), True)
+        return table.sort_by([("forecast", "descending")]).slice(0, limit)
+
+    def _keys(self, kind: Kind) -> Keys:
+        return self.trends.forecasters[kind].tracker.keys
+
+    def _outlook(self, kind: Kind) -> Outlook:
+        return Outlook(self.trends.forecasters[kind], self.at or 0.0)
+
+    def _words(self, ids: Ints) -> list[list[str]]:
+        words = self._topics.words(ids, WORDS + len(self._excluded))
+        return [[word for word in each if word not in self._excluded][:WORDS] for each in words]
+
+    def _titles(self, kind: Kind, slots: Ints) -> pa.Array:
+        """An item's title, a topic's words, and for a term null."""
+        keys = self._keys(kind)
+        if kind == "topics":
+            return pa.array([" ".join(each) for each in self._words(keys.hashes[slots].astype(np.int64))], pa.string())
+        return pa.array(keys.titles[slots], pa.string())
+
+    def _group(self, kind: Kind, row: dict[str, Any], allowed: Bools) -> dict[str, Any]:
+        slots = row["members"][allowed[row["members"]]][:MEMBERS]
+        named = {"members": self._keys(kind).names.take(slots), "titles": self._titles(kind, slots)}
+        return row | {"kind": kind} | {column: values.to_pylist() for column, values in named.items()}
 
     def _allowed(self, kind: Kind) -> Bools:
-        keys = self._trends.forecasters[kind].tracker.keys
+        keys = self._keys(kind)
         allowed = np.ones(keys.size, bool)
         if kind == "topics":
             allowed = np.isin(keys.hashes[: keys.size], topic_keys(np.asarray(self._topics.live())))
@@ -62,10 +92,10 @@ class Tables:
         return allowed
 
     def _table(self, kind: Kind, outlook: Outlook, slots: Ints, curves: bool) -> pa.Table:
-        keys = self._trends.forecasters[kind].tracker.keys
+        keys = self._keys(kind)
         columns = outlook.figures(slots, curves) | {"key": keys.names.take(slots)}
         if kind == "items":
-            columns["title"] = keys.titles[slots]
+            columns["title"] = self._titles(kind, slots)
         elif kind == "terms":
             topic = self._topics.topic_of(keys.hashes[slots])
             columns["topic"] = pa.array(topic, mask=topic < 0)
@@ -76,15 +106,19 @@ class Tables:
 
     def _about_topics(self, ids: Ints, tracked: dict[str, Any]) -> dict[str, Any]:
         """Words, and LDA-Hawkes's own n* and N∞ (equations 9 and 10) where there are users to measure them on."""
-        words = self._topics.words(ids, WORDS + len(self._excluded))
         branching = self._topics.branching(ids)
         size = np.divide(1, 1 - branching, out=np.full(len(ids), np.inf), where=branching < 1)
         return {
             "key": ids,
-            "words": [[word for word in each if word not in self._excluded][:WORDS] for each in words],
+            "words": self._words(ids),
             "branching": np.where(np.isnan(branching), tracked["branching"], branching),
             "cascade_size": np.where(np.isnan(branching), tracked["cascade_size"], size),
         }
+
+
+def _forms(key: str) -> set[str]:
+    """Terms are normalised and items are not, so what a user types is matched both ways."""
+    return {key.lower(), unicodedata.normalize("NFKC", key).lower()}
 
 
 def _schema(kind: Kind, curves: bool) -> pa.Schema:

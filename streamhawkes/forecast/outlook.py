@@ -16,7 +16,6 @@ from streamhawkes.tracking.view import Reading, View
 
 PIECE = 16_384  # keys at a time, so that their figures stay in the processor's cache
 PATH_STEPS = 8
-MEMBERS = 20  # that a group names
 FAINTEST = 0.01  # of the excitations that a group lists
 
 
@@ -67,8 +66,8 @@ class Outlook:
             columns |= {"history": _lists(pa.array(past.ravel()), past.shape), "path": self._path(keys, mean, clumping)}
         return columns
 
-    def groups(self, allowed: Bools) -> list[dict[str, Any]]:
-        """A row for each cooperative group. It names only `allowed` members."""
+    def groups(self) -> list[dict[str, Any]]:
+        """A row for each cooperative group. Its `members` are slots, busiest first."""
         tracker, process, roster = self._tracker, self._tracker.model.process, self._tracker.model.roster
         if len(process.decay) == 0:
             return []
@@ -85,7 +84,7 @@ class Outlook:
                 {
                     "key": roster.ids[k],
                     "size": len(own),
-                    "members": tracker.keys.names.take(busiest[allowed[busiest]][:MEMBERS]).to_pylist(),
+                    "members": busiest,
                     "forecast": mean[own].sum(),
                     "branching": np.average(branching[own], weights=keys.total[own]),
                     "half_life_seconds": np.log(2) / process.decay[k] * tracker.horizon,

@@ -8,7 +8,8 @@ from streamhawkes.hawkes.process import Excitation, Process
 
 def branching(process: Process) -> Floats:
     """n*: the events, of any item, that one event of each item directly begets."""
-    return process.own + process.membership @ (process.weight.sum(0) / process.decay)
+    children: Floats = process.weight.sum(0) / process.decay
+    return process.own + process.membership @ children
 
 
 def offspring(process: Process) -> Floats:

@@ -89,9 +89,9 @@ def locate(position: float, points: int) -> tuple[int, float]:
 @kernel
 def _at(table: Floats, position: float) -> Floats:
     low, share = locate(position, len(table))
-    between = np.empty(table.shape[1:])
-    for row in range(between.shape[0]):
-        for column in range(between.shape[1]):
+    between = np.empty((table.shape[1], table.shape[2]))
+    for row in range(table.shape[1]):
+        for column in range(table.shape[2]):
             between[row, column] = (1 - share) * table[low, row, column] + share * table[low + 1, row, column]
     return between
 

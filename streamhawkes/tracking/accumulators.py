@@ -132,7 +132,7 @@ def _begin(row: Any, time: float, now: float, tick: int) -> None:
 
 @inline
 def _fades(gap: float, decay: float) -> tuple[float, float]:
-    """What is left of a decayed count, and of an event `gap` after it. A late event has the decay that it would have."""
+    """What is left of a decayed count, and of an event `gap` after it. A late event has its own decay."""
     left = fade(abs(gap) * decay)
     return (left, 1.0) if gap >= 0 else (1.0, left)
 

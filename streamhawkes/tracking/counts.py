@@ -8,6 +8,11 @@ from streamhawkes.compiled import Floats, Ints, Records, inline, kernel
 from streamhawkes.tracking.accumulators import HISTORY, TICKS, Grid, horizon_of, tick_of
 
 
+def active(rows: Records, grid: Grid, at: float) -> Ints:
+    """The slots of the keys that may have had events in the horizon that ends at `at`."""
+    return np.flatnonzero(rows["tick"] >= tick_of(grid, at) - TICKS)
+
+
 @kernel
 def recent(rows: Records, slots: Ints, grid: Grid, at: float) -> tuple[Floats, Floats]:
     """Each key's events and voices in the horizon that ends at `at`."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.chp.window import learn_window
+from streamhawkes.chp.window import WindowFit, learn_window
 from streamhawkes.compiled import Floats, Hashes, Ints
 from streamhawkes.hawkes.likelihood import excitation_at
 from streamhawkes.hawkes.mean import Response, response
@@ -38,6 +38,14 @@ class Inputs(NamedTuple):
     seed: int
 
 
+class Fitted(NamedTuple):
+    time: Floats  # activity time from 0, with ties spread
+    item: Ints  # each event's place in `keys`
+    keys: Hashes  # sorted
+    hint: Ints  # each key's group in the old roster, or -1
+    fit: WindowFit
+
+
 class Model(NamedTuple):
     """Time is activity time. `process` has a row for each key of the roster, or none if groups did not pay."""
 
@@ -63,12 +71,7 @@ def first_model() -> Model:
 
 def refresh(inputs: Inputs) -> Refresh:
     rng = np.random.default_rng(inputs.seed)
-    time, keys, item = prepare(inputs.time, inputs.key, inputs.clock, rng)
-    hint = np.full(len(keys), -1)
-    _, here, there = np.intersect1d(keys, inputs.roster.keys, assume_unique=True, return_indices=True)
-    hint[here] = inputs.roster.group[there]
-    fit = learn_window(time, item, DECAYS, hint, rng)
-
+    time, item, keys, hint, fit = fit_window(inputs, rng)
     members = np.flatnonzero(fit.process.membership.any(1))
     process, roster = _rows(fit.process, members), inputs.roster
     if len(members):
@@ -81,14 +84,16 @@ def refresh(inputs: Inputs) -> Refresh:
     return Refresh(Model(process, roster, _response(process), float(time[-1])), keys, traits)
 
 
-def prepare(time: Floats, key: Hashes, clock: Clock, rng: np.random.Generator) -> tuple[Floats, Hashes, Ints]:
-    """A window as the sampler wants it: untied activity times from 0, the distinct keys, and each event's among them."""
-    time = spread_ties(time, rng)
+def fit_window(inputs: Inputs, rng: np.random.Generator) -> Fitted:
+    time = spread_ties(inputs.time, rng)
     order = np.argsort(time, kind="stable")
-    gaps = np.maximum(np.diff(activities(clock, time[order])), 0)
-    gaps = np.minimum(gaps, max(LONGEST_GAP * np.quantile(gaps, 0.99), 1.0))
-    keys, item = np.unique(key[order], return_inverse=True)
-    return np.r_[0, gaps.cumsum()], keys, item
+    gaps = np.maximum(np.diff(activities(inputs.clock, time[order])), 0)
+    time = np.r_[0, np.minimum(gaps, max(LONGEST_GAP * np.quantile(gaps, 0.99, method="lower"), 1.0)).cumsum()]
+    keys, item = np.unique(inputs.key[order], return_inverse=True)
+    hint = np.full(len(keys), -1)
+    _, here, there = np.intersect1d(keys, inputs.roster.keys, assume_unique=True, return_indices=True)
+    hint[here] = inputs.roster.group[there]
+    return Fitted(time, item, keys, hint, learn_window(time, item, DECAYS, hint, rng))
 
 
 def _rows(process: Process, items: Ints) -> Process:
@@ -115,7 +120,7 @@ def _enrol(old: Roster, keys: Hashes, group: Ints, was: Ints) -> Roster:
 
 
 def _clumping(process: Process, excitation: Excitation, rng: np.random.Generator) -> Floats:
-    """Variance over mean of each key's count on Ogata's paths through a horizon, shrunk to that of all, which is last."""
+    """Variance over mean of each key's count on Ogata's paths through a horizon, and last that of all keys."""
     items = len(process.own)
     paths = min(max(PATH_EVENTS // items, 4), MOST_PATHS)
     counts = path_counts(process._replace(own=np.minimum(process.own, 1)), excitation, 1.0, paths, rng, PATH_EVENTS)
@@ -124,4 +129,4 @@ def _clumping(process: Process, excitation: Excitation, rng: np.random.Generator
     mean, variance = counts.mean(0), counts.var(0, ddof=1)
     pooled, evidence = variance.sum() / mean.sum(), np.count_nonzero(counts, 0)
     each = (evidence * variance / np.maximum(mean, 1e-9) + 20 * pooled) / (evidence + 20)
-    return np.maximum(np.r_[each, pooled], 1)
+    return np.append(each, pooled).clip(min=1)

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from streamhawkes.checkpoint import Tree
+from streamhawkes.compiled import Floats
 from streamhawkes.saved import Saved, freeze, thaw
 from streamhawkes.tracking.clock import Clock
 from streamhawkes.tracking.model import Inputs, Refresh, Roster, refresh
@@ -15,6 +16,10 @@ FIRST = 64  # events before the first refresh
 FEWEST_INSTANTS = 16  # in a window whose timing says anything
 REST = 24  # horizons between refreshes of a full window, unless...
 LONGEST_REST = 32 * SIZE  # ...this many events come sooner
+
+
+def fit_to_learn(times: Floats) -> bool:
+    return len(times) >= FIRST and bool(np.count_nonzero(np.diff(times)) >= FEWEST_INSTANTS)
 
 
 class Refresher(Saved):
@@ -47,7 +52,7 @@ class Refresher(Saved):
             return result
         self.started = events
         times, keys = self.window.events()
-        if np.count_nonzero(np.diff(times)) < FEWEST_INSTANTS or len(times) < FIRST:
+        if not fit_to_learn(times):
             self._schedule(latest)
         else:
             self._launch(Inputs(times, keys, clock, roster, self._seed + events))

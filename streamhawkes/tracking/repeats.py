@@ -17,7 +17,8 @@ class Repeats(Saved):
 
     def firsts(self, ids: Hashes) -> Bools:
         """Which ids are seen for the first time. An event without an id is never a repeat."""
-        first, slots, done = ids == MISSING, np.empty(len(ids), np.int64), 0
+        first: Bools = ids == MISSING
+        slots, done = np.empty(len(ids), np.int64), 0
         while True:
             done, arrivals = insert(self._index, self._ids, self._size, ids, slots, done)
             first[arrivals] = True

@@ -80,4 +80,4 @@ def _speed(profile: Floats) -> Floats:
     """The profile with a mean of 1 and no hour faster than the clock may go."""
     profile = np.maximum(profile, SLOWEST)
     speed: Floats = np.minimum(profile / profile.mean(), FASTEST)
-    return speed + (1 - speed.mean()) * (FASTEST - speed) / (FASTEST - speed.mean())
+    return speed + (FASTEST - speed) * float((1 - speed.mean()) / (FASTEST - speed.mean()))

@@ -20,7 +20,6 @@ class Reading(NamedTuple):
     """Some keys' accumulators, decayed to one time. Time is activity time."""
 
     decayed: Floats  # (keys, SCALES)
-    voices: Floats  # in the long memory
     total: Floats  # all its events
     age: Floats
     idle: Floats
@@ -61,6 +60,11 @@ class View:
         total = self.tracker.total[0]
         decayed: Floats = total["decayed"] * np.exp(-max(self.now - total["last"], 0) * DECAYS)
         return decayed
+
+    def voices(self, rows: Records, slots: Ints) -> Floats:
+        """Voices in the long memory."""
+        voices: Floats = rows["voices"][slots] * np.exp(-np.maximum(self.now - rows["last"][slots], 0) * DECAYS[LONG])
+        return voices
 
     def pace(self, start: float, stop: float) -> tuple[float, Floats]:
         """The activity between two times, and each regular's mean rhythm in it."""
@@ -119,7 +123,7 @@ def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -
     it also follows any shorter memory that is too high for the model to explain.
     """
     n = len(slots)
-    decayed, voices = np.zeros((n, SCALES)), np.zeros(n)
+    decayed = np.zeros((n, SCALES))
     total, age, idle, own, baseline = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
     member, regular = np.zeros(n, np.int64), np.zeros(n, np.int64)
     steady = 0
@@ -133,7 +137,6 @@ def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -
         quiet, background, surge = max(now - row.last, 0.0), np.float64(row.background), 0.0
         for s in range(SCALES):
             decayed[key, s] = row.decayed[s] * fade(quiet * DECAYS[s])
-        voices[key] = row.voices * fade(quiet * DECAYS[LONG])
         if decayed[key, SCALES - 1] * background**2 > SURE**2:
             for s in range(SCALES):
                 surge = max(surge, (background * decayed[key, s] - SURE * np.sqrt(decayed[key, s])) * DECAYS[s])
@@ -144,4 +147,4 @@ def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -
         else:
             rate = total[key] / max(age[key], span if span > 0 else elapsed)
         baseline[key] = max(background * rate, surge)
-    return (decayed, voices, total, age, idle, own, baseline, member, regular)
+    return (decayed, total, age, idle, own, baseline, member, regular)
