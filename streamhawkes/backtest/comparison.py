@@ -1,13 +1,13 @@
 """A backtest from start to end, and its result. docs/backtest.md explains the measures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from streamhawkes.backtest.baselines import Outcome, Trial, last_horizon, seasonal_naive, tuned_counter
 from streamhawkes.backtest.hawkes import plain_hawkes
-from streamhawkes.backtest.rolling import Progress, Record, choose_origins, roll, without_repeats
+from streamhawkes.backtest.rolling import Progress, Record, choose_origins, resolution, roll, without_repeats
 from streamhawkes.backtest.scores import TOP, Round
 from streamhawkes.engine import Engine
 from streamhawkes.errors import InputError
@@ -58,12 +58,14 @@ class Backtest:
 
 def compare(engine: Engine, events: Events, origins: int, progress: Progress = lambda share, done: None) -> Backtest:
     """Run a new engine through events in time order, and judge it and the baselines at up to `origins` times."""
-    events, horizon = without_repeats(events), engine.horizon_seconds
+    events = without_repeats(replace(events, segment=None))  # segments' own lists are not scored
+    horizon = engine.horizon_seconds
     times = choose_origins(events.time, horizon, origins)
     records = roll(engine, events, times, progress)
     if not records:
         raise InputError("no key that was known at an origin got an event after it; try a longer --horizon")
-    kinds = {kind: _compare(record, float(events.time[0]), horizon) for kind, record in records.items()}
+    start = events.time[0] - resolution(events.time)  # a first row of daily counts holds a whole day
+    kinds = {kind: _compare(record, start, horizon) for kind, record in records.items()}
     return Backtest(horizon, [datetime.fromtimestamp(0, UTC) + timedelta(seconds=time) for time in times], kinds)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import exprel
 
 from streamhawkes.backtest.baselines import Outcome, Trial
 from streamhawkes.backtest.ledger import Tally
@@ -17,6 +18,7 @@ from streamhawkes.hawkes.ties import spread_ties
 MEMORIES = 4.0 ** np.arange(-4, 4)  # of the kernel's exponentials, in horizons
 GROWTH = 1.2  # of the past, at which the process is fitted again
 WINDOW = 200_000  # the latest events, which a fit learns from
+INSTANTS = 16  # the fewest that a fit learns from, however many events each holds
 
 
 class Fit(NamedTuple):
@@ -25,6 +27,7 @@ class Fit(NamedTuple):
     own: Floats  # each key's branching factor
     background: Floats  # the share of each key's events that its constant rate explains
     response: Response
+    faded: Floats  # the share of each exponential that is left of an event by the time of its rounded stamp
 
 
 def plain_hawkes(trial: Trial) -> Outcome:
@@ -39,17 +42,19 @@ def plain_hawkes(trial: Trial) -> Outcome:
         if len(past.time) >= GROWTH * fitted_rows:
             fit, fitted_rows = _fit(past, truth.origin, trial.horizon), len(past.time)
         baseline = fit.background[truth.keys] * scored[-1] * trial.horizon / (truth.origin - trial.start)
-        mean, _ = mean_alone(fit.response, 1.0, fit.own[truth.keys], baseline, np.ascontiguousarray(scored[:-1].T))
+        excitation = np.ascontiguousarray(scored[:-1].T * fit.faded)
+        mean, _ = mean_alone(fit.response, 1.0, fit.own[truth.keys], baseline, excitation)
         scores.append(score(truth, mean))
     return Outcome(scores)
 
 
 def _fit(past: Tally, origin: float, horizon: float) -> Fit:
-    time, key = _latest(past)
-    time = spread_ties(time, np.random.default_rng(0))
+    stamp, key = _latest(past)
+    early = spread_ties(stamp, np.random.default_rng(0)) - stamp
+    time = stamp - early
     order = np.argsort(time, kind="stable")
     seen, item = np.unique(key[order], return_inverse=True)
-    span = (max(origin, time.max()) - time.min()) / horizon
+    span = (origin - time.min()) / horizon
     observed = observe((time[order] - time.min()) / horizon, item, len(seen), span)
     fit, mix = fit_ungrouped(observed, echoes_of(observed, 1 / MEMORIES))
 
@@ -58,11 +63,13 @@ def _fit(past: Tally, origin: float, horizon: float) -> Fit:
     each[:] = traits[:, observed.counts <= np.median(observed.counts)].mean(1, keepdims=True)
     each[:, seen] = traits
     none, table = np.zeros(0), np.zeros((0, 0))
-    return Fit(own, background, response(Process(none, table, none, table, none, 1 / MEMORIES, mix), 1.0, 1, 1.0))
+    process = Process(none, table, none, table, none, 1 / MEMORIES, mix)
+    return Fit(own, background, response(process, 1.0, 1, 1.0), exprel(-early.max() / horizon / MEMORIES))
 
 
 def _latest(past: Tally) -> tuple[Floats, Ints]:
-    """The times and keys of the last `WINDOW` events, with a row for each."""
-    weight = past.weight[-WINDOW:].clip(max=WINDOW)
-    kept = (WINDOW - (weight.sum() - weight.cumsum())).clip(0, weight)
-    return past.time[-WINDOW:].repeat(kept), past.key[-WINDOW:].repeat(kept)
+    """The times and keys of about the last `WINDOW` events, with a row for each. No instant is cut in two."""
+    cut = max(len(past.time) - 1 - int(past.weight[::-1][:WINDOW].cumsum().searchsorted(WINDOW)), 0)
+    latest = past.between(min(past.time[cut], np.unique(past.time[-WINDOW:])[-INSTANTS:][0]), np.inf)
+    copies = np.ceil(latest.weight * min(2 * WINDOW / latest.weight.sum(), 1)).astype(int)  # fewer of vast counts
+    return latest.time.repeat(copies), latest.key.repeat(copies)

@@ -51,7 +51,20 @@ def choose_origins(time: Floats, horizon: float, most: int) -> Floats:
             f"{WARM_SHARE:.0%}; give a longer log or a shorter --horizon"
         )
     stretch = (time[-1] - start) / count
-    return np.asarray(start + stretch * np.arange(count) + rng.random(count) * (stretch - horizon))
+    origins = _after_stamps(time, start + stretch * np.arange(count) + rng.random(count) * (stretch - horizon))
+    return np.unique(origins[np.r_[True, time.searchsorted(origins[1:]) >= time.searchsorted(origins[:-1] + horizon)]])
+
+
+def resolution(time: Floats) -> float:
+    gaps = np.diff(time)
+    return float(gaps[gaps > 0].min())
+
+
+def _after_stamps(time: Floats, origins: Floats) -> Floats:
+    """Rows of daily counts are forecast from as they land: the hours until the next ones are no silence."""
+    step, stamp = resolution(time), time[time.searchsorted(origins) - 1]
+    is_close = origins - stamp <= 1.1 * step  # a day may have 23 hours, or 25
+    return np.where(is_close, np.minimum(stamp + 1e-3, origins), origins)
 
 
 def roll(engine: Engine, events: Events, origins: Floats, progress: Progress) -> dict[Kind, Record]:

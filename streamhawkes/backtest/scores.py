@@ -48,7 +48,7 @@ def score(truth: Round, forecast: Floats, ranges: Floats | None = None) -> Score
     """`ranges` holds the low and the high ends for the judged keys. Without it they are Poisson's 90% ranges."""
     forecast = np.maximum(forecast, FLOOR)
     deviance = 2 * (xlogy(truth.counts, truth.counts / forecast[truth.hit]).sum() - truth.counts.sum() + forecast.sum())
-    low, high = poisson.ppf(_ENDS, forecast[truth.judged]) if ranges is None else ranges
+    low, high = np.asarray(poisson.ppf(_ENDS, forecast[truth.judged])) if ranges is None else ranges
     actual = truth.actual(len(forecast))[truth.judged]
     covered = int(((low <= actual) & (actual <= high)).sum())
     return Score(float(deviance), float(forecast.sum()), hits(truth, forecast), tau(truth, forecast), covered)

@@ -25,12 +25,12 @@ def verdict(comparison: Comparison) -> str:
     """The engine against the best of the rest."""
     engine, *baselines = comparison.methods
     best = min(baselines, key=lambda method: method.deviance)
-    scope = f"On {comparison.events:,} events of {comparison.keys:,} keys"
+    scope = f"On {comparison.events:,} events of {comparison.keys:,} key{'s' * (comparison.keys != 1)}"
     if best.deviance < 1:
-        return f"{scope}, the {best.name} makes next to no error."
+        return f"{scope}, a baseline ({best.name}) makes next to no error."
     change = engine.deviance / best.deviance - 1
     side = "lower" if change < 0 else "higher"
-    return f"{scope}, the engine's error is {abs(change):.1%} {side} than that of the best baseline, the {best.name}."
+    return f"{scope}, the engine's error is {abs(change):,.1%} {side} than that of the best baseline ({best.name})."
 
 
 def _cell(value: float | None, spec: str) -> str:

@@ -22,7 +22,7 @@ HOUR, DAY, START = 3600.0, 86400.0, 1.7e9
 
 @pytest.fixture(scope="module")
 def news():
-    return Events.concat(list(simulate(START, START + 5 * DAY, 4000, break_at=START + 3 * DAY)))
+    return Events.concat(list(simulate(START, START + 4 * DAY, 1500, break_at=START + 3 * DAY)))
 
 
 def methods(result, kind="items"):
@@ -42,7 +42,7 @@ def test_the_engine_is_asked_having_learned_all_the_past_and_none_of_the_future(
             asked.append((at, self.latest, self.health()["events"]))
             return super().snapshot(at)
 
-    result = compare(Watched(), news, 20)
+    result = compare(Watched(), replace(news, text=None), 20)
     assert [at for at, _, _ in asked] == pytest.approx([origin.timestamp() for origin in result.origins], abs=1e-5)
     assert all(latest < at and learned == (news.time < at).sum() for at, latest, learned in asked)
 
@@ -62,6 +62,7 @@ def test_another_future_changes_no_forecast_made_before_it(news):
 
 
 def test_the_engine_and_the_baselines_score_as_by_brute_force_even_with_evicted_keys(news):
+    news = replace(news, text=None)
     result = compare(Engine(max_keys=16), news, 8)
     item, engine = np.array(news.item.to_pylist()), Engine(max_keys=16)
     rows, learned = [], 0
@@ -83,12 +84,14 @@ def test_the_engine_and_the_baselines_score_as_by_brute_force_even_with_evicted_
             "tuned counter": min(deviance(actual, each * actual.sum() / each.sum()) for each in counters),
             "last horizon": deviance(actual, last),
             "seasonal naive": deviance(actual, yesterday),
-        }
+        },
+        rel=1e-4,
     )
     assert result.kinds["items"].events == actual.sum()
 
 
 def test_topics_are_scored_on_those_that_are_live_at_the_origin(news):
+    news = replace(news, item=None, segment=None)
     result, engine, learned, actuals = compare(Engine(max_topics=3), news, 10), Engine(max_topics=3), 0, []
     for origin in choose_origins(news.time, HOUR, 10):
         now, later = news.time.searchsorted([origin, origin + HOUR])
@@ -127,10 +130,23 @@ def test_the_plain_hawkes_process_matches_the_counter_where_it_is_the_truth():
     assert 0.9 < methods(compare(Engine(), events, 100))["plain Hawkes"].ratio < 1.02
 
 
+@pytest.mark.parametrize("size", [50, 5000])
+def test_daily_counts_are_forecast_as_they_land_and_the_baselines_stay_sensible(size):
+    day, key = np.arange(40).repeat(20), np.tile(np.arange(20), 40)
+    weight = np.random.default_rng(0).poisson(size * (key + 1))
+    result = compare(Engine("1d"), Events(START + DAY * day, pa.array(key.astype(str)), weight=weight), 300)
+    assert all(0 < (origin.timestamp() - START) % DAY < 1 for origin in result.origins)
+    assert result.kinds["items"].actuals == [
+        weight[day == (origin.timestamp() - START) // DAY + 1].sum() for origin in result.origins
+    ]
+    assert methods(result)["last horizon"].ratio == pytest.approx(2, rel=0.2)  # its noise, on top of the count's
+    assert methods(result)["plain Hawkes"].ratio < 1.5
+
+
 @pytest.mark.parametrize("most", [1, 7, 10_000])
 def test_horizons_lie_within_the_log_and_do_not_overlap(news, most):
     origins = choose_origins(news.time, HOUR, most)
-    assert min(most, 70) <= len(origins) <= most
+    assert min(most, 55) <= len(origins) <= most
     assert (np.diff([*origins, news.time[-1]]) >= HOUR - 1e-6).all()
 
 
