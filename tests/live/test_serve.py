@@ -1,8 +1,8 @@
 """The commands as real processes, without Kafka."""
 
 import json
-import resource
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -98,6 +98,8 @@ def test_open_streams_and_headers_have_limits():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="another process's limit on file size stands in for a full disk")
 def test_a_full_disk_refuses_posts_keeps_serving_and_loses_nothing(tmp_path):
+    import resource  # which Windows lacks
+
     def allow(size):
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
@@ -120,6 +122,17 @@ def test_a_full_disk_refuses_posts_keeps_serving_and_loses_nothing(tmp_path):
         assert counts(server.reach(2002)) == {"a": 1, "b": 2000, "c": 1}
 
 
+def test_a_sink_that_is_down_holds_up_neither_forecasts_nor_the_exit(tmp_path):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        with Server("--state", tmp_path, "--out", f"kafka://127.0.0.1:{refusing.getsockname()[1]}/trends") as server:
+            for count in (1, 2):
+                server.client.post("/v1/events", content=message("a")).raise_for_status()
+                assert counts(server.reach(count)) == {"a": count}
+            assert server.stop() == 0
+            assert "Traceback" not in server.log
+
+
 def test_a_thread_that_dies_ends_the_process_loudly():
     sabotage = "from streamhawkes import cli, Engine; Engine.health = lambda self: 1 / 0; cli.main()"
     ended = subprocess.run([sys.executable, "-c", sabotage, "serve", "--port", "0"], capture_output=True, timeout=240)
@@ -132,7 +145,7 @@ def test_a_thread_that_dies_ends_the_process_loudly():
         ("--speed 600", "name its file"),
         ("log.jsonl --speed 0", "above 0"),
         ("log.jsonl --out log.jsonl", "already an input"),
-        ("kafka://127.0.0.1:1/events --out kafka://127.0.0.1:1/events", "its own output"),
+        ("{kafka} --out {kafka}", "its own output"),
         ("log.jsonl --since 2025-01-01", "--start"),
         ("--blocklist missing.txt", "missing.txt"),
         ("--token short", "16 or more"),
@@ -141,7 +154,9 @@ def test_a_thread_that_dies_ends_the_process_loudly():
 def test_options_that_cannot_work_are_refused(tmp_path, monkeypatch, arguments, advice):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "log.jsonl").touch()
-    refusal = run("serve", "--port", 0, "--duration", "1s", *arguments.split())
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        kafka = f"kafka://127.0.0.1:{silent.getsockname()[1]}/events"
+        refusal = run("serve", "--port", 0, "--duration", "1s", *arguments.format(kafka=kafka).split())
     assert refusal.returncode == 1 and advice in refusal.stderr
 
 
