@@ -31,7 +31,9 @@ class WindowFit(NamedTuple):
     typical_background: float
 
 
-def learn_window(time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: np.random.Generator) -> WindowFit:
+def learn_window(
+    time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: np.random.Generator, groups: bool = True
+) -> WindowFit:
     """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1."""
     span = max(float(time[-1]), 1 / own_decay.max())
     observed, usable = observe(time, item, len(hint), span), own_decay >= min(_SLOWEST / span, own_decay.max())
@@ -42,7 +44,7 @@ def learn_window(time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: n
     process = without_groups(alone).process(own_decay, mix)
 
     busy = _busiest(observed.counts, alone.own)
-    if busy.sum() > 1:
+    if groups and busy.sum() > 1:
         among = only(observed, busy)
         if start := _try_groups(among, alone.of(busy), hint[busy], own_decay[usable], mix[usable], rng):
             estimate = _sample(among, start, rng)
