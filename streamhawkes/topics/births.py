@@ -14,17 +14,24 @@ from streamhawkes.topics.words import set_mass
 
 TRIAL = 60.0  # ticks that a candidate lasts without evidence, where there are no slots to spare
 FEWEST_TEXTS = 5.0
-CONVINCING = 12.0  # nats of evidence
+FIRST_CANDIDATES, CANDIDATES_A_TOPIC = 3, 6
+CONVINCING = 11.0  # nats of evidence
 MOST_FROM_ONE_TEXT = 7.0
 MOST_EVIDENCE = 100.0  # so that a candidate that never gets an id yields its slot in the end
-DISTINCT = 2.0  # nats of proof
-RENT = 0.4  # the part that a candidate pays of what its share costs other texts: its words are still being learned
+DISTINCT = 1.5  # nats of proof
+RENT = 0.35  # the part that a candidate pays of what its share costs other texts: its words are still being learned
+
+
+@inline
+def most_candidates(state: State) -> float:
+    """Free slots let more be on trial, but only as topics prove many: a few subjects scatter over many candidates."""
+    live = state.clock[0].live
+    return float(min(len(state.slots.id) - live, FIRST_CANDIDATES + CANDIDATES_A_TOPIC * live))
 
 
 @inline
 def trial_length(state: State) -> float:
-    """Free slots let more candidates wait, and for longer."""
-    return float(TRIAL * (len(state.slots.id) - state.clock[0].live) / SPARE_SLOTS)
+    return TRIAL * most_candidates(state) / SPARE_SLOTS
 
 
 @inline
@@ -35,13 +42,16 @@ def _standing(state: State, slot: int) -> float:
 
 @inline
 def failed_candidate(state: State, least: float) -> int:
-    """An empty slot, else the candidate with the lowest standing under `least`, else −1."""
-    slots, worst = state.slots, -1
+    """An empty slot if another candidate may be tried, else the one with the lowest standing under `least`, else −1."""
+    slots, worst, empty, candidates = state.slots, -1, -1, 0
     for slot in range(len(slots.id)):
-        standing = _standing(state, slot) if slots.born[slot] else -math.inf
-        if slots.id[slot] == NO_ID and standing < least:
-            worst, least = slot, standing
-    return worst
+        if not slots.born[slot]:
+            empty = slot
+        elif slots.id[slot] == NO_ID:
+            candidates += 1
+            if _standing(state, slot) < least:
+                worst, least = slot, _standing(state, slot)
+    return empty if candidates < most_candidates(state) else worst
 
 
 @inline

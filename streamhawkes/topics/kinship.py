@@ -8,10 +8,10 @@ from streamhawkes.topics.words import set_mass
 
 KINSHIP_MEMORY = 150.0  # sampled texts
 FEWEST_SAMPLES = 20.0
-TELLING = 1.5  # a word tells of a topic if it is this many times commoner there than in the corpus
-CANDIDATE_AKIN = 0.28  # the kinship, as a part of a slot's with itself, from which it joins another
-TOPIC_AKIN = 0.45
-BUSY = 0.5  # a slot joins only a topic with at least this part of its own recent share
+TELLING = 1.3  # a word tells of a topic if it is this many times commoner there than in the corpus
+SAME_SUBJECT = 0.45  # the kinship, as a part of a slot's with itself, from which it joins a topic
+SAME_STORY = 0.28  # enough for a candidate and a busy topic: a turn in a running story
+BUSY = 0.5  # the topic's recent share, as a part of the candidate's
 
 
 @inline
@@ -40,14 +40,15 @@ def forget(state: State, slot: int) -> None:
 def busiest_kin(state: State, slot: int) -> int:
     """The busiest topic that `slot` only repeats, or −1. Of two topics, the smaller joins the larger."""
     slots, candidate, found = state.slots, state.slots.id[slot] == NO_ID, -1
-    own, busiest = _mean_kinship(state, slot, slot) + 1e-4, BUSY * slots.recent[slot]
-    bar = CANDIDATE_AKIN if candidate else TOPIC_AKIN
+    own = _mean_kinship(state, slot, slot) + 1e-4
     for other in range(len(slots.id)):
         larger = candidate or slots.lasting[other] > slots.lasting[slot]
-        if larger and slots.id[other] != NO_ID and slots.recent[other] > busiest:
+        if larger and slots.id[other] != NO_ID and (found < 0 or slots.recent[other] > slots.recent[found]):
+            busy = slots.recent[other] > BUSY * slots.recent[slot]
+            bar = SAME_STORY if candidate and busy else SAME_SUBJECT
             theirs = max(_mean_kinship(state, other, other), own)  # a vague topic is nobody's kin
             if _mean_kinship(state, slot, other) ** 2 > bar**2 * own * theirs:
-                found, busiest = other, slots.recent[other]
+                found = other
     return found
 
 

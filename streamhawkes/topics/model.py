@@ -43,6 +43,7 @@ class TopicModel:
             "max_topics": max_topics,
             "corpus_gain": 1,
             "trust": 0.1,
+            "hope": 1,
             "taste_prior": 4,
             "branching": 0.5,
             "next_fit": FIT_EVERY[0],

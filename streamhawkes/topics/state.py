@@ -24,6 +24,7 @@ CLOCK = np.dtype(
         ("corpus", "f8"),  # the sum of all words' counts
         ("corpus_gain", "f8"),  # what one use adds to a word's count; it grows, so that older uses weigh less
         ("trust", "f8"),  # the weight of the topics' recent shares against their lasting ones
+        ("hope", "f8"),  # a new candidate's head start, in even shares
         ("signed", "i8"),  # texts that had a user
         ("next_fit", "i8"),  # the value of `signed` at which the kernel is fitted again
         ("latest", "f8"),  # the newest time, in epoch seconds
@@ -88,6 +89,7 @@ class Scratch(NamedTuple):
 
     likelihood: Floats  # (S) Π_w p(w | k) / p(w)
     share: Floats  # (S) the topics' shares, before the user is known
+    hope: Floats  # (S) the part of that which is a candidate's head start
     intensity: Floats  # (S) λ_mk / μ_m
     excited: Floats  # (S) the part of it that the user's earlier texts cause
     posterior: Floats  # (S) φ, not normalised
@@ -114,6 +116,6 @@ def empty_slots(max_topics: int) -> Slots:
 
 
 def empty_scratch(size: int) -> Scratch:
-    likelihood, share, intensity, excited, posterior = np.zeros((5, size))
+    vectors = np.zeros((6, size))
     bins, chosen = np.zeros(HISTORY, np.int64), np.zeros(size, np.int64)
-    return Scratch(likelihood, share, intensity, excited, posterior, np.zeros(HISTORY), bins, chosen)
+    return Scratch._make([*vectors, np.zeros(HISTORY), bins, chosen])

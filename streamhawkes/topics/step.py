@@ -7,7 +7,8 @@ from streamhawkes.topics.words import hoffman_step, read_words, vote
 
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
 NEGLIGIBLE = 0.02  # of the greatest φ
-DORMANT = 0.05  # even shares: a topic with less does not keep a like story from being tried as a new one
+HARD_RAMP = 70.0  # texts: at first only the likeliest slots learn, or all would stay alike
+DORMANT = 0.01  # even shares: a topic with less does not keep a like story from being tried as a new one
 ALWAYS_SAMPLED = 50  # a slot's first texts; after these, kinship is sampled from one text in `SAMPLING`
 SAMPLING = 8
 
@@ -36,7 +37,7 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
     clock, slots = state.clock[0], state.slots
     clock.tick += 1
     read_words(state, rows, scratch.likelihood)
-    shares.set_shares(state, scratch.share)
+    shares.set_shares(state, scratch)
     now, wait, unheard, impersonal = _set_intensity(state, scratch, time, user)
     total, by_shares, explained = _set_posterior(scratch)
     if user >= 0 and total > 0:
@@ -47,7 +48,8 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
         births.seed(state, rows, newborn)
         scratch.chosen[0], likeliest, chosen, sure, sampled = newborn, newborn, 1, 1.0, False
     else:
-        likeliest, chosen = _choose(scratch)
+        shares.adapt_hope(state, scratch, by_shares)
+        likeliest, chosen = _choose(scratch, max(NEGLIGIBLE, HARD_RAMP / (HARD_RAMP + clock.tick)))
         sure, sampled = scratch.posterior[likeliest] / total, _observe(state, scratch, rows, likeliest, unheard)
 
     begotten = _update(state, scratch, rows, likeliest, chosen, user >= 0)
@@ -102,14 +104,14 @@ def _set_posterior(scratch: Scratch) -> tuple[float, float, bool]:
 
 
 @inline
-def _choose(scratch: Scratch) -> tuple[int, int]:
+def _choose(scratch: Scratch, negligible: float) -> tuple[int, int]:
     """List the slots whose φ is not negligible. Returns the likeliest, and how many there are."""
     posterior, greatest, likeliest, chosen = scratch.posterior, 0.0, 0, 0
     for slot in range(len(posterior)):
         greatest = max(greatest, posterior[slot])
     for slot in range(len(posterior)):
         scratch.chosen[chosen] = slot
-        chosen += posterior[slot] >= NEGLIGIBLE * greatest
+        chosen += posterior[slot] >= negligible * greatest
     for index in range(chosen):
         likeliest = scratch.chosen[index] if posterior[scratch.chosen[index]] == greatest else likeliest
     return likeliest, chosen

@@ -3,13 +3,14 @@
 from streamhawkes.compiled import Floats, Ints, inline
 from streamhawkes.topics.state import Slots, State
 
-PSEUDO_WORDS = 30.0  # a topic's words are shrunk toward the corpus by this many
-FILLER = 0.15  # the share of a short text's words that come from the corpus, whatever its topic
+PSEUDO_WORDS = 12.0  # a topic's words are shrunk toward the corpus by this many
+FILLER = 0.18  # the share of a short text's words that come from the corpus, whatever its topic
 WORDINESS = 0.35  # each word past the fourth says less: words of one text are not independent
-RARE = 6.0  # added to a word's count in the corpus, so that one chance meeting proves little
+RARE = 7.0  # added to a word's count in the corpus, so that one chance meeting proves little
+RARE_RAMP = 1500.0  # texts by which half of `RARE` is added: in a small corpus every word is rare
 GREATEST_RATIO = 1e4  # 64 of these still fit in a float
 TOPIC_MEMORY = 20_000.0  # words
-EARLY_FORGETTING = 0.2  # a young topic forgets faster, as its first texts were assigned with the least knowledge
+EARLY_FORGETTING = 0.18  # a young topic forgets faster, as its first texts were assigned with the least knowledge
 CORPUS_MEMORY = 1e6  # words
 GREATEST_GAIN = 1e12
 GREATEST_LEAD = 16
@@ -21,6 +22,7 @@ def read_words(state: State, rows: Ints, likelihood: Floats) -> None:
     clock, slots, counts = state.clock[0], state.slots, state.counts
     clock.corpus_gain *= 1 + len(rows) / CORPUS_MEMORY
     clock.corpus += len(rows) * clock.corpus_gain
+    rare = RARE * clock.corpus_gain * clock.tick / (clock.tick + RARE_RAMP)
     topical = (1 - FILLER) / (1 + WORDINESS * max(len(rows) - 4, 0))
     for slot in range(len(likelihood)):
         likelihood[slot] = 1.0
@@ -28,7 +30,7 @@ def read_words(state: State, rows: Ints, likelihood: Floats) -> None:
         word = state.words[row]
         seen, word.seen = word.seen, clock.tick
         word.count += clock.corpus_gain
-        rarity = clock.corpus / (word.count + RARE * clock.corpus_gain)
+        rarity = clock.corpus / (word.count + rare)
         if seen < slots.born[word.slot]:
             word.lead = 0
         for slot in range(len(likelihood)):

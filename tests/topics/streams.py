@@ -1,0 +1,44 @@
+"""Driving the online model with a table of queries."""
+
+import numpy as np
+import pyarrow as pa
+
+from replay.lda_queries import draw_texts
+from streamhawkes.hashing import hash_strings
+from streamhawkes.topics import Tokenizer, TopicModel, TopicSettings
+
+TOKENIZER = Tokenizer(TopicSettings())
+
+
+def new_model(max_topics=8, **settings):
+    return TopicModel(max_topics, 0, TopicSettings(**settings))
+
+
+def learn(model, table):
+    columns = {name: table[name].combine_chunks() for name in table.column_names}
+    user = hash_strings(columns["user"]) if "user" in columns else None
+    weight = columns["weight"].to_numpy() if "weight" in columns else None
+    return model.learn(columns["time"].to_numpy(), TOKENIZER(columns["text"]), user, weight)
+
+
+def anonymous(texts):
+    return pa.table({"time": np.arange(len(texts), dtype=float), "text": pa.array(texts, pa.string())})
+
+
+def learn_about(model, rng, subjects, count, chances=None):
+    """Learn `count` texts without users on some of `subjects`. Returns each one's subject and topic."""
+    subject = rng.choice(subjects, count, p=chances)
+    return subject, learn(model, anonymous(draw_texts(rng, subject, 6)))
+
+
+def commonest(values):
+    return np.bincount(values).argmax()
+
+
+def leaves(tree):
+    """A saved state as plain values that `==` compares bit for bit."""
+    if isinstance(tree, dict):
+        return {name: leaves(branch) for name, branch in tree.items()}
+    if isinstance(tree, np.ndarray):
+        return [tree[name].tobytes() for name in tree.dtype.names] if tree.dtype.names else tree.tobytes()
+    return tree.to_pylist() if isinstance(tree, pa.Array) else tree

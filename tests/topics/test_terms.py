@@ -1,0 +1,142 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamhawkes.errors import InputError
+from streamhawkes.hashing import hash_strings
+from streamhawkes.topics import Tokenizer, TopicSettings
+
+PLAIN = Tokenizer(TopicSettings())
+quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+
+
+def terms_of(texts, tokenizer=PLAIN):
+    terms = tokenizer(texts if isinstance(texts, pa.Array) else pa.array(texts, pa.string()))
+    terms.strings.validate(full=True)
+    assert np.array_equal(terms.hashes, hash_strings(terms.strings))
+    strings = terms.strings.to_pylist()
+    return [strings[start:stop] for start, stop in zip(terms.offsets, terms.offsets[1:], strict=False)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        "",
+        "  \n",
+        "😂❤️1️⃣👍🏻",
+        "https://example.com/a?b=c",
+        "www.example.com",
+        "RT @ann_b: the",
+        "@müller",
+        "10,000",
+    ],
+)
+def test_some_texts_have_no_terms(text):
+    assert terms_of([text]) == [[]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("RT @ann: Fire, FIRE near #Boulder! pic.twitter.com/x1", "fire near #boulder"),
+        ("Soldiers die in war", "soldiers die war"),
+        ("the AI bill, round 12 of 2016: computer down", "ai bill round 2016 computer down"),
+        ("He won; she won't, and Ann’s dog doesn’t", "won ann dog"),
+        ("C++ &amp; c# &#39; by ann.b@example.com", "c++ c#"),
+        ("Fire in the Los Angeles hills", "fire los angeles hills"),
+        ("Er war nicht in der Stadt", "stadt"),
+        ("La policía detiene al conductor del tren", "policía detiene conductor tren"),
+        ("Baha na sa mga kalye ng Maynila", "baha kalye maynila"),
+        ("ＦＵＬＬ™ Cafe\u0301 CAFÉ soft\xadware", "full café software"),
+        ("Метеорит упал в Челябинске", "метеорит упал челябинске"),
+        ("서울 날씨", "서울 날씨"),
+        ("有馬記念", "有馬記念"),
+        ("有馬記念　予想", "有馬記念 予想"),
+        ("有馬記念を見に行った。楽しかった！#競馬好き", "有馬記念 見る 行く 楽しい #競馬好き"),
+        ("ｻｰﾊﾞｰを修正する https://ja.wikipedia.org/wiki/東京", "サーバー 修正"),
+        ("iPhoneの値段 Москва", "iphone 値段 москва"),
+        ("上海的电影", "上海 电影"),
+        ("ฝนตก", "ฝน นต ตก"),
+    ],
+)
+def test_terms(text, expected):
+    assert terms_of([text]) == [expected.split()]
+
+
+def test_a_megabyte_gives_the_first_64_terms():
+    words = [f"word{number}" for number in range(110_000)]
+    long = [" ".join(words), "x" * 10**6, "a." * 500_000, "東京に行く。" * 60_000, "next"]
+    assert terms_of(long) == [words[:64], [], [], ["東京", "行く"], ["next"]]
+
+
+def test_phrases_stay_whole():
+    tokenizer = Tokenizer(TopicSettings(phrases=["New York", "new york times", "The Who", "君の名は"]))
+    texts = ["NEW\n York Times in New York", "a new yorker, anew york", "see the who", "君の名はを見た"]
+    expected = [
+        ["new york times", "new york"],
+        ["new", "yorker", "anew", "york"],
+        ["see", "the who"],
+        ["君の名は", "見る"],
+    ]
+    assert terms_of(texts, tokenizer) == expected
+
+
+def test_own_stop_words_go_however_they_are_typed():
+    tokenizer = Tokenizer(TopicSettings(stop_words=[" ＡＣＭＥ", "COVID-19", "show hn", "予想"]))
+    assert terms_of(["Show HN: #Acme acme covid-19 show", "競馬の予想"], tokenizer) == [["show"], ["競馬"]]
+
+
+def test_own_tokenizer_replaces_the_built_in_steps():
+    tokenizer = Tokenizer(TopicSettings(stop_words=["no"]), lambda text: text.split("|"))
+    assert terms_of(["The|a b|The||no|é", None], tokenizer) == [["The", "a b", "é"], []]
+
+
+def test_own_tokenizer_must_return_terms():
+    with pytest.raises(InputError, match="list of strings, not a str"):
+        terms_of(["text"], Tokenizer(TopicSettings(), str.lower))
+
+
+def slow_terms(text):
+    """For texts without links, addresses or foreign words."""
+    words = re.findall(r"#?\w+", text.lower())
+    words = [word if re.search("[a-z]", word) else word.lstrip("#") for word in words]
+    long_enough = [word for word in words if len(word.lstrip("#")) >= (2 if re.search("[a-z]", word) else 3)]
+    return list(dict.fromkeys(word for word in long_enough if word != "the"))
+
+
+@quick
+@given(st.lists(st.sampled_from(["x", "Q", "7", " ", " #", "-", "!", "\n", " The "]), max_size=40).map("".join))
+def test_scanner_equals_its_slow_twin(text):
+    assert terms_of([text]) == [slow_terms(text)]
+
+
+PIECES = ["http://", "www.", "@", "#", "&", ";", "'t", "+", ".", "/", " ", "der", "War", "3", "東京", "の", "É", "ฝน"]
+
+
+@quick
+@given(
+    st.lists(st.none() | st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join), max_size=6)
+)
+def test_terms_do_not_depend_on_the_batch(texts):
+    alone = [terms_of([text])[0] for text in texts]
+    assert terms_of(texts) == alone
+    assert terms_of(pa.array(["Cut off", *texts, "東京"], pa.string())[1:])[:-1] == alone
+    assert terms_of(pa.array(["Cut off", *texts, "Too"], pa.string())[1:-1]) == alone
+
+
+def test_mecab_is_loaded_only_for_japanese():
+    script = """
+import sys, pyarrow
+from streamhawkes.topics import Tokenizer, TopicSettings
+for text in "café 서울 上海的电影", "天気":
+    Tokenizer(TopicSettings())(pyarrow.array([text]))
+    print("fugashi" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
