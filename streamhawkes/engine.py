@@ -253,6 +253,9 @@ class Engine(base.Estimator):
     def _supervised(self) -> bool:
         return False
 
+    def _unit_test_skips(self) -> set[str]:
+        return {"check_learn_one_constant"}  # its sample has features, but no time
+
     def _learn_all(self, events: Events) -> Ints:
         with self._lock:
             self._catch_up()

@@ -13,6 +13,7 @@ STIFFNESS = 1.0  # pseudo-events that tie each weight of a stage to the weight t
 TEMPER = 0.3  # a forecast's say is 1 / (1 + TEMPER × its size), as large counts are noisier than Poisson's
 SHOCK = 2.0  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
 SWEEPS = 3  # of EM, each time the outcomes have grown by a sixteenth
+MOST_LESSONS = 256  # between fits, since lessons with no outcome above zero teach too
 
 
 class Blend(Saved):
@@ -22,7 +23,7 @@ class Blend(Saved):
     place is needed, an outcome's credit is settled for good.
     """
 
-    SAVED = ("weights", "exposure", "settled", "kept", "outcome", "taken", "fitted", "lessons")
+    SAVED = ("weights", "exposure", "settled", "kept", "outcome", "taken", "fitted", "lessons", "fits")
 
     def __init__(self) -> None:
         self.weights = np.tile(PRIOR, (AGES, SIZES, 1))
@@ -30,7 +31,7 @@ class Blend(Saved):
         self.settled = np.zeros_like(self.weights)  # the events credited to each guess by outcomes no longer kept
         self.kept, self.outcome = Guesses(np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2))), np.zeros(KEPT)
         self.taken = self.fitted = 0  # outcomes so far, and at the last fit
-        self.lessons = 0  # since the last fit
+        self.lessons = self.fits = 0  # lessons since the last fit, and fits so far
 
     def forecast(self, guesses: Guesses) -> Floats:
         return _forecast(self.weights, guesses)
@@ -46,7 +47,7 @@ class Blend(Saved):
         shock = np.maximum(outcome[some] / (SHOCK * (mean[some] + 2)), 1)
         self.outcome[places] = say[some] * outcome[some] * (1 + np.log(shock)) / shock
         self.taken, self.lessons = self.taken + len(some), self.lessons + 1
-        if self.taken - self.fitted > min(self.fitted, 4 * KEPT) / 16:
+        if self.taken - self.fitted > min(self.fitted, 4 * KEPT) / 16 or self.lessons > min(self.fits, MOST_LESSONS):
             self._fit()
 
     def _fit(self) -> None:
@@ -58,7 +59,7 @@ class Blend(Saved):
         fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
         for sums in (self.exposure, self.settled, self.outcome):
             sums *= fading
-        self.fitted, self.lessons = self.taken, 0
+        self.fitted, self.lessons, self.fits = self.taken, 0, self.fits + 1
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.compiled import Floats, kernel
-from streamhawkes.tracking.accumulators import DECAYS, LONG, MEMORIES, SCALES
+from streamhawkes.tracking.accumulators import LONG, SCALES
 from streamhawkes.tracking.view import Reading, Stretch, View
 
 # Each kind of guess, with the weights that it has before any forecast has matured.
@@ -16,7 +16,7 @@ _KINDS = {
     "floor": (0.02,),  # one event in its lifetime
     "swell": (0.03, 0.03, 0.03),  # a long memory, times how busy the whole stream is just now
     "surge": (0.1, 0.1, 0.1),  # what a short memory has beyond the long one, and beyond chance
-    "lasting": (0.4,),  # the lesser of two of those
+    "lasting": (0.4,),  # a surge that is going on now, and was already a while ago
     "fading": (0.02, 0.02),  # a short memory that takes no notice of the clock
 }
 PRIOR = np.concatenate(list(_KINDS.values()))
@@ -33,15 +33,18 @@ class Guesses(NamedTuple):
 
 
 def guess(view: View, keys: Reading, stretch: Stretch) -> Guesses:
-    return Guesses(*_guess(keys, view.stream, view.mean(keys, stretch), stretch, view.elapsed))
+    return Guesses(
+        *_guess(keys, view.stream, view.mean(keys, stretch), stretch, view.per_count, min(view.elapsed, 1.0))
+    )
 
 
 @kernel
-def _guess(keys: Reading, stream: Floats, hawkes: Floats, stretch: Stretch, elapsed: float) -> tuple[Floats, Floats]:
+def _guess(
+    keys: Reading, stream: Floats, hawkes: Floats, stretch: Stretch, per_count: Floats, head_start: float
+) -> tuple[Floats, Floats]:
     counts, stage = np.empty((len(hawkes), GUESSES)), np.empty((len(hawkes), 2))
-    per_count, level = np.empty(SCALES), np.empty(SCALES)  # a memory longer than the stream holds only what there is
+    level = np.empty(SCALES)
     for s in range(SCALES):
-        per_count[s] = -DECAYS[s] / np.expm1(-max(elapsed, min(MEMORIES[s], 0.25)) * DECAYS[s])
         level[s] = (stream[s] + 1) * per_count[s]
     decayed, total, age = keys.decayed, keys.total, keys.age
     for key in range(len(hawkes)):
@@ -50,14 +53,14 @@ def _guess(keys: Reading, stream: Floats, hawkes: Floats, stretch: Stretch, elap
         for s in range(SCALES):
             counts[key, s] = scale * decayed[key, s] * per_count[s]
         counts[key, HAWKES] = rhythm * hawkes[key]
-        counts[key, LIFETIME] = scale * total[key] / (age[key] + min(max(elapsed, 0.25), 1.0))
+        counts[key, LIFETIME] = scale * total[key] / (age[key] + head_start)
         counts[key, FLOOR] = scale / (age[key] + 1)
         for n, (long, short) in enumerate(((4, 2), (5, 3), (6, 3))):
             counts[key, SWELL + n] = counts[key, long] * level[short] / level[long]
         for n, short in enumerate((2, 3, 4)):
             sure = scale * (decayed[key, short] - 2 * np.sqrt(decayed[key, short])) * per_count[short]
             counts[key, SURGE + n] = max(sure - counts[key, LONG], 0.0)
-        steady = max(decayed[key, 3] - decayed[key, 2], 0.0)
+        steady = max(decayed[key, 3] - decayed[key, 2], 0.0)  # the events of about a quarter to two horizons ago
         sure = scale * min(decayed[key, 1] * per_count[1], (steady - 4 * np.sqrt(steady)) * 2)
         counts[key, LASTING] = max(sure - counts[key, LONG], 0.0)
         for n, short in enumerate((2, 3)):

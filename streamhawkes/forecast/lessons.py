@@ -37,10 +37,10 @@ class Timetable(Saved):
     SAVED = ("next", "resume", "spent", "events", "tick")
 
     def __init__(self) -> None:
-        self.next: int | None = 0  # a tick, or None until `resume` events have been seen
+        self.next: int | None = TICKS  # a tick, or None until `resume` events have been seen
         self.resume = 0.0
         self.spent = 0.0
-        self.events, self.tick = 0, -TICKS  # at the last lesson
+        self.events, self.tick = 0, 0  # at the last lesson
 
     def note(self, tick: int, events: int, silent: int, keys: int) -> None:
         """A lesson was set at `tick`, after `silent` ticks without events."""

@@ -14,8 +14,9 @@ from streamhawkes.tracking.view import Reading, View
 KNOWN_AFTER = 2  # horizons; before that nothing is usual
 UNSEEN = 0.5  # the voices that a key is granted in the long memory before it has any
 CLUMPING, LEAST_CLUMPING = 2.0, 1.2  # variance over mean: of a key whose past says nothing, and of the steadiest
-DOUBT = 0.1  # the relative error of `usual`
-STEADYING = 10  # pseudo-events that hold a key's clumping to `CLUMPING`, and the stream's level to 1
+DOUBT = 0.1  # the relative error of `usual`, and up to twice that while the whole stream is busier than usual
+STEADYING = 10  # pseudo-events that hold a key's clumping to `CLUMPING`
+SAME_BURST = 6  # the last horizons, which may hold the rise itself and so say nothing of a key's noise
 
 
 class Rise(NamedTuple):
@@ -56,7 +57,7 @@ class Yardstick:
         clumping, some = np.full(len(slots), CLUMPING), np.flatnonzero(voices)
         past = history(tracker.keys.rows, slots[some], tracker.grid, at, events[some])
         clumping[some] = _clumping(past, self._pace, keys.regular[some])
-        score = surprise(voices, mean, clumping + one_more + DOUBT**2 * mean)
+        score = surprise(voices, mean, clumping + one_more + (DOUBT * (2 - 1 / level)) ** 2 * mean)
         return Rise(events, voices, level * self._usual(keys.decayed[:, LONG], events, keys.regular), score)
 
     def _measure_level(self) -> None:
@@ -97,21 +98,21 @@ def surprise(count: Floats, mean: Floats, clumping: Floats) -> Floats:
 
 
 def _level(heard: Floats, expected: Floats) -> Floats:
-    return ((heard + STEADYING) / (expected + STEADYING)).clip(min=1)
+    return ((heard - np.sqrt(np.abs(heard))) / (expected + 1)).clip(min=1)
 
 
 @kernel
 def _clumping(past: Floats, pace: Floats, regular: Ints) -> Floats:
-    """Each key's variance over mean in the horizons before the last, leaving out the one that fits worst."""
+    """Each key's variance over mean in earlier horizons, leaving out the one that fits worst."""
     clumping, exposure = np.empty(len(past)), np.full(len(pace), 1e-9)
     for row in range(len(pace)):
-        for n in range(HISTORY - 1):
+        for n in range(HISTORY - SAME_BURST):
             exposure[row] += pace[row, n]
     for key in range(len(past)):
         total = squares = worst = 0.0
-        for n in range(HISTORY - 1):
+        for n in range(HISTORY - SAME_BURST):
             total += past[key, n]
-        for n in range(HISTORY - 1):
+        for n in range(HISTORY - SAME_BURST):
             square = (past[key, n] - total / exposure[regular[key]] * pace[regular[key], n]) ** 2
             squares, worst = squares + square, max(worst, square)
         clumping[key] = max((squares - worst + STEADYING * CLUMPING) / (total + STEADYING), LEAST_CLUMPING)

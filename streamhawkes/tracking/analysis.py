@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from streamhawkes.chp import CHP
 from streamhawkes.errors import InputError
-from streamhawkes.tracking.model import Inputs, fit_window
+from streamhawkes.tracking.model import fit_window
 from streamhawkes.tracking.refresher import fit_to_learn
 from streamhawkes.tracking.tracker import Tracker
 
@@ -16,10 +16,10 @@ def window_model(tracker: Tracker) -> CHP:
     live = tracker.keys.find(key) >= 0
     if not fit_to_learn(time[live]):
         raise InputError("the window holds too few events, or too few distinct times, to fit a model to")
-    inputs = Inputs(time[live], key[live], tracker.rhythm.clock, tracker.model.roster, 0)
-    fitted, unit = fit_window(inputs, np.random.default_rng(0)), tracker.horizon
+    fitted = fit_window(time[live], key[live], tracker.rhythm.clock, tracker.model.roster, np.random.default_rng(0))
+    unit = tracker.horizon
     rates = ("baseline", "weight", "decay", "own_decay")
     process = fitted.fit.process._replace(**{name: getattr(fitted.fit.process, name) / unit for name in rates})
     slots = tracker.keys.find(fitted.keys)
     names, titles = tracker.keys.names.take(slots).cast(pa.string()), tracker.keys.titles[slots].tolist()
-    return CHP.from_process(names, inputs.time[0] + fitted.time * unit, fitted.item, process, titles)
+    return CHP.from_process(names, time[live][0] + fitted.time * unit, fitted.item, process, titles)

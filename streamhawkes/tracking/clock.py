@@ -17,18 +17,21 @@ class Clock(NamedTuple):
     zero: float  # what is subtracted, so that activity time does not jump when the clock is reset
 
 
-def reset(clock: Clock | None, speed: Floats, horizon: float, time: float, zone: ZoneInfo) -> Clock:
+def reset(clock: Clock | None, speed: Floats, horizon: float, time: float, offset: float) -> Clock:
     """A clock with `speed` at each hour of the week that reads, at `time`, what the old one does; a first reads 0."""
-    passed = np.r_[0, np.cumsum(speed)] * (HOUR / horizon)
-    offset = datetime.fromtimestamp(max(time, 0), zone).utcoffset()
-    new = Clock(passed, offset.total_seconds() if offset else 0.0, 0.0)
+    new = Clock(np.r_[0, np.cumsum(speed)] * (HOUR / horizon), offset, 0.0)
     return new._replace(zero=activity(new, time) - (activity(clock, time) if clock else 0))
+
+
+def utc_offset(zone: ZoneInfo, time: float) -> float:
+    offset = datetime.fromtimestamp(max(time, 0), zone).utcoffset()
+    return offset.total_seconds() if offset else 0.0
 
 
 @inline
 def local_hours(clock: Clock, time: float) -> float:
-    """Hours since 1970 on the wall clock."""
-    return (time + clock.utc_offset) / HOUR
+    """Hours since 1970 on the wall clock. A total stamped on the hour falls in the hour that it ends, as in a horizon."""
+    return (time + clock.utc_offset - 1e-3) / HOUR
 
 
 @inline

@@ -33,6 +33,8 @@ class Roster(NamedTuple):
 class Inputs(NamedTuple):
     time: Floats
     key: Hashes
+    panel_time: Floats  # empty unless the window is too short to show slow cascades
+    panel_key: Hashes
     clock: Clock
     roster: Roster
     seed: int
@@ -57,7 +59,7 @@ class Model(NamedTuple):
 
 class Refresh(NamedTuple):
     model: Model
-    keys: Hashes  # of the window
+    keys: Hashes  # those that it saw
     traits: dict[str, Floats]  # fields of `KEY` for each of those, and last for any other key
 
 
@@ -71,29 +73,42 @@ def first_model() -> Model:
 
 def refresh(inputs: Inputs) -> Refresh:
     rng = np.random.default_rng(inputs.seed)
-    time, item, keys, hint, fit = fit_window(inputs, rng)
-    members = np.flatnonzero(fit.process.membership.any(1))
-    process, roster = _rows(fit.process, members), inputs.roster
+    fitted = fit_window(inputs.time, inputs.key, inputs.clock, inputs.roster, rng)
+    members = np.flatnonzero(fitted.fit.process.membership.any(1))
+    process, roster, span = _rows(fitted.fit.process, members), inputs.roster, float(fitted.time[-1])
     if len(members):
-        roster = _enrol(roster, keys[members], process.membership.argmax(1), hint[members])
-    traits = {
-        "own": np.r_[fit.process.own, fit.typical_own],
-        "background": np.r_[fit.background, fit.typical_background],
-        "clumping": _clumping(fit.process, excitation_at(fit.process, time, item, time[-1]), rng),
-    }
-    return Refresh(Model(process, roster, _response(process), float(time[-1])), keys, traits)
+        roster = _enrol(roster, fitted.keys[members], process.membership.argmax(1), fitted.hint[members])
+    keys, traits = fitted.keys, _traits(fitted, rng)
+    if len(inputs.panel_time):  # it speaks for every key that is in no group
+        slow = fit_window(inputs.panel_time, inputs.panel_key, inputs.clock, None, rng)
+        loose = np.append(~np.isin(slow.keys, keys[members]), True)
+        keys = np.r_[keys[members], slow.keys[loose[:-1]]]
+        traits = {name: np.r_[traits[name][members], values[loose]] for name, values in _traits(slow, rng).items()}
+        process, span = process._replace(own_mix=slow.fit.process.own_mix), float(slow.time[-1])
+    return Refresh(Model(process, roster, _response(process), span), keys, traits)
 
 
-def fit_window(inputs: Inputs, rng: np.random.Generator) -> Fitted:
-    time = spread_ties(inputs.time, rng)
+def fit_window(time: Floats, key: Hashes, clock: Clock, roster: Roster | None, rng: np.random.Generator) -> Fitted:
+    """Fit sorted events, starting from the groups of a roster. Without one, no groups are sought."""
+    time = spread_ties(time, rng)
     order = np.argsort(time, kind="stable")
-    gaps = np.maximum(np.diff(activities(inputs.clock, time[order])), 0)
+    gaps = np.maximum(np.diff(activities(clock, time[order])), 0)
     time = np.r_[0, np.minimum(gaps, max(LONGEST_GAP * np.quantile(gaps, 0.99, method="lower"), 1.0)).cumsum()]
-    keys, item = np.unique(inputs.key[order], return_inverse=True)
+    keys, item = np.unique(key[order], return_inverse=True)
     hint = np.full(len(keys), -1)
-    _, here, there = np.intersect1d(keys, inputs.roster.keys, assume_unique=True, return_indices=True)
-    hint[here] = inputs.roster.group[there]
-    return Fitted(time, item, keys, hint, learn_window(time, item, DECAYS, hint, rng))
+    if roster:
+        _, here, there = np.intersect1d(keys, roster.keys, assume_unique=True, return_indices=True)
+        hint[here] = roster.group[there]
+    return Fitted(time, item, keys, hint, learn_window(time, item, DECAYS, hint, rng, groups=bool(roster)))
+
+
+def _traits(fitted: Fitted, rng: np.random.Generator) -> dict[str, Floats]:
+    fit, time = fitted.fit, fitted.time
+    return {
+        "own": np.r_[fit.process.own, fit.typical_own],
+        "background": np.r_[fit.background, max(fit.typical_background, 1 - fit.typical_own)],
+        "clumping": _clumping(fit.process, excitation_at(fit.process, time, fitted.item, time[-1]), rng),
+    }
 
 
 def _rows(process: Process, items: Ints) -> Process:

@@ -8,7 +8,7 @@ import numpy as np
 from streamhawkes.compiled import Bools, Floats, Records
 from streamhawkes.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, Hours
-from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset
+from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset, utc_offset
 from streamhawkes.tracking.profile import weekly_profile
 
 WEEKS = 8  # of hourly counts
@@ -28,11 +28,11 @@ class Rhythm(Saved):
 
     def __init__(self, horizon: float, zone: ZoneInfo, start: float) -> None:
         self._horizon, self._zone = horizon, zone
-        self.clock = reset(None, np.ones(WEEK), horizon, start, zone)
+        self.clock = reset(None, np.ones(WEEK), horizon, start, utc_offset(zone, start))
         today = self._day(start)
         self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
         self.first_day = today + 1  # the first whole one
-        self._schedule(0)
+        self._schedule(start, 0)
 
     def study(self, rows: Records, latest: float, coming: float, events: int) -> None:
         """Learn from the whole days so far, between the `latest` event and the `coming` one."""
@@ -42,11 +42,12 @@ class Rhythm(Saved):
         counts = self.hours.voices[hours % len(self.hours.voices)].T.astype(float, order="C")
         speed = np.ones(WEEK)
         if len(hours):
-            speed = _speed(weekly_profile(counts[:1], np.ones(len(hours)), hours[0], 0.0)[0])
+            counts = _spread_totals(counts)
+            speed = _speed(weekly_profile(counts[:1], np.ones(counts.shape[1]), hours[0], 0.0)[0])
             own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
             self.hours.rhythm[:, 1:] = own.T / (own @ speed / WEEK)
-        self.clock = reset(self.clock, speed, self._horizon, latest, self._zone)
-        self._schedule(events)
+        self.clock = reset(self.clock, speed, self._horizon, latest, utc_offset(self._zone, coming))
+        self._schedule(coming, events)
 
     @property
     def sharp(self) -> Bools:
@@ -69,11 +70,25 @@ class Rhythm(Saved):
     def _day(self, time: float) -> int:
         return math.floor(local_hours(self.clock, time) / DAY)
 
-    def _schedule(self, events: int) -> None:
-        today = int(self.hours.day[0])
-        wait = min(max((today - self.first_day) // 4, 1), 7)
-        self.due_time = (today + 1 + wait) * DAY * HOUR - self.clock.utc_offset - 1e-3
+    def _schedule(self, time: float, events: int) -> None:
+        """The next study is at a midnight, or sooner if the clocks change."""
+        wait = min(max((self._day(time) - self.first_day) // 4, 0), 6)
+        self.due_time = (self._day(time) + 1 + wait) * DAY * HOUR - self.clock.utc_offset + 1e-3
         self.due_events = events + FEWEST_EVENTS
+        if utc_offset(self._zone, self.due_time) != self.clock.utc_offset:
+            hours = np.arange(time // HOUR + 1, self.due_time / HOUR + 1) * HOUR
+            change = next(hour for hour in hours if utc_offset(self._zone, hour) != self.clock.utc_offset)
+            self.due_time, self.due_events = float(change), events
+
+
+def _spread_totals(counts: Floats) -> Floats:
+    """Counts that come only every so many hours, such as daily totals, shared among the hours up to each."""
+    stamps = np.flatnonzero(counts[0])
+    gaps = np.diff(stamps)
+    if len(gaps) < 3 or (gap := int(np.median(gaps))) == 1 or np.mean(gaps == gap) < 0.7:
+        return counts
+    widths = np.r_[stamps[0] + 1, gaps]
+    return np.ascontiguousarray((counts[:, stamps] / np.maximum(widths, gap)).repeat(widths, axis=1))
 
 
 def _speed(profile: Floats) -> Floats:

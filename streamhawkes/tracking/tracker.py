@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streamhawkes.compiled import Hashes, Ints
+from streamhawkes.compiled import Floats, Hashes, Ints, kernel
 from streamhawkes.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, KEY, TICKS, Grid, Groups, accumulate, count_voices
 from streamhawkes.tracking.clock import activities, activity
@@ -22,7 +22,7 @@ class Tracker(Saved):
 
     SAVED = (
         *("keys", "total", "blank", "heard", "groups", "members", "model", "rhythm", "refresher"),
-        *("latest", "has_users", "evicted"),
+        *("latest", "instants", "has_users", "evicted"),
     )
 
     def __init__(self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float) -> None:
@@ -36,10 +36,10 @@ class Tracker(Saved):
         self.groups = Groups(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         self.members: Ints = np.zeros(0, np.int64)  # the slot of each row of the model, or -1
         self.rhythm = Rhythm(horizon, zone, start)
-        self.refresher = Refresher(
-            horizon, seed, Inputs(np.zeros(0), self.heard[:0], self.rhythm.clock, self.model.roster, seed)
-        )
+        none = np.zeros(0), self.heard[:0]
+        self.refresher = Refresher(horizon, seed, Inputs(*none, *none, self.rhythm.clock, self.model.roster, seed))
         self.latest, self.has_users, self.evicted = start, False, 0
+        self.instants = 1  # the times at which the stream has moved on
 
     @property
     def events(self) -> int:
@@ -77,8 +77,8 @@ class Tracker(Saved):
         voices = count_voices(self.heard, self.grid, batch.time, batch.key, batch.user, batch.weight)
         where = self.rhythm.hours, self.rhythm.clock, self.grid
         accumulate(self.keys.rows, self.total, self.groups, *where, slots, batch.time, batch.weight, voices)
-        self.refresher.window.extend(batch)
-        self.latest = max(self.latest, float(batch.time.max()))
+        self.refresher.extend(batch)
+        self.latest, self.instants = _advance(self.latest, self.instants, batch.time)
         self.has_users = self.has_users or bool(batch.user.any())
         return len(slots)
 
@@ -114,3 +114,10 @@ class Tracker(Saved):
             age = now - activities(self.rhythm.clock, time[grouped])
             np.add.at(decayed, group, np.exp(-process.decay[group] * np.maximum(age, 0)))
         self.groups = Groups(roster.group, process.decay, decayed, np.full(len(decayed), now))
+
+
+@kernel
+def _advance(latest: float, instants: int, time: Floats) -> tuple[float, int]:
+    for row in range(len(time)):
+        latest, instants = max(latest, time[row]), instants + (time[row] > latest)
+    return latest, instants

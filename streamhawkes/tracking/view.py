@@ -14,6 +14,7 @@ from streamhawkes.tracking.clock import HOUR, activity_by_hour
 from streamhawkes.tracking.tracker import Tracker
 
 SURE = 4.0  # standard deviations by which a key must outrun its model for its baseline to follow
+BRIEFEST = 0.25  # the shortest memory that it follows
 
 
 class Reading(NamedTuple):
@@ -22,7 +23,6 @@ class Reading(NamedTuple):
     decayed: Floats  # (keys, SCALES)
     total: Floats  # all its events
     age: Floats
-    idle: Floats
     own: Floats
     baseline: Floats
     member: Ints
@@ -47,12 +47,23 @@ class Cascades(NamedTuple):
 class View:
     def __init__(self, tracker: Tracker, at: float) -> None:
         self.tracker, self.at, self.now = tracker, at, tracker.activity(at)
-        self.elapsed = max(self.now, 1 / 64)
+        self.elapsed = max(self.now, 0) + 1 / tracker.instants  # a first instant stands for a horizon
+        # The spacing of a stream whose events come in lumps, such as daily totals; near 0 for any other.
+        spacing = min((tracker.activity(tracker.latest) + 1) / tracker.instants, 1.0)
+        self.grain = max(spacing * (1 - tracker.instants / max(tracker.events, 1)), 1e-9)
         groups = tracker.groups
         self._excitation = groups.decayed * np.exp(-groups.decay * np.maximum(self.now - groups.last, 0))
+        self._stir = tracker.model.process.weight @ self._excitation  # what the groups add to each member's intensity
 
     def read(self, slots: Ints) -> Reading:
-        return Reading(*_read(self.tracker.keys.rows, slots, self.now, self.elapsed, self.tracker.model.span))
+        rows, span = self.tracker.keys.rows, self.tracker.model.span or self.elapsed
+        return Reading(*_read(rows, slots, self.now, self.per_count, self._stir, span, max(self.grain, BRIEFEST)))
+
+    @cached_property
+    def per_count(self) -> Floats:
+        """The steady rate that each unit of a decayed count stands for. No memory holds more than the stream has had."""
+        rate: Floats = np.expm1(-self.grain * DECAYS) / np.expm1(-self.elapsed * DECAYS) / self.grain
+        return rate
 
     @cached_property
     def stream(self) -> Floats:
@@ -116,35 +127,37 @@ class View:
 
 
 @kernel
-def _read(rows: Records, slots: Ints, now: float, elapsed: float, span: float) -> tuple[Any, ...]:
-    """A slot of -1 reads as a key without events.
+def _read(
+    rows: Records, slots: Ints, now: float, per_count: Floats, stir: Floats, span: float, briefest: float
+) -> tuple[Any, ...]:
+    """The fields of a `Reading`. A slot of -1 reads as a key without events.
 
     The baseline is the key's background share of its rate over the window's span. A refresh may be long in coming, so
-    it also follows any shorter memory that is too high for the model to explain.
+    it also takes up a surge in any shorter memory, as far as the key's own events and its groups do not explain it.
     """
     n = len(slots)
     decayed = np.zeros((n, SCALES))
-    total, age, idle, own, baseline = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    total, age, own, baseline = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
     member, regular = np.zeros(n, np.int64), np.zeros(n, np.int64)
     steady = 0
     while steady < SCALES and MEMORIES[steady] < span:
         steady += 1
-    exposure = -MEMORIES[min(steady, SCALES - 1)] * np.expm1(-elapsed * DECAYS[min(steady, SCALES - 1)])
     for key in range(n):
         if slots[key] < 0:
             continue
         row = rows[slots[key]]
-        quiet, background, surge = max(now - row.last, 0.0), np.float64(row.background), 0.0
+        quiet = max(now - row.last, 0.0)
         for s in range(SCALES):
             decayed[key, s] = row.decayed[s] * fade(quiet * DECAYS[s])
-        if decayed[key, SCALES - 1] * background**2 > SURE**2:
-            for s in range(SCALES):
-                surge = max(surge, (background * decayed[key, s] - SURE * np.sqrt(decayed[key, s])) * DECAYS[s])
-        total[key], age[key], idle[key], own[key] = row.count, max(now - row.born, 0.0), quiet, row.own
+        total[key], age[key], own[key] = row.count, max(now - row.born, 0.0), row.own
         member[key], regular[key] = row.member, row.regular
-        if span > 0 and steady < SCALES:
-            rate = decayed[key, steady] / exposure
-        else:
-            rate = total[key] / max(age[key], span if span > 0 else elapsed)
-        baseline[key] = max(background * rate, surge)
-    return (decayed, total, age, idle, own, baseline, member, regular)
+        rate = decayed[key, steady] * per_count[steady] if steady < SCALES else total[key] / max(age[key], span)
+        surge, fresh = 0.0, max(1 - own[key], 0.1)
+        margin = SURE * np.sqrt(max(row.clumping, 1 / fresh**2))
+        if decayed[key, SCALES - 1] > margin**2:
+            for s in range(steady - 1, -1, -1):
+                sure = (decayed[key, s] - margin * np.sqrt(decayed[key, s])) * per_count[s]
+                if MEMORIES[s] >= briefest and sure > rate + surge:
+                    surge = decayed[key, s] * per_count[s] - rate
+        baseline[key] = row.background * rate + max(fresh * surge - (stir[row.member] if row.member >= 0 else 0), 0)
+    return decayed, total, age, own, baseline, member, regular

@@ -1,0 +1,98 @@
+"""The tables, and the ways of asking for parts of them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from streamhawkes import Engine, InputError
+from streamhawkes.segments import MOST_SEGMENTS, SILENCE
+from streamhawkes.snapshot import SCHEMAS
+from tests.streams import DAY, HOUR, START, by_key, column, learned, merge, poisson, rows, steady
+
+NOW = START + 3 * DAY
+
+
+@pytest.fixture(scope="module")
+def engine():
+    rng = np.random.default_rng(0)
+    parts = [(*part, rng.integers(5000, size=len(part[1]))) for part in steady(rng, START, NOW)]
+    news = poisson(rng, 20, NOW - HOUR, NOW)
+    events = merge(*parts, ("News", news, np.arange(len(news))), ("bot", poisson(rng, 200, NOW - HOUR, NOW), 1))
+    text = np.where(events["item"] == "News", "volcano erupts", "football goal")
+    return learned(events | {"text": text, "title": np.char.add("About ", events["item"].astype(str))})
+
+
+def test_tables_have_their_columns_and_one_json_form(engine):
+    snapshot = engine.snapshot()
+    assert all(getattr(snapshot, kind).schema == schema for kind, schema in SCHEMAS.items())
+    parsed = json.loads(snapshot.to_json())
+    assert parsed["at"].startswith("2023-11-17T22:1") and parsed["at"].endswith("Z")
+    assert parsed["events"] == sum(row["count"] for row in parsed["items"]) and not parsed["warming"]
+    topic = by_key(snapshot.terms)["volcano"]["topic"]
+    assert set(by_key(snapshot.topics)[topic]["words"][:2]) == {"volcano", "erupts"}
+
+
+def test_top_keeps_the_first_by_each_ranking_with_the_same_figures(engine):
+    whole, top = engine.snapshot(), engine.snapshot(top=3)
+    first = {key for by in ("rising", "forecast") for key in whole.ranked("items", by, 3)["key"].to_pylist()}
+    assert set(by_key(top.items)) == first
+    for key, row in by_key(top.items).items():
+        history, path = row.pop("history"), row.pop("path")
+        assert row == by_key(whole.items)[key] and history[-1] == row["recent"]
+        assert path[-1] == {"seconds": HOUR} | {name: row[name] for name in list(path[-1])[1:]}
+        assert (np.diff([step["forecast"] for step in path]) >= 0).all()
+
+
+def test_lists_are_filled_after_leaving_keys_out(engine):
+    items = engine.snapshot(top=5, min_users=2, exclude=["NEWS", "k1"]).ranked("items", "forecast", 5)
+    assert len(items) == 5 and not {"News", "k1", "bot"} & set(by_key(items))
+    assert b"volcano" not in engine.snapshot(top=5, exclude=["Volcano"]).to_json()
+
+
+def test_any_key_can_be_looked_up_or_searched_for(engine):
+    assert engine.lookup("items", "k40") == by_key(engine.snapshot(top=100).items)["k40"]
+    assert engine.lookup("items", "nobody") is None
+    assert engine.search("items", "about K1", 2)["key"].to_pylist()[0] == "k1"
+    (topic,) = engine.search("topics", "VOLC").to_pylist()
+    assert engine.lookup("topics", topic["key"]) == topic
+    with pytest.raises(InputError, match="items, topics, terms"):
+        engine.lookup("users", "u")
+
+
+def test_a_snapshot_is_never_before_the_newest_event_and_cools_after_it(engine):
+    assert engine.snapshot(at=START).to_json() == engine.snapshot().to_json()
+    now, later = (engine.lookup("items", "bot", at) for at in (NOW, NOW + DAY))
+    assert later["recent"] == 0 and later["forecast"] < now["forecast"] / 5
+
+
+def test_each_entry_of_a_list_counts_once_and_keys_stay_text():
+    engine = learned({"time": [1, 2, 3], "item": [["007", "7", "7"], ["NA"], []], "title": ["both", "one", "none"]})
+    found = {key: (row["count"], row["title"]) for key, row in by_key(engine.snapshot().items).items()}
+    assert found == {"007": (1, None), "7": (1, None), "NA": (1, "one")}
+
+
+def test_each_row_gets_its_topic_or_null():
+    events = {"time": [1, None, 3, 4], "text": ["volcano lava", "volcano", "the", "volcano lava"]}
+    first, rejected, empty, last = Engine().learn_transform_many(events)["topic"].to_pylist()
+    assert first == last is not None and rejected is empty is None
+
+
+def test_a_segment_has_the_lists_of_its_own_events():
+    events = merge(*steady(np.random.default_rng(1), START, START + DAY))
+    small = np.isin(events["item"], ["k30", "k31"])
+    engine = learned(events | {"segment": np.where(small, "is", "en")})
+    assert engine.segments == ["en", "is"]
+    assert engine.snapshot(segment="is").items == learned(rows(events, small)).snapshot(engine.latest).items
+    assert len(engine.snapshot().items) == 40 and len(engine.snapshot(segment="xx").items) == 0
+
+
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_segments_are_bounded_and_a_silent_one_makes_room(batch):
+    names = [f"s{n}" for n in range(MOST_SEGMENTS + 5)] + ["s0", "new"]
+    time = START + np.r_[np.arange(MOST_SEGMENTS + 5), [(SILENCE + 1) * HOUR] * 2]
+    engine, events = Engine(), {"time": time, "item": np.array(names), "segment": np.array(names)}
+    for start in range(0, len(names), batch):
+        engine.learn_many(rows(events, slice(start, start + batch)))
+    assert set(engine.segments) == {*names[:MOST_SEGMENTS], "new"} - {"s1"}
+    assert engine.health()["unsegmented"] == 5 and column(engine.snapshot().items, "count").sum() == len(names)

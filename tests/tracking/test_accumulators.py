@@ -1,0 +1,113 @@
+"""The accumulators against sums over all events, in any order of arrival."""
+
+from datetime import UTC
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamhawkes.hashing import hash_strings
+from streamhawkes.tracking.accumulators import DECAYS, HISTORY
+from streamhawkes.tracking.clock import activities, activity_by_hour, reset
+from streamhawkes.tracking.counts import history, recent
+from streamhawkes.tracking.occurrences import Occurrences
+from streamhawkes.tracking.repeats import Repeats
+from streamhawkes.tracking.tracker import Tracker
+from streamhawkes.tracking.view import View
+from streamhawkes.tracking.window import SIZE, Window
+from tests.streams import START, cascades
+
+HORIZON = 80.0
+
+
+def occurrences(time, keys, weight=None, user=None):
+    names, count = pa.array([str(key) for key in keys]), len(time)
+    weight = np.ones(count, np.int64) if weight is None else np.array(weight)
+    user = np.zeros(count, np.uint64) if user is None else np.array(user, np.uint64)
+    return Occurrences(np.array(time, float), hash_strings(names), user, weight, names)
+
+
+def tracked(batch, max_keys=1000):
+    tracker = Tracker(HORIZON, max_keys, UTC, 0, START)
+    tracker.learn(batch)
+    return tracker
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.integers(-500, 3000), st.sampled_from("abc"), st.integers(1, 5)), min_size=1, max_size=40))
+def test_every_statistic_equals_its_sum_over_the_events(events):
+    seconds, keys, weight = map(np.array, zip(*events, strict=True))
+    tracker, now = tracked(occurrences(START + seconds, keys, weight)), 3040  # the end of a horizon
+    slots, rows = np.arange(tracker.keys.size), tracker.keys.rows
+    reading = View(tracker, START + now).read(slots)
+    latest, _ = recent(rows, slots, tracker.grid, START + now)
+    past = history(rows, slots, tracker.grid, START + now, latest)
+    for slot, key in enumerate(tracker.keys.names.to_pylist()):
+        age, counts = (now - seconds[keys == key]) / HORIZON, weight[keys == key]
+        assert rows["count"][slot] == counts.sum()
+        assert rows["since"][slot] == START + seconds[keys == key].min()
+        assert reading.decayed[slot] == pytest.approx(counts @ np.exp(-np.outer(age, DECAYS)), rel=1e-5, abs=1e-12)
+        assert past[slot, ::-1] == pytest.approx([counts[age // 1 == back].sum() for back in range(HISTORY)])
+
+
+def test_a_horizon_that_cuts_bins_shares_them_out():
+    tracker, slot = tracked(occurrences(START + np.arange(3013), ["a"] * 3013)), np.array([0])
+    latest, _ = recent(tracker.keys.rows, slot, tracker.grid, tracker.latest)
+    assert history(tracker.keys.rows, slot, tracker.grid, tracker.latest, latest)[0] == pytest.approx([80] * HISTORY)
+
+
+def test_a_user_is_one_voice_a_key_and_horizon():
+    seconds, users = [1, 2, 3, 4, 5, 6], [7, 7, 8, 7, 0, 0]
+    tracker = tracked(occurrences(START + np.array(seconds), "aaabaa", [1, 9, 1, 1, 2, 1], users))
+    assert recent(tracker.keys.rows, np.arange(2), tracker.grid, START + 10)[1].tolist() == [5, 1]
+    tracker.learn(occurrences([START + 200], "a", user=[7]))
+    assert recent(tracker.keys.rows, np.arange(2), tracker.grid, START + 200)[1].tolist() == [1, 0]
+
+
+def test_groups_excitation_equals_its_sum_over_the_events():
+    events = cascades(np.random.default_rng(0), 2000, 4e4, items=30, groups=3, branching=0.7, delay=2.0)
+    tracker = tracked(occurrences(events["time"], events["item"]))
+    groups, clock = tracker.groups, tracker.rhythm.clock
+    member = tracker.keys.rows["member"][tracker.keys.find(hash_strings(pa.array(events["item"])))]
+    assert len(groups.decay) == 3 and member.min() >= 0
+    for k, decay in enumerate(groups.decay):
+        ages = groups.last[k] - activities(clock, events["time"][groups.of_member[member] == k])
+        assert groups.decayed[k] == pytest.approx(np.exp(-decay * ages).sum(), rel=1e-4)
+
+
+def test_eviction_drops_the_coldest_and_a_key_comes_back_from_zero():
+    keys = ["cold", *[key for n in range(400) for key in ("hot", f"once{n}")], "cold"]
+    tracker = tracked(occurrences(START + np.arange(len(keys)), keys), max_keys=50)
+    counts = dict(zip(tracker.keys.names.to_pylist(), tracker.keys.live["count"], strict=True))
+    assert (counts["hot"], counts["cold"], counts["once399"]) == (400, 1, 1)
+    assert len(counts) <= 50 and tracker.evicted == 403 - len(counts)
+
+
+def test_the_window_holds_the_newest_events_whatever_their_weight():
+    window = Window()
+    window.extend(occurrences([1, 2], "ab", [10**9, SIZE - 15]))
+    window.extend(occurrences([3, 0], "cd", [2, 1]))
+    time, _ = window.events()
+    assert dict(zip(*np.unique(time, return_counts=True), strict=True)) == {1: 12, 2: SIZE - 15, 3: 2}
+
+
+def test_the_clock_is_the_integral_of_its_speed_and_never_jumps():
+    speed = np.random.default_rng(0).uniform(0.1, 2, 168)
+    first = reset(None, np.ones(168), 7200.0, START, 0.0)
+    clock = reset(first, speed, 7200.0, START + 36_000, 0.0)
+    minutes = START + 36_000 + np.arange(0, 2_000_000, 20.0)
+    hour = (minutes[:-1] // 3600 % 168).astype(int)
+    assert activities(clock, minutes) == pytest.approx(5 + np.r_[0, np.cumsum(speed[hour])] / 360, abs=1e-5)
+    assert activity_by_hour(clock, minutes[0], minutes[-1]) == pytest.approx(
+        np.bincount(hour, speed[hour]) / 360, abs=1e-5
+    )
+
+
+def test_repeats_are_remembered_for_a_million_ids():
+    repeats, ids = Repeats(), np.random.default_rng(0).integers(1, 2**63, 2_500_000).astype(np.uint64)
+    assert repeats.firsts(ids).all()
+    assert not repeats.firsts(ids[-1_000_000:]).any()
+    assert repeats.firsts(np.array([0, 0, 5, 5], np.uint64)).tolist() == [True, True, True, False]
+    assert len(repeats.state()["ids"]) <= 2_000_000
