@@ -14,7 +14,10 @@ const HOLD_MS = 2000; // for which the list keeps its order after the pointer mo
 
 const search = new Question("v1/search", 3000, draw);
 const lookup = new Question("v1/forecast", 500, draw);
-let view, order = [], heldUntil = 0, isLong = false;
+let view,
+  order = [],
+  heldUntil = 0,
+  isLong = false;
 
 byId("list").addEventListener("pointermove", () => (heldUntil = performance.now() + HOLD_MS));
 byId("more").addEventListener("click", () => {
@@ -57,12 +60,15 @@ function steadied(rows) {
 }
 
 function opened({ snapshot, kind, segment, key }, rows) {
-  if (key == null) return { row: rows && steadied(rows)[0], absence: "The history and forecast of what you pick appear here." };
+  if (key == null)
+    return { row: rows && steadied(rows)[0], absence: "The history and forecast of what you pick appear here." };
   const row = findRow([...snapshot[kind], ...(rows ?? [])], key);
   if (row) return { row };
   const answer = lookup.ask({ kind, key, segment });
   if (!answer) return { absence: "Looking it up…" };
   const isUnknown = [404, 422].includes(answer.status);
-  const absence = isUnknown ? `“${key}” is not among the tracked ${kind}${segment ? " of this segment" : ""}.` : "The service does not answer.";
+  const absence = isUnknown
+    ? `“${key}” is not among the tracked ${kind}${segment ? " of this segment" : ""}.`
+    : "The service does not answer.";
   return { row: answer.body.row, absence };
 }

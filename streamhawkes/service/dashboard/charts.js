@@ -10,7 +10,12 @@ const NO_POINTS = { points: { show: false } };
 /** A bar for each past horizon and one for the next. x counts horizons from now. */
 export function historyChart(box, onPoint) {
   let horizon;
-  const bars = (fill) => ({ ...NO_POINTS, fill: colour(fill), width: 0, paths: uPlot.paths.bars({ size: [0.78], radius: 0.14 }) });
+  const bars = (fill) => ({
+    ...NO_POINTS,
+    fill: colour(fill),
+    width: 0,
+    paths: uPlot.paths.bars({ size: [0.78], radius: 0.14 }),
+  });
   const unseen = { ...NO_POINTS, paths: () => null };
   const plot = chart(box, 190, onPoint, {
     series: [{}, bars("--accent"), bars("--accent-soft"), unseen, unseen, unseen],
@@ -23,7 +28,11 @@ export function historyChart(box, onPoint) {
     horizon = horizonSeconds;
     const times = [...row.history, null].map((_, index) => index - row.history.length + 0.5);
     const next = (value) => [...row.history.map(() => null), value];
-    plot.setData([times, [...row.history, null], ...[row.forecast, row.forecast_low, row.forecast_high, row.usual].map(next)]);
+    plot.setData([
+      times,
+      [...row.history, null],
+      ...[row.forecast, row.forecast_low, row.forecast_high, row.usual].map(next),
+    ]);
   };
 }
 
@@ -54,11 +63,21 @@ function chart(box, height, onPoint, { series, bands, range, splits, label, draw
     scales: { x: { time: false, range }, y: { range: (_, low, high) => [0, Math.max(1.08 * high, 1)] } },
     axes: [
       { ...axis, size: 26, grid: { show: false }, splits, values: (_, ticks) => ticks.map(label) },
-      { ...axis, size: 48, grid: { stroke: colour("--line"), width: 1 }, incrs: WHOLE_STEPS, values: (_, ticks) => ticks.map(count) },
+      {
+        ...axis,
+        size: 48,
+        grid: { stroke: colour("--line"), width: 1 },
+        incrs: WHOLE_STEPS,
+        values: (_, ticks) => ticks.map(count),
+      },
     ],
     hooks: { draw, setCursor: [({ cursor }) => onPoint(cursor.idx)] },
   };
-  const plot = new uPlot(options, series.map(() => []), box);
+  const plot = new uPlot(
+    options,
+    series.map(() => []),
+    box,
+  );
   new ResizeObserver(() => plot.setSize({ width: box.clientWidth, height })).observe(box);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw());
   return plot;

@@ -22,7 +22,14 @@ export function showDetail(view, row, absence) {
   fill(byId("figures"), figures(view, row), relatives(view, row));
   Object.assign(readings, read(view, row));
   const lines = [...readings.history, ...readings.path.slice(1)];
-  fill(byId("numbers"), el("table", {}, lines.map(([when, what]) => el("tr", {}, el("th", { scope: "row" }, when), el("td", {}, what)))));
+  fill(
+    byId("numbers"),
+    el(
+      "table",
+      {},
+      lines.map(([when, what]) => el("tr", {}, el("th", { scope: "row" }, when), el("td", {}, what))),
+    ),
+  );
   drawHistory(row, view.snapshot.horizon_seconds);
   drawPath(row);
   for (const name in pointed) showCaption(name, pointed[name]);
@@ -30,7 +37,13 @@ export function showDetail(view, row, absence) {
 
 function heading({ kind, key }, row) {
   const id = nameOf(row) !== row.key && [" ", el("bdi", {}, String(row.key))];
-  const label = el("p", { class: "label" }, el("span", {}, kind.slice(0, -1)), id, key == null && " · first in the list");
+  const label = el(
+    "p",
+    { class: "label" },
+    el("span", {}, kind.slice(0, -1)),
+    id,
+    key == null && " · first in the list",
+  );
   return [label, el("h2", {}, el("bdi", {}, nameOf(row)))];
 }
 
@@ -42,14 +55,20 @@ function summary({ snapshot }, row) {
     isNews(row) && el("b", { class: "news" }, "Rising. "),
     `${plural(count(row.recent), "event")}${users} in the last ${horizon}${usual}. Expect `,
     el("b", {}, `about ${mean(row.forecast)}`),
-    ` in the next ${horizon}, and most likely ${range(row)}.`,
+    ` in the next ${horizon}, and most likely ${range(row, " to ")}.`,
   ];
 }
 
 function figures({ status }, row) {
-  const figure = (label, value, note) => el("div", {}, el("dt", {}, label), el("dd", { class: "value" }, value), el("dd", { class: "note" }, note));
+  const figure = (label, value, note) =>
+    el("div", {}, el("dt", {}, label), el("dd", { class: "value" }, value), el("dd", { class: "note" }, note));
   const isLearned = row.branching != null;
-  const endless = (value, note) => (!isLearned ? ["–", "Not learned yet"] : value == null ? ["∞", "It keeps itself going for now"] : [mean(value), note]);
+  const endless = (value, note) =>
+    !isLearned
+      ? ["–", "Not learned yet"]
+      : value == null
+        ? ["∞", "It keeps itself going for now"]
+        : [mean(value), note];
   return el(
     "dl",
     {},
@@ -64,16 +83,22 @@ function relatives({ snapshot, kind }, row) {
   const group = snapshot.groups.find((each) => each.kind === kind && each.key === row.group);
   const chips = (label, links) => links.length > 0 && el("div", { class: "chips" }, el("h3", {}, label), links);
   return [
-    chips("Words", (row.words ?? []).map((word) => keyLink("terms", word, word))),
+    chips(
+      "Words",
+      (row.words ?? []).map((word) => keyLink("terms", word, word)),
+    ),
     chips("Topic", topic ? [keyLink("topics", topic.key, nameOf(topic))] : []),
-    chips(`In group ${row.group} with`, group ? memberLinks(snapshot, group, FELLOWS, row.key) : []),
+    chips(`In group ${row.group} with`, group ? memberLinks(group, FELLOWS, String(row.key)) : []),
   ];
 }
 
 function read({ snapshot, status }, row) {
   const horizon = snapshot.horizon_seconds;
   const end = (index) => Date.parse(snapshot.at) + 1000 * horizon * (index + 1 - row.history.length);
-  const past = row.history.map((value, index) => [`${brief(horizon)} to ${moment(end(index), status.timezone, horizon)}`, plural(count(value), "event")]);
+  const past = row.history.map((value, index) => [
+    `${brief(horizon)} to ${moment(end(index), status.timezone, horizon)}`,
+    plural(count(value), "event"),
+  ]);
   const expected = (step) => `about ${mean(step.forecast)} (${range(step)})`;
   return {
     history: [...past, [`Next ${brief(horizon)}`, expected(row)]],
@@ -84,8 +109,14 @@ function read({ snapshot, status }, row) {
 function showCaption(name, index) {
   pointed[name] = index;
   const entry = (mark, text) => el("span", { class: `mark ${mark}` }, text);
-  const legend = name === "history"
-    ? [entry("solid", "Events"), entry("soft", "Forecast"), entry("whisker", "90% range"), entry("dashed", "Usual now")]
-    : [entry("solid", "Events expected from now on"), entry("soft", "90% range")];
+  const legend =
+    name === "history"
+      ? [
+          entry("solid", "Events"),
+          entry("soft", "Forecast"),
+          entry("whisker", "90% range"),
+          entry("dashed", "Usual now"),
+        ]
+      : [entry("solid", "Events expected from now on"), entry("soft", "90% range")];
   fill(byId(`${name}-caption`), readings[name][index]?.join(": ") ?? legend);
 }

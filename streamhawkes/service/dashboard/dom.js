@@ -6,7 +6,9 @@ export const byId = (id) => document.getElementById(id);
 
 /** An element. Attributes and children that are null, undefined or false are left out. */
 export function el(tag, attributes, ...children) {
-  const node = SVG_TAGS.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const node = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) if (isShown(value)) node.setAttribute(name, value);
   node.append(...children.flat().filter(isShown));
   return node;

@@ -1,7 +1,12 @@
 // Numbers, durations and times as people read them. What is not known is a dash.
 
 const UNKNOWN = "–";
-const UNITS = [["day", "d", 86400], ["hour", "h", 3600], ["minute", "min", 60], ["second", "s", 1]];
+const UNITS = [
+  ["day", "d", 86400],
+  ["hour", "h", 3600],
+  ["minute", "min", 60],
+  ["second", "s", 1],
+];
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -12,16 +17,21 @@ export function count(value) {
 /** With a decimal while that matters. */
 export function mean(value) {
   if (value == null || Math.abs(value) >= 9.95) return count(value);
-  return (Math.round(value * 10) / 10).toFixed(1);
+  return Math.abs(value) < 0.05 ? "0" : value.toFixed(1);
+}
+
+/** Rounded down, so that nothing short of news reads as 3.0. */
+export function score(value) {
+  return mean(value && Math.floor(10 * value) / 10);
 }
 
 export function percent(share) {
   return share == null ? UNKNOWN : `${whole.format(100 * share)}%`;
 }
 
-export function range({ forecast_low, forecast_high }) {
+export function range({ forecast_low, forecast_high }, between = "–") {
   const [low, high] = [count(forecast_low), count(forecast_high)];
-  return low === high ? low : `${low}–${high}`;
+  return low === high ? low : low + between + high;
 }
 
 /** `text` is a formatted number: plural("1", "event") is "1 event". */
@@ -44,12 +54,13 @@ export function period(seconds) {
 /** A time in the service's zone, with the parts that tell apart times `step` seconds from each other. */
 export function moment(time, timeZone, step) {
   const clock = { hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };
-  const date = { day: "numeric", month: "short", year: step >= 86400 ? "numeric" : undefined };
+  const date = { day: "numeric", month: "short", year: step >= 86400 || step < 60 ? "numeric" : undefined };
   return new Date(time).toLocaleString("en-GB", { timeZone, ...date, ...(step < 86400 && clock) });
 }
 
 function inUnits(seconds) {
-  const [unit, symbol, size] = UNITS.find(([, , size]) => seconds >= 2 * size || seconds === size) ?? UNITS.at(-1);
+  const [unit, symbol, size] =
+    UNITS.find(([, , size]) => seconds >= 2 * size || (seconds === size && size < 86400)) ?? UNITS.at(-1);
   const amount = seconds / size;
   return [amount < 100 ? String(Number(amount.toPrecision(3))) : whole.format(amount), unit, symbol];
 }

@@ -37,7 +37,11 @@ function show(state = connection) {
 function showSegments() {
   const names = [...new Set([...status.segments, place.segment])].filter(Boolean).sort();
   byId("segments").hidden = !names.length;
-  fill(byId("segment"), el("option", { value: "" }, "All"), names.map((name) => el("option", { value: name }, name)));
+  fill(
+    byId("segment"),
+    el("option", { value: "" }, "All"),
+    names.map((name) => el("option", { value: name }, name)),
+  );
   if (byId("segment").value !== (place.segment ?? "")) byId("segment").value = place.segment ?? "";
 }
 
@@ -60,7 +64,9 @@ function revealDetail() {
 
 function returnTo(key) {
   if (key == null || byId("trends").contains(document.activeElement)) return;
-  byId("list").querySelector(`[data-focus="${CSS.escape(`${place.kind} ${key}`)}"]`)?.focus();
+  byId("list")
+    .querySelector(`[data-focus="${CSS.escape(`${place.kind} ${key}`)}"]`)
+    ?.focus();
 }
 
 function onKey(event) {

@@ -55,7 +55,12 @@ export async function signIn(token) {
 
 /** The answer to a question that is put again and again. `onAnswer` is called when a new one has come. */
 export class Question {
-  #path; #freshMs; #onAnswer; #url; #answer; #asked;
+  #path;
+  #freshMs;
+  #onAnswer;
+  #url;
+  #answer;
+  #asked;
 
   constructor(path, freshMs, onAnswer) {
     [this.#path, this.#freshMs, this.#onAnswer] = [path, freshMs, onAnswer];

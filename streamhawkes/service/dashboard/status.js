@@ -5,7 +5,13 @@ import { brief, count, mean, moment, percent, period, plural } from "./format.js
 import { KINDS } from "./place.js";
 import { isNews, keyLink, nameOf, ranked } from "./rows.js";
 
-const CONNECTIONS = { connecting: "Connecting", live: "Live", paused: "Paused", lost: "Disconnected", locked: "Locked" };
+const CONNECTIONS = {
+  connecting: "Connecting",
+  live: "Live",
+  paused: "Paused",
+  lost: "Disconnected",
+  locked: "Locked",
+};
 
 export function showConnection(connection, status) {
   const time = status?.at && `${moment(status.at, status.timezone, 1)} ${status.timezone}`;
@@ -30,18 +36,35 @@ function notices(connection, status) {
   return [
     ...status.problems.map((problem) => notice("The service reports a problem.", problem, "bad")),
     status.catching_up && notice("Catching up.", "The figures are behind the source until its backlog is read."),
-    status.events > 0 && status.warming &&
-      notice("Warming up.", "Too little has been seen to know what is usual. Counts are right, but take rising scores and forecasts lightly."),
+    status.events > 0 &&
+      status.warming &&
+      notice(
+        "Warming up.",
+        "Too little has been seen to know what is usual. Counts are right, but take rising scores and forecasts lightly.",
+      ),
   ];
 }
 
 function tile(label, value, note, tone) {
-  return el("div", { class: "card" }, el("dt", {}, label), el("dd", { class: `value ${tone ?? ""}` }, value), el("dd", { class: "note" }, note));
+  return el(
+    "div",
+    { class: "card" },
+    el("dt", {}, label),
+    el("dd", { class: `value ${tone ?? ""}` }, value),
+    el("dd", { class: "note" }, note),
+  );
 }
 
 function newsTile(snapshot) {
-  const news = KINDS.map((kind) => [kind, ranked(snapshot[kind].filter(isNews), "rising")]).filter(([, rows]) => rows.length);
-  if (!news.length) return tile("Rising now", "Nothing", snapshot.warming ? "Still learning what is usual" : "No count is far above its usual level");
+  const news = KINDS.map((kind) => [kind, ranked(snapshot[kind].filter(isNews), "rising")]).filter(
+    ([, rows]) => rows.length,
+  );
+  if (!news.length)
+    return tile(
+      "Rising now",
+      "Nothing",
+      snapshot.warming ? "Still learning what is usual" : "No count is far above its usual level",
+    );
   const [kind, [first]] = news[0];
   const counts = news.map(([kind, rows]) => plural(count(rows.length), kind.slice(0, -1)));
   return tile("Rising now", keyLink(kind, first.key, nameOf(first)), `In the lists: ${counts.join(", ")}`, "news");
@@ -49,17 +72,26 @@ function newsTile(snapshot) {
 
 function eventsTile(snapshot, status) {
   const rate = `${mean(status.events_per_second)} a second${snapshot.segment ? " in all segments" : ""}`;
-  return tile("Events", count(snapshot.events), status.rejected ? `${rate} · ${count(status.rejected)} rejected as damaged` : rate);
+  return tile(
+    "Events",
+    count(snapshot.events),
+    status.rejected ? `${rate} · ${count(status.rejected)} rejected as damaged` : rate,
+  );
 }
 
 function lagTile({ catching_up, lag_seconds, backlog, backlog_unit, latest, at }) {
   if (backlog == null) return tile("Lag", "Unknown", "The source cannot be reached");
-  if (catching_up) return tile("Lag", brief(Math.round(lag_seconds)), `${count(backlog)} ${backlog_unit} wait to be read`);
+  if (catching_up)
+    return tile("Lag", brief(Math.round(lag_seconds)), `${count(backlog)} ${backlog_unit} wait to be read`);
   const quiet = Math.round((Date.parse(at) - Date.parse(latest)) / 60_000);
-  return tile("Lag", "None", quiet ? `No event in the last ${period(60 * quiet)}` : "Every event is counted");
+  return tile("Lag", "None", quiet ? `No event in the last ${period(60 * quiet)}` : "Up to date with the source");
 }
 
 function accuracyTile({ forecast_error, coverage }) {
   if (coverage == null) return tile("Past forecasts", "Too early", "No forecast of 5 events or more has come due");
-  return tile("Past forecasts", `${percent(coverage)} in range`, `The aim is 90%. Typical miss: ${percent(forecast_error)}`);
+  return tile(
+    "Past forecasts",
+    `${percent(coverage)} in range`,
+    `The aim is 90%. Typical miss: ${percent(forecast_error)}`,
+  );
 }
