@@ -1,0 +1,1 @@
+"""The benchmarks: streamhawkes beside its peers, on the same data and in the same run."""

@@ -1,0 +1,41 @@
+"""Time streamhawkes beside its peers, and print Markdown tables. Run it on a quiet machine.
+
+Contenders take turns, each in a fresh process, and the best of up to three rounds counts. Work that is not a whole
+process is timed after a small rehearsal, on both sides, so that imports and loading compiled code are left out.
+"""
+
+import argparse
+import sys
+import time
+
+from replay.bench import limits, overheads, races
+from replay.bench.rows import markdown
+from replay.bench.runner import ROOT, Bench
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (
+        *(races.items, races.text, races.fit, races.simulate, races.likelihood, races.one_item),
+        *(races.learn_one, races.learn_many),
+        *(overheads.formats, overheads.languages, overheads.commands, overheads.saving),
+        *(limits.latency, limits.first_run, limits.keys, limits.growth),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m replay.bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--quick", action="store_true", help="only the small inputs")
+    parser.add_argument("--cpu", action="store_true", help="processor time of all threads, for a busy machine")
+    options = parser.parse_args()
+    if unknown := [name for name in options.parts if name not in PARTS]:
+        parser.error(f"there is no part {unknown[0]!r}; choose among {', '.join(PARTS)}")
+    bench, start = Bench(ROOT / "build/bench", options.quick, "cpu" if options.cpu else "wall"), time.monotonic()
+    for line in markdown(row for name in options.parts or PARTS for row in PARTS[name](bench)):
+        print(line, flush=True)
+    print(f"took {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

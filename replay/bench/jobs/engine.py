@@ -1,0 +1,108 @@
+# mypy: disable-error-code="import-untyped"
+"""The engine, called from Python on default settings."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from replay.bench.jobs.stream_peers import records
+from replay.bench.worker import Facts, peak_bytes, timed
+from streamhawkes import Engine
+
+_REHEARSAL = 5000  # events, from all over the log
+_FORMS: dict[str, Callable[[pa.Table], Any]] = {
+    "Arrow": lambda table: table,
+    "pandas": pa.Table.to_pandas,
+    "polars": pl.DataFrame,
+    "a dict of lists": pa.Table.to_pydict,
+    "a list of dicts": pa.Table.to_pylist,
+}
+
+
+def learn_one(path: str, topics: int = 32) -> Facts:
+    events = records(path)
+    for part in (events[:: len(events) // _REHEARSAL], events):
+        engine = Engine(max_topics=topics)
+        with timed() as facts:
+            for event in part:
+                engine.learn_one(event)
+            learned = engine.health()["events"]  # which also learns those that still wait
+    return facts | {"events": learned}
+
+
+def learn_many(path: str, form: str) -> Facts:
+    table = pa.ipc.open_stream(path).read_all()
+    for part in (_sample(table), table):
+        engine, events = Engine(), _FORMS[form](part)
+        with timed() as facts:
+            engine.learn_many(events)
+    return facts | {"events": engine.health()["events"]}
+
+
+def grow(path: str, topics: int) -> Facts:
+    """Learn a log and take one snapshot."""
+    rehearsal = Engine(max_topics=topics)
+    rehearsal.learn_many(pa.concat_batches([batch[::50] for batch in pa.ipc.open_stream(pa.OSFile(path))]))
+    rehearsal.snapshot(top=100)
+    del rehearsal
+    with timed() as facts:
+        _learned(path, topics).snapshot(top=100)
+    return facts | {"bytes": peak_bytes()}
+
+
+def hold(path: str) -> Facts:
+    """What a service does all day: a few new events, and then a snapshot or a copy of the state."""
+    engine = _learned(path)
+    events, snapshots, states = engine.health()["events"], [], []
+    last = pa.ipc.open_stream(pa.OSFile(path)).read_next_batch()[:1000].to_pydict()
+    for _ in range(3):
+        engine.learn_many(last | {"time": [(engine.latest or 0) + 1] * len(last["time"])})
+        snapshots.append(_time(lambda: engine.snapshot(top=100)))
+        states.append(_time(engine.state))
+    facts = {"events": events, "snapshot": _least(snapshots), "state": _least(states), "bytes": peak_bytes()}
+    return facts | {"keys": len(engine.snapshot().items)}
+
+
+def save_and_load(path: str, saved: str) -> Facts:
+    engine, file = _learned(path), Path(saved)
+    facts = {"save": _best(lambda: engine.save(file)), "load": _best(lambda: Engine.load(file))}
+    events, content = Engine.load(file).health()["events"], file.read_bytes()
+    facts |= {"read": _best(file.read_bytes), "write": _best(lambda: _write_through(file, content))}
+    file.unlink()
+    return facts | {"events": events, "saved_bytes": len(content)}
+
+
+def _learned(path: str, topics: int = 32) -> Engine:
+    """An engine that was fed the log a batch at a time, so that the log takes up no memory."""
+    engine = Engine(max_topics=topics)
+    for batch in pa.ipc.open_stream(pa.OSFile(path)):
+        engine.learn_many(batch)
+    return engine
+
+
+def _sample(table: pa.Table) -> pa.Table:
+    return table[:: len(table) // _REHEARSAL]
+
+
+def _write_through(path: Path, content: bytes) -> None:
+    with path.open("wb", buffering=0) as file:
+        file.write(content)
+        os.fsync(file)
+
+
+def _time(work: Callable[[], object]) -> Facts:
+    with timed() as facts:
+        work()
+    return facts
+
+
+def _best(work: Callable[[], object]) -> Facts:
+    return _least([_time(work) for _ in range(3)])
+
+
+def _least(runs: list[Facts]) -> Facts:
+    return {clock: min(run[clock] for run in runs) for clock in runs[0]}
