@@ -40,14 +40,15 @@ SCHEMAS = {
 STEP = pa.struct([(name, pa.float64()) for name in ("seconds", "forecast", "forecast_low", "forecast_high")])
 CURVES = pa.schema([("history", pa.list_(pa.float64())), ("path", pa.list_(STEP))])
 
-# `members` are the busiest keys of the group, as text, and `size` counts them all. `excites` holds, strongest first,
-# the `events` of each `group` that one event of this group directly begets.
+# `members` are the busiest keys of the group, as text, `titles` their titles or words, and `size` counts them all.
+# `excites` holds, strongest first, the `events` of each `group` that one event of this group directly begets.
 GROUPS = pa.schema(
     [
         ("key", pa.int64()),
         ("kind", pa.string()),
         ("size", pa.int64()),
         ("members", pa.list_(pa.string())),
+        ("titles", pa.list_(pa.string())),
         ("forecast", pa.float64()),
         ("branching", pa.float64()),
         ("half_life_seconds", pa.float64()),

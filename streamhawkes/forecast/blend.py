@@ -9,8 +9,7 @@ from streamhawkes.saved import Saved
 
 KEPT = 16_384  # outcomes above zero that EM goes over again
 MEMORY = 50, 16_384  # an outcome has faded once so many lessons, and so many outcomes, have followed it
-STIFFNESS = 1.0  # pseudo-events that tie each weight of a stage to the weight that all stages share
-TEMPER = 0.3  # a forecast's say is 1 / (1 + TEMPER × its size), as large counts are noisier than Poisson's
+STIFFNESS = 0.3  # pseudo-events that tie each weight to its prior
 SHOCK = 2.0  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
 SWEEPS = 3  # of EM, each time the outcomes have grown by a sixteenth
 MOST_LESSONS = 256  # between fits, since lessons with no outcome above zero teach too
@@ -23,7 +22,7 @@ class Blend(Saved):
     place is needed, an outcome's credit is settled for good.
     """
 
-    SAVED = ("weights", "exposure", "settled", "kept", "outcome", "taken", "fitted", "lessons", "fits")
+    SAVED = ("weights", "exposure", "settled", "kept", "outcome", "taken", "fitted", "lessons", "fits", "noise")
 
     def __init__(self) -> None:
         self.weights = np.tile(PRIOR, (AGES, SIZES, 1))
@@ -32,13 +31,15 @@ class Blend(Saved):
         self.kept, self.outcome = Guesses(np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2))), np.zeros(KEPT)
         self.taken = self.fitted = 0  # outcomes so far, and at the last fit
         self.lessons = self.fits = 0  # lessons since the last fit, and fits so far
+        self.noise = 0.5  # the relative variance of outcomes beyond Poisson's, which limits a large forecast's say
 
     def forecast(self, guesses: Guesses) -> Floats:
         return _forecast(self.weights, guesses)
 
     def learn(self, guesses: Guesses, mean: Floats, outcome: Floats, stands_for: Floats) -> None:
         """Take the outcomes of the forecasts `mean` for a sample of keys, each of which `stands_for` so many."""
-        say, some = stands_for / (1 + TEMPER * mean), np.flatnonzero(outcome)
+        self.noise = _follow_noise(self.noise, mean, outcome)
+        say, some = stands_for / (1 + self.noise * mean), np.flatnonzero(outcome)
         _expose(self.exposure, guesses, say)
         places = (self.taken + np.arange(len(some))) % KEPT
         if self.taken + len(some) > KEPT:
@@ -54,8 +55,7 @@ class Blend(Saved):
         for _ in range(SWEEPS):
             credit = self.settled.copy()
             _credit(credit, self.weights, self.kept, self.outcome, np.arange(min(self.taken, KEPT)))
-            shared = (credit.sum((0, 1)) + 1) / (self.exposure.sum((0, 1)) + 1 / PRIOR)
-            self.weights = (credit + STIFFNESS) / (self.exposure + STIFFNESS / shared)
+            self.weights = (credit + STIFFNESS) / (self.exposure + STIFFNESS / PRIOR)
         fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
         for sums in (self.exposure, self.settled, self.outcome):
             sums *= fading
@@ -88,6 +88,16 @@ def _forecast(weights: Floats, guesses: Guesses) -> Floats:
     for key in range(len(counts)):
         mean[key] = _blend(weights, counts, stage, key)
     return mean
+
+
+@kernel
+def _follow_noise(noise: float, mean: Floats, outcome: Floats) -> float:
+    excess, judged = 0.0, 0
+    for key in range(len(mean)):
+        if mean[key] >= 2:
+            excess += min(((outcome[key] - mean[key]) ** 2 - mean[key]) / mean[key] ** 2, 4.0)
+            judged += 1
+    return max(noise + min(judged / 100, 0.25) * (excess / max(judged, 1) - noise), 1e-9)
 
 
 @lean_kernel

@@ -65,6 +65,12 @@ def _quantiles(errors: Floats) -> Floats:
                     part = (TAILS[side] - below) / share[place]
                     quantiles[level, side] = _EDGES[place] + part * (_EDGES[place + 1] - _EDGES[place])
             below += share[place]
+    for level in range(LEVELS - 2, -1, -1):  # a smaller forecast never has higher bounds
+        centre, spread, _ = _scale(SMALLEST * 2.0**level, 1.0)
+        next_centre, next_spread, _ = _scale(SMALLEST * 2.0 ** (level + 1), 1.0)
+        for side in range(2):
+            ceiling = (max(next_centre + quantiles[level + 1, side] * next_spread, 0.0) - centre) / spread
+            quantiles[level, side] = min(quantiles[level, side], ceiling)
     return quantiles
 
 

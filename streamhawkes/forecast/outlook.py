@@ -114,7 +114,8 @@ class Outlook:
         )
         shape = np.maximum.accumulate(shape, axis=1)
         means = (mean[:, None] * (shape / shape[:, -1:])).ravel()
-        low, high = self._forecaster.intervals.around(means, clumping.repeat(PATH_STEPS))
+        bounds = np.reshape(self._forecaster.intervals.around(means, clumping.repeat(PATH_STEPS)), (2, *shape.shape))
+        low, high = np.minimum.accumulate(bounds[:, :, ::-1], axis=2)[:, :, ::-1].reshape(2, -1)  # counts never fall
         steps = pa.StructArray.from_arrays([np.tile(seconds, len(mean)), means, low, high], fields=list(STEP))
         return _lists(steps, shape.shape)
 

@@ -30,7 +30,7 @@ def utc_offset(zone: ZoneInfo, time: float) -> float:
 
 @inline
 def local_hours(clock: Clock, time: float) -> float:
-    """Hours since 1970 on the wall clock. A total stamped on the hour falls in the hour that it ends, as in a horizon."""
+    """Hours since 1970 on the wall clock. A total stamped on the hour falls in the hour that it ends."""
     return (time + clock.utc_offset - 1e-3) / HOUR
 
 

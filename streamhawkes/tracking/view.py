@@ -46,11 +46,12 @@ class Cascades(NamedTuple):
 
 class View:
     def __init__(self, tracker: Tracker, at: float) -> None:
-        self.tracker, self.at, self.now = tracker, at, tracker.activity(at)
-        self.elapsed = max(self.now, 0) + 1 / tracker.instants  # a first instant stands for a horizon
+        self.tracker, self.at, latest = tracker, at, tracker.activity(tracker.latest)
         # The spacing of a stream whose events come in lumps, such as daily totals; near 0 for any other.
-        spacing = min((tracker.activity(tracker.latest) + 1) / tracker.instants, 1.0)
+        spacing = min((latest + 1) / tracker.instants, 1.0)
         self.grain = max(spacing * (1 - tracker.instants / max(tracker.events, 1)), 1e-9)
+        self.now = max(tracker.activity(at) - self.grain, latest)  # silence says nothing until the next lump is due
+        self.elapsed = self.now + 1 / tracker.instants  # a first instant stands for a horizon
         groups = tracker.groups
         self._excitation = groups.decayed * np.exp(-groups.decay * np.maximum(self.now - groups.last, 0))
         self._stir = tracker.model.process.weight @ self._excitation  # what the groups add to each member's intensity
@@ -61,7 +62,7 @@ class View:
 
     @cached_property
     def per_count(self) -> Floats:
-        """The steady rate that each unit of a decayed count stands for. No memory holds more than the stream has had."""
+        """The steady rate that each unit of a decayed count stands for. No memory outreaches the stream."""
         rate: Floats = np.expm1(-self.grain * DECAYS) / np.expm1(-self.elapsed * DECAYS) / self.grain
         return rate
 

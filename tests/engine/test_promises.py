@@ -4,6 +4,7 @@ import copy
 import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -54,7 +55,7 @@ def whole(events):
 def test_batches_snapshots_and_restarts_change_nothing(events, whole, tmp_path_factory, cuts):
     engine, path = Engine(**SETTINGS), tmp_path_factory.mktemp("state") / "engine"
     edges = [0, *sorted(cuts), None]
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         engine.learn_many(rows(events, slice(start, stop)))
         engine.snapshot(at=START + 30 * DAY, top=3)
         engine.save(path)

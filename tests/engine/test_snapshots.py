@@ -41,7 +41,7 @@ def test_top_keeps_the_first_by_each_ranking_with_the_same_figures(engine):
         history, path = row.pop("history"), row.pop("path")
         assert row == by_key(whole.items)[key] and history[-1] == row["recent"]
         assert path[-1] == {"seconds": HOUR} | {name: row[name] for name in list(path[-1])[1:]}
-        assert (np.diff([step["forecast"] for step in path]) >= 0).all()
+        assert (np.diff([list(step.values()) for step in path], axis=0) >= 0).all()
 
 
 def test_lists_are_filled_after_leaving_keys_out(engine):

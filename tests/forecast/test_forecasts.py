@@ -44,6 +44,16 @@ def test_daily_totals_with_a_weekly_rhythm():
         assert row["recent"] == events["weight"][last * 20 + 19] and row["rising_score"] < 3
 
 
+@pytest.mark.parametrize(("scale", "error"), [(1, 0.04), (10**4, 0.002)])
+def test_steady_daily_totals_are_forecast_closely_at_any_time_of_day(scale, error):
+    days, rate = np.arange(60).repeat(20), scale * np.geomspace(50, 1000, 20)
+    weight = np.random.default_rng(0).poisson(np.tile(rate, 60))
+    engine = learned({"time": START + days * DAY, "item": np.tile(np.arange(20), 60), "weight": weight}, horizon="1d")
+    for hours in (0, 7):
+        forecast = column(engine.snapshot(engine.latest + hours * HOUR).items, "forecast")
+        assert np.mean(abs(forecast / rate - 1)) < error
+
+
 def test_ten_events_an_hour():
     found = items(merge(*steady(np.random.default_rng(0), START, START + WEEK, keys=10, top_rate=3.4)))
     assert sum(row["forecast"] for row in found.values()) == pytest.approx(10, rel=0.2) and not rising(found)

@@ -41,14 +41,18 @@ def test_every_statistic_equals_its_sum_over_the_events(events):
     seconds, keys, weight = map(np.array, zip(*events, strict=True))
     tracker, now = tracked(occurrences(START + seconds, keys, weight)), 3040  # the end of a horizon
     slots, rows = np.arange(tracker.keys.size), tracker.keys.rows
-    reading = View(tracker, START + now).read(slots)
+    view = View(tracker, START + now)
+    reading = view.read(slots)
     latest, _ = recent(rows, slots, tracker.grid, START + now)
     past = history(rows, slots, tracker.grid, START + now, latest)
+    held = min(view.grain, (START + now - tracker.latest) / HORIZON)
     for slot, key in enumerate(tracker.keys.names.to_pylist()):
         age, counts = (now - seconds[keys == key]) / HORIZON, weight[keys == key]
         assert rows["count"][slot] == counts.sum()
         assert rows["since"][slot] == START + seconds[keys == key].min()
-        assert reading.decayed[slot] == pytest.approx(counts @ np.exp(-np.outer(age, DECAYS)), rel=1e-5, abs=1e-12)
+        assert reading.decayed[slot] == pytest.approx(
+            counts @ np.exp(-np.outer(age - held, DECAYS)), rel=1e-5, abs=1e-12
+        )
         assert past[slot, ::-1] == pytest.approx([counts[age // 1 == back].sum() for back in range(HISTORY)])
 
 
