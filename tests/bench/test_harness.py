@@ -24,7 +24,8 @@ def test_the_best_round_of_the_fastest_peer_that_did_the_job_counts(tmp_path):
     assert list(markdown([versus("work", 10, Bench(tmp_path).race(contenders, 10), 2)]))[1:] == [
         "| work | events | streamhawkes | beside | its time | ratio | goal | met | notes |",
         "| --- | --- | --- | --- | --- | --- | --- | --- | --- |",
-        "| work | 10 | 2.00 s | quick | 5.00 s | 2.50x | 2x | yes | slow: 9.00 s; lazy: failed (took in 9 events of 10) |",
+        "| work | 10 | 2.00 s | quick | 5.00 s | 2.50x | 2x | yes | slow: 9.00 s; "
+        "lazy: failed (took in 9 events of 10) |",
     ]
 
 
