@@ -12,7 +12,7 @@ from streamhawkes.topics.words import set_mass
 LOYAL = 2  # the lead in the vote from which a word belongs to its topic
 LEAN_STEP = 0.15
 ACCORD_MEMORY = 60.0  # texts
-DIVIDED = 0.7  # agreement beyond chance (Cohen's κ) from which a topic is split
+DIVIDED = 0.62  # agreement beyond chance (Cohen's κ) from which a topic is split
 SHARP = 1.5  # a word goes wholly to one side from a leaning of a third
 KEPT = 0.7  # of its counts: the rare words' sides are guesses
 

@@ -4,7 +4,7 @@ from streamhawkes.compiled import Floats, Ints, inline
 from streamhawkes.topics.state import Slots, State
 
 PSEUDO_WORDS = 12.0  # a topic's words are shrunk toward the corpus by this many
-FILLER = 0.18  # the share of a short text's words that come from the corpus, whatever its topic
+FILLER = 0.2  # the share of a short text's words that come from the corpus, whatever its topic
 WORDINESS = 0.35  # each word past the fourth says less: words of one text are not independent
 RARE = 7.0  # added to a word's count in the corpus, so that one chance meeting proves little
 RARE_RAMP = 1500.0  # texts by which half of `RARE` is added: in a small corpus every word is rare
