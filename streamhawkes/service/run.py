@@ -16,6 +16,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+import pyarrow as pa
+
 from streamhawkes.engine import Engine
 from streamhawkes.errors import InputError
 from streamhawkes.events import Fields
@@ -132,12 +134,14 @@ def _rehearse() -> None:
 
 def _predict(service: Service, plan: Plan) -> None:
     rest = 0.0
+    gc.freeze()  # a collection stops all threads, and so must not walk the many objects that start-up leaves
     while not service.stopping.wait(rest):
         was_ready = service.predictor.ready
         view = service.predictor.predict()
         service.alerts.check(view)
+        gc.collect()  # kafka-python leaves each fetch's buffers in a cycle, of too few objects to set off a collection
         if service.predictor.ready and not was_ready:
-            gc.freeze()  # a full collection would walk every object of numba's, with all threads stopped
+            gc.freeze()
             plan.on_ready()
         rest = max(1 - view.seconds, min(view.seconds, 1))  # slow snapshots still leave ingest its turn
 
@@ -145,6 +149,7 @@ def _predict(service: Service, plan: Plan) -> None:
 def _save(service: Service, plan: Plan) -> None:
     while not service.stopping.wait(plan.checkpoint_seconds):
         service.saver.save_if_changed()
+        pa.system_memory_pool().release_unused()  # malloc would keep the room that the state's copy took
 
 
 def _send_snapshots(service: Service, plan: Plan) -> None:
