@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -44,3 +46,18 @@ def fade(age: float) -> float:
     series = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
     scale = np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
     return float(series * scale) if age < 600.0 else 0.0
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """In a kernel: start loading the memory `offset` bytes into an array, which will be written to soon."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [byte], ir.FunctionType(ir.VoidType(), [byte, *[number] * 3])
+        )
+        builder.call(hint, [builder.gep(builder.bitcast(data, byte), [arguments[1]]), number(1), number(3), number(1)])
+
+    return numba.void(array, numba.int64), emit

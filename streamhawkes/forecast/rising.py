@@ -12,7 +12,7 @@ from streamhawkes.tracking.counts import active, history, recent
 from streamhawkes.tracking.view import Reading, View
 
 KNOWN_AFTER = 2  # horizons; before that nothing is usual
-UNSEEN = 0.5  # the voices that a key is granted in the long memory before it has any
+UNSEEN = 2.0  # voices that every key is granted in the long memory, so that a new one needs four or so to be news
 CLUMPING, LEAST_CLUMPING = 2.0, 1.2  # variance over mean: of a key whose past says nothing, and of the steadiest
 DOUBT = 0.1  # the relative error of `usual`, and up to twice that while the whole stream is busier than usual
 STEADYING = 10  # pseudo-events that hold a key's clumping to `CLUMPING`
@@ -52,7 +52,7 @@ class Yardstick:
         usual = self._usual(self._view.voices(tracker.keys.rows, slots), voices, keys.regular)
         level = _level(self._heard - self._ordinary(voices, usual), (self._expected - usual).clip(min=0))
         one_more = level * self._pace[keys.regular, -1] / self._exposure  # what one more past voice would add
-        mean = level * usual + UNSEEN * one_more
+        mean = level * usual + UNSEEN * np.maximum(one_more, 1 / self._exposure)
 
         clumping, some = np.full(len(slots), CLUMPING), np.flatnonzero(voices)
         past = history(tracker.keys.rows, slots[some], tracker.grid, at, events[some])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhawkes.compiled import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel
+from streamhawkes.compiled import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel, prefetch
 from streamhawkes.hashing import MISSING, scramble
 from streamhawkes.tracking.clock import DAY, WEEK, Clock, activity, local_hours
 
@@ -37,6 +37,9 @@ KEY = np.dtype(
     ],
     align=True,
 )
+ROW_BYTES = KEY.itemsize
+AHEAD = 6  # events by which a key's row is fetched early
+TOGETHER = 1 / 256  # horizons within which the stream's total takes events as simultaneous, to spare their decay
 
 
 class Grid(NamedTuple):
@@ -85,12 +88,17 @@ def count_voices(heard: Hashes, grid: Grid, time: Floats, key: Hashes, user: Has
 @lean_kernel
 def accumulate(
     rows: Records, total: Records, groups: Groups, hours: Hours, clock: Clock, grid: Grid,
-    slots: Ints, time: Floats, weight: Ints, voices: Ints,
+    slots: Ints, time: Floats, weight: Ints, voices: Ints, fades: Floats,
 ) -> None:  # fmt: skip
-    """Add each event to its key's row, to the stream's `total`, to its group, and to its hour."""
+    """Add each event to its key's row, to the stream's `total`, to its group, and to its hour.
+
+    `fades` is room for a number a scale. A loop over it vectorises, where one of a known length is only unrolled.
+    """
     ring = len(hours.voices)
     hour, place = -(2**62), -1
     for n in range(len(slots)):
+        for line in range(0, ROW_BYTES, 64):
+            prefetch(rows, slots[min(n + AHEAD, len(slots) - 1)] * ROW_BYTES + line)
         row, now, tick = rows[slots[n]], activity(clock, time[n]), tick_of(grid, time[n])
         current = int(np.floor(local_hours(clock, time[n])))
         if current != hour:
@@ -98,10 +106,15 @@ def accumulate(
             place = hour % ring if _open_day(hours, hour // DAY) else -1
         if row.count == 0 or time[n] < row.since:
             _begin(row, time[n], now, tick)
-        _add_decayed(row, now, weight[n], voices[n], hours.rhythm[hour % WEEK, row.regular])
+        _add_decayed(row, now, weight[n], voices[n], hours.rhythm[hour % WEEK, row.regular], fades)
         _add_recent(row, tick, weight[n], voices[n])
         row.count += weight[n]
-        _add_decayed(total[0], now, weight[n], voices[n], 1.0)
+        if abs(now - total[0].last) < TOGETHER:
+            for s in range(SCALES):
+                total[0].decayed[s] += weight[n]
+            total[0].voices += voices[n]
+        else:
+            _add_decayed(total[0], now, weight[n], voices[n], 1.0, fades)
         if row.member >= 0:
             k = groups.of_member[row.member]
             kept, added = _fades(now - groups.last[k], groups.decay[k])
@@ -138,13 +151,18 @@ def _fades(gap: float, decay: float) -> tuple[float, float]:
 
 
 @inline
-def _add_decayed(row: Any, now: float, events: int, voices: int, rhythm: float) -> None:
+def _add_decayed(row: Any, now: float, events: int, voices: int, rhythm: float, fades: Floats) -> None:
     gap, level = now - row.last, events / rhythm
-    for s in range(SCALES):
-        kept, added = _fades(gap, DECAYS[s])
-        row.decayed[s] = row.decayed[s] * kept + level * added
-    kept, added = _fades(gap, DECAYS[LONG])
-    row.voices = row.voices * kept + voices / rhythm * added
+    for s in range(len(fades)):
+        fades[s] = fade(abs(gap) * DECAYS[s])
+    if gap >= 0:
+        for s in range(SCALES):
+            row.decayed[s] = row.decayed[s] * fades[s] + level
+        row.voices = row.voices * fades[LONG] + voices / rhythm
+    else:
+        for s in range(SCALES):
+            row.decayed[s] += level * fades[s]
+        row.voices += voices / rhythm * fades[LONG]
     row.last = max(row.last, now)
 
 

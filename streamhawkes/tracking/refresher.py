@@ -16,8 +16,8 @@ from streamhawkes.tracking.window import SIZE, Window
 
 FIRST = 64  # events before the first refresh
 FEWEST_INSTANTS = 16  # in a window whose timing says anything
-REST = 24  # horizons between refreshes of a full window, unless...
-LONGEST_REST = 32 * SIZE  # ...the stream doubles, or this many events come, sooner
+REST = 24  # horizons between refreshes of a full window (one while it fills), unless...
+LONGEST_REST = 32 * SIZE  # ...the stream grows fourfold, or this many events come, sooner
 SHORT = 16  # horizons; a window that spans fewer needs the panel beside it
 
 
@@ -50,7 +50,7 @@ class Refresher(Saved):
         """Times and event counts: the next step is due once both of any pair have passed."""
         return [
             (self.rest_until, self.due_events),
-            (-np.inf, self.started + min(max(self.started, SIZE), LONGEST_REST)),
+            (-np.inf, self.started + min(max(3 * self.started, FIRST), LONGEST_REST)),
         ]
 
     def step(self, clock: Clock, roster: Roster, latest: float) -> Refresh | None:
@@ -86,7 +86,7 @@ class Refresher(Saved):
 
     def _schedule(self, latest: float) -> None:
         self.due_events = max(self.started + min(self.started, SIZE) // 2, self.window.written + 1)
-        self.rest_until = latest + REST * self._horizon if self.started >= SIZE else -np.inf
+        self.rest_until = latest + self._horizon * (REST if self.started >= SIZE else 1)
 
     def _launch(self, inputs: Inputs) -> None:
         pool = ThreadPoolExecutor(1, "refresh")

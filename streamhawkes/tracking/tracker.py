@@ -6,7 +6,7 @@ import numpy as np
 
 from streamhawkes.compiled import Floats, Hashes, Ints, kernel
 from streamhawkes.saved import Saved
-from streamhawkes.tracking.accumulators import DECAYS, KEY, TICKS, Grid, Groups, accumulate, count_voices
+from streamhawkes.tracking.accumulators import DECAYS, KEY, SCALES, TICKS, Grid, Groups, accumulate, count_voices
 from streamhawkes.tracking.clock import activities, activity
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.model import Inputs, Refresh, first_model
@@ -76,7 +76,9 @@ class Tracker(Saved):
         batch = batch if len(slots) == len(batch) else batch[: len(slots)]
         voices = count_voices(self.heard, self.grid, batch.time, batch.key, batch.user, batch.weight)
         where = self.rhythm.hours, self.rhythm.clock, self.grid
-        accumulate(self.keys.rows, self.total, self.groups, *where, slots, batch.time, batch.weight, voices)
+        accumulate(
+            self.keys.rows, self.total, self.groups, *where, slots, batch.time, batch.weight, voices, np.empty(SCALES)
+        )
         self.refresher.extend(batch)
         self.latest, self.instants = _advance(self.latest, self.instants, batch.time)
         self.has_users = self.has_users or bool(batch.user.any())
