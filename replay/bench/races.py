@@ -9,6 +9,7 @@ from replay.bench.worker import Facts
 
 AS_JSON = "--horizon", "1h", "--json"
 _HAWKES_PEERS = {"intensify": "intensify", "hawkes-rs": "hawkes_rs", "tick": "tick"}  # packages, and their jobs
+_TICK_STEPS = {4_000: 1, 100_000: 5}  # for so many events of 100 items; more steps predict no better
 _CLOSE = 3  # a peer this many times slower than the fastest on the small input is spared the large one
 
 
@@ -33,9 +34,9 @@ def text(bench: Bench) -> Iterator[Row]:
 
 
 def fit(bench: Bench) -> Iterator[Row]:
-    for events in bench.sizes(4_000, 100_000):
+    for events in bench.sizes(*_TICK_STEPS):
         log, _ = bench.input("cascades", ".npz", events, 100)
-        tick = bench.peer("tick", "hawkes_peers.tick_fit", log, 5)
+        tick = bench.peer("tick", "hawkes_peers.tick_fit", log, _TICK_STEPS[events])
         sweeps = _sweeps_to_reach(bench, log, bench.once(tick))
         runs = bench.race({"ours": bench.job("models.fit", "CHP", log, sweeps), "tick": tick})
         _require_as_good(runs, "tick", 0)

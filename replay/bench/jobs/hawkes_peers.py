@@ -24,7 +24,8 @@ def tick_fit(path: str, steps: int) -> Facts:
     with timed() as facts:
         model = HawkesADM4(_DECAY, max_iter=1, em_max_iter=steps, n_threads=os.cpu_count())
         model.fit(events, log.end, baseline, adjacency)
-    return facts | log.judge(log.score(model.baseline, model.adjacency, _DECAY))
+    possible = np.where(model.baseline > 0, model.baseline, baseline)  # it rules out items that have had no event
+    return facts | log.judge(log.score(possible, model.adjacency, _DECAY))
 
 
 def intensify_fit(path: str) -> Facts:

@@ -22,7 +22,7 @@ from streamhawkes.hawkes.thinning import simulate
 START = 1_735_689_600.0  # 2025-01-01 UTC
 HELD_OUT = 10_000  # events after those that a model is fitted to
 _LEXICON, _VOCABULARY, _SHARED = 20_000, 2000, 0.3  # words in all, words of a topic, and a text's share of common ones
-_KANJI = "日本人年大中会社国学生時間地方自分事業者合同行発新場内前後上下金高政経済市電気車海山川天空食店道話"
+_KANJI = "日本人年大中会社国学生時間地方自分事業者合同行発新場内前後上下金高政経済市電気車海山川天空食店道話花雨"
 
 
 def shares(path: str, events: int) -> Facts:
