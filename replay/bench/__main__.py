@@ -7,9 +7,10 @@ process is timed after a small rehearsal, on both sides, so that imports and loa
 import argparse
 import sys
 import time
+from collections.abc import Iterable, Iterator
 
 from replay.bench import limits, overheads, races
-from replay.bench.rows import markdown
+from replay.bench.rows import Row, markdown
 from replay.bench.runner import ROOT, Bench
 
 PARTS = {
@@ -31,10 +32,16 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := [name for name in options.parts if name not in PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; choose among {', '.join(PARTS)}")
-    bench, start = Bench(ROOT / "build/bench", options.quick, "cpu" if options.cpu else "wall"), time.monotonic()
-    for line in markdown(row for name in options.parts or PARTS for row in PARTS[name](bench)):
+    bench = Bench(ROOT / "build/bench", options.quick, "cpu" if options.cpu else "wall")
+    for line in markdown(_rows(bench, options.parts or PARTS)):
         print(line, flush=True)
-    print(f"took {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+
+def _rows(bench: Bench, names: Iterable[str]) -> Iterator[Row]:
+    for name in names:
+        start = time.monotonic()
+        yield from PARTS[name](bench)
+        print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 
 from replay.bench.races import AS_JSON
 from replay.bench.rows import Row, duration, multiple, ratio, size, verdict, within
-from replay.bench.runner import Bench
+from replay.bench.runner import COMPILING, Bench
 
 MOST_GROWTH = 12  # in time, for ten times the work
 
@@ -22,7 +22,7 @@ def first_run(bench: Bench) -> Iterator[Row]:
     log, _ = bench.input("news", ".jsonl", 20_000)  # long enough to reach every kernel that a replay needs
     with TemporaryDirectory() as empty:
         run = bench.once(bench.command("replay", log, *AS_JSON, NUMBA_CACHE_DIR=empty))
-    if "failed" not in run and "compiling" not in run["stderr"]:
+    if "failed" not in run and COMPILING not in run["stderr"]:
         run = {"failed": "it did not say that it was compiling"}
     yield within("the first `replay`, which compiles", run, "seconds", 60)
 

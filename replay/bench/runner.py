@@ -20,7 +20,9 @@ from replay.bench.worker import Facts
 
 ROOT = Path(__file__).parents[2]
 PINS = Path(__file__).with_name("peers.txt")
-ROUNDS, PATIENCE = 3, 20  # a race starts no further round after so many seconds
+ROUNDS, PATIENCE = 3, 12  # a race starts no further round after so many seconds
+
+COMPILING = "compiling"  # in what a process says when kernels were not yet cached
 
 Contender = Callable[[], Facts]
 
@@ -77,6 +79,8 @@ class Bench:
                 before = best.get(name, {"seconds": float("inf")})
                 if "failed" not in before:
                     run = self.once(contender, events)
+                    if COMPILING in run.get("stderr", ""):
+                        run = self.once(contender, events)
                     best[name] = before if run.get("seconds", 0) > before["seconds"] else run
                     spent += run.get("process_seconds", 0)
             if spent > PATIENCE:

@@ -29,6 +29,11 @@ def test_the_best_round_of_the_fastest_peer_that_did_the_job_counts(tmp_path):
     ]
 
 
+def test_a_run_that_compiled_is_repeated(tmp_path):
+    runs = iter([{"wall": 50, "process_seconds": 50, "stderr": "compiling"}, {"wall": 30, "process_seconds": 30}])
+    assert Bench(tmp_path).race({"ours": lambda: next(runs)})["ours"]["seconds"] == 30
+
+
 def test_a_peer_that_cannot_be_installed_gets_no_figure(tmp_path, monkeypatch):
     (pins := tmp_path / "peers.txt").write_text("orjson==3.13.0\n")
     monkeypatch.setattr(runner, "PINS", pins)

@@ -12,6 +12,9 @@ import pyarrow as pa
 from replay.bench.jobs.stream_peers import records
 from replay.bench.worker import Facts, peak_bytes, timed
 from streamhawkes import Engine
+from streamhawkes.cli.startup import announce_compiling
+
+announce_compiling()  # so that a run which had to compile is repeated
 
 _REHEARSAL = 5000  # events, from all over the log
 _FORMS: dict[str, Callable[[pa.Table], Any]] = {

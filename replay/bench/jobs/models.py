@@ -6,9 +6,12 @@ import pyarrow as pa
 import streamhawkes
 from replay.bench.jobs.cascades import REHEARSAL, Cascades
 from replay.bench.worker import Facts, timed
+from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.hawkes import thinning
 from streamhawkes.hawkes.likelihood import log_likelihood
 from streamhawkes.hawkes.process import Excitation, Process
+
+announce_compiling()  # so that a run which had to compile is repeated
 
 
 def fit(name: str, path: str, sweeps: int | None) -> Facts:
