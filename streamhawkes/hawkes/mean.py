@@ -8,7 +8,6 @@ and for own excitation alone. With both, an item's own cascade is taken to follo
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import expm
 
 from streamhawkes.compiled import Floats, inline, kernel
 from streamhawkes.hawkes.branching import spectral_radius
@@ -103,7 +102,16 @@ def _integrals(flow: Floats, step: float, steps: int) -> Floats:
     if size:
         block = np.zeros((len(flow), 2 * size, 2 * size))
         block[:, :size, :size], block[:, :size, size:] = flow * step, np.eye(size)
-        block = expm(block)
+        block = _exponential(block)
         for n in range(steps):
             integrals[n + 1] = block[:, :size, size:] * step + block[:, :size, :size] @ integrals[n]
     return integrals
+
+
+def _exponential(matrices: Floats) -> Floats:
+    """By scaling and squaring. scipy's `expm` wakes BLAS's threads for each small matrix, and is far slower here."""
+    halvings = max(int(np.log2(np.abs(matrices).sum(-1).max() + 1e-300)) + 4, 0)
+    small, series = matrices / 2.0**halvings, np.eye(matrices.shape[-1])
+    for order in range(10, 0, -1):
+        series = np.eye(matrices.shape[-1]) + small @ series / order
+    return np.linalg.matrix_power(series, 2**halvings)

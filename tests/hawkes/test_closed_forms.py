@@ -78,3 +78,13 @@ def test_ties_are_spread_within_their_resolution_and_fine_times_are_left():
     moved = spread_ties(fine // 60 * 60, rng) - fine // 60 * 60
     assert moved.min() >= 0 and 55 < moved.max() < 60
     assert spread_ties(fine, rng) is fine
+
+
+@pytest.mark.parametrize("duration", [1e-6, 3.0, 1e7])
+def test_one_items_mean_equals_the_textbook_formula(duration):
+    baseline, own, decay, past = 0.3, 0.5, 2.0, 4.0
+    none = np.zeros((1, 0))
+    process = Process(np.array([baseline]), none, np.zeros(0), none, np.array([own]), np.array([decay]), np.ones(1))
+    steady, cooling = baseline / (1 - own), decay * (1 - own)
+    expected = steady * duration - (baseline + own * decay * past - steady) * np.expm1(-cooling * duration) / cooling
+    assert mean_counts(process, Excitation(np.zeros(0), np.array([[past]])), duration) == pytest.approx([expected])
