@@ -16,8 +16,10 @@ from streamhawkes.chp.progress import Trace
 from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.settings import Settings
 from streamhawkes.chp.soft import Estimate
-from streamhawkes.chp.ungrouped import fit_constant
-from streamhawkes.chp.warm import THOROUGH, find_groups, first_guess, strongest_decay
+from streamhawkes.chp.tied import covarying_groups, overlaps
+from streamhawkes.chp.trial import trial_of
+from streamhawkes.chp.ungrouped import Ungrouped, fit_constant
+from streamhawkes.chp.warm import QUICK, THOROUGH, find_groups, first_guess, strongest_decay
 from streamhawkes.compiled import Floats, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
@@ -96,11 +98,22 @@ class CHP(Model):
         alone, items = fit_constant(observed), len(observed.counts)
         decay, _ = strongest_decay(observed, alone, 1 / observed.span)
         if self.settings.warm_start:
-            start = find_groups(observed, alone, np.full(items, -1), decay, 1 / observed.span, THOROUGH, rng)
+            start = _warm_start(observed, alone, decay, rng)
         else:
             groups = min(_COLD_GROUPS, items)
             start = first_guess(observed, alone, np.eye(groups)[rng.permutation(items) % groups], decay)
         return sample_blocks(observed, start, True, self.settings, rng, trace)
+
+
+def _warm_start(observed: Observed, alone: Ungrouped, decay: float, rng: np.random.Generator) -> Estimate:
+    """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
+    slowest, hint = 1 / observed.span, np.full(len(observed.counts), -1)
+    trial = trial_of(observed, np.zeros(0)) if overlaps(observed, decay) else None
+    if trial and (tied := covarying_groups(trial.early, trial.alone, slowest, rng)):
+        _, best = trial.best_of([find_groups(trial.early, trial.alone, hint, decay, slowest, QUICK, rng), tied])
+        if best is tied:
+            return covarying_groups(observed, alone, slowest, rng) or tied
+    return find_groups(observed, alone, hint, decay, slowest, THOROUGH, rng)
 
 
 def sample_blocks(

@@ -58,7 +58,7 @@ def fit_constant(observed: Observed) -> Ungrouped:
 def fit_ungrouped(observed: Observed, echoes: Echoes) -> tuple[Ungrouped, Floats]:
     """The model and its kernel's mix of time scales, by EM with empirical-Bayes priors."""
     (items, scales), fit = echoes.exposure.shape, _start(observed)
-    odds, mix = _Stride(np.full(items, _START)), _Stride(np.full(scales, 1 / scales))
+    odds, mix = Stride(np.full(items, _START)), Stride(np.full(scales, 1 / scales))
     for turn in range(_PASSES):
         echoed, by_scale, shares = np.zeros(items), np.zeros(scales), mix.value / mix.value.sum()
         _expect(observed.item, echoes.rate, fit.baseline, fit.own, shares, echoed, by_scale)
@@ -80,7 +80,7 @@ def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, echoed: Float
     return Ungrouped(baseline, posterior_mean(own_prior, echoed, exposure), prior, own_prior)
 
 
-class _Stride:
+class Stride:
     """Positive values that follow EM's steps, lengthened for as long as each keeps its direction.
 
     Where an item's cascades overlap, EM alone would need thousands of passes.

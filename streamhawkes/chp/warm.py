@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.chp.observed import Observed
+from streamhawkes.chp.observed import FORGOTTEN, Observed
 from streamhawkes.chp.priors import Gamma, Priors, improve, posterior_mean
 from streamhawkes.chp.soft import Estimate, Expected, expect, maximise, offspring_prior
 from streamhawkes.chp.split_merge import evidence
@@ -39,10 +39,19 @@ def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tup
     decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), 16)
     trace = np.repeat(1e-9 * observed.counts[:, None] / events, len(decay), 1)
     expected = expect(observed, Estimate(alone, np.ones((items, len(decay))), trace, decay))
-    ratio = 1e9 * expected.causes[:, :-2].sum(0) / np.maximum(expected.exposure, 1)
-    steady = np.mean(observed.counts[observed.item] / expected.intensity) / observed.span  # the ratio at no decay
+    weight = observed.counts[observed.item] / events / expected.intensity
+    # The excitation starts at its mean. From 0, its slow rise would pass for clustering.
+    inherited = [_faded_sum(observed.time, weight, each) for each in decay]
+    exposure = expected.exposure - rate * np.expm1(-decay * observed.span) / decay
+    ratio = (1e9 * expected.causes[:, :-2].sum(0) + rate * np.array(inherited)) / np.maximum(exposure, 1)
+    steady = weight.sum() / observed.span  # the ratio at no decay
     score = (ratio / steady - 1) * np.sqrt(2 * events * rate / decay)
     return float(decay[score.argmax()]), float(score.max())
+
+
+def _faded_sum(time: Floats, weight: Floats, decay: float) -> float:
+    early = slice(np.searchsorted(time, FORGOTTEN / decay))
+    return float((weight[early] * np.exp(-decay * time[early])).sum())
 
 
 def find_groups(

@@ -7,16 +7,17 @@ import numpy as np
 from streamhawkes.chp.observed import Observed, observe, only
 from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.soft import Estimate, without_groups
+from streamhawkes.chp.tied import covarying_groups, fit_tied, overlaps
+from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
 from streamhawkes.chp.warm import QUICK, find_groups, merge_alike, one_group, strongest_decay
 from streamhawkes.compiled import Bools, Floats, Ints
-from streamhawkes.hawkes.likelihood import intensities, log_likelihood
+from streamhawkes.hawkes.likelihood import intensities
 from streamhawkes.hawkes.process import Process
 
 _SLOWEST = 10  # time constants in the window; what fades more slowly cannot be told from a baseline
 _FEWEST_EVENTS, _MOST_ITEMS = 8, 2048  # of the items that may join a group
 _SIGN = 4  # standard errors of clustering across items, below which no groups are sought
-_CLEARLY = 3  # standard errors by which groups must win on the held-out events
 _BURN_IN, _SWEEPS = 6, 16
 _CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
 _BACKGROUND_EVENTS = 2  # the weight of the typical background in an item's own
@@ -46,8 +47,7 @@ def learn_window(
     busy = _busiest(observed.counts, alone.own)
     if groups and busy.sum() > 1:
         among = only(observed, busy)
-        if start := _try_groups(among, alone.of(busy), hint[busy], own_decay[usable], mix[usable], rng):
-            estimate = _sample(among, start, rng)
+        if estimate := _try_groups(among, alone.of(busy), hint[busy], own_decay[usable], rng):
             process = _with_groups(process, busy, estimate)
             if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
                 alone = estimate.alone
@@ -67,38 +67,30 @@ def _busiest(count: Floats, own: Floats) -> Bools:
 
 
 def _try_groups(
-    observed: Observed, alone: Ungrouped, hint: Ints, own_decay: Floats, mix: Floats, rng: np.random.Generator
+    observed: Observed, alone: Ungrouped, hint: Ints, own_decay: Floats, rng: np.random.Generator
 ) -> Estimate | None:
-    """Several groups, one or none, learned from the first four fifths of the events.
-
-    Each is kept only if it predicts the last fifth clearly better than all that are simpler.
-    """
-    time, item, slowest = observed.time, observed.item, _SLOWEST / observed.span
-    decay, score = strongest_decay(observed, alone, slowest)
-    first = len(time) * 4 // 5
-    if score < _SIGN or time[first - 1] * slowest < 1:
+    """Several groups, one or none: the best of those that pass the trial clearly better than all that are simpler."""
+    slowest = _SLOWEST / observed.span
+    decay, sign = strongest_decay(observed, alone, slowest)
+    if sign < _SIGN or not (trial := trial_of(observed, own_decay)):
         return None
-    early = observe(time[:first], item[:first], len(hint), time[first - 1])
-    echoes = echoes_of(early, own_decay)
-    alone, mix = fit_ungrouped(early, echoes)
-    early = echoes.mixed_into(early, mix)
+    early, before = trial.early, trial.alone
+    single = [one_group(early, before, decay, slowest, QUICK)]
+    several, tied = [find_groups(early, before, hint, decay, slowest, QUICK, rng)], None
+    if overlaps(early, decay):
+        single.append(fit_tied(early, before, np.zeros_like(hint), decay, slowest))
+        if tied := covarying_groups(early, before, slowest, rng):
+            several.append(tied)
 
-    best = None
-    scored: list[tuple[float, Floats]] = []
-    for rival in (
-        without_groups(alone),
-        one_group(early, alone, decay, slowest, QUICK),
-        find_groups(early, alone, hint, decay, slowest, QUICK, rng),
-    ):
-        process = rival.process(own_decay, mix)
-        fit = log_likelihood(process, time, item, first, early.span, observed.span)
-        log_rate = np.log(intensities(process, time, item)[first:])
-        if scored and all(
-            fit - other > _CLEARLY * np.sqrt(np.sum((log_rate - rate) ** 2) + 1) for other, rate in scored
-        ):
+    best, simpler = None, [trial.score(without_groups(before))]
+    for rivals in (single, several):
+        score, rival = trial.best_of(rivals)
+        if all(map(score.clearly_beats, simpler)):
             best = rival
-        scored.append((fit, log_rate))
-    return best
+        simpler.append(score)
+    if tied and best is tied:  # the sampler would hardly move from there
+        return covarying_groups(observed, alone, slowest, rng) or tied
+    return _sample(observed, best, rng) if best else None
 
 
 def _sample(observed: Observed, start: Estimate, rng: np.random.Generator) -> Estimate:
