@@ -19,12 +19,13 @@ from streamhawkes.chp.soft import Estimate
 from streamhawkes.chp.tied import covarying_groups, overlaps
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, fit_constant
-from streamhawkes.chp.warm import QUICK, THOROUGH, find_groups, first_guess, strongest_decay
+from streamhawkes.chp.warm import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess, strongest_decay
 from streamhawkes.compiled import Floats, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
 
 _COLD_GROUPS = 10
+_FEW_SWEEPS = 5  # a shorter run is meant to be quick, and so is its warm start
 NO_SCALES = np.zeros(0), np.zeros(0)  # the paper's models have no own excitation beside their groups
 
 
@@ -98,14 +99,14 @@ class CHP(Model):
         alone, items = fit_constant(observed), len(observed.counts)
         decay, _ = strongest_decay(observed, alone, 1 / observed.span)
         if self.settings.warm_start:
-            start = _warm_start(observed, alone, decay, rng)
+            start = _warm_start(observed, alone, decay, HASTY if trace.sweeps < _FEW_SWEEPS else THOROUGH, rng)
         else:
             groups = min(_COLD_GROUPS, items)
             start = first_guess(observed, alone, np.eye(groups)[rng.permutation(items) % groups], decay)
         return sample_blocks(observed, start, True, self.settings, rng, trace)
 
 
-def _warm_start(observed: Observed, alone: Ungrouped, decay: float, rng: np.random.Generator) -> Estimate:
+def _warm_start(observed: Observed, alone: Ungrouped, decay: float, effort: Effort, rng: np.random.Generator) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
     slowest, hint = 1 / observed.span, np.full(len(observed.counts), -1)
     trial = trial_of(observed, np.zeros(0)) if overlaps(observed, decay) else None
@@ -113,7 +114,7 @@ def _warm_start(observed: Observed, alone: Ungrouped, decay: float, rng: np.rand
         _, best = trial.best_of([find_groups(trial.early, trial.alone, hint, decay, slowest, QUICK, rng), tied])
         if best is tied:
             return covarying_groups(observed, alone, slowest, rng) or tied
-    return find_groups(observed, alone, hint, decay, slowest, THOROUGH, rng)
+    return find_groups(observed, alone, hint, decay, slowest, effort, rng)
 
 
 def sample_blocks(

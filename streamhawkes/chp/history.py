@@ -102,6 +102,8 @@ def _spread(time: Floats, item: Ints, weight: Ints | None, rng: np.random.Genera
         raise InputError(f"these are {events:,} events, and a batch model takes {MAX_EVENTS:,}; use a shorter span")
     if weight is not None:
         time, item = time.repeat(weight), item.repeat(weight)
-    time = spread_ties(time, rng)
-    order = np.argsort(time, kind="stable")
-    return time[order], item[order]
+    spread = spread_ties(time, rng)
+    if spread is time:
+        return time, item
+    order = np.argsort(spread, kind="stable")
+    return spread[order], item[order]

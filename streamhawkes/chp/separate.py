@@ -102,7 +102,7 @@ def _draw(
 ) -> float:
     """Draw the parents of events that are sorted by item, as `parents.draw_parents` does. `shape` and `scale` have a
     row for the baseline and one for excitation, and `begotten` says how far each event counts in the second."""
-    past_level, log_intensity = np.empty_like(time), 0.0
+    past_level, log_intensity, product = np.empty_like(time), 0.0, 1.0
     for row in range(len(decay)):
         spontaneous, excited, level, counted = shape[0, row], shape[1, row], 0.0, first[row]
         for event in range(first[row], first[row + 1]):
@@ -114,7 +114,9 @@ def _draw(
             spontaneous, excited = spontaneous - 1 + begotten[event], excited - begotten[event]
             jump = excited * scale[1, row]
             total = jump * level + spontaneous * scale[0, row]
-            log_intensity += math.log(total)
+            product *= total
+            if not 1e-100 < product < 1e100:  # one logarithm serves many events
+                log_intensity, product = log_intensity + math.log(product), 1.0
             height = rng.random() * total
             begotten[event] = height < jump * level
             if begotten[event]:
@@ -122,4 +124,4 @@ def _draw(
                 children[row] += 1
                 delay[row] += time[event] - time[parent]
             spontaneous, excited = spontaneous + 1 - begotten[event], excited + begotten[event]
-    return log_intensity
+    return log_intensity + math.log(product)

@@ -26,7 +26,7 @@ class Effort(NamedTuple):
     tolerance: float  # or once three passes add less than this share of the log-likelihood gained so far
 
 
-QUICK, THOROUGH = Effort(50, 0.01), Effort(100, 0.003)
+HASTY, QUICK, THOROUGH = Effort(15, 0.05), Effort(50, 0.01), Effort(100, 0.003)
 
 
 def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tuple[float, float]:
