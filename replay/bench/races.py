@@ -10,6 +10,7 @@ from replay.bench.worker import Facts
 AS_JSON = "--horizon", "1h", "--json"
 _HAWKES_PEERS = {"intensify": "intensify", "hawkes-rs": "hawkes_rs", "tick": "tick"}  # packages, and their jobs
 _TICK_STEPS = {4_000: 1, 100_000: 5}  # for so many events of 100 items; more steps predict no better
+_PATIENCE = 25  # seconds, for the races of whole processes
 _CLOSE = 3  # a peer this many times slower than the fastest on the small input is spared the large one
 
 
@@ -17,7 +18,9 @@ def items(bench: Bench) -> Iterator[Row]:
     for events in bench.sizes(200_000, 10_000_000):
         log, truth = bench.input("shares", ".jsonl", events)
         counter = bench.peer("orjson", "stream_peers.count_file", log)
-        runs = bench.race({"ours": bench.command("replay", log, *AS_JSON), "orjson and a dict": counter})
+        runs = bench.race(
+            {"ours": bench.command("replay", log, *AS_JSON), "orjson and a dict": counter}, patience=_PATIENCE
+        )
         _require(runs, "ours", "events", events)
         _require(runs, "orjson and a dict", "keys", truth["keys"])
         yield versus("`replay` of items, whole process", events, runs, 2)
@@ -29,7 +32,7 @@ def text(bench: Bench) -> Iterator[Row]:
             log, ready_made = (bench.input("queries", suffix, events, topics)[0] for suffix in (".jsonl", ".vw"))
             ours = bench.command("replay", log, "--max-topics", topics, *AS_JSON)
             wabbit = bench.peer("vowpalwabbit", "stream_peers.wabbit_lda", ready_made, events, topics)
-            runs = bench.race({"ours": ours, "Vowpal Wabbit": wabbit}, events)
+            runs = bench.race({"ours": ours, "Vowpal Wabbit": wabbit}, events, _PATIENCE)
             yield versus(f"`replay` of queries, {topics} topics, whole process", events, runs, 2)
 
 

@@ -20,7 +20,7 @@ from replay.bench.worker import Facts
 
 ROOT = Path(__file__).parents[2]
 PINS = Path(__file__).with_name("peers.txt")
-ROUNDS, PATIENCE = 3, 12  # a race starts no further round after so many seconds
+ROUNDS = 3
 
 COMPILING = "compiling"  # in what a process says when kernels were not yet cached
 
@@ -70,8 +70,13 @@ class Bench:
 
         return run
 
-    def race(self, contenders: Mapping[str, Contender], events: int | None = None) -> dict[str, Facts]:
-        """Each contender's fastest run with its `seconds`, or why it `failed`. Each must report so many `events`."""
+    def race(
+        self, contenders: Mapping[str, Contender], events: int | None = None, patience: float = 8
+    ) -> dict[str, Facts]:
+        """Each contender's fastest run with its `seconds`, or why it `failed`. Each must report so many `events`.
+
+        No further round starts after `patience` seconds.
+        """
         best: dict[str, Facts] = {}
         spent = 0.0
         for _ in range(ROUNDS):
@@ -83,7 +88,7 @@ class Bench:
                         run = self.once(contender, events)
                     best[name] = before if run.get("seconds", 0) > before["seconds"] else run
                     spent += run.get("process_seconds", 0)
-            if spent > PATIENCE:
+            if spent > patience:
                 break
         return best
 

@@ -30,9 +30,8 @@ def wabbit_lda(path: str, events: int, topics: int) -> Facts:
     from vowpalwabbit import Workspace
 
     options = f"--lda {topics} --lda_D {events} --lda_alpha 0.1 --minibatch 256 --bit_precision 16 --quiet"
-    workspace = Workspace(arg_list=["--data", path, *options.split()])
-    workspace.finish()
-    return {"events": round(workspace.get_weighted_examples())}
+    with Workspace(arg_list=["--data", path, *options.split()]) as workspace:
+        return {"events": round(workspace.get_weighted_examples())}
 
 
 def river_lda(path: str, topics: int) -> Facts:
