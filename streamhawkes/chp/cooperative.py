@@ -106,7 +106,9 @@ class CHP(Model):
         return sample_blocks(observed, start, True, self.settings, rng, trace)
 
 
-def _warm_start(observed: Observed, alone: Ungrouped, decay: float, effort: Effort, rng: np.random.Generator) -> Estimate:
+def _warm_start(
+    observed: Observed, alone: Ungrouped, decay: float, effort: Effort, rng: np.random.Generator
+) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
     slowest, hint = 1 / observed.span, np.full(len(observed.counts), -1)
     trial = trial_of(observed, np.zeros(0)) if overlaps(observed, decay) else None
