@@ -21,6 +21,10 @@ lint: $(READY)
 kafka: $(READY)
 	$(BIN)/python -m tests.live.broker
 
+# Every benchmark beside its peer, in about ten minutes. ARGS names parts, or --quick.
+bench: $(READY)
+	$(BIN)/python -m replay.bench $(ARGS)
+
 pins: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		--output-file constraints.txt pyproject.toml

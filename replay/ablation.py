@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -12,7 +11,8 @@ import numpy as np
 
 from streamhawkes.backtest.comparison import compare
 from streamhawkes.backtest.rolling import choose_origins, roll
-from streamhawkes.chp.window import learn_window
+from streamhawkes.chp.window import WindowFit, learn_window
+from streamhawkes.compiled import Floats, Ints
 from streamhawkes.engine import Engine
 from streamhawkes.events import Events, Fields
 from streamhawkes.forecast import guesses
@@ -26,6 +26,12 @@ def _without_guesses(columns: slice) -> AbstractContextManager[Any]:
     return patch("streamhawkes.forecast.blend.PRIOR", prior)
 
 
+def _ungrouped(
+    time: Floats, item: Ints, decay: Floats, hint: Ints, rng: np.random.Generator, groups: bool
+) -> WindowFit:
+    return learn_window(time, item, decay, hint, rng, groups=False)
+
+
 def _one_stage(*arguments: Any, real: Callable[..., Any] = guesses._guess) -> tuple[Any, Any]:
     counts, stage = real(*arguments)
     return counts, np.zeros_like(stage)
@@ -33,17 +39,16 @@ def _one_stage(*arguments: Any, real: Callable[..., Any] = guesses._guess) -> tu
 
 SWITCHES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "nothing": nullcontext,
-    "learned weights": lambda: patch("streamhawkes.forecast.blend.SWEEPS", 0),
+    "learned weights": lambda: patch("streamhawkes.forecast.blend._maximise", lambda *_: None),
     "life stages": lambda: patch.object(guesses, "_guess", _one_stage),
     "the clock and rhythms": lambda: patch("streamhawkes.tracking.rhythm.FEWEST_EVENTS", 10**15),
     "keys' own rhythms": lambda: patch("streamhawkes.tracking.rhythm.OWN_TRUST", 1.0),
     "the Hawkes mean": lambda: _without_guesses(slice(guesses.HAWKES, guesses.LIFETIME)),
-    "groups": lambda: patch("streamhawkes.tracking.model.learn_window", lambda *a, groups: _ungrouped(*a)),
+    "groups": lambda: patch("streamhawkes.tracking.model.learn_window", _ungrouped),
     "swells": lambda: _without_guesses(slice(guesses.SWELL, guesses.SURGE)),
     "surges": lambda: _without_guesses(slice(guesses.SURGE, guesses.FADING)),
     "damped shocks": lambda: patch("streamhawkes.forecast.blend.SHOCK", 1e15),
 }
-_ungrouped = partial(learn_window, groups=False)
 
 
 def ratios(events: Events, horizon: float, origins: int) -> list[float]:

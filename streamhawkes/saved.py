@@ -15,14 +15,21 @@ class Saved:
     """
 
     SAVED: ClassVar[tuple[str, ...]] = ()
+    FILLING: ClassVar[tuple[str, ...]] = ()  # arrays of which only the first `_filled()` rows are in use
 
     def state(self) -> Tree:
         """A copy, which later learning leaves alone."""
-        return {name: freeze(getattr(self, name)) for name in self.SAVED}
+        filled = {name: getattr(self, name)[: self._filled()].copy() for name in self.FILLING}
+        return filled | {name: freeze(getattr(self, name)) for name in self.SAVED}
 
     def restore(self, tree: Tree) -> None:
         for name in self.SAVED:
             setattr(self, name, thaw(getattr(self, name), tree[name]))
+        for name in self.FILLING:
+            getattr(self, name)[: len(tree[name])] = tree[name]
+
+    def _filled(self) -> int:
+        return 0
 
 
 def freeze(value: Any) -> Any:

@@ -9,9 +9,10 @@ from streamhawkes.saved import Saved
 
 KEPT = 16_384  # outcomes above zero that EM goes over again
 MEMORY = 50, 16_384  # an outcome has faded once so many lessons, and so many outcomes, have followed it
-STIFFNESS = 0.3  # pseudo-events that tie each weight to its prior
-SHOCK = 2.0  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
-SWEEPS = 3  # of EM, each time the outcomes have grown by a sixteenth
+STIFFNESS = 1.0, 12.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
+LOUDEST = 20.0  # events; no stage has more say in the common weights
+SHOCK = 2.5  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
+EFFORT = 30_000  # outcomes that a fit goes over, in 3 to 40 sweeps; one comes when they have grown by a sixteenth
 MOST_LESSONS = 256  # between fits, since lessons with no outcome above zero teach too
 
 
@@ -22,13 +23,15 @@ class Blend(Saved):
     place is needed, an outcome's credit is settled for good.
     """
 
-    SAVED = ("weights", "exposure", "settled", "kept", "outcome", "taken", "fitted", "lessons", "fits", "noise")
+    SAVED = ("weights", "exposure", "settled", "taken", "fitted", "lessons", "fits", "noise")
+    FILLING = ("counts", "stage", "outcome")
 
     def __init__(self) -> None:
         self.weights = np.tile(PRIOR, (AGES, SIZES, 1))
         self.exposure = np.zeros_like(self.weights)  # the sum of each guess, over all matured forecasts
         self.settled = np.zeros_like(self.weights)  # the events credited to each guess by outcomes no longer kept
-        self.kept, self.outcome = Guesses(np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2))), np.zeros(KEPT)
+        self.counts, self.stage, self.outcome = np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2)), np.zeros(KEPT)
+        self.kept = Guesses(self.counts, self.stage)
         self.taken = self.fitted = 0  # outcomes so far, and at the last fit
         self.lessons = self.fits = 0  # lessons since the last fit, and fits so far
         self.noise = 0.5  # the relative variance of outcomes beyond Poisson's, which limits a large forecast's say
@@ -44,18 +47,22 @@ class Blend(Saved):
         places = (self.taken + np.arange(len(some))) % KEPT
         if self.taken + len(some) > KEPT:
             _credit(self.settled, self.weights, self.kept, self.outcome, places)
-        self.kept.counts[places], self.kept.stage[places] = guesses.counts[some], guesses.stage[some]
+        self.counts[places], self.stage[places] = guesses.counts[some], guesses.stage[some]
         shock = np.maximum(outcome[some] / (SHOCK * (mean[some] + 2)), 1)
         self.outcome[places] = say[some] * outcome[some] * (1 + np.log(shock)) / shock
         self.taken, self.lessons = self.taken + len(some), self.lessons + 1
         if self.taken - self.fitted > min(self.fitted, 4 * KEPT) / 16 or self.lessons > min(self.fits, MOST_LESSONS):
             self._fit()
 
+    def _filled(self) -> int:
+        return self.taken
+
     def _fit(self) -> None:
-        for _ in range(SWEEPS):
+        places = np.arange(min(self.taken, KEPT))
+        for _ in range(min(max(EFFORT // len(places), 3), 40) if len(places) else 1):
             credit = self.settled.copy()
-            _credit(credit, self.weights, self.kept, self.outcome, np.arange(min(self.taken, KEPT)))
-            self.weights = (credit + STIFFNESS) / (self.exposure + STIFFNESS / PRIOR)
+            _credit(credit, self.weights, self.kept, self.outcome, places)
+            _maximise(self.weights, credit, self.exposure, PRIOR)
         fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
         for sums in (self.exposure, self.settled, self.outcome):
             sums *= fading
@@ -98,6 +105,22 @@ def _follow_noise(noise: float, mean: Floats, outcome: Floats) -> float:
             excess += min(((outcome[key] - mean[key]) ** 2 - mean[key]) / mean[key] ** 2, 4.0)
             judged += 1
     return max(noise + min(judged / 100, 0.25) * (excess / max(judged, 1) - noise), 1e-9)
+
+
+@kernel
+def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) -> None:
+    """The M step: a weight is its credit over its exposure, shrunk toward what the stages have in common."""
+    credit, exposure, weights = credit.reshape(-1, GUESSES), exposure.reshape(-1, GUESSES), weights.reshape(-1, GUESSES)
+    all_credit, all_exposure = np.full(GUESSES, STIFFNESS[1]), STIFFNESS[1] / prior
+    for stage in range(len(credit)):
+        say = 1 / (1 + credit[stage].sum() / LOUDEST)
+        for j in range(GUESSES):
+            all_credit[j] += say * credit[stage, j]
+            all_exposure[j] += say * exposure[stage, j]
+    for stage in range(len(credit)):
+        for j in range(GUESSES):
+            pseudo_exposure = STIFFNESS[0] * all_exposure[j] / all_credit[j]
+            weights[stage, j] = (credit[stage, j] + STIFFNESS[0]) / (exposure[stage, j] + pseudo_exposure)
 
 
 @lean_kernel

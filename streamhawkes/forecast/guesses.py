@@ -10,13 +10,13 @@ from streamhawkes.tracking.view import Reading, Stretch, View
 
 # Each kind of guess, with the weights that it has before any forecast has matured.
 _KINDS = {
-    "decayed": (0.002, 0.01, 0.05, 0.1, 0.1, 0.08, 0.04, 0.02),  # the rate in each memory, kept up
+    "decayed": (0.005, 0.02, 0.08, 0.15, 0.1, 0.06, 0.03, 0.02),  # the rate in each memory, kept up
     "hawkes": (0.3,),  # the tracker's closed-form mean
     "lifetime": (0.05,),  # the rate since the key was first seen
     "floor": (0.02,),  # one event in its lifetime
-    "swell": (0.03, 0.03, 0.03),  # a long memory, times how busy the whole stream is just now
-    "surge": (0.1, 0.1, 0.1),  # what a short memory has beyond the long one, and beyond chance
-    "lasting": (0.4,),  # a surge that is going on now, and was already a while ago
+    "swell": (0.02, 0.02, 0.02),  # a long memory, times how busy the whole stream is just now
+    "surge": (0.07, 0.07, 0.07),  # what a short memory has beyond the long one, and beyond chance
+    "lasting": (0.3,),  # a surge that is going on now, and was already a while ago
     "fading": (0.02, 0.02),  # a short memory that takes no notice of the clock
 }
 PRIOR = np.concatenate(list(_KINDS.values()))

@@ -16,7 +16,7 @@ HEAVIEST = 64  # a row of more events is a total, whose timing says nothing
 class Panel(Saved):
     """Every event of a random share of the keys. That keeps each key's own cascades whole, though not its group's."""
 
-    SAVED = ("time", "key", "lot", "size", "cut")
+    SAVED, FILLING = ("size", "cut"), ("time", "key", "lot")
 
     def __init__(self, horizon: float) -> None:
         self._span = SPAN * horizon
@@ -35,6 +35,9 @@ class Panel(Saved):
     def events(self) -> tuple[Floats, Hashes]:
         order = np.argsort(self.time[: self.size], kind="stable")
         return self.time[order], self.key[order]
+
+    def _filled(self) -> int:
+        return self.size
 
     def _thin(self) -> None:
         """Make room by dropping old events, then half the keys or, if few are left, the older half of the events."""

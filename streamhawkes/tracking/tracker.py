@@ -22,7 +22,7 @@ class Tracker(Saved):
 
     SAVED = (
         *("keys", "total", "blank", "heard", "groups", "members", "model", "rhythm", "refresher"),
-        *("latest", "instants", "has_users", "evicted"),
+        *("latest", "instants", "previous", "evicted"),
     )
 
     def __init__(self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float) -> None:
@@ -31,19 +31,23 @@ class Tracker(Saved):
         self.total = np.zeros(1, KEY)  # the decayed counts of all keys together
         self.blank = np.zeros(1, KEY)  # a new key's row
         self.blank["member"], self.blank["background"], self.blank["clumping"] = -1, 1, 1
-        self.heard: Hashes = np.zeros(1 << max(max_keys.bit_length() - 1, 16), np.uint64)
+        self.heard: Hashes = np.zeros(0, np.uint64)  # empty until a user is seen
         self.model = first_model()
         self.groups = Groups(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         self.members: Ints = np.zeros(0, np.int64)  # the slot of each row of the model, or -1
         self.rhythm = Rhythm(horizon, zone, start)
         none = np.zeros(0), self.heard[:0]
         self.refresher = Refresher(horizon, seed, Inputs(*none, *none, self.rhythm.clock, self.model.roster, seed))
-        self.latest, self.has_users, self.evicted = start, False, 0
-        self.instants = 1  # the times at which the stream has moved on
+        self.latest, self.previous, self.evicted = start, start, 0
+        self.instants = 1  # the events at another time than the one before
 
     @property
     def events(self) -> int:
         return self.refresher.window.written
+
+    @property
+    def has_users(self) -> bool:
+        return len(self.heard) > 0
 
     def activity(self, time: float) -> float:
         return activity(self.rhythm.clock, time)
@@ -74,14 +78,16 @@ class Tracker(Saved):
             self._evict()
             return 0
         batch = batch if len(slots) == len(batch) else batch[: len(slots)]
+        if not self.has_users and batch.user.any():
+            self.heard = np.zeros(1 << min(max(self.keys.limit.bit_length() - 1, 15), 22), np.uint64)
         voices = count_voices(self.heard, self.grid, batch.time, batch.key, batch.user, batch.weight)
         where = self.rhythm.hours, self.rhythm.clock, self.grid
         accumulate(
             self.keys.rows, self.total, self.groups, *where, slots, batch.time, batch.weight, voices, np.empty(SCALES)
         )
         self.refresher.extend(batch)
-        self.latest, self.instants = _advance(self.latest, self.instants, batch.time)
-        self.has_users = self.has_users or bool(batch.user.any())
+        self.latest, changes = _advance(self.latest, self.previous, batch.time)
+        self.instants, self.previous = self.instants + changes, float(batch.time[-1])
         return len(slots)
 
     def _evict(self) -> None:
@@ -119,7 +125,9 @@ class Tracker(Saved):
 
 
 @kernel
-def _advance(latest: float, instants: int, time: Floats) -> tuple[float, int]:
+def _advance(latest: float, previous: float, time: Floats) -> tuple[float, int]:
+    """The newest time, and how often the time changes."""
+    changes = 0
     for row in range(len(time)):
-        latest, instants = max(latest, time[row]), instants + (time[row] > latest)
-    return latest, instants
+        latest, previous, changes = max(latest, time[row]), time[row], changes + (time[row] != previous)
+    return latest, changes

@@ -12,7 +12,7 @@ SIZE = 100_000
 class Window(Saved):
     """A ring of single events. It is always a contiguous block: dropping events at random would break up cascades."""
 
-    SAVED = ("time", "key", "written")
+    SAVED, FILLING = ("written",), ("time", "key")
 
     def __init__(self) -> None:
         self.time: Floats = np.zeros(SIZE)
@@ -30,6 +30,9 @@ class Window(Saved):
         if self.written > SIZE:
             order = order[time[order] >= np.median(time[:9])]
         return time[order], key[order]
+
+    def _filled(self) -> int:
+        return self.written
 
 
 @kernel

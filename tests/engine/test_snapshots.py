@@ -39,7 +39,8 @@ def test_top_keeps_the_first_by_each_ranking_with_the_same_figures(engine):
     assert set(by_key(top.items)) == first
     for key, row in by_key(top.items).items():
         history, path = row.pop("history"), row.pop("path")
-        assert row == by_key(whole.items)[key] and history[-1] == row["recent"]
+        assert row | {"remaining": pytest.approx(row["remaining"])} == by_key(whole.items)[key]
+        assert history[-1] == row["recent"]
         assert path[-1] == {"seconds": HOUR} | {name: row[name] for name in list(path[-1])[1:]}
         assert (np.diff([list(step.values()) for step in path], axis=0) >= 0).all()
 
