@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from streamhawkes.errors import InputError
 
 VERSION = 1
-Tree = dict[str, Any]  # leaves: numpy arrays, Arrow arrays, and whatever JSON holds
+Tree = dict[str, Any]  # leaves: numpy arrays (records must be aligned), Arrow arrays, and whatever JSON holds
 _MEMBER = "$member"
 
 
@@ -89,4 +90,9 @@ def _fetch(archive: zipfile.ZipFile, node: Tree) -> object:
             return pa.ipc.open_stream(member.read()).read_all()["values"].combine_chunks()
         array = np.lib.format.read_array(member, allow_pickle=False)
         member.read()  # the checksum is compared only at the member's end
-        return array
+        return _aligned(array) if array.dtype.names else array
+
+
+def _aligned(records: NDArray[Any]) -> NDArray[Any]:
+    """`.npy` forgets that a record type is aligned, and numba would compile every kernel again for the other type."""
+    return records.view(np.dtype([(name, records.dtype[name]) for name in records.dtype.names or ()], align=True))

@@ -53,12 +53,12 @@ class Model(NamedTuple):
 
     process: Process
     roster: Roster
-    response: Response
     span: float  # of the window; 0 until there has been a refresh
 
 
 class Refresh(NamedTuple):
     model: Model
+    response: Response
     keys: Hashes  # those that it saw
     traits: dict[str, Floats]  # fields of `KEY` for each of those, and last for any other key
 
@@ -68,7 +68,7 @@ def first_model() -> Model:
     none, table = np.zeros(0), np.zeros((0, 0))
     process = Process(none, table, none, table, none, DECAYS, np.full(SCALES, 1 / SCALES))
     roster = Roster(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64), 0)
-    return Model(process, roster, _response(process), 0.0)
+    return Model(process, roster, 0.0)
 
 
 def refresh(inputs: Inputs) -> Refresh:
@@ -85,7 +85,7 @@ def refresh(inputs: Inputs) -> Refresh:
         keys = np.r_[keys[members], slow.keys[loose[:-1]]]
         traits = {name: np.r_[traits[name][members], values[loose]] for name, values in _traits(slow, rng).items()}
         process, span = process._replace(own_mix=slow.fit.process.own_mix), float(slow.time[-1])
-    return Refresh(Model(process, roster, _response(process), span), keys, traits)
+    return Refresh(Model(process, roster, span), response_of(process), keys, traits)
 
 
 def fit_window(time: Floats, key: Hashes, clock: Clock, roster: Roster | None, rng: np.random.Generator) -> Fitted:
@@ -116,7 +116,7 @@ def _rows(process: Process, items: Ints) -> Process:
     return process._replace(**{name: getattr(process, name)[items] for name in by_item})
 
 
-def _response(process: Process) -> Response:
+def response_of(process: Process) -> Response:
     return response(process, 1 / STEPS, int(STEPS * FASTEST), 1.0)
 
 

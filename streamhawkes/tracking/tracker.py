@@ -4,12 +4,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Floats, Hashes, Ints, kernel
 from streamhawkes.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, KEY, SCALES, TICKS, Grid, Groups, accumulate, count_voices
 from streamhawkes.tracking.clock import activities, activity
 from streamhawkes.tracking.keys import Keys
-from streamhawkes.tracking.model import Inputs, Refresh, first_model
+from streamhawkes.tracking.model import Inputs, Refresh, first_model, response_of
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.refresher import Refresher
 from streamhawkes.tracking.rhythm import Rhythm
@@ -33,6 +34,7 @@ class Tracker(Saved):
         self.blank["member"], self.blank["background"], self.blank["clumping"] = -1, 1, 1
         self.heard: Hashes = np.zeros(0, np.uint64)  # empty until a user is seen
         self.model = first_model()
+        self.response = response_of(self.model.process)
         self.groups = Groups(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         self.members: Ints = np.zeros(0, np.int64)  # the slot of each row of the model, or -1
         self.rhythm = Rhythm(horizon, zone, start)
@@ -69,6 +71,10 @@ class Tracker(Saved):
                 batch = batch[added:]
             else:
                 return
+
+    def restore(self, tree: Tree) -> None:
+        super().restore(tree)
+        self.response = response_of(self.model.process)
 
     def _add(self, batch: Occurrences, rows: int) -> int:
         """Add up to `rows` rows, and say how many."""
@@ -109,7 +115,8 @@ class Tracker(Saved):
         for name, values in result.traits.items():
             rows[name] = self.blank[name] = values[-1]
             rows[name][slots[known]] = values[known]
-        self.model, process, roster = result.model, result.model.process, result.model.roster
+        self.model, self.response = result.model, result.response
+        process, roster = result.model.process, result.model.roster
         self.members = self.keys.find(roster.keys[: len(process.own)])
         rows["member"] = -1
         rows["member"][self.members[self.members >= 0]] = np.flatnonzero(self.members >= 0)

@@ -90,14 +90,16 @@ class View:
         model, stirring = self.tracker.model, np.zeros(len(self.tracker.members) + 1)
         if len(self._excitation):
             members = self._members
-            alone, _ = mean_alone(model.response, duration, members.own, members.baseline, members.decayed)
-            integral = group_integral(model.response, duration, self._excitation, alone @ model.process.membership)
+            alone, _ = mean_alone(self.tracker.response, duration, members.own, members.baseline, members.decayed)
+            integral = group_integral(
+                self.tracker.response, duration, self._excitation, alone @ model.process.membership
+            )
             stirring[:-1] = model.process.weight @ integral
         return Stretch(duration, rhythm, stirring)
 
     def mean(self, keys: Reading, stretch: Stretch) -> Floats:
         """The Hawkes model's mean counts in a stretch ahead, before the keys' own rhythms."""
-        alone, gain = mean_alone(self.tracker.model.response, stretch.duration, keys.own, keys.baseline, keys.decayed)
+        alone, gain = mean_alone(self.tracker.response, stretch.duration, keys.own, keys.baseline, keys.decayed)
         return alone + gain * stretch.stirring[keys.member]
 
     def cascades(self, keys: Reading) -> Cascades:

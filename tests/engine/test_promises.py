@@ -6,6 +6,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -70,6 +71,17 @@ def test_a_refresh_in_flight_survives_a_restart(events, whole):
         in_flight += bool(engine.state()["trends"]["kinds"]["items"]["tracker"]["refresher"]["flight"])
         engine = copy.deepcopy(engine)
     assert in_flight and picture(engine) == whole
+
+
+def test_a_loaded_engine_has_the_same_types_so_nothing_compiles_again(events, tmp_path):
+    def types(tree):
+        if isinstance(tree, dict | list):
+            return [types(part) for part in (tree.values() if isinstance(tree, dict) else tree)]
+        return numba.typeof(tree) if isinstance(tree, np.ndarray) else None
+
+    engine = learned(events, **SETTINGS)
+    engine.save(tmp_path / "engine")
+    assert types(checkpoint.read(tmp_path / "engine")["engine"]) == types(engine.state())
 
 
 def test_single_events_equal_a_batch_while_another_thread_looks(events, whole):
