@@ -49,8 +49,8 @@ def fade(age: float) -> float:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """In a kernel: start loading the memory `offset` bytes into an array, which will be written to soon."""
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """LLVM's hint for the memory `offset` bytes into an array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
@@ -61,3 +61,10 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         builder.call(hint, [builder.gep(builder.bitcast(data, byte), [arguments[1]]), number(1), number(3), number(1)])
 
     return numba.void(array, numba.int64), emit
+
+
+@inline
+def prefetch(array: NDArray[Any], row: int) -> None:
+    """Start loading a row of a contiguous array into the processor's cache. Any row is safe to ask for."""
+    for line in range(0, array.strides[0] + 63, 64):
+        _prefetch(array, row * array.strides[0] + line)

@@ -7,8 +7,10 @@ forecaster, whose tracker counts them. Only that path learns; a snapshot just lo
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +18,7 @@ import pyarrow as pa
 from river import base
 
 from streamhawkes import checkpoint
+from streamhawkes.background import in_background
 from streamhawkes.chp import CHP
 from streamhawkes.compiled import Ints
 from streamhawkes.errors import InputError
@@ -27,7 +30,7 @@ from streamhawkes.segments import Segments
 from streamhawkes.singles import MOST_WAITING, take_waiting
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
 from streamhawkes.tables import Tables
-from streamhawkes.topics import Tokenizer, TopicModel, TopicSettings
+from streamhawkes.topics import Terms, Tokenizer, TopicModel, TopicSettings
 from streamhawkes.tracking.analysis import window_model
 from streamhawkes.tracking.repeats import Repeats
 
@@ -75,6 +78,7 @@ class Engine(base.Estimator):
         self._latest: float | None = None
         self._skipped = self._rejected = self._late = 0
         self._waiting: list[dict[str, Any]] = []
+        self._tracking: Future[None] | None = None
         self._lock = threading.RLock()
 
     def learn_one(self, x: Mapping[str, Any]) -> None:
@@ -85,7 +89,7 @@ class Engine(base.Estimator):
         self._waiting.append(dict(x))
         if len(self._waiting) >= MOST_WAITING:
             with self._lock:
-                self._catch_up()
+                self._learn_waiting()
 
     def learn_many(self, events: Any, fields: Fields | None = None) -> None:
         """Learn a dict of columns, a list of dicts, or a pandas, polars or Arrow table, in the order of its rows."""
@@ -114,16 +118,23 @@ class Engine(base.Estimator):
         keyed = Keyed(events)
         if terms is not None:
             topics[rows] = self._topics.learn(keyed.time, terms, keyed.user, keyed.weight)
-            keyed.add_terms(terms)
-            keyed.add_topics(topics[rows])
-        for kind, occurrences in keyed.occurrences.items():
-            self._trends.learn(kind, occurrences)
-        if events.segment is not None:
-            self._segments.learn(events.segment, keyed)
+        track = partial(self._track, keyed, terms, topics[rows], events.segment)
+        self._finish_tracking()
+        if terms is not None and len(events) >= BATCH // 8:  # the next batch's topics need not wait for it
+            self._tracking = in_background("tracking", track)
+        else:
+            track()
         self._trends.events += len(events)
         newest = np.maximum.accumulate(events.time).clip(min=-np.inf if self._latest is None else self._latest)
         self._latest, self._late = float(newest[-1]), self._late + int((events.time < newest).sum())
         return topics
+
+    def _track(self, keyed: Keyed, terms: Terms | None, topics: Ints, segment: pa.Array | None) -> None:
+        if terms is not None:
+            keyed.add_texts(terms, topics)
+        self._trends.learn(keyed.occurrences)
+        if segment is not None:
+            self._segments.learn(segment, keyed)
 
     def snapshot(
         self,
@@ -181,7 +192,7 @@ class Engine(base.Estimator):
     def latest(self) -> float | None:
         """The time of the newest event, in epoch seconds."""
         with self._lock:
-            self._catch_up()
+            self._learn_waiting()
             return self._latest
 
     @property
@@ -258,7 +269,7 @@ class Engine(base.Estimator):
 
     def _learn_all(self, events: Events) -> Ints:
         with self._lock:
-            self._catch_up()
+            self._learn_waiting()
             return self._learn_in_batches(events)
 
     def _learn_in_batches(self, events: Events) -> Ints:
@@ -268,6 +279,16 @@ class Engine(base.Estimator):
         return topics
 
     def _catch_up(self) -> None:
+        """Finish all learning, as is needed before a look at the state."""
+        self._learn_waiting()
+        self._finish_tracking()
+
+    def _finish_tracking(self) -> None:
+        if self._tracking:
+            self._tracking.result()  # a failure stays, and is raised by every later call
+            self._tracking = None
+
+    def _learn_waiting(self) -> None:
         if self._waiting:
             self._learn_in_batches(take_waiting(self._waiting, self.timezone))
 

@@ -16,21 +16,16 @@ class Keyed:
     """Occurrences of each kind, each with the event that it came from."""
 
     def __init__(self, events: Events) -> None:
-        self.time = np.require(events.time, np.float64, ["C", "W"])
+        self.time = np.array(events.time, np.float64)  # copies, as the caller may reuse its arrays
         self.user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
-        self.weight = (
-            np.ones(len(events), np.int64) if events.weight is None else np.require(events.weight, None, ["C", "W"])
-        )
+        self.weight = np.ones(len(events), np.int64) if events.weight is None else np.array(events.weight, np.int64)
         self.occurrences: dict[Kind, Occurrences] = {}
         self._rows: dict[Kind, Ints | slice] = {}
         if events.item is not None:
             self._add_items(events.item, events.title)
 
-    def add_terms(self, terms: Terms) -> None:
-        rows = np.arange(len(self.time)).repeat(np.diff(terms.offsets))
-        self._add("terms", rows, terms.hashes, terms.strings)
-
-    def add_topics(self, topics: Ints) -> None:
+    def add_texts(self, terms: Terms, topics: Ints) -> None:
+        self._add("terms", np.arange(len(self.time)).repeat(np.diff(terms.offsets)), terms.hashes, terms.strings)
         rows = np.flatnonzero(topics >= 0)
         self._add("topics", rows, topic_keys(topics[rows]), pa.array(topics[rows]))
 

@@ -73,5 +73,4 @@ class Segments(Saved):
                 chosen[:start] = chosen[stop:] = False
                 self.trends[name].events += int(chosen.sum())
                 self._latest[name] = max(self._latest[name], float(keyed.time[chosen].max()))
-                for kind, batch in keyed.within(chosen).items():
-                    self.trends[name].learn(kind, batch)
+                self.trends[name].learn(keyed.within(chosen))

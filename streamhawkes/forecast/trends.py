@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from streamhawkes.checkpoint import Tree
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.saved import Saved
-from streamhawkes.snapshot import Kind
+from streamhawkes.snapshot import KINDS, Kind
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.tracker import Tracker
 
@@ -32,17 +32,18 @@ class Trends(Saved):
         self.forecasters: dict[Kind, Forecaster] = {}
 
     def __iter__(self) -> Iterator[Forecaster]:
-        return iter(self.forecasters.values())
+        return (self.forecasters[kind] for kind in KINDS if kind in self.forecasters)
 
     @property
     def first(self) -> float:
         return min((each.tracker.grid.origin for each in self), default=float("inf"))
 
-    def learn(self, kind: Kind, batch: Occurrences) -> None:
-        if len(batch):
-            if kind not in self.forecasters:
-                self._begin(kind, float(batch.time[0]))
-            self.forecasters[kind].learn(batch)
+    def learn(self, batches: dict[Kind, Occurrences]) -> None:
+        for kind, batch in batches.items():
+            if len(batch):
+                if kind not in self.forecasters:
+                    self._begin(kind, float(batch.time[0]))
+                self.forecasters[kind].learn(batch)
 
     def state(self) -> Tree:
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}

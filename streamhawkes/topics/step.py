@@ -1,6 +1,6 @@
 """Learning from one text after another: its topic's posterior φ, then a step on everything that φ informs."""
 
-from streamhawkes.compiled import Floats, Ints, inline, lean_kernel
+from streamhawkes.compiled import Floats, Ints, inline, lean_kernel, prefetch
 from streamhawkes.topics import births, history, kinship, shares, splits
 from streamhawkes.topics.state import NO_ID, Scratch, State
 from streamhawkes.topics.words import hoffman_step, read_words, vote
@@ -24,6 +24,11 @@ def learn_texts(
     clock = state.clock[0]
     for text in range(len(time)):
         rows = words[offsets[text] - offsets[0] : offsets[text + 1] - offsets[0]]
+        coming = min(text + 2, len(time) - 1)
+        prefetch(state.users, users[coming])
+        for word in range(offsets[coming] - offsets[0], offsets[coming + 1] - offsets[0]):
+            prefetch(state.counts, words[word])
+            prefetch(state.words, words[word])
         topics[text] = NO_ID
         for _ in range(min(weight[text], MOST_REPEATS) if len(rows) else 0):
             topics[text] = _learn_text(state, scratch, time[text], rows, users[text])

@@ -37,7 +37,6 @@ KEY = np.dtype(
     ],
     align=True,
 )
-ROW_BYTES = KEY.itemsize
 AHEAD = 6  # events by which a key's row is fetched early
 TOGETHER = 1 / 256  # horizons within which the stream's total takes events as simultaneous, to spare their decay
 
@@ -73,12 +72,15 @@ def count_voices(heard: Hashes, grid: Grid, time: Floats, key: Hashes, user: Has
     `heard` is a cache of (key, user) fingerprints, each with its tick in the low 24 bits. A collision forgets one.
     """
     voices, ticks = np.empty(len(time), np.int64), np.uint64(2**24 - 1)
+    pairs, last = np.empty(len(time), np.uint64), np.uint64(len(heard) - 1)
+    for n in range(len(time)):
+        pairs[n] = scramble(key[n] + scramble(user[n]))
     for n in range(len(time)):
         if user[n] == MISSING:
             voices[n] = weight[n]
             continue
-        pair = scramble(key[n] + scramble(user[n]))
-        place, entry = pair & np.uint64(len(heard) - 1), pair & ~ticks | np.uint64(tick_of(grid, time[n])) & ticks
+        prefetch(heard, int(np.int64(pairs[min(n + 4 * AHEAD, len(time) - 1)] & last)))
+        place, entry = pairs[n] & last, pairs[n] & ~ticks | np.uint64(tick_of(grid, time[n])) & ticks
         voices[n] = not -TICKS < np.int64(entry - heard[place]) < TICKS
         if voices[n]:
             heard[place] = entry
@@ -97,8 +99,7 @@ def accumulate(
     ring = len(hours.voices)
     hour, place = -(2**62), -1
     for n in range(len(slots)):
-        for line in range(0, ROW_BYTES, 64):
-            prefetch(rows, slots[min(n + AHEAD, len(slots) - 1)] * ROW_BYTES + line)
+        prefetch(rows, slots[min(n + AHEAD, len(slots) - 1)])
         row, now, tick = rows[slots[n]], activity(clock, time[n]), tick_of(grid, time[n])
         current = int(np.floor(local_hours(clock, time[n])))
         if current != hour:

@@ -42,16 +42,17 @@ class Panel(Saved):
     def _thin(self) -> None:
         """Make room by dropping old events, then half the keys or, if few are left, the older half of the events."""
         time, lot = self.time[: self.size], self.lot[: self.size]
-        kept = time >= time.max() - self._span
-        if kept.mean() > 0.75:
-            cut = float(np.median(lot[kept]))
-            if len(np.unique(lot[kept & (lot < cut)])) >= FEWEST_KEYS:
-                self.cut, kept = cut, kept & (lot < cut)
+        kept = np.flatnonzero(time >= time.max() - self._span)
+        if len(kept) > 0.75 * SIZE:
+            lots = np.sort(lot[kept[::23]])  # a sample
+            if len(np.unique(lots[: len(lots) // 2])) > FEWEST_KEYS:
+                self.cut = float(lots[len(lots) // 2])
+                kept = kept[lot[kept] < self.cut]
             else:
-                kept[: self.size // 2] = False
+                kept = kept[len(kept) // 2 :]
         for column in (self.time, self.key, self.lot):
-            column[: kept.sum()] = column[: self.size][kept]
-        self.size = int(kept.sum())
+            column[: len(kept)] = column[kept]
+        self.size = len(kept)
 
 
 @lean_kernel

@@ -1,10 +1,11 @@
 """When to refresh, and the second thread that does it."""
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 import numpy as np
 
+from streamhawkes.background import in_background
 from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Floats, Hashes
 from streamhawkes.saved import Saved, freeze, thaw
@@ -16,8 +17,9 @@ from streamhawkes.tracking.window import SIZE, Window
 
 FIRST = 64  # events before the first refresh
 FEWEST_INSTANTS = 16  # in a window whose timing says anything
-REST = 24  # horizons between refreshes of a full window (one while it fills), unless...
-LONGEST_REST = 32 * SIZE  # ...the stream grows fourfold, or this many events come, sooner
+REST = 24  # horizons between refreshes of a full window, and one while it fills, unless...
+GROWTH, LONGEST_REST = 8, 64 * SIZE  # ...the stream grows by this factor, or by this many events, sooner
+LAG = 4  # horizons until a refresh is adopted, unless the stream grows sixfold sooner
 SHORT = 16  # horizons; a window that spans fewer needs the panel beside it
 
 
@@ -28,17 +30,16 @@ def fit_to_learn(times: Floats) -> bool:
 class Refresher(Saved):
     """Starts a refresh, and adopts it, at points that only the stream defines, so the thread's speed changes nothing.
 
-    While the window fills, a refresh starts each time it has grown by half. Its result is due a quarter of the way to
-    the next, and ingest waits for it if it must.
+    Each step waits for both some events and some time, or else for many events. Ingest waits for a result that is due.
     """
 
-    SAVED = ("window", "panel", "started", "due_events", "rest_until")
+    SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events")
 
     def __init__(self, horizon: float, seed: int, blank: Inputs) -> None:
         self._horizon, self._seed, self._blank = horizon, seed, blank
         self.window, self.panel = Window(), Panel(horizon)
         self.started = 0  # the events seen when the last one started
-        self.due_events, self.rest_until = FIRST, -np.inf
+        self.due_events, self.rest_until, self.overdue_events = FIRST, -np.inf, FIRST
         self.seconds = 0.0  # that the last one took
         self._flight: tuple[Inputs, Future[Refresh]] | None = None
 
@@ -48,10 +49,7 @@ class Refresher(Saved):
 
     def appointments(self) -> list[tuple[float, int]]:
         """Times and event counts: the next step is due once both of any pair have passed."""
-        return [
-            (self.rest_until, self.due_events),
-            (-np.inf, self.started + min(max(3 * self.started, FIRST), LONGEST_REST)),
-        ]
+        return [(self.rest_until, self.due_events), (-np.inf, self.overdue_events)]
 
     def step(self, clock: Clock, roster: Roster, latest: float) -> Refresh | None:
         """Start a refresh or, if one is under way, wait for it and return it."""
@@ -66,7 +64,8 @@ class Refresher(Saved):
             self._schedule(latest)
         else:
             self._launch(Inputs(times, keys, *self._longer_look(times), clock, roster, self._seed + events))
-            self.due_events, self.rest_until = events + min(events, SIZE) // 8, -np.inf
+            self.due_events, self.rest_until = events + min(events, SIZE) // 8, latest + self._horizon * LAG
+            self.overdue_events = events + min(5 * events, LONGEST_REST // 4)
         return None
 
     def state(self) -> Tree:
@@ -87,11 +86,10 @@ class Refresher(Saved):
     def _schedule(self, latest: float) -> None:
         self.due_events = max(self.started + min(self.started, SIZE) // 2, self.window.written + 1)
         self.rest_until = latest + self._horizon * (REST if self.started >= SIZE else 1)
+        self.overdue_events = max(min(GROWTH * self.started, self.started + LONGEST_REST), self.due_events)
 
     def _launch(self, inputs: Inputs) -> None:
-        pool = ThreadPoolExecutor(1, "refresh")
-        self._flight = inputs, pool.submit(self._run, inputs)
-        pool.shutdown(wait=False)
+        self._flight = inputs, in_background("refresh", lambda: self._run(inputs))
 
     def _run(self, inputs: Inputs) -> Refresh:
         start = time.perf_counter()

@@ -94,6 +94,18 @@ def test_single_events_equal_a_batch_while_another_thread_looks(events, whole):
     assert picture(engine) == whole
 
 
+def test_large_batches_of_text_that_are_tracked_on_another_thread_equal_small_ones():
+    rng, words = np.random.default_rng(0), np.array(["volcano lava", "ash lava", "football goal"])
+    texts = {"time": START + np.arange(30_000.0), "text": rng.choice(words, 30_000)}
+    large, small, reused = Engine(), Engine(), np.empty(10_000)
+    for start in range(0, 30_000, 10_000):
+        reused[:] = texts["time"][start : start + 10_000]
+        large.learn_many({"time": reused, "text": texts["text"][start : start + 10_000]})
+    for start in range(0, 30_000, 3000):
+        small.learn_many(rows(texts, slice(start, start + 3000)))
+    assert picture(large) == picture(small)
+
+
 def test_a_row_of_weight_three_equals_three_rows(events):
     events = {name: events[name] for name in ("time", "item", "user")}
     weighted = learned(events | {"weight": np.full(len(events["time"]), 3)}, **SETTINGS).snapshot().items

@@ -55,8 +55,8 @@ def test_any_key_can_be_looked_up_or_searched_for(engine):
     assert engine.lookup("items", "k40") == by_key(engine.snapshot(top=100).items)["k40"]
     assert engine.lookup("items", "nobody") is None
     assert engine.search("items", "about K1", 2)["key"].to_pylist()[0] == "k1"
-    (topic,) = engine.search("topics", "VOLC").to_pylist()
-    assert engine.lookup("topics", topic["key"]) == topic
+    topic = engine.search("topics", "VOLC").to_pylist()[0]
+    assert "volcano" in topic["words"] and engine.lookup("topics", topic["key"]) == topic
     with pytest.raises(InputError, match="items, topics, terms"):
         engine.lookup("users", "u")
 
