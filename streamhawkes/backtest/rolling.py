@@ -77,8 +77,7 @@ def roll(engine: Engine, events: Events, origins: Floats, progress: Progress) ->
             batch = events[first : min(first + _BATCH, stop)]
             topics, keyed = engine.learn_transform_many(batch)["topic"].fill_null(-1).to_numpy(), Keyed(batch)
             if batch.text is not None:
-                keyed.add_terms(terms_of(batch.text))
-                keyed.add_topics(topics)
+                keyed.add_texts(terms_of(batch.text), topics)
             for kind, occurrences in keyed.occurrences.items():
                 coming = records[kind].coming
                 coming += records[kind].ledger.add(occurrences).counts()[: len(coming)]

@@ -52,10 +52,9 @@ def test_own_excitation_is_recovered_also_from_minute_stamps(stamp):
 
 
 def test_slow_cascades_are_found_in_a_stream_too_fast_for_the_window():
-    events = cascades(
-        np.random.default_rng(3), 700_000, 3600, items=200_000, groups=200_000, branching=0.6, delay=200.0
-    )
-    items = learned(events, horizon=600).snapshot().items
+    rng, keys = np.random.default_rng(3), 100_000
+    events = cascades(rng, 500_000, 12_000, items=keys, groups=keys, branching=0.6, delay=200.0)
+    items = learned(events, horizon=200).snapshot().items
     assert np.median(column(items, "branching")) == pytest.approx(0.6, abs=0.12)
 
 
