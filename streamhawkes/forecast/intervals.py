@@ -6,7 +6,7 @@ from streamhawkes.compiled import Floats, inline, kernel
 from streamhawkes.hawkes.mean import locate
 from streamhawkes.saved import Saved
 
-TAILS = (0.05, 0.95)
+TAIL = 0.05
 DOUBT = 0.1  # the relative variance of the mean itself, which no path shows
 LEVELS, SMALLEST = 24, 1 / 16  # errors are kept by size of forecast, in doublings from the smallest
 BINS, REACH = 161, 5.0  # and in even steps of their asinh, out to this
@@ -58,11 +58,13 @@ def _quantiles(errors: Floats) -> Floats:
     quantiles, share = np.zeros((LEVELS, 2)), _NORMAL / _NORMAL.sum()
     for level in range(LEVELS):
         total, below = errors[level].sum() + BORROWED, 0.0
+        tail = TAIL * (1 + 1 / np.sqrt(max(SMALLEST * 2.0**level, 4)))  # a whole-number bound takes in more than asked
+        tails = (tail, 1 - tail)
         for place in range(BINS):
             share[place] = (errors[level, place] + BORROWED * share[place]) / total
             for side in range(2):
-                if below <= TAILS[side] < below + share[place]:
-                    part = (TAILS[side] - below) / share[place]
+                if below <= tails[side] < below + share[place]:
+                    part = (tails[side] - below) / share[place]
                     quantiles[level, side] = _EDGES[place] + part * (_EDGES[place + 1] - _EDGES[place])
             below += share[place]
     for level in range(LEVELS - 2, -1, -1):  # a smaller forecast never has higher bounds
