@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.compiled import Bools, Ints
+from streamhawkes.compiled import Bools, Floats, Ints
 from streamhawkes.forecast.outlook import Outlook
 from streamhawkes.forecast.trends import Trends
 from streamhawkes.hashing import hash_strings
@@ -18,6 +18,7 @@ from streamhawkes.topics import TopicModel
 from streamhawkes.tracking.keys import Keys
 
 WORDS = 10  # that name a topic
+YOUNG = 24  # horizons for which a topic has too little past to say what is usual
 MEMBERS = 20  # that name a group
 
 
@@ -26,6 +27,7 @@ class Tables:
 
     def __init__(self, trends: Trends, topics: TopicModel, at: float | None, exclude: Iterable[str]) -> None:
         self.trends, self._topics, self.at = trends, topics, at
+        self._outlooks: dict[Kind, Outlook] = {}
         self._excluded = {form for key in ([exclude] if isinstance(exclude, str) else exclude) for form in _forms(key)}
 
     def all(self, top: int | None, min_users: float) -> dict[str, pa.Table]:
@@ -63,7 +65,23 @@ class Tables:
         return self.trends.forecasters[kind].tracker.keys
 
     def _outlook(self, kind: Kind) -> Outlook:
-        return Outlook(self.trends.forecasters[kind], self.at or 0.0)
+        if kind not in self._outlooks:
+            ceiling = self._news_in_words() if kind == "topics" else None
+            self._outlooks[kind] = Outlook(self.trends.forecasters[kind], self.at or 0.0, ceiling)
+        return self._outlooks[kind]
+
+    def _news_in_words(self) -> Floats:
+        """By slot, the highest rising score among a young topic's words: an old subject under a new id is no news."""
+        keys, horizon = self._keys("topics"), self.trends.forecasters["topics"].tracker.horizon
+        ceiling = np.full(keys.size, np.inf)
+        ids = keys.hashes[: keys.size].astype(np.int64)
+        young = np.flatnonzero(
+            (keys.live["since"] > (self.at or 0) - YOUNG * horizon) & np.isin(ids, self._topics.live())
+        )
+        for slot, words in zip(young, self._topics.words(ids[young], WORDS // 2), strict=True):
+            terms = self._keys("terms").find(hash_strings(pa.array(words, pa.string())))
+            ceiling[slot] = self._outlook("terms").scores(terms[terms >= 0]).max(initial=0.0)
+        return ceiling
 
     def _words(self, ids: Ints) -> list[list[str]]:
         words = self._topics.words(ids, WORDS + len(self._excluded))

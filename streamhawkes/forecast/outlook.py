@@ -8,7 +8,7 @@ import pyarrow as pa
 from streamhawkes.compiled import Bools, Floats, Ints
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.forecast.guesses import guess
-from streamhawkes.forecast.rising import Yardstick
+from streamhawkes.forecast.rising import Rise, Yardstick
 from streamhawkes.hawkes.branching import offspring
 from streamhawkes.snapshot import INSTANT, STEP
 from streamhawkes.tracking.counts import history
@@ -20,7 +20,9 @@ FAINTEST = 0.01  # of the excitations that a group lists
 
 
 class Outlook:
-    def __init__(self, forecaster: Forecaster, at: float) -> None:
+    def __init__(self, forecaster: Forecaster, at: float, ceiling: Floats | None = None) -> None:
+        """`ceiling` is the highest rising score that each slot may have."""
+        self._ceiling = ceiling
         self._forecaster, self._tracker = forecaster, forecaster.tracker
         self._view = View(self._tracker, at)
         self._ahead = self._view.ahead(self._tracker.horizon)
@@ -42,7 +44,7 @@ class Outlook:
     def figures(self, slots: Ints, curves: bool) -> dict[str, Any]:
         """The columns that items, topics and terms share. What is infinite or not known is NaN or null."""
         tracker, keys = self._tracker, self._view.read(slots)
-        rise, mean = self._yardstick.measure(slots, keys), self._mean(keys)
+        rise, mean = self._rise(slots, keys), self._mean(keys)
         clumping = tracker.keys.rows["clumping"][slots].astype(float)
         low, high = self._forecaster.intervals.around(mean, clumping)
         roster = tracker.model.roster
@@ -93,12 +95,19 @@ class Outlook:
             )
         return sorted(rows, key=lambda row: -row["forecast"])
 
+    def scores(self, slots: Ints) -> Floats:
+        return self._rise(slots, self._view.read(slots)).score
+
+    def _rise(self, slots: Ints, keys: Reading) -> Rise:
+        rise = self._yardstick.measure(slots, keys)
+        return rise if self._ceiling is None else rise._replace(score=np.minimum(rise.score, self._ceiling[slots]))
+
     def _mean(self, keys: Reading) -> Floats:
         return self._forecaster.blend.forecast(guess(self._view, keys, self._ahead))
 
     def _ranks(self, slots: Ints) -> Floats:
         keys = self._view.read(slots)
-        rise = self._yardstick.measure(slots, keys)
+        rise = self._rise(slots, keys)
         return np.stack([rise.voices, rise.score, self._mean(keys)])
 
     def _path(self, keys: Reading, mean: Floats, clumping: Floats) -> pa.Array:

@@ -1,12 +1,14 @@
 """The tables, and the ways of asking for parts of them."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from streamhawkes import Engine, InputError
 from streamhawkes.segments import MOST_SEGMENTS, SILENCE
+from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import SCHEMAS
 from tests.streams import DAY, HOUR, START, by_key, column, learned, merge, poisson, rows, steady
 
@@ -97,3 +99,14 @@ def test_segments_are_bounded_and_a_silent_one_makes_room(batch):
         engine.learn_many(rows(events, slice(start, start + batch)))
     assert set(engine.segments) == {*names[:MOST_SEGMENTS], "new"} - {"s1"}
     assert engine.health()["unsegmented"] == 5 and column(engine.snapshot().items, "count").sum() == len(names)
+
+
+def test_an_old_subject_under_a_new_topic_id_is_no_news():
+    engine, born, news = Engine(), set(), set()
+    for batch in simulate(START, START + 7 * DAY, break_at=START + 8 * DAY):
+        engine.learn_many(replace(batch, item=None, segment=None))
+        if engine.latest > START + 3 * DAY:
+            young = [row for row in engine.snapshot().topics.to_pylist() if row["recent"] == row["count"] >= 10]
+            born |= {row["key"] for row in young}
+            news |= {row["key"] for row in young if row["rising_score"] >= 3}
+    assert len(born) >= 5 and len(news) <= len(born) / 5
