@@ -64,7 +64,8 @@ def _fit(past: Tally, origin: float, horizon: float) -> Fit:
     each[:, seen] = traits
     none, table = np.zeros(0), np.zeros((0, 0))
     process = Process(none, table, none, table, none, 1 / MEMORIES, mix)
-    return Fit(own, background, response(process, 1.0, 1, 1.0), exprel(-early.max() / horizon / MEMORIES))
+    faded = np.asarray(exprel(-early.max() / horizon / MEMORIES), np.float64)
+    return Fit(own, background, response(process, 1.0, 1, 1.0), faded)
 
 
 def _latest(past: Tally) -> tuple[Floats, Ints]:

@@ -77,7 +77,8 @@ class TopicModel:
 
     def live(self) -> Ints:
         """The ids of the topics that hold a slot, oldest first."""
-        return np.sort(self._slots.id[self._slots.id != NO_ID])
+        ids: Ints = self._slots.id[self._slots.id != NO_ID]
+        return np.sort(ids)
 
     def words(self, ids: ArrayLike, n: int = 10) -> list[list[str]]:
         """The words that name each topic best; none for an id that is not live."""
