@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaConsumer, TopicPartition
+from kafka.future import Future
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields
@@ -251,3 +252,12 @@ def test_unusable_properties_are_refused(tmp_path, text, complaint):
     (tmp_path / "client").write_text(text)
     with pytest.raises(InputError, match=complaint):
         Address.parse("kafka://localhost/events", tmp_path / "client")
+
+
+def test_a_first_connection_that_never_answers_is_given_up(monkeypatch):
+    async def never(*_):
+        await Future()
+
+    monkeypatch.setattr("kafka.net.manager.KafkaConnectionManager._do_bootstrap", never)
+    with pytest.raises(ConnectionError, match="cannot be reached"):
+        Address.parse("kafka://127.0.0.1:9/events").connect(KafkaConsumer, bootstrap_timeout_ms=100)

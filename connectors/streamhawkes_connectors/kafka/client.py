@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,13 +56,24 @@ class Address:
 
         common = {"client_id": "streamhawkes", "bootstrap_timeout_ms": 5000, "reconnect_backoff_max_ms": 1000}
         chosen = common | settings | self.settings
+
+        def hang_up() -> None:
+            for opened in networks:
+                opened.close()
+
+        # kafka-python can wait past its own time limit, for ever, on a connection that failed while signing in.
+        watchdog = threading.Timer(float(str(chosen["bootstrap_timeout_ms"])) / 1000 + 2, hang_up)
+        watchdog.start()
         try:
             with _Causes() as causes:
                 return kind(bootstrap_servers=self.servers, kafka_client=network, metrics_enabled=False, **chosen)
         except errors.KafkaError as error:
-            for opened in networks:  # a constructor that fails leaves its thread and sockets open
-                opened.close()
+            watchdog.cancel()
+            watchdog.join()
+            hang_up()  # a constructor that fails leaves its thread and sockets open
             raise self.explain(causes.last or error) from error
+        finally:
+            watchdog.cancel()
 
     def explain(self, error: Exception) -> InputError | ConnectionError:
         """One of kafka-python's errors, as one that users must put right or one that may pass."""
@@ -83,7 +95,8 @@ class _Causes(logging.Handler):
         logging.getLogger("kafka.net.manager").removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection"):
+        # A broker that refuses may hang up before its reason is read, so one refusal outweighs what later tries say.
+        if str(record.msg).startswith("Bootstrap connection") and not isinstance(self.last, REFUSALS):
             cause = next((each for each in record.args or () if isinstance(each, Exception)), None)
             if not self.last or not isinstance(cause, errors.KafkaTimeoutError):  # the last try is merely cut short
                 self.last = cause
