@@ -46,6 +46,16 @@ def hash_bytes(data: NDArray[np.uint8], start: int, stop: int) -> np.uint64:
     return max(scramble(value), np.uint64(1))
 
 
+@inline
+def bucket_of(keys: Hashes, buckets: NDArray[np.int32], key: np.uint64) -> np.uint64:
+    """The bucket that holds the place of `key` in `keys`, or the empty one (−1) where it belongs."""
+    last = np.uint64(len(buckets) - 1)
+    bucket = key & last
+    while buckets[bucket] >= 0 and keys[np.uint32(buckets[bucket])] != key:
+        bucket = (bucket + np.uint64(1)) & last
+    return bucket
+
+
 @kernel
 def _hash_all(starts: NDArray[np.int32], data: NDArray[np.uint8], hashes: Hashes) -> None:
     for row in range(len(hashes)):

@@ -7,7 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamhawkes.checkpoint import Tree
-from streamhawkes.compiled import Hashes, Ints, inline, kernel
+from streamhawkes.compiled import Hashes, Ints, kernel
+from streamhawkes.hashing import bucket_of
 
 
 class Rows(NamedTuple):
@@ -24,16 +25,6 @@ def make_rows(keys: Hashes, capacity: int) -> Rows:
     rows = Rows(np.zeros(capacity, np.uint64), buckets, np.zeros(1, np.int64))
     claim_rows(rows, np.require(keys, requirements=["C", "W"]), np.empty(len(keys), np.int64))
     return rows
-
-
-@inline
-def bucket_of(keys: Hashes, buckets: NDArray[np.int32], key: np.uint64) -> np.uint64:
-    """The bucket that holds `key`, or the empty one where it belongs."""
-    last = np.uint64(len(buckets) - 1)
-    bucket = key & last
-    while buckets[bucket] >= 0 and keys[np.uint32(buckets[bucket])] != key:
-        bucket = (bucket + np.uint64(1)) & last
-    return bucket
 
 
 @kernel

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhawkes.compiled import Hashes, Ints, inline, kernel
-from streamhawkes.hashing import hash_bytes
-from streamhawkes.topics.rows import bucket_of
+from streamhawkes.hashing import bucket_of, hash_bytes
 from streamhawkes.topics.settings import LONGEST_TERM, MOST_TERMS
 from streamhawkes.topics.stop_words import BANNED, StopWords, unwanted_flags
 

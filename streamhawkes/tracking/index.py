@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhawkes.compiled import Hashes, Ints, inline, kernel
+from streamhawkes.compiled import Hashes, Ints, kernel
+from streamhawkes.hashing import bucket_of
 
 Index = NDArray[np.int32]
 
@@ -23,7 +24,7 @@ def insert(index: Index, hashes: Hashes, size: int, keys: Hashes, slots: Ints, s
     """
     arrivals, new = np.empty(min(len(keys), len(hashes) - size), np.int64), 0
     for row in range(start, len(keys)):
-        place = _probe(index, hashes, keys[row])
+        place = bucket_of(hashes, index, keys[row])
         if index[place] < 0:
             if size + new == len(hashes):
                 return row, arrivals[:new]
@@ -38,15 +39,5 @@ def find(index: Index, hashes: Hashes, keys: Hashes) -> Ints:
     """Each key's place, or -1."""
     slots = np.empty(len(keys), np.int64)
     for row in range(len(keys)):
-        slots[row] = index[_probe(index, hashes, keys[row])]
+        slots[row] = index[bucket_of(hashes, index, keys[row])]
     return slots
-
-
-@inline
-def _probe(index: Index, hashes: Hashes, key: np.uint64) -> np.uint64:
-    """Where `key` is in the index, or where it would go."""
-    mask = np.uint64(len(index) - 1)
-    place = key & mask
-    while index[place] >= 0 and hashes[index[place]] != key:
-        place = (place + np.uint64(1)) & mask
-    return place
