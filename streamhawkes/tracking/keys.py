@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Bools, Hashes, Ints, Records
+from streamhawkes.index import build_index, find, insert
 from streamhawkes.saved import Saved
 from streamhawkes.tracking.accumulators import KEY
-from streamhawkes.tracking.index import build_index, find, insert
 from streamhawkes.tracking.occurrences import Occurrences
 
 FIRST_ROOM = 256

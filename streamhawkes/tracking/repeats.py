@@ -5,8 +5,8 @@ import numpy as np
 from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Bools, Hashes
 from streamhawkes.hashing import MISSING
+from streamhawkes.index import build_index, insert
 from streamhawkes.saved import Saved
-from streamhawkes.tracking.index import build_index, insert
 
 REMEMBERED = 1_000_000  # ids, at least; at most twice as many
 

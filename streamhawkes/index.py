@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhawkes.compiled import Hashes, Ints, kernel
+from streamhawkes.compiled import Hashes, Ints, kernel, prefetch
 from streamhawkes.hashing import bucket_of
 
 Index = NDArray[np.int32]
+_AHEAD = 8  # keys by which a hash is fetched early; its bucket is fetched twice as early
 
 
 def build_index(hashes: Hashes, size: int) -> Index:
@@ -23,7 +24,10 @@ def insert(index: Index, hashes: Hashes, size: int, keys: Hashes, slots: Ints, s
     Returns the row reached, and the rows that brought new keys.
     """
     arrivals, new = np.empty(min(len(keys), len(hashes) - size), np.int64), 0
+    last, last_row = np.uint64(len(index) - 1), len(keys) - 1
     for row in range(start, len(keys)):
+        prefetch(index, int(np.int64(keys[min(row + 2 * _AHEAD, last_row)] & last)))
+        prefetch(hashes, index[keys[min(row + _AHEAD, last_row)] & last])
         place = bucket_of(hashes, index, keys[row])
         if index[place] < 0:
             if size + new == len(hashes):
