@@ -7,7 +7,7 @@ from streamhawkes.compiled import Hashes, Ints, kernel, prefetch
 from streamhawkes.hashing import bucket_of
 
 Index = NDArray[np.int32]
-_AHEAD = 8  # keys by which a hash is fetched early; its bucket is fetched twice as early
+_AHEAD = 16  # keys by which a hash is fetched early; its bucket is fetched twice as early
 
 
 def build_index(hashes: Hashes, size: int) -> Index:

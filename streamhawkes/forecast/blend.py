@@ -1,5 +1,7 @@
 """The forecast: a non-negative blend of guesses, with weights by life stage, learned from matured forecasts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from streamhawkes.compiled import Floats, Ints, inline, kernel, lean_kernel
@@ -14,6 +16,14 @@ LOUDEST = 20.0  # events; no stage has more say in the common weights
 SHOCK = 2.5  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
 EFFORT = 30_000  # outcomes that a fit goes over, in 3 to 40 sweeps; one comes when they have grown by a sixteenth
 MOST_LESSONS = 256  # between fits, since lessons with no outcome above zero teach too
+CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
+
+
+class Cell(NamedTuple):
+    """The four stages around a key, counted along the grid's rows, and the key's share in each."""
+
+    first: np.uint64
+    shares: tuple[float, float, float, float]
 
 
 class Blend(Saved):
@@ -37,16 +47,16 @@ class Blend(Saved):
         self.noise = 0.5  # the relative variance of outcomes beyond Poisson's, which limits a large forecast's say
 
     def forecast(self, guesses: Guesses) -> Floats:
-        return _forecast(self.weights, guesses)
+        return _forecast(_by_stage(self.weights), guesses)
 
     def learn(self, guesses: Guesses, mean: Floats, outcome: Floats, stands_for: Floats) -> None:
         """Take the outcomes of the forecasts `mean` for a sample of keys, each of which `stands_for` so many."""
         self.noise = _follow_noise(self.noise, mean, outcome)
         say, some = stands_for / (1 + self.noise * mean), np.flatnonzero(outcome)
-        _expose(self.exposure, guesses, say)
+        _expose(_by_stage(self.exposure), guesses, say)
         places = (self.taken + np.arange(len(some))) % KEPT
         if self.taken + len(some) > KEPT:
-            _credit(self.settled, self.weights, self.kept, self.outcome, places)
+            self.settled += self._credit(places)
         self.counts[places], self.stage[places] = guesses.counts[some], guesses.stage[some]
         shock = np.maximum(outcome[some] / (SHOCK * (mean[some] + 2)), 1)
         self.outcome[places] = say[some] * outcome[some] * (1 + np.log(shock)) / shock
@@ -57,35 +67,51 @@ class Blend(Saved):
     def _filled(self) -> int:
         return self.taken
 
+    def _credit(self, places: Ints) -> Floats:
+        """The E step: the outcomes at `places`, shared among the guesses and stages that forecast them."""
+        ratios = np.zeros_like(self.weights)
+        _add_ratios(_by_stage(ratios), _by_stage(self.weights), self.kept, self.outcome, places)
+        ratios *= self.weights
+        return ratios
+
     def _fit(self) -> None:
         places = np.arange(min(self.taken, KEPT))
         for _ in range(min(max(EFFORT // len(places), 3), 40) if len(places) else 1):
-            credit = self.settled.copy()
-            _credit(credit, self.weights, self.kept, self.outcome, places)
-            _maximise(self.weights, credit, self.exposure, PRIOR)
+            credit = self.settled + self._credit(places)
+            _maximise(_by_stage(self.weights), _by_stage(credit), _by_stage(self.exposure), PRIOR)
         fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
         for sums in (self.exposure, self.settled, self.outcome):
             sums *= fading
         self.fitted, self.lessons, self.fits = self.taken, 0, self.fits + 1
 
 
+def _by_stage(grid: Floats) -> Floats:
+    return grid.reshape(AGES * SIZES, GUESSES)
+
+
 @inline
-def _corner(stage: Floats, key: int, corner: int) -> tuple[int, int, float]:
-    """One of the four stages around a key, and the key's share in it."""
+def _cell(stage: Floats, key: int) -> Cell:
     age, older = locate(stage[key, 0], AGES)
     size, larger = locate(stage[key, 1], SIZES)
-    up, right = corner >> 1, corner & 1
-    return age + up, size + right, (older if up else 1 - older) * (larger if right else 1 - larger)
+    shares = (1 - older) * (1 - larger), (1 - older) * larger, older * (1 - larger), older * larger
+    return Cell(np.uint64(age * SIZES + size), shares)
 
 
 @inline
-def _blend(weights: Floats, counts: Floats, stage: Floats, key: int) -> float:
+def _blend(weights: Floats, cell: Cell, counts: Floats) -> float:
     total = 0.0
-    for corner in range(4):
-        age, size, share = _corner(stage, key, corner)
-        for j in range(GUESSES):
-            total += share * weights[age, size, j] * counts[key, j]
+    for j in range(len(counts)):
+        for corner in range(4):
+            total += cell.shares[corner] * weights[cell.first + CORNERS[corner], j] * counts[j]
     return total
+
+
+@inline
+def _spread(sums: Floats, cell: Cell, counts: Floats, times: float) -> None:
+    for corner in range(4):
+        stage, share = sums[cell.first + CORNERS[corner]], times * cell.shares[corner]
+        for j in range(len(counts)):
+            stage[j] += share * counts[j]
 
 
 @kernel
@@ -93,7 +119,7 @@ def _forecast(weights: Floats, guesses: Guesses) -> Floats:
     counts, stage = guesses
     mean = np.empty(len(counts))
     for key in range(len(counts)):
-        mean[key] = _blend(weights, counts, stage, key)
+        mean[key] = _blend(weights, _cell(stage, key), counts[key])
     return mean
 
 
@@ -110,7 +136,6 @@ def _follow_noise(noise: float, mean: Floats, outcome: Floats) -> float:
 @kernel
 def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) -> None:
     """The M step: a weight is its credit over its exposure, shrunk toward what the stages have in common."""
-    credit, exposure, weights = credit.reshape(-1, GUESSES), exposure.reshape(-1, GUESSES), weights.reshape(-1, GUESSES)
     all_credit, all_exposure = np.full(GUESSES, STIFFNESS[1]), STIFFNESS[1] / prior
     for stage in range(len(credit)):
         say = 1 / (1 + credit[stage].sum() / LOUDEST)
@@ -125,22 +150,14 @@ def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) 
 
 @lean_kernel
 def _expose(exposure: Floats, guesses: Guesses, say: Floats) -> None:
-    counts, stage = guesses
-    for key in range(len(counts)):
-        for corner in range(4):
-            age, size, share = _corner(stage, key, corner)
-            for j in range(GUESSES):
-                exposure[age, size, j] += say[key] * share * counts[key, j]
+    for key in range(len(say)):
+        _spread(exposure, _cell(guesses.stage, key), guesses.counts[key], say[key])
 
 
 @lean_kernel
-def _credit(credit: Floats, weights: Floats, kept: Guesses, outcome: Floats, places: Ints) -> None:
-    """The E step: share the outcomes at `places` among the guesses and stages that forecast them."""
-    counts, stage = kept
+def _add_ratios(sums: Floats, weights: Floats, kept: Guesses, outcome: Floats, places: Ints) -> None:
+    """Add up the guesses, each times its outcome over its forecast."""
     for key in places:
         if outcome[key] > 0:
-            ratio = outcome[key] / _blend(weights, counts, stage, key)
-            for corner in range(4):
-                age, size, share = _corner(stage, key, corner)
-                for j in range(GUESSES):
-                    credit[age, size, j] += ratio * share * weights[age, size, j] * counts[key, j]
+            cell, counts = _cell(kept.stage, key), kept.counts[key]
+            _spread(sums, cell, counts, outcome[key] / _blend(weights, cell, counts))

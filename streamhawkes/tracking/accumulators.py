@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from streamhawkes.compiled import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel, prefetch
 from streamhawkes.hashing import MISSING, scramble
-from streamhawkes.tracking.clock import DAY, WEEK, Clock, activity, local_hours
+from streamhawkes.tracking.clock import DAY, WEEK, Clock, hour_on, local_hours
 
 MEMORIES = 4.0 ** np.arange(-3, 5)  # of the decayed counts, in horizons of activity time: 1/64 to 256
 DECAYS, SCALES = 1 / MEMORIES, len(MEMORIES)
@@ -65,6 +65,19 @@ class Hours(NamedTuple):
     rhythm: Floats  # (WEEK, columns): the rate at each hour of the week, relative to the clock
 
 
+class Moment(NamedTuple):
+    """What all events of one hour and tick share. Places are unsigned, which spares numba's test for a negative one."""
+
+    hour: int
+    tick: int
+    start: float  # the activity time at which the hour begins
+    speed: float  # and the activity in it
+    in_week: np.uint64
+    in_hours: int  # the hour's place in the ring of `Hours`, or -1 if that has moved on
+    in_recent: np.uint64
+    in_history: np.uint64
+
+
 @kernel
 def count_voices(heard: Hashes, grid: Grid, time: Floats, key: Hashes, user: Hashes, weight: Ints) -> Ints:
     """Each row's voices: 0 if its user was counted for this key within a horizon, 1 if not, its weight without a user.
@@ -89,41 +102,39 @@ def count_voices(heard: Hashes, grid: Grid, time: Floats, key: Hashes, user: Has
 
 @lean_kernel
 def accumulate(
-    rows: Records, total: Records, groups: Groups, hours: Hours, clock: Clock, grid: Grid,
-    slots: Ints, time: Floats, weight: Ints, voices: Ints, fades: Floats,
+    rows: Records, total: Records, groups: Groups, hours: Hours, clock: Clock, grid: Grid, decays: Floats,
+    slots: Ints, time: Floats, weight: Ints, voices: Ints,
 ) -> None:  # fmt: skip
     """Add each event to its key's row, to the stream's `total`, to its group, and to its hour.
 
-    `fades` is room for a number a scale. A loop over it vectorises, where one of a known length is only unrolled.
+    `decays` are `DECAYS`. A loop over an argument vectorises, where one of a known length is only unrolled.
     """
-    ring = len(hours.voices)
-    hour, place = -(2**62), -1
+    moment = _moment(hours, clock, int(np.floor(local_hours(clock, time[0]))), tick_of(grid, time[0]))
     for n in range(len(slots)):
         prefetch(rows, slots[min(n + AHEAD, len(slots) - 1)])
-        row, now, tick = rows[slots[n]], activity(clock, time[n]), tick_of(grid, time[n])
-        current = int(np.floor(local_hours(clock, time[n])))
-        if current != hour:
-            hour = current
-            place = hour % ring if _open_day(hours, hour // DAY) else -1
+        row, wall, tick = rows[np.uint64(slots[n])], local_hours(clock, time[n]), tick_of(grid, time[n])
+        if tick != moment.tick or not moment.hour <= wall < moment.hour + 1:
+            moment = _moment(hours, clock, int(np.floor(wall)), tick)
+        now = moment.start + (wall - moment.hour) * moment.speed
         if row.count == 0 or time[n] < row.since:
             _begin(row, time[n], now, tick)
-        _add_decayed(row, now, weight[n], voices[n], hours.rhythm[hour % WEEK, row.regular], fades)
-        _add_recent(row, tick, weight[n], voices[n])
+        _add_decayed(row, now, weight[n], voices[n], hours.rhythm[moment.in_week, np.uint32(row.regular)], decays)
+        _add_recent(row, moment, weight[n], voices[n])
         row.count += weight[n]
         if abs(now - total[0].last) < TOGETHER:
             for s in range(SCALES):
                 total[0].decayed[s] += weight[n]
             total[0].voices += voices[n]
         else:
-            _add_decayed(total[0], now, weight[n], voices[n], 1.0, fades)
+            _add_decayed(total[0], now, weight[n], voices[n], 1.0, decays)
         if row.member >= 0:
             k = groups.of_member[row.member]
             kept, added = _fades(now - groups.last[k], groups.decay[k])
             groups.decayed[k], groups.last[k] = groups.decayed[k] * kept + weight[n] * added, max(groups.last[k], now)
-        if place >= 0:
-            hours.voices[place, 0] = min(hours.voices[place, 0] + voices[n], FULL)
-            if row.regular:
-                hours.voices[place, row.regular] = min(hours.voices[place, row.regular] + voices[n], FULL)
+        if moment.in_hours >= 0:
+            hourly, column = hours.voices[moment.in_hours], np.uint32(row.regular)
+            hourly[column] = min(hourly[column] + voices[n] * (column > 0), FULL)
+            hourly[0] = min(hourly[0] + voices[n], FULL)
 
 
 @inline
@@ -134,6 +145,14 @@ def tick_of(grid: Grid, time: float) -> int:
 @inline
 def horizon_of(tick: int) -> int:
     return (tick + TICKS - 1) // TICKS
+
+
+@inline
+def _moment(hours: Hours, clock: Clock, hour: int, tick: int) -> Moment:
+    start, speed = hour_on(clock, hour)
+    in_hours = hour % len(hours.voices) if _open_day(hours, hour // DAY) else -1
+    in_recent, in_history = np.uint64(tick % (TICKS + 1)), np.uint64(horizon_of(tick) % (HISTORY + 1))
+    return Moment(hour, tick, start, speed, np.uint64(hour % WEEK), in_hours, in_recent, in_history)
 
 
 @inline
@@ -152,36 +171,38 @@ def _fades(gap: float, decay: float) -> tuple[float, float]:
 
 
 @inline
-def _add_decayed(row: Any, now: float, events: int, voices: int, rhythm: float, fades: Floats) -> None:
-    gap, level = now - row.last, events / rhythm
-    for s in range(len(fades)):
-        fades[s] = fade(abs(gap) * DECAYS[s])
-    if gap >= 0:
-        for s in range(SCALES):
-            row.decayed[s] = row.decayed[s] * fades[s] + level
-        row.voices = row.voices * fades[LONG] + voices / rhythm
-    else:
-        for s in range(SCALES):
-            row.decayed[s] += level * fades[s]
-        row.voices += voices / rhythm * fades[LONG]
-    row.last = max(row.last, now)
+def _add_decayed(row: Any, now: float, events: int, voices: int, rhythm: float, decays: Floats) -> None:
+    gap, decayed = now - row.last, row.decayed
+    for s in range(len(decays)):
+        kept, added = _fades(gap, decays[s])
+        decayed[s] = decayed[s] * kept + events / rhythm * added
+    kept, added = _fades(gap, DECAYS[LONG])
+    row.voices, row.last = row.voices * kept + voices / rhythm * added, max(row.last, now)
 
 
 @inline
-def _add_recent(row: Any, tick: int, events: int, voices: int) -> None:
-    if tick > row.tick:
-        for passed in range(max(row.tick + 1, tick - TICKS), tick + 1):
-            row.recent[passed % (TICKS + 1)] = row.recent_voices[passed % (TICKS + 1)] = 0
-        for passed in range(max(horizon_of(row.tick) + 1, horizon_of(tick) - HISTORY), horizon_of(tick) + 1):
-            row.history[passed % (HISTORY + 1)] = 0
-        row.tick = tick
-    if row.tick - tick <= TICKS:
-        place = tick % (TICKS + 1)
-        row.recent[place] = min(row.recent[place] + events, FULL)
-        row.recent_voices[place] = min(row.recent_voices[place] + voices, FULL)
-    if horizon_of(row.tick) - horizon_of(tick) <= HISTORY:
-        place = horizon_of(tick) % (HISTORY + 1)
-        row.history[place] = min(row.history[place] + events, FULL)
+def _add_recent(row: Any, moment: Moment, events: int, voices: int) -> None:
+    if moment.tick > row.tick:
+        place = moment.in_recent
+        for _ in range(min(moment.tick - row.tick, TICKS + 1)):
+            row.recent[place] = row.recent_voices[place] = 0
+            place = _before(place, TICKS + 1)
+        place = moment.in_history
+        for _ in range(min(horizon_of(moment.tick) - horizon_of(row.tick), HISTORY + 1)):
+            row.history[place] = 0
+            place = _before(place, HISTORY + 1)
+        row.tick = moment.tick
+    if row.tick - moment.tick <= TICKS:
+        row.recent[moment.in_recent] = min(row.recent[moment.in_recent] + events, FULL)
+        row.recent_voices[moment.in_recent] = min(row.recent_voices[moment.in_recent] + voices, FULL)
+    if horizon_of(row.tick) - horizon_of(moment.tick) <= HISTORY:
+        row.history[moment.in_history] = min(row.history[moment.in_history] + events, FULL)
+
+
+@inline
+def _before(place: np.uint64, size: int) -> np.uint64:
+    """The previous place in a ring."""
+    return (place or np.uint64(size)) - np.uint64(1)
 
 
 @inline

@@ -38,10 +38,15 @@ def local_hours(clock: Clock, time: float) -> float:
 def activity(clock: Clock, time: float) -> float:
     hours = local_hours(clock, time)
     whole = int(np.floor(hours))
-    week, hour = whole // WEEK, whole % WEEK
-    before = clock.passed[hour]
-    within = before + (hours - whole) * (clock.passed[hour + 1] - before)
-    return float(week * clock.passed[WEEK] - clock.zero + within)
+    start, speed = hour_on(clock, whole)
+    return start + (hours - whole) * speed
+
+
+@inline
+def hour_on(clock: Clock, hour: int) -> tuple[float, float]:
+    """The activity time at the start of an hour since 1970, and the activity in it."""
+    before, after = clock.passed[hour % WEEK], clock.passed[hour % WEEK + 1]
+    return hour // WEEK * clock.passed[WEEK] - clock.zero + before, after - before
 
 
 @kernel

@@ -42,7 +42,7 @@ class Keys(Saved):
         while True:
             done, arrivals = insert(self._index, self.hashes, self.size, batch.key, slots, done)
             if len(arrivals):
-                self.rows[self.size : self.size + len(arrivals)] = blank
+                _as_bytes(self.rows)[self.size : self.size + len(arrivals)] = _as_bytes(blank)
                 self._names.append(batch.name.take(arrivals).cast(pa.large_string()))
                 self.size += len(arrivals)
                 if len(self._names) > 1000:
@@ -64,7 +64,7 @@ class Keys(Saved):
         slots = np.flatnonzero(kept)
         for start in range(0, len(slots), 8192):  # in pieces, so that the table is never in memory twice
             piece = slots[start : start + 8192]
-            for column in (self.rows, self.hashes, self.titles):
+            for column in (_as_bytes(self.rows), self.hashes, self.titles):
                 column[start : start + len(piece)] = column.take(piece)
         self.size = len(slots)
         self.titles[self.size :] = None
@@ -72,7 +72,7 @@ class Keys(Saved):
 
     def state(self) -> Tree:
         titles = pa.array(self.titles[: self.size], pa.large_string())
-        rows = self.live.view(np.uint8).copy().view(KEY)  # bytes copy faster than records
+        rows = _as_bytes(self.live).copy().view(KEY)
         return {"rows": rows, "hashes": self.hashes[: self.size].copy(), "names": self.names, "titles": titles}
 
     def restore(self, tree: Tree) -> None:
@@ -88,7 +88,12 @@ class Keys(Saved):
 
     def _resize(self, room: int) -> None:
         rows, hashes, titles = np.zeros(room, KEY), np.zeros(room, np.uint64), np.empty(room, object)
-        rows[: self.size], hashes[: self.size] = self.live, self.hashes[: self.size]
+        _as_bytes(rows)[: self.size], hashes[: self.size] = _as_bytes(self.live), self.hashes[: self.size]
         titles[: self.size] = self.titles[: self.size]
         self.rows, self.hashes, self.titles = rows, hashes, titles
         self._index = build_index(self.hashes, self.size)
+
+
+def _as_bytes(rows: Records) -> NDArray[np.void]:
+    """Records are copied field by field, which is several times slower."""
+    return rows.view(f"V{KEY.itemsize}")

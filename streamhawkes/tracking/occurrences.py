@@ -1,6 +1,7 @@
 """What a tracker is fed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from streamhawkes.compiled import Floats, Hashes, Ints, kernel
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Occurrences:
     """One row for each time that a key occurs. A text of three terms is three rows."""
 
@@ -36,7 +37,14 @@ class Occurrences:
         Waiting for time to move on from `latest` means that no appointment splits an instant, and so a row of weight 3
         acts as three rows.
         """
+        newest, total = self._extent
+        if newest <= max(latest, after) or total < events:
+            return len(self)
         return _rows_before(self.time, self.weight, float(max(latest, after)), float(events))
+
+    @cached_property
+    def _extent(self) -> tuple[float, int]:
+        return self.time.max(), self.weight.sum()
 
 
 @kernel

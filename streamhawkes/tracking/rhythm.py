@@ -61,7 +61,7 @@ class Rhythm(Saved):
         busy = np.flatnonzero((warmth >= REGULAR_EVENTS) | (rows["regular"] > 0))
         busy = busy[np.argsort(-warmth[busy], kind="stable")[:REGULARS]]
         columns = np.r_[0, rows["regular"][busy]]
-        counts = np.ascontiguousarray(self.hours.voices[:, columns])
+        counts = self.hours.voices.take(np.asarray(columns, np.int64), 1)
         counts[:, 1:] *= columns[1:] > 0
         self.hours = Hours(counts, self.hours.day, np.ones((WEEK, len(columns))))
         rows["regular"] = 0

@@ -7,7 +7,7 @@ import numpy as np
 from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Floats, Hashes, Ints, kernel
 from streamhawkes.saved import Saved
-from streamhawkes.tracking.accumulators import DECAYS, KEY, SCALES, TICKS, Grid, Groups, accumulate, count_voices
+from streamhawkes.tracking.accumulators import DECAYS, KEY, TICKS, Grid, Groups, accumulate, count_voices
 from streamhawkes.tracking.clock import activities, activity
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.model import Inputs, Refresh, first_model, response_of
@@ -87,10 +87,8 @@ class Tracker(Saved):
         if not self.has_users and batch.user.any():
             self.heard = np.zeros(1 << min(max(self.keys.limit.bit_length() - 1, 15), 22), np.uint64)
         voices = count_voices(self.heard, self.grid, batch.time, batch.key, batch.user, batch.weight)
-        where = self.rhythm.hours, self.rhythm.clock, self.grid
-        accumulate(
-            self.keys.rows, self.total, self.groups, *where, slots, batch.time, batch.weight, voices, np.empty(SCALES)
-        )
+        where = self.rhythm.hours, self.rhythm.clock, self.grid, DECAYS
+        accumulate(self.keys.rows, self.total, self.groups, *where, slots, batch.time, batch.weight, voices)
         self.refresher.extend(batch)
         self.latest, changes = _advance(self.latest, self.previous, batch.time)
         self.instants, self.previous = self.instants + changes, float(batch.time[-1])
