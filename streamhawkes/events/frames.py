@@ -10,7 +10,7 @@ import pyarrow as pa
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
 from streamhawkes.events.fields import Column, Fields, Layout, find_layout
-from streamhawkes.events.nesting import inner_columns, only_objects, pluck, record_columns
+from streamhawkes.events.nesting import Record, as_table, only_objects, pluck, record_columns, table_columns
 from streamhawkes.events.parser import Columns, Reasons, parse_columns, times_of
 from streamhawkes.events.times import TimeReader
 from streamhawkes.events.values import Values
@@ -31,23 +31,23 @@ def to_events(data: Any, fields: Fields | None = None, *, timezone: str = "UTC")
     if isinstance(data, Events):
         return data
     damaged: Reasons = {}
-    if (table := _named_columns(data)) is not None:
-        count = _length(table)
-        available = tuple((name, *rest) for name, values in table.items() for rest in inner_columns(values))
-    else:
+    records: list[Record] = []
+    if (table := _named_columns(data)) is None:
         records, damaged = only_objects(list(data))
-        count, available = len(records), record_columns(records)
+        table = as_table(records)
+    count = len(records) or _length(table or {})
+    available = record_columns(records) if table is None else table_columns(table)
     if count == 0:
         return Events(np.empty(0))
     fields = fields or _own_names(available)
     layout = find_layout(fields, available)
     if problem := layout.problem():
         # Records name only the fields that they have, so a few of them may well lack one.
-        is_sparse = table is None and count < _ENOUGH_TO_JUDGE and "time" in layout.roles
+        is_sparse = 0 < len(records) < _ENOUGH_TO_JUDGE and "time" in layout.roles
         if not (is_sparse and set(available) <= set(layout.columns)):
             raise InputError(f"{problem} (in Python, with `Fields`)")
     columns = {
-        column: pluck(records, column) if table is None else pluck(table[column[0]], column[1:])
+        column: pluck(table[column[0]], column[1:]) if table and column[0] in table else pluck(records, column)
         for column in layout.columns
     }
     zone = timezone if fields.timezone == "UTC" else fields.timezone

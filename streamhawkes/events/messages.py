@@ -1,7 +1,6 @@
 """Events from a live source, whose fields show themselves only as records arrive."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -84,7 +83,7 @@ class MessageParser:
         """Look inside the fields that are new, and those that could yet prove to hold a column that is wanted."""
         known = self.layout.available
         seen, plain = {column[0] for column in known}, {column[0] for column in known if len(column) == 1}
-        names = set(chain.from_iterable(records)) - plain
+        names = set().union(*records) - plain
         names = {name for name in names if self.layout.absent or name not in seen or may_be_usual(name)}
         if not names:
             return

@@ -9,7 +9,7 @@ import orjson
 import pyarrow as pa
 
 from streamhawkes.events.fields import Column
-from streamhawkes.events.values import Values, to_numpy
+from streamhawkes.events.values import Values, to_numpy, typed
 
 Record = Mapping[Any, Any]
 
@@ -52,13 +52,34 @@ def only_objects(values: Sequence[Any]) -> tuple[list[Record], dict[int, str]]:
 
 def record_columns(records: Sequence[Record], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
     """The path to every value in any record, in order of first appearance."""
+    return table_columns(as_table(records) or _present_values(records), depth)
+
+
+def table_columns(table: Mapping[str, Values], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
+    """The path to every value in some named columns."""
+    columns = [(name, *rest) for name, values in table.items() for rest in inner_columns(values, depth - 1)]
+    return tuple(columns[:MAX_COLUMNS])
+
+
+def as_table(records: Sequence[Record]) -> dict[str, Values] | None:
+    """The records as columns, if they all have the same fields."""
+    names = set().union(*records)
+    if not records or sum(map(len, records)) < len(names) * len(records):
+        return None
+    return {name: typed(pluck(records, (name,))) for name in records[0] if _is_name(name)}
+
+
+def _present_values(records: Sequence[Record]) -> dict[str, list[Any]]:
+    """Each field's values, without gaps for the records that lack it: there may be as many fields as records."""
     by_name: dict[str, list[Any]] = {}
     for record in records:
         for name, value in record.items():
-            if isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS:
-                by_name.setdefault(name, []).append(value)
-    columns = [(name, *rest) for name, values in by_name.items() for rest in inner_columns(values, depth - 1)]
-    return tuple(columns[:MAX_COLUMNS])
+            by_name.setdefault(name, []).append(value)
+    return {name: values for name, values in by_name.items() if _is_name(name)}
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS
 
 
 def inner_columns(values: Values, depth: int = MAX_DEPTH) -> tuple[Column, ...]:
