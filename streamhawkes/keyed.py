@@ -25,7 +25,13 @@ class Keyed:
             self._add_items(events.item, events.title)
 
     def add_texts(self, terms: Terms, topics: Ints) -> None:
+        self.add_terms(terms)
+        self.add_topics(topics)
+
+    def add_terms(self, terms: Terms) -> None:
         self._add("terms", np.arange(len(self.time)).repeat(np.diff(terms.offsets)), terms.hashes, terms.strings)
+
+    def add_topics(self, topics: Ints) -> None:
         rows = np.flatnonzero(topics >= 0)
         self._add("topics", rows, topic_keys(topics[rows]), pa.array(topics[rows]))
 

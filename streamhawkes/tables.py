@@ -1,8 +1,8 @@
 """A snapshot's tables: the forecasters' figures, with the names, titles and words that people read."""
 
 import unicodedata
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,22 @@ YOUNG = 24  # horizons for which a topic has too little past to say what is usua
 MEMBERS = 20  # that name a group
 
 
+class Contents(NamedTuple):
+    events: int
+    first: float  # the time of the first event
+    tables: dict[str, pa.Table]  # `items`, `topics`, `terms` and `groups`
+
+
+class Answers(Protocol):
+    """What can be asked about the whole stream, or one segment, at one time."""
+
+    def contents(self, top: int | None, min_users: float) -> Contents: ...
+
+    def row(self, kind: Kind, key: str) -> dict[str, Any] | None: ...
+
+    def search(self, kind: Kind, text: str, limit: int) -> pa.Table: ...
+
+
 class Tables:
     """`at` is None only while there are no events."""
 
@@ -30,14 +46,14 @@ class Tables:
         self._outlooks: dict[Kind, Outlook] = {}
         self._excluded = {form for key in ([exclude] if isinstance(exclude, str) else exclude) for form in _forms(key)}
 
-    def all(self, top: int | None, min_users: float) -> dict[str, pa.Table]:
-        """`items`, `topics`, `terms` and `groups`."""
+    def contents(self, top: int | None, min_users: float) -> Contents:
         tables, groups = {kind: _schema(kind, top is not None).empty_table() for kind in KINDS}, []
         for kind in sorted(self.trends.forecasters):
             outlook, allowed = self._outlook(kind), self._allowed(kind)
             tables[kind] = self._table(kind, outlook, outlook.choose(allowed, top, min_users), top is not None)
             groups += [self._group(kind, row, allowed) for row in outlook.groups()]
-        return {**{str(kind): table for kind, table in tables.items()}, "groups": pa.Table.from_pylist(groups, GROUPS)}
+        named = {str(kind): table for kind, table in tables.items()} | {"groups": pa.Table.from_pylist(groups, GROUPS)}
+        return Contents(self.trends.events, self.trends.first, named)
 
     def row(self, kind: Kind, key: str) -> dict[str, Any] | None:
         if kind not in self.trends.forecasters:
@@ -61,6 +77,25 @@ class Tables:
         table = self._table(kind, outlook, outlook.choose(found, limit, 0), True)
         return table.sort_by([("forecast", "descending")]).slice(0, limit)
 
+    def young_words(self) -> dict[int, list[str]]:
+        """The first words of each young topic, by its slot."""
+        if "topics" not in self.trends.forecasters:
+            return {}
+        keys, horizon = self._keys("topics"), self.trends.forecasters["topics"].tracker.horizon
+        ids = keys.hashes[: keys.size].astype(np.int64)
+        young = np.flatnonzero(
+            (keys.live["since"] > (self.at or 0) - YOUNG * horizon) & np.isin(ids, self._topics.live())
+        )
+        return dict(zip(young.tolist(), self._topics.words(ids[young], WORDS // 2), strict=True))
+
+    def word_scores(self, words: Sequence[str]) -> Floats:
+        """The rising score of each of these terms, and 0 for one that is not tracked."""
+        scores = np.zeros(len(words))
+        if words and "terms" in self.trends.forecasters:
+            slots = self._keys("terms").find(hash_strings(pa.array(words, pa.string())))
+            scores[slots >= 0] = self._outlook("terms").scores(slots[slots >= 0])
+        return scores
+
     def _keys(self, kind: Kind) -> Keys:
         return self.trends.forecasters[kind].tracker.keys
 
@@ -72,15 +107,9 @@ class Tables:
 
     def _news_in_words(self) -> Floats:
         """By slot, the highest rising score among a young topic's words: an old subject under a new id is no news."""
-        keys, horizon = self._keys("topics"), self.trends.forecasters["topics"].tracker.horizon
-        ceiling = np.full(keys.size, np.inf)
-        ids = keys.hashes[: keys.size].astype(np.int64)
-        young = np.flatnonzero(
-            (keys.live["since"] > (self.at or 0) - YOUNG * horizon) & np.isin(ids, self._topics.live())
-        )
-        for slot, words in zip(young, self._topics.words(ids[young], WORDS // 2), strict=True):
-            terms = self._keys("terms").find(hash_strings(pa.array(words, pa.string())))
-            ceiling[slot] = self._outlook("terms").scores(terms[terms >= 0]).max(initial=0.0)
+        ceiling = np.full(self._keys("topics").size, np.inf)
+        for slot, words in self.young_words().items():
+            ceiling[slot] = self.word_scores(words).max(initial=0.0)
         return ceiling
 
     def _words(self, ids: Ints) -> list[list[str]]:
