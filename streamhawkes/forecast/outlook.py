@@ -1,6 +1,8 @@
 """Every figure of one forecaster's keys at one time, as the columns of a snapshot."""
 
-from typing import Any
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +17,24 @@ from streamhawkes.tracking.counts import history
 from streamhawkes.tracking.view import Reading, View
 
 PIECE = 16_384  # keys at a time, so that their figures stay in the processor's cache
+SAMPLE = 4096  # keys, about, that show what score the leaders have at least
+THREADS = min(os.cpu_count() or 1, 4)
 PATH_STEPS = 8
 FAINTEST = 0.01  # of the excitations that a group lists
+
+
+class Leaders(NamedTuple):
+    """Slots in their order, with what they are ranked by."""
+
+    slots: Ints
+    rising: Floats
+    forecast: Floats
+
+    def at(self, places: Ints) -> Self:
+        return self._make(column[places] for column in self)
+
+    def first(self, top: int | None) -> Self:
+        return self if top is None else self.at(np.union1d(_highest(self.rising, top), _highest(self.forecast, top)))
 
 
 class Outlook:
@@ -33,13 +51,14 @@ class Outlook:
         slots = np.flatnonzero(allowed)
         if len(slots) == 0 or (top is None and not min_users):
             return slots
-        pieces = [self._ranks(piece) for piece in np.split(slots, range(PIECE, len(slots), PIECE))]
-        users, score, mean = np.concatenate(pieces, axis=1)
-        enough = np.flatnonzero(users >= min_users)
-        if top is not None:
-            rising = mean if np.isnan(score[0]) else score
-            enough = enough[np.union1d(_highest(rising[enough], top), _highest(mean[enough], top))]
-        return slots[enough]
+        if len(slots) <= PIECE:
+            return self._leaders(slots, top, min_users, -np.inf).slots
+        sample = self._leaders(slots[:: len(slots) // SAMPLE], top, min_users, -np.inf)
+        least = np.sort(sample.rising)[-top] if top and len(sample.slots) >= top else -np.inf
+        pieces = np.split(slots, range(PIECE, len(slots), PIECE))
+        with ThreadPoolExecutor(THREADS, "ranking") as pool:
+            leaders = pool.map(lambda piece: self._leaders(piece, top, min_users, least), pieces)
+        return Leaders(*map(np.concatenate, zip(*leaders, strict=True))).first(top).slots
 
     def figures(self, slots: Ints, curves: bool) -> dict[str, Any]:
         """The columns that items, topics and terms share. What is infinite or not known is NaN or null."""
@@ -98,17 +117,19 @@ class Outlook:
     def scores(self, slots: Ints) -> Floats:
         return self._rise(slots, self._view.read(slots)).score
 
-    def _rise(self, slots: Ints, keys: Reading) -> Rise:
-        rise = self._yardstick.measure(slots, keys)
+    def _rise(self, slots: Ints, keys: Reading, least: float = -np.inf) -> Rise:
+        rise = self._yardstick.measure(slots, keys, least)
         return rise if self._ceiling is None else rise._replace(score=np.minimum(rise.score, self._ceiling[slots]))
 
     def _mean(self, keys: Reading) -> Floats:
         return self._forecaster.blend.forecast(guess(self._view, keys, self._ahead))
 
-    def _ranks(self, slots: Ints) -> Floats:
+    def _leaders(self, slots: Ints, top: int | None, min_users: float, least: float) -> Leaders:
+        """`least` is a rising score that `top` other keys are known to reach."""
         keys = self._view.read(slots)
-        rise = self._rise(slots, keys)
-        return np.stack([rise.voices, rise.score, self._mean(keys)])
+        rise, mean = self._rise(slots, keys, least), self._mean(keys)
+        rising = mean if np.isnan(rise.score[0]) else rise.score
+        return Leaders(slots, rising, mean).at(np.flatnonzero(rise.voices >= min_users)).first(top)
 
     def _path(self, keys: Reading, mean: Floats, clumping: Floats) -> pa.Array:
         """The forecast, shared out through the horizon as the Hawkes model and the rhythms have it."""
@@ -131,7 +152,7 @@ class Outlook:
 
 def _highest(values: Floats, top: int) -> Ints:
     """The places of the `top` highest values; among equals, the first."""
-    cut = np.partition(values, -top)[-top] if 0 < top < len(values) else -np.inf
+    cut = np.sort(values)[-top] if 0 < top < len(values) else -np.inf
     places = np.flatnonzero(values >= cut)
     return places[np.argsort(-values[places], kind="stable")[:top]]
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, gammaln, ndtri, ndtri_exp
+from scipy.special import betainc, gammaln, log_ndtr, ndtri, ndtri_exp
 
 from streamhawkes.compiled import Floats, Ints, kernel
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, MEMORIES
@@ -16,6 +16,7 @@ UNSEEN = 2.0  # voices that every key is granted in the long memory, so that a n
 CLUMPING, LEAST_CLUMPING = 2.0, 1.2  # variance over mean: of a key whose past says nothing, and of the steadiest
 DOUBT = 0.1  # the relative error of `usual`, and up to twice that while the whole stream is busier than usual
 STEADYING = 10  # pseudo-events that hold a key's clumping to `CLUMPING`
+TERMS = 12  # of a tail, which come within a few percent of it for small counts
 SAME_BURST = 6  # the last horizons, which may hold the rise itself and so say nothing of a key's noise
 
 
@@ -44,7 +45,8 @@ class Yardstick:
         self._known = view.at >= tracker.grid.origin + KNOWN_AFTER * tracker.horizon
         self._measure_level()
 
-    def measure(self, slots: Ints, keys: Reading) -> Rise:
+    def measure(self, slots: Ints, keys: Reading, least: float = -np.inf) -> Rise:
+        """A score that is sure to be under `least` may come as -inf."""
         tracker, at = self._view.tracker, self._view.at
         events, voices = recent(tracker.keys.rows, slots, tracker.grid, at)
         if not self._known:
@@ -57,7 +59,7 @@ class Yardstick:
         clumping, some = np.full(len(slots), CLUMPING), np.flatnonzero(voices)
         past = history(tracker.keys.rows, slots[some], tracker.grid, at, events[some])
         clumping[some] = _clumping(past, self._pace, keys.regular[some])
-        score = surprise(voices, mean, clumping + one_more + (DOUBT * (2 - 1 / level)) ** 2 * mean)
+        score = surprise(voices, mean, clumping + one_more + (DOUBT * (2 - 1 / level)) ** 2 * mean, least)
         return Rise(events, voices, level * self._usual(keys.decayed[:, LONG], events, keys.regular), score)
 
     def _measure_level(self) -> None:
@@ -82,19 +84,37 @@ class Yardstick:
         return usual
 
 
-def surprise(count: Floats, mean: Floats, clumping: Floats) -> Floats:
-    """Φ⁻¹ of the negative binomial's mid-probability below `count`. Its variance is `clumping` × `mean`."""
+def surprise(count: Floats, mean: Floats, clumping: Floats, least: float = -np.inf) -> Floats:
+    """Φ⁻¹ of the negative binomial's mid-probability below `count`. Its variance is `clumping` × `mean`.
+
+    The tail is costly. Where its first terms show a score to be under `least`, that is given as -inf.
+    """
     odds, shape = 1 - 1 / clumping, mean / (clumping - 1)
-    log_none = -shape * np.log(clumping)
-    score: Floats = ndtri_exp(log_none - np.log(2))
-    some = np.flatnonzero(count)
+    log_none, some = -shape * np.log(clumping), np.flatnonzero(count)
+    score: Floats = ndtri_exp(log_none - np.log(2)) if least < 0 else np.full(len(count), -np.inf)
+    score[some] = -np.inf
     count, odds, shape = count[some], odds[some], shape[some]
     log_exact = gammaln(count + shape) - gammaln(shape) - gammaln(count + 1) + log_none[some] + count * np.log(odds)
+    hopeful = np.flatnonzero(log_exact + np.log(_first_terms(count, odds, shape)) <= log_ndtr(1e-6 - least))
+    some, log_exact, count, odds, shape = (each[hopeful] for each in (some, log_exact, count, odds, shape))
     above = betainc(count + 1, shape, odds) + np.exp(log_exact) / 2
     score[some] = -ndtri(above)
     if len(far := np.flatnonzero((above < 1e-300) | (above > 1 - 1e-12))):  # the first term is most of such a tail
         score[some[far]] = ndtri_exp(log_exact[far]) * np.sign(above[far] - 0.5)
     return score
+
+
+@kernel
+def _first_terms(count: Floats, odds: Floats, shape: Floats) -> Floats:
+    """A lower bound on the tail from the middle of `count` on, in units of the chance of `count`."""
+    tail = np.empty(len(count))
+    for key in range(len(count)):
+        term, total = 1.0, 0.5
+        for more in range(TERMS):
+            term *= odds[key] * (count[key] + more + shape[key]) / (count[key] + more + 1)
+            total += term
+        tail[key] = total
+    return tail
 
 
 def _level(heard: Floats, expected: Floats) -> Floats:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Ints, Records, inline, kernel
-from streamhawkes.tracking.accumulators import HISTORY, TICKS, Grid, horizon_of, tick_of
+from streamhawkes.compiled import Floats, Ints, Records, inline, kernel, prefetch
+from streamhawkes.tracking.accumulators import AHEAD, HISTORY, TICKS, Grid, horizon_of, tick_of
 
 
 def active(rows: Records, grid: Grid, at: float) -> Ints:
@@ -18,13 +18,18 @@ def recent(rows: Records, slots: Ints, grid: Grid, at: float) -> tuple[Floats, F
     """Each key's events and voices in the horizon that ends at `at`."""
     events, voices = np.zeros(len(slots)), np.zeros(len(slots))
     tick = tick_of(grid, at)
-    oldest_share = _unspent(grid, at, tick)
+    ticks, shares = np.empty(TICKS + 1, np.int64), np.empty(TICKS + 1)  # that each place of the ring stands for
+    for past in range(tick - TICKS, tick + 1):
+        ticks[past % (TICKS + 1)] = past
+        shares[past % (TICKS + 1)] = 1.0 if past > tick - TICKS else _unspent(grid, at, tick)
     for key in range(len(slots)):
-        row = rows[slots[key]]
-        for past in range(tick - TICKS, min(row.tick, tick) + 1):
-            share = 1.0 if past > tick - TICKS else oldest_share
-            events[key] += share * row.recent[past % (TICKS + 1)]
-            voices[key] += share * row.recent_voices[past % (TICKS + 1)]
+        prefetch(rows, slots[min(key + AHEAD, len(slots) - 1)])
+        row, own_events, own_voices = rows[slots[key]], 0.0, 0.0
+        for place in range(TICKS + 1):
+            share = shares[place] * (ticks[place] <= row.tick)
+            own_events += share * row.recent[place]
+            own_voices += share * row.recent_voices[place]
+        events[key], voices[key] = own_events, own_voices
     return events, voices
 
 

@@ -47,6 +47,14 @@ def test_top_keeps_the_first_by_each_ranking_with_the_same_figures(engine):
         assert (np.diff([list(step.values()) for step in path], axis=0) >= 0).all()
 
 
+@pytest.mark.parametrize("options", [{"top": 3}, {"top": 7, "min_users": 2}, {"top": 0}, {"min_users": 2}])
+def test_many_keys_are_ranked_in_pieces_with_the_same_result(engine, monkeypatch, options):
+    whole = engine.snapshot(**options).to_json()
+    monkeypatch.setattr("streamhawkes.forecast.outlook.PIECE", 20)
+    monkeypatch.setattr("streamhawkes.forecast.outlook.SAMPLE", 15)
+    assert engine.snapshot(**options).to_json() == whole
+
+
 def test_lists_are_filled_after_leaving_keys_out(engine):
     items = engine.snapshot(top=5, min_users=2, exclude=["NEWS", "k1"]).ranked("items", "forecast", 5)
     assert len(items) == 5 and not {"News", "k1", "bot"} & set(by_key(items))

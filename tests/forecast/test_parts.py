@@ -43,6 +43,16 @@ def test_intervals_become_the_quantiles_of_the_outcomes(mean):
     assert bounds == pytest.approx(law.ppf([0.05, 0.95]), rel=0.1, abs=1)
 
 
+@pytest.mark.parametrize("least", [-1.0, 0.0, 0.5, 3.0])
+def test_surprise_spares_only_scores_under_the_least(least):
+    rng = np.random.default_rng(0)
+    mean, clumping = np.exp(rng.uniform(-4, 6, 5000)), rng.uniform(1.2, 9, 5000)
+    count = rng.poisson(mean * rng.gamma(1, 2, 5000)) * rng.choice([1, 0.3], 5000)
+    whole, spared = surprise(count, mean, clumping), surprise(count, mean, clumping, least)
+    assert (whole[spared != whole] <= least).all() and (spared[spared != whole] == -np.inf).all()
+    assert least < 3 or (spared != whole).mean() > 0.5
+
+
 def test_surprise_is_the_negative_binomials_tail_and_never_overflows():
     count, mean = np.array([0.0, 1, 5, 30, 80]), np.array([2, 0.01, 5, 10, 100])
     law = stats.nbinom(mean / 2, 1 / 3)

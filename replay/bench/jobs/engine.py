@@ -64,7 +64,9 @@ def hold(path: str) -> Facts:
     last = pa.ipc.open_stream(pa.OSFile(path)).read_next_batch()[:1000].to_pydict()
     for _ in range(3):
         engine.learn_many(last | {"time": [(engine.latest or 0) + 1] * len(last["time"])})
-        snapshots.append(_time(lambda: engine.snapshot(top=100)))
+        snapshots.append(
+            _time(lambda: engine.snapshot((engine.latest or 0) + 60, 100))
+        )  # late enough for rising scores
         states.append(_time(engine.state))
     facts = {"events": events, "snapshot": _least(snapshots), "state": _least(states), "bytes": peak_bytes()}
     return facts | {"keys": len(engine.snapshot().items)}
