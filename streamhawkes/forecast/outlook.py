@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,10 +30,10 @@ class Leaders(NamedTuple):
     rising: Floats
     forecast: Floats
 
-    def at(self, places: Ints) -> Self:
-        return self._make(column[places] for column in self)
+    def at(self, places: Ints) -> "Leaders":
+        return Leaders(self.slots[places], self.rising[places], self.forecast[places])
 
-    def first(self, top: int | None) -> Self:
+    def first(self, top: int | None) -> "Leaders":
         return self if top is None else self.at(np.union1d(_highest(self.rising, top), _highest(self.forecast, top)))
 
 

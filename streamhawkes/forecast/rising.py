@@ -96,8 +96,8 @@ def surprise(count: Floats, mean: Floats, clumping: Floats, least: float = -np.i
     count, odds, shape = count[some], odds[some], shape[some]
     log_exact = gammaln(count + shape) - gammaln(shape) - gammaln(count + 1) + log_none[some] + count * np.log(odds)
     hopeful = np.flatnonzero(log_exact + np.log(_first_terms(count, odds, shape)) <= log_ndtr(1e-6 - least))
-    some, log_exact, count, odds, shape = (each[hopeful] for each in (some, log_exact, count, odds, shape))
-    above = betainc(count + 1, shape, odds) + np.exp(log_exact) / 2
+    some, log_exact = some[hopeful], log_exact[hopeful]
+    above = betainc(count[hopeful] + 1, shape[hopeful], odds[hopeful]) + np.exp(log_exact) / 2
     score[some] = -ndtri(above)
     if len(far := np.flatnonzero((above < 1e-300) | (above > 1 - 1e-12))):  # the first term is most of such a tail
         score[some[far]] = ndtri_exp(log_exact[far]) * np.sign(above[far] - 0.5)
