@@ -41,8 +41,7 @@ class Trends(Saved):
     def learn(self, batches: dict[Kind, Occurrences]) -> None:
         for kind, batch in batches.items():
             if len(batch):
-                if kind not in self.forecasters:
-                    self._begin(kind, float(batch.time[0]))
+                self.begin(kind, float(batch.time[0]))
                 self.forecasters[kind].learn(batch)
 
     def state(self) -> Tree:
@@ -52,10 +51,13 @@ class Trends(Saved):
     def restore(self, tree: Tree) -> None:
         super().restore(tree)
         for kind, saved in tree["kinds"].items():
-            self._begin(kind, saved["start"])
+            self.begin(kind, saved["start"])
             self.forecasters[kind].restore(saved)
 
-    def _begin(self, kind: Kind, start: float) -> None:
+    def begin(self, kind: Kind, start: float) -> None:
+        """Start a kind's forecaster, if it has none."""
+        if kind in self.forecasters:
+            return
         horizon, max_keys, zone, seed = self._plan
         tracker = Tracker(horizon, MOST_TOPIC_KEYS if kind == "topics" else max_keys, zone, seed, start)
         self.forecasters[kind] = Forecaster(tracker, seed)
