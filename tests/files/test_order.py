@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -27,9 +29,29 @@ def test_early_batches_stand_only_for_a_log_in_order_without_strays(tmp_path, re
     (tmp_path / "log").write_text(json_lines(records), "utf-8")
     with Log([str(tmp_path / "log")]) as log:
         early = list(log.early_batches())
-        assert pairs(Events.concat(list(log.batches()))) == EVENTS
-    assert log.as_written == as_written
-    assert not as_written or pairs(Events.concat(early)) == EVENTS
+        assert log.wait() and log.as_written == as_written
+        assert pairs(Events.concat(early if as_written else list(log.batches()))) == EVENTS
+
+
+@pytest.mark.parametrize(
+    ("records", "rejected"), [(RECORDS[60:] + RECORDS[:60], [41]), ([{"time": 0, "item": "a"}, *RECORDS], [41, 1])]
+)
+def test_events_given_early_are_read_again_if_the_bet_is_lost(tmp_path, records, rejected):
+    (tmp_path / "log").write_text(json_lines(records[:40]) + "damaged\n" + json_lines(records[40:]), "utf-8")
+    taken, places = threading.Event(), []
+
+    def hold_up(rejection):
+        places.append(rejection.place)
+        assert taken.wait(30)
+
+    with Log([str(tmp_path / "log")], on_reject=hold_up) as log:
+        for number, _ in enumerate(log.early_batches()):
+            if number == 2:
+                taken.set()
+        assert log.wait() and not log.as_written
+        events = Events.concat(list(log.batches()))
+    assert pairs(events) == EVENTS
+    assert (places, events.rejected, log.count) == (rejected, len(rejected), len(EVENTS))
 
 
 def test_strays_are_named_by_line(tmp_path):

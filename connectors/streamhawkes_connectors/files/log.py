@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from tempfile import TemporaryFile
 from threading import Condition
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 import orjson
@@ -40,7 +40,7 @@ class Log:
         self.fields = fields or Fields()
         time_zone(self.fields.timezone)
         self._names, self._encoding, self._span, self._on_reject = names, encoding, (since, until), on_reject
-        self.count = self.skipped = self.rejected = 0
+        self.count = self.skipped = self.rejected = self._told = 0
         self.first, self.last = -math.inf, -math.inf  # epoch seconds
         self.as_written = True  # the events are in order in the files, and none is a stray
         self._changed, self._closing = Condition(), False
@@ -49,9 +49,9 @@ class Log:
         with ExitStack() as cleanup:
             self.sources = find_sources(self._names, self._encoding, cleanup)
             self.readers = [reader for source in self.sources if (reader := open_reader(source, self.fields))]
-            self._runs = Runs(cleanup.enter_context(TemporaryFile()))
+            self._runs = Runs(spill := cleanup.enter_context(TemporaryFile()))
             pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader"))
-            self._reading = pool.submit(self._read, parse_files(self.readers, self.fields, self._span, pool))
+            self._reading = pool.submit(self._read, pool, spill)
             self._reading.add_done_callback(self._announce)
             self._cleanup = cleanup.pop_all()
         return self
@@ -72,6 +72,8 @@ class Log:
     def batches(self) -> Iterator[Events]:
         """The events by time, and last an empty batch with the counts of skipped and rejected records."""
         self.wait()
+        if self._runs.forgotten:
+            raise RuntimeError("`early_batches` has given the events already")
         yield from self._runs.merged(self.first, self.last)
         yield self._counts()
 
@@ -79,18 +81,22 @@ class Log:
         """What `batches` gives, but without waiting for the end of the files.
 
         That is a bet on `as_written`. If it is False afterwards, throw away all that was given, and use `batches`.
+        Given events are not kept, so that a long log takes little memory. A lost bet reads them again.
         """
-        given = 0
+        given, runs = 0, self._runs
         while self.as_written:
             with self._changed:
-                while given == len(self._runs.all) and not self._reading.done():
+                while given == len(runs.all) and not self._reading.done():
                     self._changed.wait()
-            if given == len(self._runs.all) or self._reading.done():
+            if given == len(runs.all) or self._reading.done():
                 self.wait()
-            if given == len(self._runs.all):
+            if given == len(runs.all):
                 yield self._counts()
                 return
-            yield self._runs.between(self._runs.all[given], -math.inf, math.inf)
+            yield runs.between(runs.all[given], -math.inf, math.inf)
+            with self._changed:
+                if self.as_written:
+                    runs.forget(given)
             given += 1
 
     def resolution(self) -> float:
@@ -104,14 +110,21 @@ class Log:
         with self._changed:
             self._changed.notify_all()
 
-    def _read(self, chunks: Iterator[Parsed]) -> None:
+    def _read(self, pool: Executor, spill: IO[bytes]) -> None:
+        while not self._read_through(parse_files(self.readers, self.fields, self._span, pool)):
+            self._runs = Runs(spill)
+            self.count = self.skipped = self.rejected = 0
+
+    def _read_through(self, chunks: Iterator[Parsed]) -> bool:
+        """False if the files must be read again."""
         for reader, events, place, skipped, rejections in chunks:
             if self._closing:
-                return
+                return True
             self.skipped += skipped
             self._reject(rejections)
             if len(events):
-                self.as_written &= bool(events.time[0] >= self.last)
+                if not self._can_go_on(bool(events.time[0] >= self.last)):
+                    return False
                 self.count, self.last = self.count + len(events), float(events.time[-1])
                 self._runs.add(events, reader, place)
                 self._announce()
@@ -119,22 +132,32 @@ class Log:
             names = ", ".join(source.name for source in self.sources[:3]) + ", …" * (len(self.sources) > 3)
             why = f": all {self.skipped:,} records were filtered out or lack item and text" if self.skipped else ""
             raise InputError(f"{names}: no events{why}")
-        self._drop_strays()
+        return self._drop_strays()
+
+    def _can_go_on(self, as_written: bool) -> bool:
+        """Note whether the bet still stands. Once it is lost, all events are needed."""
+        with self._changed:
+            self.as_written &= as_written
+            return self.as_written or not self._runs.forgotten
 
     def _reject(self, rejections: list[Rejection]) -> None:
-        self.rejected += len(rejections)
         for rejection in rejections:
-            self._on_reject(rejection)
+            self.rejected += 1
+            if self.rejected > self._told:  # or else a first reading has told of it
+                self._told += 1
+                self._on_reject(rejection)
 
-    def _drop_strays(self) -> None:
+    def _drop_strays(self) -> bool:
         earliest, latest = self._runs.extremes(self.count // SHARE + 1)
         early, late = count_strays(earliest, latest)
+        if not self._can_go_on(early + late == 0):
+            return False
         self.first, self.last = float(earliest[early]), float(latest[late])
         self.count -= early + late
-        self.as_written &= early + late == 0
         for run in self._runs.all:
             if run.first < self.first or run.last > self.last:
                 self._reject(self._strays(run))
+        return True
 
     def _strays(self, run: Run) -> list[Rejection]:
         times = self._runs.times(run)

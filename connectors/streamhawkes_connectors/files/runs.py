@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import IO
 
@@ -46,17 +46,24 @@ class Runs:
     def __init__(self, spill: IO[bytes]) -> None:
         self.all: list[Run] = []
         self._spill, self._size = spill, 0
+        self.forgotten = 0  # bytes
 
     def add(self, events: Events, reader: Reader, place: int) -> None:
         stored = batch = events.to_arrow()
         self._size += (size := batch.get_total_buffer_size())
-        if self._size > MEMORY_BYTES:
+        if self._size - self.forgotten > MEMORY_BYTES:
             stored = self._spill.tell()
             with pa.ipc.new_stream(self._spill, batch.schema) as writer:
                 writer.write_batch(batch)
             self._spill.flush()
         samples = np.append(events.time[::_STEP], events.time[-1])
         self.all.append(Run(reader, place, len(events), size, samples, stored))
+
+    def forget(self, number: int) -> None:
+        """Keep only the times of a run that is in memory."""
+        if not isinstance((run := self.all[number]).stored, int):
+            self.all[number] = replace(run, stored=run.stored.select(["time"]))
+            self.forgotten += run.size - 8 * run.count
 
     def load(self, run: Run) -> pa.RecordBatch:
         """A spilled run is mapped, not read: only the pages that are touched count, and only while it is held."""
