@@ -1,12 +1,14 @@
 """Waits, and how time and memory grow."""
 
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from replay.bench.races import AS_JSON
 from replay.bench.rows import Row, duration, multiple, ratio, size, verdict, within
-from replay.bench.runner import COMPILING, Bench
+from replay.bench.runner import COMPILING, ROOT, Bench
 
 MOST_GROWTH = 12  # in time, for ten times the work
 
@@ -20,11 +22,19 @@ def latency(bench: Bench) -> Iterator[Row]:
 
 def first_run(bench: Bench) -> Iterator[Row]:
     log, _ = bench.input("news", ".jsonl", 20_000)  # long enough to reach every kernel that a replay needs
-    with TemporaryDirectory() as empty:
-        run = bench.once(bench.command("replay", log, *AS_JSON, NUMBA_CACHE_DIR=empty))
+    with TemporaryDirectory() as folder:
+        _install_read_only(Path(folder))
+        run = bench.once(bench.command("replay", log, *AS_JSON, PYTHONPATH=folder, HOME=folder, XDG_CACHE_HOME=folder))
     if "failed" not in run and COMPILING not in run["stderr"]:
         run = {"failed": "it did not say that it was compiling"}
-    yield within("the first `replay`, which compiles", run, "seconds", 60)
+    yield within("the first `replay`, which compiles, from a read-only install", run, "seconds", 60)
+
+
+def _install_read_only(folder: Path) -> None:
+    """A copy of the package with a file in the place of each `__pycache__`, where even root cannot write."""
+    copy = shutil.copytree(ROOT / "streamhawkes", folder / "streamhawkes", ignore=shutil.ignore_patterns("__pycache__"))
+    for package in copy.rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
 
 
 def keys(bench: Bench) -> Iterator[Row]:

@@ -1,9 +1,11 @@
-"""Each command starts its own broker and service, prints its figures, and stops both."""
+"""Each command starts its own service and any broker, prints its figures, and stops them."""
 
 import re
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import numpy as np
@@ -38,6 +40,29 @@ def rate(events: int = 1_500_000, partitions: int = 3, rounds: int = 3, text: Te
             print("bare loop {:,.0f} events/s, serve {:,.0f} events/s".format(*runs[-1]), flush=True)
     bare, served = np.median(runs, axis=0)
     print(f"medians: bare loop {bare:,.0f} events/s, serve {served:,.0f} events/s, ratio {served / bare:.2f}")
+
+
+@app.command()
+def posts(events: int = 2_000_000, batch: int = 5000, text: Text = False) -> None:
+    """POSTing a day's events as JSON Lines until all are learned, beside a loop that only parses the same bodies."""
+    rng, now = np.random.default_rng(0), time.time()
+    parts = np.array_split(np.linspace(now - 86400, now, events), events // batch)
+    bodies = [b"\n".join(traffic.messages(times, text, rng)) for times in parts]
+    start = time.monotonic()
+    for body in bodies:
+        list(map(orjson.loads, body.splitlines()))
+    bare = events / (time.monotonic() - start)
+    with TemporaryDirectory() as state, Server("--state", state, "--clock", "event") as server:
+        server.client.post("/v1/events", content=bodies[0]).raise_for_status()  # which loads the kernels
+        server.reach(len(parts[0]))
+        start = time.monotonic()
+        with ThreadPoolExecutor(2) as clients:
+            for answer in clients.map(lambda body: server.client.post("/v1/events", content=body), bodies[1:]):
+                answer.raise_for_status()
+        server.until(lambda: server.get("/v1/status")["backlog"] == 0)
+        served = (events - len(parts[0])) / (time.monotonic() - start)
+        assert server.reach(events)["events"] == events
+    print(f"bare loop {bare:,.0f} events/s, serve {served:,.0f} events/s, ratio {served / bare:.2f}")
 
 
 @app.command()
