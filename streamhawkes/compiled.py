@@ -1,6 +1,7 @@
 """How kernels are compiled, and the types of the arrays that they take."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -8,6 +9,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from streamhawkes.fingerprint import fingerprint
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -18,22 +21,34 @@ Records = NDArray[Any]  # a structured array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function to machine code that is cached on disk and runs without the GIL."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def lean_kernel(function: Function) -> Function:
     """As `kernel`, for one that allocates nothing. It and its callees are spared the counting of references."""
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    return _compile(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function that hot loops call into the body of each caller."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return _compile(function, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    """numba's cache notices a change only in a kernel's own file, and would keep old callees through an upgrade.
+
+    So the name that a kernel is cached under also holds the fingerprint of all that its module imports.
+    """
+    function.__qualname__ += f"_{fingerprint(function.__module__)}"
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written, so each run compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 @inline
