@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from streamhawkes.chp.observed import FORGOTTEN, sum_by
+from streamhawkes.chp.observed import FORGOTTEN, gaps_in, sum_by
+from streamhawkes.chp.passes import lay_out
 from streamhawkes.chp.soft import children_as_member
 from streamhawkes.compiled import Floats, Ints, fade, kernel
 from streamhawkes.hawkes.likelihood import intensities
@@ -61,7 +62,9 @@ def parents(process: Process, time: Floats, item: Ints, least: float) -> tuple[I
 
 
 def _through_groups(process: Process, time: Floats, item: Ints, rate: Floats) -> Floats:
-    return np.asarray((process.membership * children_as_member(time, item, process.weight, process.decay, rate)).sum(1))
+    groups = lay_out(process.membership, process.weight / process.decay, process.decay)
+    children = children_as_member(gaps_in(time, time.max(initial=0)), item, groups, (1 / rate).astype(np.float32))
+    return np.asarray((process.membership * children[:, : len(process.decay)]).sum(1))
 
 
 def _through_itself(process: Process, time: Floats, item: Ints, rate: Floats) -> Floats:

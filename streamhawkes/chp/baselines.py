@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamhawkes.chp.blocks import Blocks
+from streamhawkes.chp.clustering import clustering_of
 from streamhawkes.chp.cooperative import NO_SCALES, sample_blocks
 from streamhawkes.chp.model import Model
 from streamhawkes.chp.observed import Observed
@@ -10,7 +11,7 @@ from streamhawkes.chp.priors import Gamma, posterior_mean
 from streamhawkes.chp.progress import Trace
 from streamhawkes.chp.separate import run_separate, start_separate
 from streamhawkes.chp.ungrouped import fit_constant
-from streamhawkes.chp.warm import first_guess, strongest_decay
+from streamhawkes.chp.warm import first_guess
 from streamhawkes.compiled import Floats
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
@@ -56,7 +57,7 @@ class MHP(Model):
             raise InputError(
                 f"MHP has a weight for each pair of items, so it takes {MAX_MHP_ITEMS:,} and not {items:,}; use CHP"
             )
-        decay, _ = strongest_decay(observed, alone, 1 / observed.span)
+        decay = clustering_of(observed, alone, 1 / observed.span).strongest
         guess = first_guess(observed, alone, (np.eye(items) + 1 / items) / 2, decay)
         return sample_blocks(observed, guess._replace(membership=np.eye(items)), False, self.settings, rng, trace)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from streamhawkes.chp import analyses, tables
 from streamhawkes.chp.blocks import Blocks
+from streamhawkes.chp.clustering import clustering_of
 from streamhawkes.chp.history import History
 from streamhawkes.chp.model import Model
 from streamhawkes.chp.observed import Observed
@@ -19,7 +20,7 @@ from streamhawkes.chp.soft import Estimate
 from streamhawkes.chp.tied import covarying_groups, overlaps
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, fit_constant
-from streamhawkes.chp.warm import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess, strongest_decay
+from streamhawkes.chp.warm import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess
 from streamhawkes.compiled import Floats, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
@@ -97,7 +98,7 @@ class CHP(Model):
 
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks:
         alone, items = fit_constant(observed), len(observed.counts)
-        decay, _ = strongest_decay(observed, alone, 1 / observed.span)
+        decay = clustering_of(observed, alone, 1 / observed.span).strongest
         if self.settings.warm_start:
             start = _warm_start(observed, alone, decay, HASTY if trace.sweeps < _FEW_SWEEPS else THOROUGH, rng)
         else:
@@ -111,7 +112,7 @@ def _warm_start(
 ) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
     slowest, hint = 1 / observed.span, np.full(len(observed.counts), -1)
-    trial = trial_of(observed, np.zeros(0)) if overlaps(observed, decay) else None
+    trial = trial_of(observed, alone, *NO_SCALES) if overlaps(observed, decay) else None
     if trial and (tied := covarying_groups(trial.early, trial.alone, slowest, rng)):
         _, best = trial.best_of([find_groups(trial.early, trial.alone, hint, decay, slowest, QUICK, rng), tied])
         if best is tied:

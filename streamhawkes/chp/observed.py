@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.compiled import Bools, Floats, Ints
+from streamhawkes.hawkes.lanes import Singles
 
 FORGOTTEN = 36.0  # time constants after which an event adds less than rounding does
 
@@ -14,6 +15,7 @@ class Observed(NamedTuple):
 
     time: Floats  # (N), sorted
     item: Ints  # (N)
+    gaps: Singles  # (N + 1): before each event, and then until the end of the span
     span: float
     counts: Floats  # (A): each item's events
     popularity: Floats  # (A): count + 1, scaled to a mean of 1
@@ -27,12 +29,23 @@ def observe(time: Floats, item: Ints, items: int, span: float) -> Observed:
     count = np.bincount(item, minlength=items).astype(float)
     popularity = (count + 1) / (count.mean() + 1)
     stature = np.maximum(popularity / 2, 1)  # a Gamma's thin tail would drag the busiest items down
-    return Observed(time, item, float(span), count, popularity, stature, np.zeros(len(time)), np.zeros(items))
+    silent = np.zeros(len(time)), np.zeros(items)
+    return Observed(time, item, gaps_in(time, span), float(span), count, popularity, stature, *silent)
+
+
+def gaps_in(time: Floats, end: float) -> Singles:
+    """The times from 0 to the first event, between events, and from the last to `end`."""
+    return np.diff(time, prepend=0, append=end).astype(np.float32)
+
+
+def earliest(observed: Observed, events: int) -> Observed:
+    """So many of the first events, without own excitation."""
+    return observe(observed.time[:events], observed.item[:events], len(observed.counts), observed.time[events - 1])
 
 
 def only(observed: Observed, chosen: Bools) -> Observed:
     """The events of some of the items, which are numbered afresh."""
-    kept = chosen[observed.item]
+    kept = np.flatnonzero(chosen[observed.item])
     part = observe(observed.time[kept], (chosen.cumsum() - 1)[observed.item[kept]], int(chosen.sum()), observed.span)
     return part._replace(echo=observed.echo[kept], echo_exposure=observed.echo_exposure[chosen])
 

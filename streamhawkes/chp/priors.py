@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, kernel
+from streamhawkes.chp.special import logarithm, polygammas
+from streamhawkes.compiled import Floats, inline, kernel
 
 _SHAPES = (0.01, 100.0)  # a shape's likelihood is flat beyond these
 
@@ -49,7 +50,7 @@ def improve(prior: Gamma, counts: Floats, exposure: Floats | float, scale: Float
 def improve_decay(prior: Gamma, decay: Floats) -> Gamma:
     """One Newton step up the likelihood of the decays: L3 of the paper. The best mean is theirs."""
     mean, shape = float(decay.mean()), prior.shape
-    digamma, trigamma = _polygammas(shape)
+    digamma, trigamma = polygammas(shape)
     slope = math.log(shape) - digamma - math.log(mean) + float(np.log(decay).mean())
     shape *= math.exp(_step(shape * slope, shape - shape * shape * trigamma))
     shape = min(max(shape, 0.5), 2 + len(decay) / 10, _SHAPES[1])  # a few decays say little about how decays vary
@@ -67,12 +68,11 @@ def _newton(shape: float, rate: float, columns: Floats) -> tuple[float, float]:
         seen += scale * exposure
         mean_slope += surplus
         mean_curve -= (count + size) * kept * (1 - kept)
-        slope += size * math.log(kept) - surplus
+        slope += size * logarithm(kept) - surplus
         curve += size * (1 - 2 * kept) + (count + size) * kept * kept
-        if count > 0:
-            after, before = _polygammas(count + size), _polygammas(size)
-            slope += size * (after[0] - before[0])
-            curve += size * size * (after[1] - before[1])
+        after, before = polygammas(count + size), polygammas(size)
+        slope += size * (after[0] - before[0])
+        curve += size * size * (after[1] - before[1])
     if seen <= 0:
         return shape, rate
     mean = max(shape / rate * math.exp(_step(mean_slope, mean_curve)), 0.1 / seen)  # never under 0.1 events in all
@@ -80,20 +80,7 @@ def _newton(shape: float, rate: float, columns: Floats) -> tuple[float, float]:
     return shape, shape / mean
 
 
-@kernel
+@inline
 def _step(slope: float, curve: float) -> float:
     """Newton's step uphill, no longer than 1."""
     return slope / max(-curve, abs(slope), 1e-9)
-
-
-@kernel
-def _polygammas(x: float) -> tuple[float, float]:
-    """ψ(x) and ψ′(x), to seven digits."""
-    digamma = trigamma = 0.0
-    while x < 5:
-        digamma -= 1 / x
-        trigamma += 1 / (x * x)
-        x += 1
-    y = 1 / (x * x)
-    digamma += math.log(x) - 0.5 / x - y * (1 / 12 - y * (1 / 120 - y / 252))
-    return digamma, trigamma + 0.5 * y + (1 + y * (1 / 6 - y * (1 / 30 - y / 42))) / x

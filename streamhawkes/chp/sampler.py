@@ -50,7 +50,8 @@ def start_from(observed: Observed, estimate: Estimate, slowest: float) -> Sample
     """A sample to sweep from. The estimate's memberships are 0 and 1."""
     expected, parent = expect(observed, estimate), np.full(len(observed.time), UNDRAWN)
     priors = learned_priors(observed, estimate, expected)._replace(slowest=slowest)
-    return Sample(Chain(estimate.membership.argmax(1), estimate.decay.clip(slowest), parent, priors), expected.causes)
+    chain = Chain(estimate.membership.argmax(1), estimate.decay.clip(slowest), parent, priors)
+    return Sample(chain, np.column_stack([expected.caused, expected.echoed, expected.spontaneous]))
 
 
 def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Generator) -> Sample:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.chp.observed import FORGOTTEN, Observed
+from streamhawkes.chp.observed import Observed
+from streamhawkes.chp.passes import Groups, excite, lay_out, look_ahead, look_back
 from streamhawkes.chp.priors import Gamma, posterior_mean
 from streamhawkes.chp.ungrouped import Ungrouped, refit
-from streamhawkes.compiled import Floats, Ints, fade, kernel
-from streamhawkes.hawkes.likelihood import decayed_counts
+from streamhawkes.compiled import Floats, Ints, kernel
+from streamhawkes.hawkes.lanes import Singles
 from streamhawkes.hawkes.process import Process
 
 _SHAPE = 0.4  # of the offspring's prior. The sampler learns a sparser one, with which EM would fit the noise
@@ -29,14 +30,23 @@ class Estimate(NamedTuple):
         return Process(baseline, self.offspring * self.decay, self.decay, self.membership, own, own_decay, own_mix)
 
 
+class Rates(NamedTuple):
+    """What an estimate makes of the events."""
+
+    intensity: Floats  # (N)
+    exposure: Floats  # (K), as `group_exposure`
+    groups: Groups
+
+
 class Expected(NamedTuple):
     """What an estimate expects of the parents."""
 
-    causes: Floats  # (A, K + 2), as `Family.causes`
-    children: Floats  # S (A, K): that each item begot as a member of each group
+    rates: Rates
+    share: Singles  # (N): 1 / intensity
+    caused: Floats  # D (A, K): each item's events that each group begot
+    echoed: Floats  # (A): those that it begot itself
+    spontaneous: Floats  # C (A): those of its baseline
     delay: Floats  # (K): how long each group's children took, in all
-    exposure: Floats  # (K), as `group_exposure`
-    intensity: Floats  # (N)
 
 
 def without_groups(alone: Ungrouped) -> Estimate:
@@ -45,114 +55,111 @@ def without_groups(alone: Ungrouped) -> Estimate:
     return Estimate(alone, none, none, np.zeros(0))
 
 
+def rates_of(observed: Observed, estimate: Estimate) -> Rates:
+    """A pass forward over the events."""
+    alone, membership, offspring, decay = estimate
+    groups, intensity = lay_out(membership, offspring, decay), np.empty(len(observed.item))
+    left = np.zeros(groups.decay.shape)
+    _ungrouped_rates(observed.item, observed.echo, alone.baseline, alone.own, intensity)
+    excite(observed.gaps, observed.item, groups, intensity, left)
+    events = np.einsum("a,ak->k", observed.counts, membership)
+    return Rates(intensity, np.maximum(events - left[0, : len(decay)], 0), groups)
+
+
 def expect(observed: Observed, estimate: Estimate) -> Expected:
-    """The E step: a pass forward over the events, and a pass back."""
-    time, item, (alone, membership, offspring, decay) = observed.time, observed.item, estimate
-    weight = offspring * decay
-    spontaneous, echoed = alone.baseline[item], alone.own[item] * observed.echo
-    intensity = spontaneous + echoed
-    caused, delay = np.zeros_like(weight), np.zeros_like(decay)
-    _forward(time, item, membership, weight, decay, intensity, caused, delay)
-    children = membership * children_as_member(time, item, weight, decay, intensity)
-    uncaused = (np.bincount(item, rate / intensity, len(weight)) for rate in (echoed, spontaneous))
-    causes = np.column_stack([caused * weight, *uncaused])
-    return Expected(causes, children, delay, _exposure(observed, estimate), intensity)
+    """The E step."""
+    rates, (items, groups) = rates_of(observed, estimate), estimate.membership.shape
+    share, sums = np.empty(len(observed.item), np.float32), np.zeros((2, items))
+    heard, delay = np.zeros(rates.groups.weight.shape), np.zeros(rates.groups.decay.shape)
+    _add_shares(observed.item, observed.echo, rates.intensity, share, sums)
+    look_back(observed.gaps, observed.item, rates.groups, share, heard, delay)
+    caused = heard[:, :groups] * rates.groups.weight[:, :groups]
+    return Expected(
+        rates, share, caused, sums[0] * estimate.alone.own, sums[1] * estimate.alone.baseline, delay[0, :groups]
+    )
 
 
-def children_as_member(time: Floats, item: Ints, weight: Floats, decay: Floats, intensity: Floats) -> Floats:
-    """(A, K): the children that each item's events would be given as whole members of each group."""
-    children = np.zeros(weight.shape)
-    _backward(time, item, weight, decay, intensity, children)
+def children_as_member(gaps: Singles, item: Ints, groups: Groups, share: Singles) -> Floats:
+    """The children that each item's events would be given as whole members of each group, `padded`."""
+    children = np.zeros(groups.weight.shape)
+    look_ahead(gaps, item, groups, share, children)
     return children
 
 
 def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool) -> Estimate:
-    """The M step. `learn` adds a Newton step on the priors of the baselines and the own amplitudes."""
-    caused, echoed, spontaneous = expected.causes[:, :-2], *expected.causes[:, -2:].T
-    alone = refit(observed, estimate.alone, spontaneous, echoed, learn)
-    prior = offspring_prior(observed, expected)
-    offspring = posterior_mean(prior, caused, expected.exposure, observed.popularity[:, None])
-    children = caused.sum(0)
-    decay = np.maximum((children + 1) / (expected.delay + 1 / estimate.decay), slowest)
-    membership = expected.children + _CHILDREN
-    _apportion(membership, observed.counts, offspring.sum(0))
+    """The M step, taken twice over in logarithms. That halves the passes, and pushes memberships to 0 and 1.
+
+    `learn` adds a Newton step on the priors of the baselines and the own amplitudes.
+    """
+    alone = refit(observed, estimate.alone, expected.spontaneous, expected.echoed, learn)
+    prior, begotten = offspring_prior(observed, expected), np.einsum("ak->k", expected.caused)
+    decay = np.maximum((begotten + 1) / (expected.delay + 1 / estimate.decay), slowest)
+    branching = posterior_mean(prior, begotten, expected.rates.exposure, observed.popularity.sum())
+    offspring, membership = estimate.offspring.copy(), estimate.membership.copy()
+    _move_offspring(offspring, expected.caused, prior.shape * observed.popularity, begotten, branching)
+    if len(decay) > 1:
+        children = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
+        _move_memberships(membership, children, observed.counts, branching)
     return Estimate(alone, membership, offspring, decay)
 
 
 def offspring_prior(observed: Observed, expected: Expected) -> Gamma:
     """A weak prior about the mean of all groups."""
-    branching = (expected.causes[:, :-2].sum() + 1) / (expected.exposure.sum() + 2)
+    branching = (expected.caused.sum() + 1) / (expected.rates.exposure.sum() + 2)
     return Gamma(_SHAPE, float(_SHAPE * len(observed.counts) / branching))
 
 
-def _exposure(observed: Observed, estimate: Estimate) -> Floats:
-    recent = slice(np.searchsorted(observed.time, observed.span - FORGOTTEN / estimate.decay.min()), None)
-    age, items = observed.span - observed.time[recent], len(observed.counts)
-    within = observed.counts[:, None] - decayed_counts(age, observed.item[recent], items, estimate.decay)
-    return np.asarray(np.einsum("ak,ak->k", estimate.membership, within))
+@kernel
+def _ungrouped_rates(item: Ints, echo: Floats, baseline: Floats, own: Floats, intensity: Floats) -> None:
+    for event in range(len(item)):
+        row = np.uint64(item[event])
+        intensity[event] = baseline[row] + own[row] * echo[event]
 
 
 @kernel
-def _forward(
-    time: Floats,
-    item: Ints,
-    membership: Floats,
-    weight: Floats,
-    decay: Floats,
-    intensity: Floats,
-    caused: Floats,
-    delay: Floats,
-) -> None:
-    """Add the groups to `intensity`; add up G_k / λ by item, and the delays."""
-    groups = len(decay)
-    level, aged, counted = np.zeros(groups), np.zeros(groups), 0  # `aged` weighs each event in `level` by its age
-    for event in range(len(time)):
-        row, gap, total = item[event], time[event] - time[counted], intensity[event]
-        while gap > 0 and counted < event:
-            source = item[counted]
-            for group in range(groups):
-                level[group] += membership[source, group]
-            counted += 1
-        for group in range(groups):
-            left = fade(decay[group] * gap)
-            level[group] *= left
-            aged[group] = aged[group] * left + gap * level[group]
-            total += weight[row, group] * level[group]
-        intensity[event], share = total, 1 / total
-        for group in range(groups):
-            caused[row, group] += share * level[group]
-            delay[group] += share * weight[row, group] * aged[group]
+def _add_shares(item: Ints, echo: Floats, intensity: Floats, share: Singles, sums: Floats) -> None:
+    """Fill `share`, and add it up by item: times the echo, and as it is."""
+    for event in range(len(item)):
+        row, inverse = np.uint64(item[event]), 1 / intensity[event]
+        share[event] = inverse
+        sums[0, row] += inverse * echo[event]
+        sums[1, row] += inverse
 
 
 @kernel
-def _backward(time: Floats, item: Ints, weight: Floats, decay: Floats, intensity: Floats, children: Floats) -> None:
-    groups = len(decay)
-    level, counted = np.zeros(groups), len(time) - 1
-    for event in range(len(time) - 1, -1, -1):
-        row, gap = item[event], time[counted] - time[event]
-        while gap > 0 and counted > event:
-            target, share = item[counted], 1 / intensity[counted]
-            for group in range(groups):
-                level[group] += share * weight[target, group]
-            counted -= 1
-        for group in range(groups):
-            level[group] *= fade(decay[group] * gap)
-            children[row, group] += level[group]
+def _move_offspring(offspring: Floats, caused: Floats, lent: Floats, begotten: Floats, branching: Floats) -> None:
+    """Share each group's `branching` among the items. The prior has `lent` each of them some children."""
+    scale, moved = branching / (begotten + lent.sum()), np.zeros(len(branching))
+    for row in range(len(lent)):
+        for group in range(len(branching)):
+            mean = (caused[row, group] + lent[row]) * scale[group]
+            offspring[row, group] = mean * min(max(mean / (offspring[row, group] + 1e-300), 0.2), 5.0)
+            moved[group] += offspring[row, group]
+    for row in range(len(lent)):
+        for group in range(len(branching)):
+            offspring[row, group] *= branching[group] / moved[group]
 
 
 @kernel
-def _apportion(children: Floats, count: Floats, branching: Floats) -> None:
-    """Turn each item's children S_k into its memberships S_k / (count · n*_k + ℓ), with ℓ such that they sum to 1."""
+def _move_memberships(membership: Floats, as_member: Floats, count: Floats, branching: Floats) -> None:
+    """EM's step turns an item's children S_k into S_k / (count · n*_k + ℓ), with ℓ such that they sum to 1."""
+    children = np.empty(len(branching))
     for row in range(len(count)):
         shift = -np.inf
         for group in range(len(branching)):
-            shift = max(shift, children[row, group] - count[row] * branching[group])
-        for _ in range(4):  # Newton's method on 1 / sum, which is nearly straight
+            children[group] = membership[row, group] * as_member[row, group] + _CHILDREN
+            shift = max(shift, children[group] - count[row] * branching[group])
+        for _ in range(3):  # Newton's method on 1 / sum, which is nearly straight
             total = slope = 0.0
             for group in range(len(branching)):
                 inverse = 1 / (count[row] * branching[group] + shift)
-                total += children[row, group] * inverse
-                slope += children[row, group] * inverse * inverse
+                total += children[group] * inverse
+                slope += children[group] * inverse * inverse
             shift += total * (total - 1) / slope
+        total = 0.0
         for group in range(len(branching)):
-            children[row, group] /= count[row] * branching[group] + shift
+            plain = children[group] / (count[row] * branching[group] + shift)
+            membership[row, group] = plain * plain / max(membership[row, group], 1e-6) + 1e-12
+            total += membership[row, group]
+        for group in range(len(branching)):
+            membership[row, group] /= total

@@ -9,7 +9,8 @@ import numpy as np
 from streamhawkes.chp.observed import Observed, sum_by
 from streamhawkes.chp.soft import Estimate, expect
 from streamhawkes.chp.spectral import partition
-from streamhawkes.chp.ungrouped import Stride, Ungrouped, refit
+from streamhawkes.chp.stride import Stride
+from streamhawkes.chp.ungrouped import Ungrouped, refit
 from streamhawkes.compiled import Floats, Ints
 
 _OVERLAP = 4  # events in the life of a cascade, below which plain EM can tell who begot whom
@@ -19,7 +20,7 @@ _SHAPE = 15  # of the Gamma prior on an item's odds, as a multiple of its group'
 
 
 def overlaps(observed: Observed, decay: float) -> bool:
-    """Whether cascades overlap much. `decay` is that of `strongest_decay`."""
+    """Whether cascades overlap much. `decay` is that at which the events cluster."""
     return len(observed.time) / observed.span > _OVERLAP * decay
 
 
@@ -40,7 +41,7 @@ def fit_tied(observed: Observed, alone: Ungrouped, group: Ints, decay: float, sl
     odds, own_odds, decays = Stride(np.ones((len(size), len(size)))), Stride(alone.own), Stride(estimate.decay)
     for turn in range(_PASSES):
         expected = expect(observed, estimate)
-        causes = expected.causes + 1e-9
+        causes = np.column_stack([expected.caused, expected.echoed, expected.spontaneous]) + 1e-9
         pooled = np.einsum("al,ak->lk", estimate.membership, causes)
         plain, own = pooled[:, :-2] / pooled[:, -1:], causes[:, -2] / causes[:, -1]
         tilt = (causes[:, :-2] + _SHAPE) / (causes[:, -1:] * plain[group] + _SHAPE)
@@ -52,7 +53,7 @@ def fit_tied(observed: Observed, alone: Ungrouped, group: Ints, decay: float, sl
         item_odds = odds.value[group] * tilt
         spontaneous = observed.counts / (1 + own_odds.value + item_odds.sum(1))
         alone = refit(observed, estimate.alone, spontaneous, spontaneous * own_odds.value, turn % _PRIOR_EVERY == 0)
-        offspring = (item_odds * spontaneous[:, None] + 1e-12) / (expected.exposure + 1)
+        offspring = (item_odds * spontaneous[:, None] + 1e-12) / (expected.rates.exposure + 1)
         estimate = Estimate(alone, estimate.membership, offspring, decays.value.clip(slowest))
     return estimate
 

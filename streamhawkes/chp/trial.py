@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.chp.observed import Observed, observe
-from streamhawkes.chp.soft import Estimate
-from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_constant, fit_ungrouped
+from streamhawkes.chp.observed import Observed, earliest
+from streamhawkes.chp.soft import Estimate, expect, rates_of, without_groups
+from streamhawkes.chp.ungrouped import Ungrouped, refit
 from streamhawkes.compiled import Floats
-from streamhawkes.hawkes.likelihood import intensities, log_likelihood
+from streamhawkes.hawkes.likelihood import decayed_counts
 
 _CLEARLY = 3  # standard errors
 _SHORTEST = 0.1  # of the span
+_PASSES = 6  # in which the ungrouped model forgets the last fifth. What it keeps can only count against groups
 
 
 class Score(NamedTuple):
@@ -31,34 +32,34 @@ class Trial(NamedTuple):
     whole: Observed
     early: Observed
     alone: Ungrouped
-    own_decay: Floats
-    own_mix: Floats
 
     def score(self, rival: Estimate) -> Score:
         """Items that only begin in the last fifth keep the ungrouped model, since no rival could place them."""
-        time, item, first, seen = self.whole.time, self.whole.item, len(self.early.time), self.early.counts > 0
-        process = rival.process(self.own_decay, self.own_mix)
-        process = process._replace(
-            baseline=np.where(seen, process.baseline, self.alone.baseline),
-            weight=process.weight * seen[:, None],
-            membership=process.membership * seen[:, None],
-            own=np.where(seen, process.own, self.alone.own),
+        whole, early, seen = self.whole, self.early, self.early.counts > 0
+        baseline, own = (np.where(seen, *pair) for pair in zip(rival.alone[:2], self.alone[:2], strict=True))
+        membership, offspring = rival.membership * seen[:, None], rival.offspring * seen[:, None]
+        rival = Estimate(rival.alone._replace(baseline=baseline, own=own), membership, offspring, rival.decay)
+        rates = rates_of(whole, rival)
+        expected = baseline.sum() * (whole.span - early.span) + np.sum(
+            own * (whole.echo_exposure - early.echo_exposure)
         )
-        fit = log_likelihood(process, time, item, first, self.early.span, self.whole.span)
-        return Score(fit, np.log(intensities(process, time, item)[first:]))
+        expected += offspring.sum(0) @ (rates.exposure - rates_of(early, rival).exposure)
+        log_intensity = np.log(rates.intensity[len(early.time) :])
+        return Score(float(log_intensity.sum() - expected), log_intensity)
 
     def best_of(self, rivals: list[Estimate]) -> tuple[Score, Estimate]:
         return max(((self.score(rival), rival) for rival in rivals), key=lambda pair: pair[0].log_likelihood)
 
 
-def trial_of(observed: Observed, own_decay: Floats) -> Trial | None:
-    """None if the early events take too little of the time to learn from. `own_decay` may be empty."""
-    first = len(observed.time) * 4 // 5
-    if observed.time[first - 1] < _SHORTEST * observed.span:
+def trial_of(observed: Observed, alone: Ungrouped, own_decay: Floats, own_mix: Floats) -> Trial | None:
+    """None if the early events take too little of the time to learn from. The kernel is that of `observed.echo`."""
+    early = earliest(observed, len(observed.time) * 4 // 5)
+    if early.span < _SHORTEST * observed.span:
         return None
-    early = observe(observed.time[:first], observed.item[:first], len(observed.counts), observed.time[first - 1])
-    if not len(own_decay):
-        return Trial(observed, early, fit_constant(early), own_decay, own_decay)
-    echoes = echoes_of(early, own_decay)
-    alone, mix = fit_ungrouped(early, echoes)
-    return Trial(observed, echoes.mixed_into(early, mix), alone, own_decay, mix)
+    cut_off = decayed_counts(early.span - early.time, early.item, len(early.counts), own_decay)
+    exposure = np.einsum("as,s->a", np.maximum(early.counts[:, None] - cut_off, 0), own_mix)
+    early = early._replace(echo=observed.echo[: len(early.time)], echo_exposure=exposure)
+    for turn in range(_PASSES):
+        expected = expect(early, without_groups(alone))
+        alone = refit(early, alone, expected.spontaneous, expected.echoed, turn % 2 == 0)
+    return Trial(observed, early, alone)

@@ -6,8 +6,9 @@ import numpy as np
 
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, improve, posterior_mean
-from streamhawkes.compiled import Bools, Floats, Ints, kernel
-from streamhawkes.hawkes.likelihood import decayed_counts, own_sums
+from streamhawkes.chp.stride import Stride
+from streamhawkes.compiled import Bools, Floats, Ints, kernel, lean_kernel
+from streamhawkes.hawkes.lanes import LANES, RUN, Singles, add_to, fades, load, padded, store, total, zeros
 
 _PASSES = 30
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
@@ -28,10 +29,11 @@ class Ungrouped(NamedTuple):
 
 
 class Echoes(NamedTuple):
-    """Own excitation of amplitude 1, on each of S time scales."""
+    """Own excitation of amplitude 1, on each of up to `LANES` time scales."""
 
-    rate: Floats  # (N, S): at each event
-    exposure: Floats  # (A, S): its integral over the span
+    rate: Singles  # (N, LANES): at each event
+    exposure: Singles  # (A, LANES): its integral over the span
+    scales: int
 
     def mixed_into(self, observed: Observed, mix: Floats) -> Observed:
         """The events, with own excitation on this mix of the time scales."""
@@ -40,11 +42,13 @@ class Echoes(NamedTuple):
 
 def echoes_of(observed: Observed, decay: Floats) -> Echoes:
     """The events' own excitation at each of these decays."""
-    time, item, items = observed.time, observed.item, len(observed.counts)
-    rate = own_sums(time, item, items, decay)
-    rate *= decay
-    cut_off = decayed_counts(observed.span - time, item, items, decay)
-    return Echoes(rate, np.maximum(observed.counts[:, None] - cut_off, 0))
+    rate, exposure = (
+        np.empty((len(observed.time), LANES), np.float32),
+        np.zeros((len(observed.counts), LANES), np.float32),
+    )
+    echoes = Echoes(rate, exposure, len(decay))
+    _echo(observed.time, observed.item, observed.span, observed.counts, padded(decay), echoes)
+    return echoes
 
 
 def fit_constant(observed: Observed) -> Ungrouped:
@@ -57,14 +61,14 @@ def fit_constant(observed: Observed) -> Ungrouped:
 
 def fit_ungrouped(observed: Observed, echoes: Echoes) -> tuple[Ungrouped, Floats]:
     """The model and its kernel's mix of time scales, by EM with empirical-Bayes priors."""
-    (items, scales), fit = echoes.exposure.shape, _start(observed)
-    odds, mix = Stride(np.full(items, _START)), Stride(np.full(scales, 1 / scales))
+    items, scales, fit = len(observed.counts), echoes.scales, _start(observed)
+    odds, mix = Stride(np.full(items, _START)), Stride(shares := np.full(scales, 1 / scales))
     for turn in range(_PASSES):
-        echoed, by_scale, shares = np.zeros(items), np.zeros(scales), mix.value / mix.value.sum()
-        _expect(observed.item, echoes.rate, fit.baseline, fit.own, shares, echoed, by_scale)
-        better = shares * (by_scale + 1e-9) / (np.einsum("a,as->s", fit.own, echoes.exposure) + 1e-9)
+        echoed, by_scale = np.zeros(items), np.full((2, LANES), 1e-9)
+        _expect(observed.item, echoes, fit.baseline, fit.own, padded(shares), echoed, by_scale)
+        better = shares * by_scale[0, :scales] / by_scale[1, :scales].clip(1e-9)
         mix.step(shares, better / better.sum())
-        odds.step(odds.value, echoed / (observed.counts - echoed + 1e-9))
+        odds.step(odds.value, echoed / np.maximum(observed.counts - echoed, 1e-9))
         spontaneous, shares = observed.counts / (1 + odds.value), mix.value / mix.value.sum()
         observed = observed._replace(echo_exposure=_blend(echoes.exposure, shares))
         fit = refit(observed, fit, spontaneous, spontaneous * odds.value, turn % _PRIOR_EVERY == 0)
@@ -80,42 +84,58 @@ def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, echoed: Float
     return Ungrouped(baseline, posterior_mean(own_prior, echoed, exposure), prior, own_prior)
 
 
-class Stride:
-    """Positive values that follow EM's steps, lengthened for as long as each keeps its direction.
-
-    Where an item's cascades overlap, EM alone would need thousands of passes.
-    """
-
-    def __init__(self, value: Floats) -> None:
-        self.value, self.gain, self.last = value, np.ones_like(value), np.zeros_like(value)
-
-    def step(self, before: Floats, after: Floats) -> None:
-        change = np.log((after + 1e-12) / (before + 1e-12))
-        self.gain = np.where(change * self.last > 0, self.gain * 1.7, np.maximum(self.gain / 4, 1))
-        self.value, self.last = after * np.exp(((self.gain - 1) * change).clip(-0.4, 0.4)), change
-
-
 def _start(observed: Observed) -> Ungrouped:
     rate = observed.counts / observed.span
     prior = Gamma(1.0, float(1 / np.mean(rate / observed.stature)))
     return Ungrouped(rate * (1 - _START), np.full(len(rate), _START), prior, Gamma(1.0, 1 / _START))
 
 
-def _blend(by_scale: Floats, mix: Floats) -> Floats:
-    """A matrix product that stays on this thread."""
-    return np.asarray(np.einsum("ns,s->n", by_scale, mix))
+def _blend(by_scale: Singles, mix: Floats) -> Floats:
+    blend = np.empty(len(by_scale))
+    _mix(by_scale, padded(mix), blend)
+    return blend
+
+
+@lean_kernel
+def _mix(by_scale: Singles, mix: Singles, blend: Floats) -> None:
+    for row in range(len(blend)):
+        blend[row] = max(total(load(by_scale, row, 0) * load(mix, 0, 0)), 0.0)
 
 
 @kernel
+def _echo(time: Floats, item: Ints, span: float, counts: Floats, decays: Singles, echoes: Echoes) -> None:
+    """An item's `level` is its decayed count at its `latest` instant, but for the events `waiting` at that instant."""
+    decay, levels = load(decays, 0, 0), echoes.exposure
+    latest, waiting = np.zeros(len(counts)), np.zeros(len(counts))
+    for event in range(len(time)):
+        row = np.uint64(item[event])
+        if time[event] > latest[row]:
+            store(levels, row, 0, (load(levels, row, 0) + waiting[row]) * fades(decay * (time[event] - latest[row])))
+            latest[row], waiting[row] = time[event], 0
+        store(echoes.rate, event, 0, load(levels, row, 0) * decay)
+        waiting[row] += 1
+    for each in range(len(counts)):
+        cut_off = (load(levels, each, 0) + waiting[each]) * fades(decay * (span - latest[each]))
+        store(echoes.exposure, each, 0, zeros() + counts[each] - cut_off)
+
+
+@lean_kernel
 def _expect(
-    item: Ints, rate: Floats, baseline: Floats, own: Floats, mix: Floats, echoed: Floats, by_scale: Floats
+    item: Ints, echoes: Echoes, baseline: Floats, own: Floats, mixes: Singles, echoed: Floats, by_scale: Floats
 ) -> None:
-    """Add up the events expected to be down to own excitation: by item, and by time scale (over its `mix`)."""
-    for event in range(len(item)):
-        row, echo = item[event], 0.0
-        for scale in range(len(mix)):
-            echo += mix[scale] * rate[event, scale]
-        share = own[row] / (baseline[row] + own[row] * echo)
-        echoed[row] += share * echo
-        for scale in range(len(mix)):
-            by_scale[scale] += share * rate[event, scale]
+    """Add up the events that are down to own excitation, by item and by time scale (over its share of the mix).
+
+    The second row of `by_scale` gets the number expected.
+    """
+    mix = load(mixes, 0, 0)
+    for first in range(0, len(item), RUN):
+        seen = zeros()
+        for event in range(first, min(first + RUN, len(item))):
+            row, rate = np.uint64(item[event]), load(echoes.rate, event, 0)
+            echo = total(rate * mix)
+            share = own[row] / (baseline[row] + own[row] * echo)
+            echoed[row] += share * echo
+            seen += rate * share
+        add_to(by_scale, 0, 0, seen)
+    for each in range(len(own)):
+        add_to(by_scale, 1, 0, load(echoes.exposure, each, 0) * own[each])

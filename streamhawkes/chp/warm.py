@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.chp.observed import FORGOTTEN, Observed
+from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, Priors, improve, posterior_mean
 from streamhawkes.chp.soft import Estimate, Expected, expect, maximise, offspring_prior
 from streamhawkes.chp.split_merge import evidence
@@ -29,31 +29,6 @@ class Effort(NamedTuple):
 HASTY, QUICK, THOROUGH = Effort(15, 0.05), Effort(50, 0.01), Effort(100, 0.003)
 
 
-def strongest_decay(observed: Observed, alone: Ungrouped, slowest: float) -> tuple[float, float]:
-    """The decay at which events follow those of any item more than `alone` expects, and by how many standard errors.
-
-    This is a score test for one group of all items. Any groups cause such clustering, so without it there are none.
-    """
-    events, items = len(observed.time), len(observed.counts)
-    rate = events / observed.span
-    decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), 16)
-    trace = np.repeat(1e-9 * observed.counts[:, None] / events, len(decay), 1)
-    expected = expect(observed, Estimate(alone, np.ones((items, len(decay))), trace, decay))
-    weight = observed.counts[observed.item] / events / expected.intensity
-    # The excitation starts at its mean. From 0, its slow rise would pass for clustering.
-    inherited = [_faded_sum(observed.time, weight, each) for each in decay]
-    exposure = expected.exposure - rate * np.expm1(-decay * observed.span) / decay
-    ratio = (1e9 * expected.causes[:, :-2].sum(0) + rate * np.array(inherited)) / np.maximum(exposure, 1)
-    steady = weight.sum() / observed.span  # the ratio at no decay
-    score = (ratio / steady - 1) * np.sqrt(2 * events * rate / decay)
-    return float(decay[score.argmax()]), float(score.max())
-
-
-def _faded_sum(time: Floats, weight: Floats, decay: float) -> float:
-    early = slice(np.searchsorted(time, FORGOTTEN / decay))
-    return float((weight[early] * np.exp(-decay * time[early])).sum())
-
-
 def find_groups(
     observed: Observed,
     alone: Ungrouped,
@@ -63,8 +38,8 @@ def find_groups(
     effort: Effort,
     rng: np.random.Generator,
 ) -> Estimate:
-    """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that of
-    `strongest_decay`."""
+    """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that at which
+    the events cluster."""
     estimate = first_guess(observed, alone, _scatter(hint, rng), decay)
     estimate = _loosen(observed, merge_alike(observed, _settle(observed, estimate, slowest, effort)))
     return merge_alike(observed, _settle(observed, estimate, slowest, effort._replace(passes=effort.passes // 5)))
@@ -77,7 +52,7 @@ def one_group(observed: Observed, alone: Ungrouped, decay: float, slowest: float
 
 
 def first_guess(observed: Observed, alone: Ungrouped, membership: Floats, decay: float) -> Estimate:
-    """Half of all events are begotten, each group exciting its own members. `decay` is that of `strongest_decay`."""
+    """Half of all events are begotten, each group exciting its own members. The events cluster at `decay`."""
     offspring = membership * observed.popularity[:, None]
     offspring *= 0.5 / offspring.sum(0)
     # A cascade outlasts each of its links, so groups decay faster than the clustering that they cause.
@@ -89,7 +64,7 @@ def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -
     """Priors that suit an estimate."""
     offspring = offspring_prior(observed, expected)
     for _ in range(3):
-        offspring = improve(offspring, expected.causes[:, :-2], expected.exposure, observed.popularity[:, None])
+        offspring = improve(offspring, expected.caused, expected.rates.exposure, observed.popularity[:, None])
     decay = Gamma(1.0, float(1 / estimate.decay.mean()))
     return Priors(estimate.alone.baseline_prior, estimate.alone.own_prior, offspring, decay)
 
@@ -107,20 +82,12 @@ def _scatter(hint: Ints, rng: np.random.Generator) -> Floats:
 def _settle(observed: Observed, estimate: Estimate, slowest: float, effort: Effort) -> Estimate:
     expected, fit = expect(observed, estimate), []
     for turn in range(effort.passes):
-        estimate = _overshoot(estimate, maximise(observed, estimate, expected, slowest, turn % 2 == 0))
+        estimate = maximise(observed, estimate, expected, slowest, turn % 2 == 0)
         expected = expect(observed, estimate)
-        fit.append(np.log(expected.intensity).sum())
+        fit.append(np.log(expected.rates.intensity).sum())
         if turn >= 5 and abs(fit[-1] - fit[-4]) < effort.tolerance * abs(fit[-1] - fit[0]):
             break
     return estimate
-
-
-def _overshoot(before: Estimate, after: Estimate) -> Estimate:
-    """Take EM's step twice over, in logarithms. It halves the passes, and pushes memberships to 0 and 1."""
-    membership = after.membership**2 / before.membership.clip(1e-6) + 1e-12
-    offspring = after.offspring * (after.offspring / before.offspring).clip(0.2, 5)
-    offspring *= after.offspring.sum(0) / offspring.sum(0)
-    return after._replace(membership=membership / membership.sum(1, keepdims=True), offspring=offspring)
 
 
 def _loosen(observed: Observed, estimate: Estimate) -> Estimate:
@@ -128,7 +95,7 @@ def _loosen(observed: Observed, estimate: Estimate) -> Estimate:
 
     A jumble is a small group whose children are all of different items. It has only learned them by heart.
     """
-    caused = expect(observed, estimate).causes[:, :-2]
+    caused = expect(observed, estimate).caused
     children = caused.sum(0)
     kept = np.flatnonzero((children >= 0.1 * children.mean()) | (np.square(caused).sum(0) > 2 * children))
     membership = estimate.membership.take(kept, 1) + 1 / len(kept)
@@ -149,9 +116,9 @@ def merge_alike(observed: Observed, estimate: Estimate) -> Estimate:
     """
     expected = expect(observed, estimate)
     priors, member = learned_priors(observed, estimate, expected), estimate.membership.T.copy()
-    caused = np.ascontiguousarray(expected.causes[:, :-2].T)
+    caused = np.ascontiguousarray(expected.caused.T)
     children, delay = caused.sum(1) + 1e-6, expected.delay + 1e-6 / estimate.decay
-    totals = np.stack([member.sum(1), children, delay, expected.exposure])
+    totals = np.stack([member.sum(1), children, delay, expected.rates.exposure])
     alive, apart = np.ones(len(member), bool), np.tri(len(member), dtype=bool)
     likeness = _likeness(caused, totals)
     while not apart.all():

@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamhawkes.chp.clustering import clustering_of
 from streamhawkes.chp.observed import Observed, observe, only
 from streamhawkes.chp.sampler import Moves, run, start_from
-from streamhawkes.chp.soft import Estimate, without_groups
+from streamhawkes.chp.soft import Estimate, expect, without_groups
 from streamhawkes.chp.tied import covarying_groups, fit_tied, overlaps
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
-from streamhawkes.chp.warm import QUICK, find_groups, merge_alike, one_group, strongest_decay
+from streamhawkes.chp.warm import QUICK, find_groups, merge_alike, one_group
 from streamhawkes.compiled import Bools, Floats, Ints
-from streamhawkes.hawkes.likelihood import intensities
 from streamhawkes.hawkes.process import Process
 
 _SLOWEST = 10  # time constants in the window; what fades more slowly cannot be told from a baseline
 _FEWEST_EVENTS, _MOST_ITEMS = 8, 2048  # of the items that may join a group
 _SIGN = 4  # standard errors of clustering across items, below which no groups are sought
+_LIFETIMES = 100  # of that clustering in the window; what is slower cannot be told from a drift
 _BURN_IN, _SWEEPS = 6, 16
 _CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
 _BACKGROUND_EVENTS = 2  # the weight of the typical background in an item's own
@@ -42,17 +43,15 @@ def learn_window(
     mix = np.zeros(len(own_decay))
     alone, mix[usable] = fit_ungrouped(observed, echoes)
     observed = echoes.mixed_into(observed, mix[usable])
-    process = without_groups(alone).process(own_decay, mix)
-
-    busy = _busiest(observed.counts, alone.own)
+    estimate, busy = without_groups(alone), _busiest(observed.counts, alone.own)
     if groups and busy.sum() > 1:
         among = only(observed, busy)
-        if estimate := _try_groups(among, alone.of(busy), hint[busy], own_decay[usable], rng):
-            process = _with_groups(process, busy, estimate)
+        if grouped := _try_groups(among, alone.of(busy), hint[busy], (own_decay, mix), rng):
+            estimate = _with_groups(alone, busy, grouped)
             if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
-                alone = estimate.alone
+                alone = grouped.alone
 
-    spontaneous = np.bincount(item, process.baseline[item] / intensities(process, time, item))
+    process, spontaneous = estimate.process(own_decay, mix), expect(observed, estimate).spontaneous
     typical = float(np.mean(spontaneous / observed.counts))
     background = (spontaneous + _BACKGROUND_EVENTS * typical) / (observed.counts + _BACKGROUND_EVENTS)
     return WindowFit(process, background, alone.own_prior.shape / alone.own_prior.rate, typical)
@@ -67,12 +66,12 @@ def _busiest(count: Floats, own: Floats) -> Bools:
 
 
 def _try_groups(
-    observed: Observed, alone: Ungrouped, hint: Ints, own_decay: Floats, rng: np.random.Generator
+    observed: Observed, alone: Ungrouped, hint: Ints, own_kernel: tuple[Floats, Floats], rng: np.random.Generator
 ) -> Estimate | None:
     """Several groups, one or none: the best of those that pass the trial clearly better than all that are simpler."""
     slowest = _SLOWEST / observed.span
-    decay, sign = strongest_decay(observed, alone, slowest)
-    if sign < _SIGN or not (trial := trial_of(observed, own_decay)):
+    decay = clustering_of(observed, alone, slowest).peak(_LIFETIMES / observed.span, _SIGN)
+    if not decay or not (trial := trial_of(observed, alone, *own_kernel)):
         return None
     early, before = trial.early, trial.alone
     single = [one_group(early, before, decay, slowest, QUICK)]
@@ -101,13 +100,13 @@ def _sample(observed: Observed, start: Estimate, rng: np.random.Generator) -> Es
     return merge_alike(observed, estimate)
 
 
-def _with_groups(process: Process, busy: Bools, estimate: Estimate) -> Process:
+def _with_groups(alone: Ungrouped, busy: Bools, grouped: Estimate) -> Estimate:
     """Give the busy items their groups, but for any that has turned out to sustain itself."""
-    joins = estimate.alone.own < 1
+    joins = grouped.alone.own < 1
     rows = np.flatnonzero(busy)[joins]
-    used, group = np.unique(estimate.membership[joins].argmax(1), return_inverse=True)
-    weight, membership = np.zeros((2, len(busy), len(used)))
-    weight[rows], membership[rows, group] = (estimate.offspring * estimate.decay)[joins][:, used], 1
-    baseline, own = process.baseline.copy(), process.own.copy()
-    baseline[rows], own[rows] = estimate.alone.baseline[joins], estimate.alone.own[joins]
-    return Process(baseline, weight, estimate.decay[used], membership, own, process.own_decay, process.own_mix)
+    used, group = np.unique(grouped.membership[joins].argmax(1), return_inverse=True)
+    offspring, membership = np.zeros((2, len(busy), len(used)))
+    offspring[rows], membership[rows, group] = grouped.offspring[joins][:, used], 1
+    baseline, own = alone.baseline.copy(), alone.own.copy()
+    baseline[rows], own[rows] = grouped.alone.baseline[joins], grouped.alone.own[joins]
+    return Estimate(alone._replace(baseline=baseline, own=own), membership, offspring, grouped.decay[used])

@@ -9,7 +9,7 @@ from streamhawkes.hawkes.process import Excitation, Process
 def branching(process: Process) -> Floats:
     """n*: the events, of any item, that one event of each item directly begets."""
     children: Floats = process.weight.sum(0) / process.decay
-    return process.own + process.membership @ children
+    return process.own + _by_item(process.membership, children)
 
 
 def offspring(process: Process) -> Floats:
@@ -25,7 +25,7 @@ def cascade_size(process: Process) -> Floats:
 def remaining(process: Process, excitation: Excitation) -> Floats:
     """Each item's events still to come from all the events so far: unborn children and their descendants."""
     children = process.weight / process.decay
-    unborn = process.own * (excitation.own @ process.own_mix) + children @ excitation.group
+    unborn = process.own * _by_item(excitation.own, process.own_mix) + _by_item(children, excitation.group)
     return _descend(process.own, children, process.membership, unborn)
 
 
@@ -45,4 +45,9 @@ def _descend(own: Floats, left: Floats, right: Floats, first: Floats) -> Floats:
     if spectral_radius(loop) >= 1 or right[endless].any():
         return np.where(endless | linked, np.inf, gain * first)
     through_groups = np.linalg.solve(np.eye(len(loop)) - loop, right.T @ (gain * first))
-    return np.where(endless, np.inf, gain * (first + left @ through_groups))
+    return np.where(endless, np.inf, gain * (first + _by_item(left, through_groups)))
+
+
+def _by_item(table: Floats, vector: Floats) -> Floats:
+    """Their product. BLAS would round an item's entry differently according to its place among the items."""
+    return np.asarray(np.einsum("ak,k->a", table, vector))

@@ -39,14 +39,14 @@ def response(process: Process, step: float, steps: int, typical: float) -> Respo
     rate = np.c_[np.outer(AMPLITUDES, process.own_mix * process.own_decay), np.ones(len(AMPLITUDES))]  # λ, of (X, μ)
     flow = np.zeros((len(AMPLITUDES), scales + 1, scales + 1))
     flow[:, :scales] = rate[:, None, :] - np.eye(scales, scales + 1) * process.own_decay[:, None]
-    own = np.einsum("ai,daij->daj", rate, _integrals(flow, step, steps))
+    own = _integrals(rate[:, None], flow, step, steps)[:, :, 0]
 
     gain = np.interp(process.own, AMPLITUDES, own[round(typical / step), :, -1] / typical)
     jump = process.membership.T @ (gain[:, None] * process.weight)
     damping = MAX_GROWTH / max(spectral_radius(jump / process.decay), MAX_GROWTH)
     flow = np.zeros((1, 2 * groups, 2 * groups))
     flow[0, :groups] = np.c_[damping * jump - np.diag(process.decay), np.eye(groups)]
-    group = damping * _integrals(flow, step, steps)[:, 0, :groups]
+    group = damping * _integrals(np.eye(groups, 2 * groups)[None], flow, step, steps)[:, 0]
     return Response(float(step), np.ascontiguousarray(own), np.ascontiguousarray(group))
 
 
@@ -95,22 +95,20 @@ def _at(table: Floats, position: float) -> Floats:
     return between
 
 
-def _integrals(flow: Floats, step: float, steps: int) -> Floats:
-    """∫₀ᵗ e^(flow·u) du at t = 0, step, 2·step, …, for a stack of matrices (Van Loan's block exponential)."""
-    size = flow.shape[-1]
-    integrals = np.zeros((steps + 1, *flow.shape))
-    if size:
-        block = np.zeros((len(flow), 2 * size, 2 * size))
-        block[:, :size, :size], block[:, :size, size:] = flow * step, np.eye(size)
-        block = _exponential(block)
-        for n in range(steps):
-            integrals[n + 1] = block[:, :size, size:] * step + block[:, :size, :size] @ integrals[n]
-    return integrals
+def _integrals(rows: Floats, flow: Floats, step: float, steps: int) -> Floats:
+    """rows · ∫₀ᵗ e^(flow·u) du at t = 0, step, 2·step, …, for stacks of matrices (Van Loan's block exponential)."""
+    stack, height, size = rows.shape
+    block = np.zeros((stack, 2 * size, 2 * size))
+    block[:, :size, :size], block[:, :size, size:] = flow * step, np.eye(size)
+    block, states = _exponential(block), np.concatenate([rows * step, np.zeros_like(rows)], 2)
+    while states.shape[1] < height * (steps + 1):  # each turn doubles the times that are known
+        states, block = np.concatenate([states, states @ block], 1), block @ block
+    return states[:, : height * (steps + 1), size:].reshape(stack, steps + 1, height, size).swapaxes(0, 1)
 
 
 def _exponential(matrices: Floats) -> Floats:
     """By scaling and squaring. scipy's `expm` wakes BLAS's threads for each small matrix, and is far slower here."""
-    halvings = max(int(np.log2(np.abs(matrices).sum(-1).max() + 1e-300)) + 4, 0)
+    halvings = max(int(np.log2(np.abs(matrices).sum(-1).max(initial=0) + 1e-300)) + 4, 0)
     small, series = matrices / 2.0**halvings, np.eye(matrices.shape[-1])
     for order in range(10, 0, -1):
         series = np.eye(matrices.shape[-1]) + small @ series / order

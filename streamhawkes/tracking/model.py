@@ -8,7 +8,7 @@ from streamhawkes.chp.window import WindowFit, learn_window
 from streamhawkes.compiled import Floats, Hashes, Ints
 from streamhawkes.hawkes.likelihood import excitation_at
 from streamhawkes.hawkes.mean import Response, response
-from streamhawkes.hawkes.process import Excitation, Process
+from streamhawkes.hawkes.process import Process
 from streamhawkes.hawkes.thinning import path_counts
 from streamhawkes.hawkes.ties import spread_ties
 from streamhawkes.tracking.accumulators import DECAYS, SCALES
@@ -16,8 +16,8 @@ from streamhawkes.tracking.clock import Clock, activities
 from streamhawkes.tracking.rhythm import FASTEST
 
 STEPS = 16  # tabulated durations a horizon
-PATH_EVENTS = 100_000  # the budget of Ogata's paths, in events and in counts kept
-MOST_PATHS = 200
+PATH_EVENTS, MOST_PATH_EVENTS = 20_000, 100_000  # that Ogata's paths aim for, in events and in counts kept; and at most
+FEWEST_PATHS, MOST_PATHS = 4, 200
 LONGEST_GAP = 1000  # in typical gaps; a longer silence is an outage, and is cut to this
 
 
@@ -103,11 +103,11 @@ def fit_window(time: Floats, key: Hashes, clock: Clock, roster: Roster | None, r
 
 
 def _traits(fitted: Fitted, rng: np.random.Generator) -> dict[str, Floats]:
-    fit, time = fitted.fit, fitted.time
+    fit = fitted.fit
     return {
         "own": np.r_[fit.process.own, fit.typical_own],
         "background": np.r_[fit.background, max(fit.typical_background, 1 - fit.typical_own)],
-        "clumping": _clumping(fit.process, excitation_at(fit.process, time, fitted.item, time[-1]), rng),
+        "clumping": _clumping(fit.process, fitted.time, fitted.item, rng),
     }
 
 
@@ -134,11 +134,14 @@ def _enrol(old: Roster, keys: Hashes, group: Ints, was: Ints) -> Roster:
     return Roster(keys, group, ids, old.next_id + len(fresh))
 
 
-def _clumping(process: Process, excitation: Excitation, rng: np.random.Generator) -> Floats:
+def _clumping(process: Process, time: Floats, item: Ints, rng: np.random.Generator) -> Floats:
     """Variance over mean of each key's count on Ogata's paths through a horizon, and last that of all keys."""
-    items = len(process.own)
-    paths = min(max(PATH_EVENTS // items, 4), MOST_PATHS)
-    counts = path_counts(process._replace(own=np.minimum(process.own, 1)), excitation, 1.0, paths, rng, PATH_EVENTS)
+    items, rate = len(process.own), len(time) / max(time[-1], 1e-9)
+    if 2 * rate > MOST_PATH_EVENTS:
+        return np.ones(items + 1)
+    paths = min(max(int(PATH_EVENTS / max(items, rate)), FEWEST_PATHS), MOST_PATHS)
+    tamed, excitation = process._replace(own=np.minimum(process.own, 1)), excitation_at(process, time, item, time[-1])
+    counts = path_counts(tamed, excitation, 1.0, paths, rng, MOST_PATH_EVENTS)
     if len(counts) < 2 or not counts.any():
         return np.ones(items + 1)
     mean, variance = counts.mean(0), counts.var(0, ddof=1)

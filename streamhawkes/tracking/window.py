@@ -24,8 +24,7 @@ class Window(Saved):
 
     def events(self) -> tuple[Floats, Hashes]:
         """Times and keys in time order, without late events from before the window's start."""
-        order = np.arange(max(self.written - SIZE, 0), self.written) % SIZE
-        time, key = self.time[order], self.key[order]
+        time, key = np.roll(self.time[: self.written], -self.written), np.roll(self.key[: self.written], -self.written)
         order = np.argsort(time, kind="stable")
         if self.written > SIZE:
             order = order[time[order] >= np.median(time[:9])]

@@ -35,7 +35,7 @@ def test_influence_network(model):
 
 def test_items(model):
     items, share = model.items.to_pydict(), PROCESS.weight[:4] / PROCESS.weight[:4].sum(1, keepdims=True)
-    assert items["influence"] == pytest.approx(INF.sum(0))
+    assert items["influence"] == pytest.approx(INF.sum(0), rel=1e-5)
     assert items["TSS"] == pytest.approx([sum(row) for row in PROCESS.weight])
     assert items["SPR"][:4] == pytest.approx([-sum(each * np.log(each) for each in row) for row in share])
     assert items["group"] == [*PROCESS.membership[:4].argmax(1), None]

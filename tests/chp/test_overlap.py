@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import streamhawkes
+from streamhawkes.chp.clustering import clustering_of
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.spectral import partition
 from streamhawkes.chp.ungrouped import fit_constant
-from streamhawkes.chp.warm import strongest_decay
 from streamhawkes.hawkes.branching import branching
 from streamhawkes.hawkes.process import Process
 from streamhawkes.hawkes.thinning import simulate
@@ -62,4 +62,4 @@ def test_steady_events_show_no_clustering_at_any_decay():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         observed = observe(np.sort(rng.uniform(0, 1e5, 50_000)), rng.integers(0, 20, 50_000), 20, 1e5)
-        assert strongest_decay(observed, fit_constant(observed), 1e-4)[1] < 4
+        assert clustering_of(observed, fit_constant(observed), 1e-4).sign.max() < 4

@@ -1,41 +1,130 @@
+"""EM's kernels against sums over all pairs of events. They work in single precision."""
+
 import numpy as np
 import pytest
+from scipy import optimize, special
 
+from streamhawkes.chp.clustering import Clustering, clustering_of
 from streamhawkes.chp.observed import observe
-from streamhawkes.chp.priors import Gamma
-from streamhawkes.chp.soft import Estimate, expect, maximise
-from streamhawkes.chp.ungrouped import Ungrouped, echoes_of
+from streamhawkes.chp.priors import Gamma, posterior_mean
+from streamhawkes.chp.soft import Estimate, children_as_member, expect, maximise, offspring_prior
+from streamhawkes.chp.special import logarithm, polygammas
+from streamhawkes.chp.stride import Stride
+from streamhawkes.chp.trial import trial_of
+from streamhawkes.chp.ungrouped import Ungrouped, _expect, echoes_of, fit_constant
+from streamhawkes.hawkes.lanes import LANES, padded
+from streamhawkes.hawkes.likelihood import log_likelihood
 from tests.chp import naive
 
+SPAN = 21.0
 
-@pytest.fixture
-def case():
+
+def near(expected):
+    return pytest.approx(expected, rel=1e-4, abs=1e-5)
+
+
+@pytest.fixture(params=[3, 20])
+def case(request):
     rng = np.random.default_rng(0)
-    process, (time, item) = naive.random_process(rng), naive.random_events(rng)
-    observed = observe(time, item, 5, 21.0)
+    process, (time, item) = naive.random_process(rng, groups=request.param), naive.random_events(rng, events=300)
+    observed = observe(time, item, 5, SPAN)
     observed = echoes_of(observed, process.own_decay).mixed_into(observed, process.own_mix)
     alone = Ungrouped(process.baseline, process.own, Gamma(1.0, 1.0), Gamma(1.0, 1.0))
     return process, observed, Estimate(alone, process.membership, process.weight / process.decay, process.decay)
 
 
-def test_the_two_passes_equal_sums_over_all_pairs(case):
+def ages(time):
+    """(child, parent, 1)."""
+    return (time[:, None] - time).clip(0)[:, :, None]
+
+
+def children_of(observed, estimate, expected):
+    as_member = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
+    return estimate.membership * as_member[:, : len(estimate.decay)]
+
+
+def test_the_passes_equal_sums_over_all_pairs(case):
     process, observed, estimate = case
-    time, item, member = observed.time, observed.item, np.eye(5)[observed.item]
+    time, item, member, age = observed.time, observed.item, np.eye(5)[observed.item], ages(observed.time)
     rate = np.array([naive.intensity(process, time, item, at)[row] for at, row in zip(time, item, strict=True)])
-    age = (time[:, None] - time).clip(0)[:, :, None]
     share = process.weight[item, None] * process.membership[item] * np.exp(-process.decay * age) * (age > 0)
     share /= rate[:, None, None]  # (child, parent, group)
     expected = expect(observed, estimate)
-    assert expected.causes[:, :3] == pytest.approx(member.T @ share.sum(1))
-    assert expected.causes.sum(1) == pytest.approx(observed.counts)
-    assert expected.children == pytest.approx(member.T @ share.sum(0))
-    assert expected.delay == pytest.approx((share * age).sum((0, 1)))
-    exposure = process.membership[item] * (1 - np.exp(-np.outer(21 - time, process.decay)))
-    assert expected.exposure == pytest.approx(exposure.sum(0))
+    assert expected.rates.intensity == near(rate)
+    assert expected.caused == near(member.T @ share.sum(1))
+    assert expected.spontaneous == near(process.baseline * (member.T @ (1 / rate)))
+    assert expected.caused.sum(1) + expected.echoed + expected.spontaneous == near(observed.counts)
+    assert children_of(observed, estimate, expected) == near(member.T @ share.sum(0))
+    assert expected.delay == near((share * age).sum((0, 1)))
+    exposure = process.membership[item] * (1 - np.exp(-np.outer(SPAN - time, process.decay)))
+    assert expected.rates.exposure == near(exposure.sum(0))
 
 
-def test_memberships_still_sum_to_one_after_a_step(case):
+def test_the_m_step_is_taken_twice_over(case):
     _, observed, estimate = case
-    membership = maximise(observed, estimate, expect(observed, estimate), 0.0, True).membership
-    assert membership.min() > 0
-    assert membership.sum(1) == pytest.approx(1, abs=1e-3)
+    estimate = estimate._replace(membership=estimate.membership + 0.01, offspring=estimate.offspring + 0.01)
+    expected = expect(observed, estimate)
+    after, prior = maximise(observed, estimate, expected, 0.0, True), offspring_prior(observed, expected)
+    plain = posterior_mean(prior, expected.caused, expected.rates.exposure, observed.popularity[:, None])
+    twice = plain * (plain / estimate.offspring).clip(0.2, 5)
+    assert after.offspring == near(twice * plain.sum(0) / twice.sum(0))
+
+    children, begets = children_of(observed, estimate, expected)[0] + 0.01, observed.counts[0] * plain.sum(0)
+    shift = optimize.brentq(lambda shift: (children / (begets + shift)).sum() - 1, 1e-9 - begets.min(), 1e6)
+    twice = (children / (begets + shift)) ** 2 / estimate.membership[0]
+    assert after.membership[0] == pytest.approx(twice / twice.sum(), rel=1e-3)
+
+
+def test_own_excitation_equals_sums_over_all_pairs(case):
+    process, observed, _ = case
+    item, member, age, decay = observed.item, np.eye(5)[observed.item], ages(observed.time), process.own_decay
+    rate = (decay * np.exp(-decay * age) * (age > 0) * (item[:, None] == item)[:, :, None]).sum(1)
+    exposure = member.T @ (1 - np.exp(-np.outer(SPAN - observed.time, decay)))
+    assert observed.echo == near(rate @ process.own_mix)
+    assert observed.echo_exposure == near(exposure @ process.own_mix)
+
+    echoed, by_scale, echoes = np.zeros(5), np.zeros((2, LANES)), echoes_of(observed, decay)
+    _expect(item, echoes, process.baseline, process.own, padded(process.own_mix), echoed, by_scale)
+    share = process.own[item] / (process.baseline[item] + process.own[item] * observed.echo)
+    assert echoed == near(member.T @ (share * observed.echo))
+    assert by_scale[:, :2] == near(np.array([share @ rate, process.own @ exposure]))
+
+
+def test_a_trial_scores_the_likelihood_of_the_last_fifth(case):
+    process, observed, estimate = case
+    trial = trial_of(observed, estimate.alone, process.own_decay, process.own_mix)
+    right = log_likelihood(process, observed.time, observed.item, 240, observed.time[239], SPAN)
+    assert trial.score(estimate).log_likelihood == near(right)
+
+
+def test_the_test_for_clustering_equals_sums_over_all_pairs():
+    time, item = naive.random_events(np.random.default_rng(0))
+    observed, age = observe(time, item, 5, SPAN), ages(time)
+    alone, rate = fit_constant(observed), 60 / SPAN
+    decay, sign = clustering_of(observed, alone, 0.1)
+    weight = (observed.counts / 60 / alone.baseline)[item]
+    level = (np.exp(-decay * age) * (age > 0)).sum(1) + rate / decay * np.exp(-np.outer(time, decay))
+    exposure = -np.expm1(-np.outer(SPAN - time, decay)).sum(0) - rate / decay * np.expm1(-decay * SPAN)
+    ratio = decay * (weight @ level) / exposure / (weight.sum() / SPAN)
+    assert sign == pytest.approx((ratio - 1) * np.sqrt(120 * rate / decay), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("sign", "peak"),
+    [([90, 50, 20, 9, 1], None), ([90, 50, 20, 30, 1], 4), ([5, 9, 3, 2, 1], None), ([0, 1, 2, 3, 1], None)],
+)
+def test_only_a_clear_peak_at_a_fast_decay_counts_as_clustering(sign, peak):
+    assert Clustering(np.arange(1.0, 6), np.array(sign, float)).peak(3, 4) == peak
+
+
+def test_a_stride_lengthens_while_it_keeps_its_direction():
+    stride, before = Stride(np.ones(3)), np.ones(3)
+    for after in ([1.1, 1.1, 0.1], [1.1, 0.9, 0.1]):
+        stride.step(before, np.array(after))
+    assert stride.value == pytest.approx([1.1**1.7, 0.9, 0.1 * np.exp(-0.4)])
+
+
+def test_special_functions():
+    for x in np.geomspace(1e-9, 1e12, 200):
+        assert logarithm(x) == pytest.approx(np.log(x), rel=1e-10)
+        assert polygammas(x) == pytest.approx(tuple(special.polygamma([0, 1], x)), rel=1e-6, abs=1e-6)

@@ -1,0 +1,60 @@
+"""Whether events follow one another more than the ungrouped model expects, and how soon.
+
+This is a score test for one group of all items. Any groups cause such clustering, so without it there are none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes.chp.observed import Observed
+from streamhawkes.chp.soft import rates_of, without_groups
+from streamhawkes.chp.ungrouped import Ungrouped
+from streamhawkes.compiled import Floats, lean_kernel
+from streamhawkes.hawkes.lanes import LANES, Singles, add_to, fades, load, padded
+
+
+class Clustering(NamedTuple):
+    """The test at a ladder of decays, from the slowest."""
+
+    decay: Floats
+    sign: Floats  # in standard errors
+
+    @property
+    def strongest(self) -> float:
+        """The decay with the clearest sign."""
+        return float(self.decay[self.sign.argmax()])
+
+    def peak(self, slowest: float, least: float) -> float | None:
+        """The clearest decay from `slowest` on whose sign is `least` or more, and above that of the next slower one.
+
+        A drift in the rates also looks like clustering, but the more so the slower the decay.
+        """
+        peaks = (self.decay >= slowest) & (self.sign >= least) & (np.diff(self.sign, prepend=np.inf) > 0)
+        return float(self.decay[peaks][self.sign[peaks].argmax()]) if peaks.any() else None
+
+
+def clustering_of(observed: Observed, alone: Ungrouped, slowest: float) -> Clustering:
+    """The test, at decays no slower than `slowest`."""
+    events = len(observed.time)
+    rate = events / observed.span
+    decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), LANES)
+    weight = (observed.counts / events)[observed.item] / rates_of(observed, without_groups(alone)).intensity
+    heard, left = sums = np.zeros((2, LANES))
+    # The excitation starts at its mean. From 0, its slow rise would pass for clustering.
+    _listen(observed.gaps, weight, padded(decay), padded(rate / decay), sums)
+    ratio = decay * heard / np.maximum(events + rate / decay - left, 1)
+    steady = weight.sum() / observed.span  # the ratio at no decay
+    return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay))
+
+
+@lean_kernel
+def _listen(gaps: Singles, weight: Floats, decays: Singles, start: Singles, sums: Floats) -> None:
+    """Add up the decayed count of all earlier events times each event's weight, and then that count at the end."""
+    decay, level, waiting = load(decays, 0, 0), load(start, 0, 0), 0
+    for event in range(len(weight)):
+        if gaps[event] > 0:
+            level, waiting = (level + waiting) * fades(decay * gaps[event]), 0
+        add_to(sums, 0, 0, level * weight[event])
+        waiting += 1
+    add_to(sums, 1, 0, (level + waiting) * fades(decay * gaps[-1]))
