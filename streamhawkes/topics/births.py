@@ -19,6 +19,7 @@ CONVINCING = 11.0  # nats of evidence
 MOST_FROM_ONE_TEXT = 7.0
 MOST_EVIDENCE = 100.0  # so that a candidate that never gets an id yields its slot in the end
 DISTINCT = 1.5  # nats of proof
+TENURE = 2.0  # times a topic's share that a candidate needs to take its place, so that equals do not swap
 RENT = 0.35  # the part that a candidate pays of what its share costs other texts: its words are still being learned
 
 
@@ -57,10 +58,11 @@ def failed_candidate(state: State, least: float) -> int:
 @inline
 def seed(state: State, rows: Ints, slot: int) -> None:
     """Start a candidate in `slot`, for the text with these words. The very first is a topic at once."""
-    slots = state.slots
+    slots, tally = state.slots, state.round
     slots.born[slot], slots.gain[slot] = state.clock[0].tick, 1.0
     slots.texts[slot] = slots.recent[slot] = slots.lasting[slot] = slots.evidence[slot] = 0.0
     slots.proof[slot] = slots.signed[slot] = slots.begotten[slot] = slots.tilt[slot] = slots.accord[slot] = 0.0
+    tally.texts[slot] = tally.words[slot] = tally.signed[slot] = tally.begotten[slot] = 0.0
     set_mass(slots, slot, 0.0)
     kinship.forget(state, slot)
     for row in rows:
@@ -79,8 +81,8 @@ def weigh_candidate(state: State, scratch: Scratch, slot: int, unheard: float) -
     rivals, by_words, their_share = unheard * corpus, corpus, corpus
     for other in range(len(slots.id)):
         rivals += scratch.posterior[other] * (other != slot)
-        by_words += scratch.share[other] * scratch.likelihood[other] * (other != slot)
-        their_share += scratch.share[other] * (other != slot)
+        by_words += state.round.share[other] * scratch.likelihood[other] * (other != slot)
+        their_share += state.round.share[other] * (other != slot)
     evidence = min(math.log1p(scratch.posterior[slot] / rivals), MOST_FROM_ONE_TEXT)
     slots.evidence[slot] = min(slots.evidence[slot] + evidence, MOST_EVIDENCE)
     share = min(slots.texts[slot] / (state.clock[0].tick - slots.born[slot]), 0.9)
@@ -100,7 +102,7 @@ def review(state: State, rows: Ints, slot: int) -> int:
         kinship.merge(state, slot, kin)
         _retire(state, slot)
         return kin
-    if candidate and slots.proof[slot] >= DISTINCT and _make_room(state, slots.lasting[slot]):
+    if candidate and slots.proof[slot] >= DISTINCT and _make_room(state, slots.lasting[slot] / TENURE):
         _give_id(state, slot)
     elif not candidate and splits.is_divided(state, slot):
         _split(state, rows, slot)

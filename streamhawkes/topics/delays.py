@@ -5,10 +5,12 @@ maximum likelihood to the expected number of delays in each bin.
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from streamhawkes.compiled import Floats, inline
+from streamhawkes.topics.lanes import bits, smaller
 from streamhawkes.topics.settings import KERNEL_PARAMETERS, TopicSettings
 
 SHORTEST = 1 / 16  # seconds: the first bin starts at 0 and is a quarter of this wide
@@ -17,7 +19,7 @@ EDGES = SHORTEST * (2.0 ** (np.arange(BINS + 1) // 4) * (1 + np.arange(BINS + 1)
 CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
 FIRST_GUESS = {"cutoff": 58.0, "exponent": 0.64, "decay": 0.01}  # values that the paper tries
 FEWEST_DELAYS = 20.0  # too few to fit a shape to
-_FIRST_BITS = int(np.float32(SHORTEST).view(np.int32)) >> 21
+_FIRST_BITS = int(np.float64(SHORTEST).view(np.int64)) >> 50
 
 Shape = dict[str, float]  # `cutoff` and `exponent`, or `decay`
 
@@ -25,7 +27,13 @@ Shape = dict[str, float]  # `cutoff` and `exponent`, or `decay`
 @inline
 def delay_bin(delay: float) -> int:
     """The bin of a delay of 0 seconds or more, read off a float's exponent and its first two binary places."""
-    return min((int(np.float32(np.float32(delay) + np.float32(SHORTEST)).view(np.int32)) >> 21) - _FIRST_BITS, BINS - 1)
+    return min((int(np.float64(delay + SHORTEST).view(np.int64)) >> 50) - _FIRST_BITS, BINS - 1)
+
+
+@inline
+def delay_bins(delays: Any) -> Any:
+    """The same for lanes."""
+    return smaller((bits(delays + SHORTEST) >> 50) - _FIRST_BITS, BINS - 1)
 
 
 def first_shape(settings: TopicSettings) -> Shape:

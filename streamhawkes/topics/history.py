@@ -4,10 +4,11 @@
 branching factor. The user's own rate μ_m and taste θ_m come from the texts among those that nothing begot.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamhawkes.compiled import inline
-from streamhawkes.topics.delays import delay_bin
+from streamhawkes.topics.delays import delay_bin, delay_bins
+from streamhawkes.topics.lanes import blocks, greatest, indices, larger, spread, total, where
 from streamhawkes.topics.state import HISTORY, Scratch, State
 
 TASTE_STEP = 0.002
@@ -18,8 +19,25 @@ RATE_MEMORY = 50_000.0
 HOUR = 3600.0
 
 
+class Past(NamedTuple):
+    """What a user's earlier texts say, beside `Scratch.taste` and `Scratch.pull`."""
+
+    now: float  # the text's time by the clock
+    span: float  # seconds since the oldest of them
+    wait: float  # 1/μ_m
+    per_text: float  # turns a taste in texts into θ_m
+    vague_taste: float  # the taste that is spread as the topics' shares are
+    vague_pull: float  # and the pull
+
+
 @inline
-def advance(clock: Any, time: float) -> float:
+def nobody() -> Past:
+    """Without a user, the shares are all there is."""
+    return Past(0.0, 0.0, 0.0, 1.0, 1.0, 0.0)
+
+
+@inline
+def _advance(clock: Any, time: float) -> float:
     """Move the clock to `time`, unless that is past, and return `time` by the clock.
 
     A silence far longer than usual is cut short: it shows an outage, not that users have become slow.
@@ -36,68 +54,72 @@ def advance(clock: Any, time: float) -> float:
 
 
 @inline
-def shrunk_branching(begotten: float, signed: float, common: float) -> float:
-    return (begotten + BRANCHING_PRIOR * common) / (signed + BRANCHING_PRIOR)
+def set_branching(state: State) -> None:
+    slots, prior = state.slots, BRANCHING_PRIOR * state.clock[0].branching
+    for block in blocks(len(slots.id)):
+        state.round.branching[block] = (slots.begotten[block] + prior) / (slots.signed[block] + BRANCHING_PRIOR)
 
 
 @inline
-def excite(state: State, scratch: Scratch, user: Any, now: float) -> tuple[float, float, float]:
-    """Set each slot's intensity over μ_m.
-
-    Returns 1/μ_m, what multiplies an unheard-of topic's share, and the prior's part in θ_m.
-    """
-    clock, slots, intensity, excited = state.clock[0], state.slots, scratch.intensity, scratch.excited
-    for slot in range(len(intensity)):
-        intensity[slot] = excited[slot] = 0.0
-    unprompted, span, vague_taste, vague_pull = 0.0, 0.0, clock.taste_prior, 0.0
-    for text in range(min(user.texts, HISTORY)):
+def recall(state: State, scratch: Scratch, user: Any, time: float) -> Past:
+    """Sum, for each slot, the user's taste for it and the pull of their earlier texts on it."""
+    clock, now = state.clock[0], _advance(state.clock[0], time)
+    unprompted = longest = vague_taste = vague_pull = spread(0.0)
+    for block in blocks(HISTORY):
+        born, filled = state.slots.born[user.slot[block]], indices(block) < user.texts
+        user.sure[block] = sure = where((born > 0) & (born <= user.seen), user.sure[block], 0.0)
+        delay = where(filled, larger(now - user.time + user.age[block], user.time - now - user.age[block]), 0.0)
+        taste, pull = user.unprompted[block], where(filled, state.density[delay_bins(delay)], 0.0)
+        scratch.taste_by_text[block], scratch.pull_by_text[block] = taste * sure, pull * sure
+        vague_taste, vague_pull = vague_taste + taste * (1 - sure), vague_pull + pull * (1 - sure)
+        unprompted, longest = unprompted + taste, larger(delay, longest)
+    for text in range(HISTORY):
         slot = user.slot[text]
-        sure = user.sure[text] = user.sure[text] * ((slots.born[slot] > 0) & (slots.born[slot] <= user.seen))
-        delay = abs(now - user.time + user.age[text])
-        scratch.bins[text] = delay_bin(delay)
-        pull = state.density[scratch.bins[text]]
-        scratch.pull[text] = pull * sure * (delay > 0)  # a tie says nothing of the kernel's shape
-        excited[slot] += pull * sure
-        intensity[slot] += user.unprompted[text] * sure
-        vague_pull += pull * (1 - sure)
-        vague_taste += user.unprompted[text] * (1 - sure)
-        unprompted += user.unprompted[text]
-        span = max(span, delay)
-    span = min(span, clock.now)
-    state.horizons[delay_bin(span if user.texts >= HISTORY else clock.now)] += 1
-    usual_wait = (clock.watched + HOUR) / (clock.unprompted + 1)
-    wait = (RATE_PRIOR * usual_wait + span) / (RATE_PRIOR + max(unprompted - 1, 0.0))
-    per_text, common = 1 / (unprompted + clock.taste_prior), clock.branching
-    for slot in range(len(intensity)):
-        branching = shrunk_branching(slots.begotten[slot], slots.signed[slot], common)
-        excited[slot] = (excited[slot] + vague_pull * scratch.share[slot]) * branching * wait
-        intensity[slot] = (intensity[slot] + vague_taste * scratch.share[slot]) * per_text + excited[slot]
-    return wait, vague_taste * per_text + vague_pull * common * wait, clock.taste_prior * per_text
+        scratch.taste[slot] += scratch.taste_by_text[text]
+        scratch.pull[slot] += scratch.pull_by_text[text]
+    span, texts, usual_wait = (
+        min(greatest(longest), clock.now),
+        total(unprompted),
+        (clock.watched + HOUR) / (clock.unprompted + 1),
+    )
+    wait = (RATE_PRIOR * usual_wait + span) / (RATE_PRIOR + max(texts - 1, 0.0))
+    return Past(
+        now, span, wait, 1 / (texts + clock.taste_prior), total(vague_taste) + clock.taste_prior, total(vague_pull)
+    )
 
 
 @inline
-def count_delays(state: State, scratch: Scratch, user: Any, scale: float) -> None:
-    """Add the chance that each earlier text begot this one to its delay's bin. `scale` is 1 / Σ_k λ_mk p(text | k)."""
-    slots, common = state.slots, state.clock[0].branching
+def unheard(clock: Any, past: Past) -> float:
+    """The intensity, over μ_m and its share, of a topic that the user has never had."""
+    return float(past.vague_taste * past.per_text + past.vague_pull * clock.branching * past.wait)
+
+
+@inline
+def count_delays(state: State, scratch: Scratch, user: Any, past: Past, evidence: float) -> None:
+    """Add the chance that each earlier text begot this one to its delay's bin. `evidence` is the sum of φ."""
+    state.horizons[delay_bin(past.span if user.texts >= HISTORY else state.clock[0].now)] += 1
     for text in range(min(user.texts, HISTORY)):
-        slot = user.slot[text]
-        branching = shrunk_branching(slots.begotten[slot], slots.signed[slot], common)
-        state.delays[scratch.bins[text]] += scratch.pull[text] * branching * (scratch.likelihood[slot] * scale)
+        slot, delay = user.slot[text], abs(past.now - user.time + user.age[text])
+        excited = scratch.pull_by_text[text] * state.round.branching[slot] * past.wait
+        if delay > 0:  # a tie says nothing of the kernel's shape
+            state.delays[delay_bin(delay)] += excited * (scratch.likelihood[slot] / evidence)
 
 
 @inline
-def count_offspring(state: State, slot: int, responsibility: float, begotten: float) -> None:
+def count_offspring(state: State) -> None:
     """In a steady stream, the share of a topic's texts that others begot is its branching factor."""
-    slots = state.slots
-    kept = 1 - responsibility * max(1 / BRANCHING_MEMORY, 0.5 / (slots.signed[slot] + BRANCHING_PRIOR))
-    slots.begotten[slot] = slots.begotten[slot] * kept + begotten
-    slots.signed[slot] = slots.signed[slot] * kept + responsibility
+    slots, tally = state.slots, state.round
+    for block in blocks(len(slots.id)):
+        kept = 1 - tally.signed[block] * larger(0.5 / (slots.signed[block] + BRANCHING_PRIOR), 1 / BRANCHING_MEMORY)
+        slots.begotten[block] = slots.begotten[block] * kept + tally.begotten[block]
+        slots.signed[block] = slots.signed[block] * kept + tally.signed[block]
 
 
 @inline
-def adapt_taste_prior(clock: Any, credit: float, expected: float) -> None:
-    """A gradient step on the likelihood: `credit` is the chance that the prior chose this text's topic."""
-    clock.taste_prior = min(max(clock.taste_prior * (1 + TASTE_STEP * (credit - expected)), 0.5), 50.0)
+def adapt_taste_prior(clock: Any, past: Past, surplus: float) -> None:
+    """A gradient step on the likelihood. `surplus` is how much better the shares foresaw a text than the taste did."""
+    gradient = clock.taste_prior * past.per_text * surplus
+    clock.taste_prior = min(max(clock.taste_prior * (1 + TASTE_STEP * gradient), 0.5), 50.0)
 
 
 @inline
@@ -109,8 +131,8 @@ def remember(clock: Any, user: Any, now: float, slot: int, sure: float, begotten
         clock.users += 1
         user.time = now
     passed = max(now - user.time, 0.0)
-    for text in range(HISTORY):
-        user.age[text] += passed
+    for block in blocks(HISTORY):
+        user.age[block] += passed
     user.time = max(user.time, now)
     text = user.texts % HISTORY
     user.age[text], user.slot[text], user.sure[text], user.unprompted[text] = user.time - now, slot, sure, 1 - begotten

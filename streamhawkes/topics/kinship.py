@@ -1,8 +1,7 @@
 """Noticing that two slots tell one story, and joining them."""
 
-import math
-
 from streamhawkes.compiled import Ints, inline
+from streamhawkes.topics.lanes import blocks, larger, root
 from streamhawkes.topics.state import NO_ID, State
 from streamhawkes.topics.words import set_mass
 
@@ -12,21 +11,23 @@ TELLING = 1.3  # a word tells of a topic if it is this many times commoner there
 SAME_SUBJECT = 0.45  # the kinship, as a part of a slot's with itself, from which it joins a topic
 SAME_STORY = 0.28  # enough for a candidate and a busy topic: a turn in a running story
 BUSY = 0.5  # the topic's recent share, as a part of the candidate's
+LENIENCE = 0.6  # the part of either bar that is waived for a new topic, which knows few of its subject's words yet
+FLEDGED = 50.0  # texts by which half of that lenience is gone
 
 
 @inline
 def sample(state: State, rows: Ints, slot: int) -> None:
     """Add, for every slot, how far it favours those words of a text that tell of `slot`."""
-    slots, counts, kept = state.slots, state.counts, 1 - 1 / KINSHIP_MEMORY
+    slots, kinship, kept = state.slots, state.kinship[slot], 1 - 1 / KINSHIP_MEMORY
     slots.samples[slot] = slots.samples[slot] * kept + 1
-    for other in range(len(slots.id)):
-        state.kinship[slot, other] *= kept
+    for block in blocks(len(kinship)):
+        kinship[block] *= kept
     for row in rows:
-        usual = TELLING * state.words[row].count / state.clock[0].corpus
-        if counts[row, slot] * slots.scale[slot] > usual:
-            for other in range(len(slots.id)):
-                excess = max(counts[row, other] * slots.scale[other] - usual, 0.0)
-                state.kinship[slot, other] += math.sqrt(excess) / len(rows)
+        counts, usual = state.counts[row], TELLING * state.words[row].count / state.clock[0].corpus
+        if counts[slot] * slots.scale[slot] > usual:
+            for block in blocks(len(kinship)):
+                excess = counts[block] * slots.scale[block] - usual
+                kinship[block] += root(larger(excess, 0.0)) * (1 / len(rows))
 
 
 @inline
@@ -46,6 +47,7 @@ def busiest_kin(state: State, slot: int) -> int:
         if larger and slots.id[other] != NO_ID and (found < 0 or slots.recent[other] > slots.recent[found]):
             busy = slots.recent[other] > BUSY * slots.recent[slot]
             bar = SAME_STORY if candidate and busy else SAME_SUBJECT
+            bar *= 1 - LENIENCE / (1 + slots.texts[other] / FLEDGED)
             theirs = max(_mean_kinship(state, other, other), own)  # a vague topic is nobody's kin
             if _mean_kinship(state, slot, other) ** 2 > bar**2 * own * theirs:
                 found = other

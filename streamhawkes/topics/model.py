@@ -10,17 +10,18 @@ from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Floats, Hashes, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.topics import delays
-from streamhawkes.topics.history import shrunk_branching
+from streamhawkes.topics.history import BRANCHING_PRIOR
+from streamhawkes.topics.lanes import aligned_zeros
 from streamhawkes.topics.naming import telling_words
 from streamhawkes.topics.rows import Table
 from streamhawkes.topics.settings import TopicSettings
-from streamhawkes.topics.state import CLOCK, NO_ID, USER, WORD, Slots, State, empty_scratch, empty_slots
+from streamhawkes.topics.state import CLOCK, NO_ID, USER, WORD, State, empty_round, empty_scratch, empty_slots
 from streamhawkes.topics.step import learn_texts
 from streamhawkes.topics.terms import Terms
 
 MOST_TOPICS = 1000
-BLOCK = 8192  # texts whose rows are looked up at once
-FIT_EVERY = 64, 16_384  # texts with a user, at first and at most
+BLOCK = 16_384  # texts whose rows are looked up at once
+FIT_EVERY = 64, 65_536  # texts with a user, at first and at most
 CLEAR_LEAD = 4
 
 
@@ -37,8 +38,8 @@ class TopicModel:
         self._delays, self._horizons = np.zeros((2, delays.BINS))
         self._slots = empty_slots(max_topics)
         size = len(self._slots.id)
-        self._kinship, self._scratch = np.zeros((size, size)), empty_scratch(size)
-        self._clock = np.zeros(1, CLOCK)
+        self._kinship, self._scratch = aligned_zeros((size, size)), empty_scratch(size)
+        self._clock, self._round = np.zeros(1, CLOCK), empty_round(size)
         start = {
             "max_topics": max_topics,
             "corpus_gain": 1,
@@ -64,7 +65,7 @@ class TopicModel:
             offsets = terms.offsets[start : start + BLOCK + 1]
             words = self._claim_words(terms, offsets[0], offsets[-1])
             worded = int(offsets.searchsorted(offsets[0] + len(words), "right")) - 1  # texts with all their words
-            users = self._users.claim(user[start : start + worded])
+            users = self._claim_users(user[start : start + worded])
             block = slice(start, start + len(users))
             self._learn_block(time[block], offsets, words, users, weight[block], topics[block])
             if len(users) < worded:
@@ -105,10 +106,7 @@ class TopicModel:
     def branching(self, ids: ArrayLike) -> Floats:
         """Each topic's n*; NaN if its texts have no users, or its id is not live."""
         slots, found = self._slots, self._slots_of(ids)
-        common = self._clock["branching"][0]
-        branching = np.array(
-            [shrunk_branching(*sums, common) for sums in zip(slots.begotten, slots.signed, strict=True)]
-        )
+        branching = (slots.begotten + BRANCHING_PRIOR * self._clock["branching"]) / (slots.signed + BRANCHING_PRIOR)
         return np.where((found >= 0) & (slots.signed[found] >= 0.5), branching[found], np.nan)
 
     @property
@@ -119,7 +117,7 @@ class TopicModel:
     def state(self) -> Tree:
         """A copy of everything learned. Users are in it as hashes only."""
         arrays = {name: getattr(self, f"_{name}") for name in ("clock", "kinship", "delays", "horizons")}
-        tree = deepcopy(arrays | {"slots": self._slots._asdict(), "shape": self.shape})
+        tree = deepcopy(arrays | {"slots": self._slots._asdict(), "round": self._round._asdict(), "shape": self.shape})
         return tree | {"words": self._words.state(), "users": self._users.state()}
 
     @classmethod
@@ -127,7 +125,9 @@ class TopicModel:
         model = cls(max_topics, seed, settings)
         for name in ("clock", "kinship", "delays", "horizons"):
             getattr(model, f"_{name}")[:] = tree[name]
-        model._slots = Slots(**deepcopy(tree["slots"]))
+        for part in ("slots", "round"):
+            for name, column in tree.get(part, {}).items():  # a state without a round is between two
+                getattr(getattr(model, f"_{part}"), name)[:] = column
         model.shape = dict(tree["shape"])
         model._density = delays.density(model.shape)
         model._words = Table.from_state(tree["words"], settings.max_words)
@@ -135,16 +135,25 @@ class TopicModel:
         return model
 
     def _claim_words(self, terms: Terms, first: int, last: int) -> Ints:
-        known = len(self._words)
-        rows = self._words.claim(terms.hashes[first:last])
-        if len(self._words) > known:
-            new = np.flatnonzero(rows >= known)
-            self._words["names"][rows[new]] = terms.strings.take(first + new).to_numpy(zero_copy_only=False)
+        rows, new = self._words.claim(terms.hashes[first:last])
+        if len(new):
+            self._words["names"][rows[new]] = terms.strings.take(first + new).to_pylist()
         return rows
+
+    def _claim_users(self, user: Hashes) -> Ints:
+        """The rows of as many users as there is room for, with −1 for a text that has none."""
+        if user.all():
+            return self._users.claim(user)[0]
+        signed, rows = np.flatnonzero(user), np.full(len(user), -1)
+        claimed, _ = self._users.claim(user[signed])
+        rows[signed[: len(claimed)]] = claimed
+        return rows if len(claimed) == len(signed) else rows[: signed[len(claimed)]]
 
     def _learn_block(self, time: Floats, offsets: Ints, words: Ints, users: Ints, weight: Ints, topics: Ints) -> None:
         done, tables = 0, (self._words["records"], self._words["counts"], self._users["records"])
-        state = State(self._clock, self._slots, self._kinship, self._density, self._delays, self._horizons, *tables)
+        state = State(
+            self._clock, self._slots, self._round, self._kinship, self._density, self._delays, self._horizons, *tables
+        )
         while done < len(time):
             texts = time[done:], offsets[done:], words[offsets[done] - offsets[0] :], users[done:], weight[done:]
             done += learn_texts(state, self._scratch, *texts, topics[done:])

@@ -1,52 +1,17 @@
 """A bounded table that gives each hash a row, for words and for users."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamhawkes.checkpoint import Tree
-from streamhawkes.compiled import Hashes, Ints, kernel
-from streamhawkes.hashing import bucket_of
+from streamhawkes.compiled import Hashes, Ints
+from streamhawkes.index import build_index, find, insert
+from streamhawkes.topics.lanes import aligned_zeros
 
-
-class Rows(NamedTuple):
-    """Open addressing. Rows are handed out in order, so the first `used[0]` are taken."""
-
-    keys: Hashes  # (capacity)
-    buckets: NDArray[np.int32]  # a row, or −1; a power of two of them, at most a quarter full
-    used: Ints  # (1)
-
-
-def make_rows(keys: Hashes, capacity: int) -> Rows:
-    """A table in which the distinct `keys` have the first rows."""
-    buckets = np.full(4 << capacity.bit_length(), -1, np.int32)
-    rows = Rows(np.zeros(capacity, np.uint64), buckets, np.zeros(1, np.int64))
-    claim_rows(rows, np.require(keys, requirements=["C", "W"]), np.empty(len(keys), np.int64))
-    return rows
-
-
-@kernel
-def claim_rows(rows: Rows, wanted: Hashes, found: Ints) -> int:
-    """Give each wanted key its row, or a new one (−1 for the null hash). Returns how many were served until full."""
-    keys, buckets, used = rows
-    for index, key in enumerate(wanted):
-        bucket = bucket_of(keys, buckets, key)
-        if buckets[bucket] < 0 and key != 0:
-            if used[0] == len(keys):
-                return index
-            keys[used[0]], buckets[bucket] = key, used[0]
-            used[0] += 1
-        found[index] = buckets[bucket]
-    return len(wanted)
-
-
-@kernel
-def find_rows(rows: Rows, wanted: Hashes, found: Ints) -> None:
-    """Each wanted key's row, or −1."""
-    for index, key in enumerate(wanted):
-        found[index] = rows.buckets[bucket_of(rows.keys, rows.buckets, key)]
+FIRST_ROWS = 1024
 
 
 class Table:
@@ -57,7 +22,7 @@ class Table:
         self._lay_out(keys, columns)
 
     def __len__(self) -> int:
-        return int(self.rows.used[0])
+        return self._size
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """The taken rows of a column."""
@@ -65,21 +30,24 @@ class Table:
 
     @property
     def keys(self) -> Hashes:
-        return self.rows.keys[: len(self)]
+        return self._keys[: len(self)]
 
-    def claim(self, wanted: Hashes) -> Ints:
-        """The rows of as many of `wanted`, from the first on, as there is room for. A new key's row is all zeros."""
-        found = np.empty(len(wanted), np.int64)
-        served = claim_rows(self.rows, wanted, found)
-        while served < len(wanted) and len(self) < self.limit:
+    def claim(self, wanted: Hashes) -> tuple[Ints, Ints]:
+        """The rows of as many of `wanted`, from the first on, as there is room for; and which of them came new.
+
+        A new key's row is the next free one, and all zeros.
+        """
+        wanted, rows, served, new = np.require(wanted, np.uint64, ["C", "W"]), np.empty(len(wanted), np.int64), 0, []
+        while True:
+            served, arrivals = insert(self._index, self._keys, self._size, wanted, rows, served)
+            self._size += len(arrivals)
+            new.append(arrivals)
+            if served == len(wanted) or self._size >= self.limit:
+                return rows[:served], np.concatenate(new)
             self._lay_out(self.keys, self.columns)
-            served += claim_rows(self.rows, wanted[served:], found[served:])
-        return found[:served]
 
     def find(self, wanted: Hashes) -> Ints:
-        found = np.empty(len(wanted), np.int64)
-        find_rows(self.rows, np.require(wanted, np.uint64, ["C", "W"]), found)
-        return found
+        return find(self._index, self._keys, np.require(wanted, np.uint64, ["C", "W"]))
 
     def evict(self, warmth: NDArray[Any]) -> None:
         """Drop the coldest quarter of the keys. The rest get new rows."""
@@ -102,8 +70,13 @@ class Table:
         return cls(limit, tree["keys"], columns, tree["evicted"])
 
     def _lay_out(self, keys: Hashes, columns: dict[str, NDArray[Any]]) -> None:
-        capacity = min(max(2 * len(keys), 16), self.limit)
-        self.rows = make_rows(keys, capacity)
-        self.columns = {name: np.zeros((capacity, *old.shape[1:]), old.dtype) for name, old in columns.items()}
-        for name, old in columns.items():
-            self.columns[name][: len(keys)] = old
+        self._size, self._keys = len(keys), np.zeros(min(max(2 * len(keys), FIRST_ROWS), self.limit), np.uint64)
+        self._keys[: len(keys)] = keys
+        self._index = build_index(self._keys, self._size)
+        self.columns = {name: _with_room(old[: len(keys)], len(self._keys)) for name, old in columns.items()}
+
+
+def _with_room(column: NDArray[Any], rows: int) -> NDArray[Any]:
+    roomy = (np.zeros if column.dtype == object else aligned_zeros)((rows, *column.shape[1:]), column.dtype)
+    roomy[: len(column)] = column
+    return roomy

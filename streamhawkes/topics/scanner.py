@@ -28,7 +28,7 @@ def scan(
     data: Bytes, bounds: Ints, stops: StopWords, offsets: Ints, hashes: Hashes, ends: NDArray[np.int32], out: Bytes
 ) -> None:
     """Fill `offsets` and `hashes` as in `Terms`, and `ends` and `out` as an Arrow array of the terms' strings."""
-    (keys, buckets, _), stop_flags = stops
+    keys, buckets, stop_flags = stops
     spans, flags = np.empty((MOST_WORDS, 2), np.int64), np.empty(MOST_WORDS, np.int64)
     words, terms, size = np.empty(MOST_WORDS, np.uint64), 0, 0
     for row in range(len(bounds) - 1):

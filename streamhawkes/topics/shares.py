@@ -2,6 +2,7 @@
 
 from streamhawkes.compiled import inline
 from streamhawkes.topics.births import most_candidates, trial_length
+from streamhawkes.topics.lanes import blocks, spread, total, where
 from streamhawkes.topics.state import NO_ID, Scratch, State
 
 LEAST_HOPE, MOST_HOPE = 0.2, 4.0  # in even shares
@@ -14,49 +15,51 @@ MATURE = 100.0  # texts; a younger topic's recent share is high by birth, not by
 
 
 @inline
-def set_shares(state: State, scratch: Scratch) -> None:
+def set_shares(state: State) -> None:
     """A learned mix of each slot's recent and lasting shares and, for a candidate, a head start that wears off."""
-    clock, slots, share, hope = state.clock[0], state.slots, scratch.share, scratch.hope
-    trust, tick, trial, even, total = (
-        clock.trust,
-        clock.tick,
-        trial_length(state),
-        1 / (clock.live + most_candidates(state)),
-        1e-300,
-    )
+    clock, slots, shares = state.clock[0], state.slots, spread(1e-300)
+    trust, tick, trial, even = clock.trust, clock.tick, trial_length(state), 1 / (clock.live + most_candidates(state))
     head_start = clock.hope * even * trial
-    for slot in range(len(share)):
-        taken = slots.born[slot] > 0
-        hope[slot] = head_start / (trial + (tick - slots.born[slot])) * (taken & (slots.id[slot] == NO_ID))
-        earned = trust * slots.recent[slot] + (1 - trust) * slots.lasting[slot]
-        share[slot] = (earned + FLOOR * even) * taken + hope[slot]
-        total += share[slot]
-    for slot in range(len(share)):
-        share[slot] *= 1 / total
-        hope[slot] *= 1 / total
+    for block in blocks(len(slots.id)):
+        born = slots.born[block]
+        hope = where((born > 0) & (slots.id[block] == NO_ID), head_start / (trial + (tick - born)), 0.0)
+        earned = trust * slots.recent[block] + (1 - trust) * slots.lasting[block]
+        share = where(born > 0, earned + FLOOR * even + hope, 0.0)
+        state.round.hope[block], state.round.share[block] = hope, share
+        shares += share
+    scale = 1 / total(shares)
+    for block in blocks(len(slots.id)):
+        state.round.share[block] *= scale
+        state.round.hope[block] *= scale
 
 
 @inline
-def adapt_hope(state: State, scratch: Scratch, by_shares: float) -> None:
-    """A gradient step on the likelihood: candidates get less of a head start where topics predict better."""
-    clock, credit, expected = state.clock[0], 0.0, 0.0
-    for slot in range(len(scratch.hope)):
-        credit += scratch.hope[slot] * scratch.likelihood[slot]
-        expected += scratch.hope[slot]
-    clock.hope = min(max(clock.hope * (1 + HOPE_STEP * (credit / by_shares - expected)), LEAST_HOPE), MOST_HOPE)
-
-
-@inline
-def fade_shares(state: State, likeliest: int, unprompted: float) -> tuple[float, float]:
-    """Take an EM step on `trust`, and make room in both shares for one text. Returns the room in each."""
-    clock, slots = state.clock[0], state.slots
+def adapt(state: State, scratch: Scratch, likeliest: int, unprompted: float) -> float:
+    """Step the mix toward what would have foreseen a text. Returns the text's likelihood by the shares alone."""
+    by_shares = by_hope = hope = spread(0.0)
+    for block in blocks(len(scratch.likelihood)):
+        by_shares += state.round.share[block] * scratch.likelihood[block]
+        by_hope += state.round.hope[block] * scratch.likelihood[block]
+        hope += state.round.hope[block]
+    # A gradient step: candidates get less of a head start where topics predict better.
+    clock, slots, gradient = state.clock[0], state.slots, total(by_hope) / total(by_shares) - total(hope)
+    clock.hope = min(max(clock.hope * (1 + HOPE_STEP * gradient), LEAST_HOPE), MOST_HOPE)
+    # And an EM step.
     by_recent = clock.trust * (slots.recent[likeliest] + 1e-9)
     credit = by_recent / (by_recent + (1 - clock.trust) * (slots.lasting[likeliest] + 1e-9))
     step = unprompted * (slots.texts[likeliest] > MATURE) / TRUST_MEMORY
     clock.trust = min(max(clock.trust + step * (credit - clock.trust), 0.05), 0.99)
-    recent = 1 / min(RECENT_MEMORY, clock.tick + 5.0)
-    lasting = 1 / min(LASTING_MEMORY * clock.max_topics, clock.tick + 5.0)
-    for slot in range(len(slots.id)):
-        slots.recent[slot] = slots.recent[slot] * (1 - recent) + 1e-30  # never subnormal
-        slots.lasting[slot] = slots.lasting[slot] * (1 - lasting) + 1e-30
-    return recent, lasting
+    return float(total(by_shares))
+
+
+@inline
+def count_texts(state: State) -> None:
+    """Move both shares toward the round's."""
+    clock, slots, length = state.clock[0], state.slots, state.round.length[0]
+    recent = 1 / (min(RECENT_MEMORY, clock.tick + 5.0) + length - 1)
+    lasting = 1 / (min(LASTING_MEMORY * clock.max_topics, clock.tick + 5.0) + length - 1)
+    for block in blocks(len(slots.id)):
+        texts = state.round.texts[block]
+        slots.texts[block] += texts
+        slots.recent[block] = slots.recent[block] * (1 - length * recent) + texts * recent + 1e-30  # never subnormal
+        slots.lasting[block] = slots.lasting[block] * (1 - length * lasting) + texts * lasting + 1e-30

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhawkes.compiled import Floats, Ints, Records
+from streamhawkes.topics.lanes import WIDTH, aligned_zeros
 
 HISTORY = 16  # a user's latest texts: those that can beget another
 SPARE_SLOTS = 8  # at least this many candidates can be on trial beside the topics
@@ -84,23 +85,36 @@ class Slots(NamedTuple):
     samples: Floats  # texts summed in its row of `State.kinship`
 
 
+class Round(NamedTuple):
+    """One entry for each slot: what holds throughout a round of texts, and what the round has tallied so far."""
+
+    share: Floats  # its chance of a text, before the user and the words are known
+    hope: Floats  # the part of that which is a candidate's head start
+    branching: Floats  # β_k
+    texts: Floats  # Σ φ
+    words: Floats  # and the same of the texts' words,
+    signed: Floats  # of the texts that had a user,
+    begotten: Floats  # and of those that an earlier text begot
+    length: Floats  # (1) texts so far. At 0, the rest is yet to be set
+
+
 class Scratch(NamedTuple):
     """What is worked out for one text."""
 
     likelihood: Floats  # (S) Π_w p(w | k) / p(w)
-    share: Floats  # (S) the topics' shares, before the user is known
-    hope: Floats  # (S) the part of that which is a candidate's head start
-    intensity: Floats  # (S) λ_mk / μ_m
-    excited: Floats  # (S) the part of it that the user's earlier texts cause
+    taste: Floats  # (S) the user's earlier texts that nothing begot; zero between texts
+    pull: Floats  # (S) Σ_l φ_lk κ(t − t_l); zero between texts
     posterior: Floats  # (S) φ, not normalised
-    pull: Floats  # (HISTORY) κ of each earlier text
-    bins: Ints  # (HISTORY) and the bin of its delay
+    prompted: Floats  # (S) the part of it that the user's earlier texts cause
+    taste_by_text: Floats  # (HISTORY) what each earlier text adds to `taste`
+    pull_by_text: Floats  # (HISTORY) and to `pull`
     chosen: Ints  # (S) the slots whose φ is not negligible
 
 
 class State(NamedTuple):
     clock: Records  # (1)
     slots: Slots
+    round: Round
     kinship: Floats  # (S, S) how much the column's slot favours the words of the row's texts
     density: Floats  # (BINS) κ
     delays: Floats  # (BINS) expected delays from a text to one that it begot
@@ -111,11 +125,15 @@ class State(NamedTuple):
 
 
 def empty_slots(max_topics: int) -> Slots:
-    size = -(-(max_topics + SPARE_SLOTS) // 8) * 8  # whole vectors
-    return Slots(np.full(size, NO_ID), np.zeros(size, np.int64), *np.zeros((len(Slots._fields) - 2, size)))
+    size = -(-(max_topics + SPARE_SLOTS) // WIDTH) * WIDTH  # whole blocks
+    slots = Slots(*aligned_zeros((2, size), np.int64), *aligned_zeros((len(Slots._fields) - 2, size)))
+    slots.id[:] = NO_ID
+    return slots
+
+
+def empty_round(size: int) -> Round:
+    return Round._make([*aligned_zeros((len(Round._fields) - 1, size)), np.zeros(1)])
 
 
 def empty_scratch(size: int) -> Scratch:
-    vectors = np.zeros((6, size))
-    bins, chosen = np.zeros(HISTORY, np.int64), np.zeros(size, np.int64)
-    return Scratch._make([*vectors, np.zeros(HISTORY), bins, chosen])
+    return Scratch._make([*aligned_zeros((5, size)), *aligned_zeros((2, HISTORY)), np.zeros(size, np.int64)])

@@ -1,16 +1,24 @@
-"""Learning from one text after another: its topic's posterior φ, then a step on everything that φ informs."""
+"""Learning from one text after another: its topic's posterior φ, then a step on everything that φ informs.
+
+Texts come in rounds. Each adds to its own words and its user at once, and to a tally for each slot. A round's end
+turns the tallies into one step. A round is one text long while the stream or the topic is young, and each text matters.
+"""
 
 from streamhawkes.compiled import Floats, Ints, inline, lean_kernel, prefetch
-from streamhawkes.topics import births, history, kinship, shares, splits
+from streamhawkes.topics import births, history, kinship, posterior, shares, splits
+from streamhawkes.topics.lanes import blocks, spread
 from streamhawkes.topics.state import NO_ID, Scratch, State
-from streamhawkes.topics.words import hoffman_step, read_words, vote
+from streamhawkes.topics.words import add_words, hoffman_step, read_words, vote
 
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
 NEGLIGIBLE = 0.02  # of the greatest φ
 HARD_RAMP = 70.0  # texts: at first only the likeliest slots learn, or all would stay alike
-DORMANT = 0.01  # even shares: a topic with less does not keep a like story from being tried as a new one
-ALWAYS_SAMPLED = 50  # a slot's first texts; after these, kinship is sampled from one text in `SAMPLING`
-SAMPLING = 8
+LONGEST_ROUND = 16  # texts; the last of them is surveyed, for what a sample can teach
+YOUNG_STREAM = 5000  # texts, each of which is surveyed
+YOUNG_TOPIC = 50  # texts, each of which ends a round and is sampled for kinship
+SAMPLING = 8  # after those, kinship is sampled from one text in this many at most
+ALWAYS_LEANING = 20_000  # a topic's first texts; after these, only surveyed ones look for a split
+AHEAD = 8  # words, or texts, by which rows are fetched early
 
 
 @lean_kernel
@@ -21,139 +29,100 @@ def learn_texts(
 
     `words` and `users` are rows of the state, and `words` starts at `offsets[0]`.
     """
-    clock = state.clock[0]
-    for text in range(len(time)):
-        rows = words[offsets[text] - offsets[0] : offsets[text + 1] - offsets[0]]
-        coming = min(text + 2, len(time) - 1)
-        prefetch(state.users, users[coming])
-        for word in range(offsets[coming] - offsets[0], offsets[coming + 1] - offsets[0]):
-            prefetch(state.counts, words[word])
-            prefetch(state.words, words[word])
-        topics[text] = NO_ID
-        for _ in range(min(weight[text], MOST_REPEATS) if len(rows) else 0):
-            topics[text] = _learn_text(state, scratch, time[text], rows, users[text])
-        if clock.signed >= clock.next_fit:
-            return text + 1
-    return len(time)
+    clock, text, repeats = state.clock[0], 0, 0
+    while text < len(time) and (repeats or clock.signed < clock.next_fit):
+        start, stop = offsets[text] - offsets[0], offsets[text + 1] - offsets[0]
+        prefetch(state.users, users[min(text + AHEAD, len(users) - 1)])
+        for word in range(start, stop):
+            coming = words[min(word + AHEAD, len(words) - 1)]
+            prefetch(state.counts, coming)
+            prefetch(state.words, coming)
+        taught = stop > start and weight[text] > 0
+        topics[text] = _learn_text(state, scratch, time[text], words[start:stop], users[text]) if taught else NO_ID
+        repeats += 1
+        if repeats >= min(weight[text], MOST_REPEATS):
+            text, repeats = text + 1, 0
+    return text
 
 
 @inline
 def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: int) -> int:
     clock, slots = state.clock[0], state.slots
     clock.tick += 1
+    if not state.round.length[0]:
+        _begin_round(state)
+    past = history.recall(state, scratch, state.users[user], time) if user >= 0 else history.nobody()
     read_words(state, rows, scratch.likelihood)
-    shares.set_shares(state, scratch)
-    now, wait, unheard, impersonal = _set_intensity(state, scratch, time, user)
-    total, by_shares, explained = _set_posterior(scratch)
-    if user >= 0 and total > 0:
-        history.count_delays(state, scratch, state.users[user], wait / total)
+    total, best, explained = posterior.weigh(state, scratch, past)
+    surveyed = clock.tick < YOUNG_STREAM or clock.tick % LONGEST_ROUND == 0  # whatever its topic, so without bias
+    if surveyed and user >= 0 and total > 0:
+        history.count_delays(state, scratch, state.users[user], past, total)
 
     newborn = -1 if explained else births.failed_candidate(state, -1.0)
     if newborn >= 0:
         births.seed(state, rows, newborn)
         scratch.chosen[0], likeliest, chosen, sure, sampled = newborn, newborn, 1, 1.0, False
     else:
-        shares.adapt_hope(state, scratch, by_shares)
-        likeliest, chosen = _choose(scratch, max(NEGLIGIBLE, HARD_RAMP / (HARD_RAMP + clock.tick)))
-        sure, sampled = scratch.posterior[likeliest] / total, _observe(state, scratch, rows, likeliest, unheard)
+        likeliest, chosen = posterior.choose(scratch, best, max(NEGLIGIBLE, HARD_RAMP / (HARD_RAMP + clock.tick)))
+        sure, sampled = best / total, _observe(state, scratch, rows, likeliest, past, surveyed)
+    begotten = _tally(state, scratch, rows, chosen, user >= 0)
+    if surveyed and newborn < 0:
+        by_shares = shares.adapt(state, scratch, likeliest, 1 - begotten)
+        if user >= 0:
+            history.adapt_taste_prior(clock, past, by_shares / total - (1 - begotten))
 
-    begotten = _update(state, scratch, rows, likeliest, chosen, user >= 0)
+    if surveyed or slots.texts[likeliest] < YOUNG_TOPIC:
+        _end_round(state)
     home = births.review(state, rows, likeliest) if sampled else likeliest
     vote(state, rows, home)
-    splits.lean(state, rows, home)
+    if surveyed or slots.texts[home] < ALWAYS_LEANING:
+        splits.lean(state, rows, home)
     if user >= 0:
-        if newborn < 0:
-            history.adapt_taste_prior(clock, impersonal * by_shares / total, impersonal * (1 - begotten))
-        history.remember(clock, state.users[user], now, home, sure, begotten)
-    return int(slots.id[home if slots.id[home] != NO_ID else _likeliest_topic(state, scratch)])
+        history.remember(clock, state.users[user], past.now, home, sure, begotten)
+    return int(slots.id[home if slots.id[home] != NO_ID else posterior.likeliest_topic(state, scratch)])
 
 
 @inline
-def _set_intensity(state: State, scratch: Scratch, time: float, user: int) -> tuple[float, float, float, float]:
-    """The text's time by the clock, and what `history.excite` returns. Without a user the shares are all there is."""
-    if user >= 0:
-        now = history.advance(state.clock[0], time)
-        wait, unheard, impersonal = history.excite(state, scratch, state.users[user], now)
-        return now, wait, unheard, impersonal
-    for slot in range(len(scratch.share)):
-        scratch.intensity[slot], scratch.excited[slot] = scratch.share[slot], 0.0
-    return 0.0, 0.0, 1.0, 1.0
-
-
-@inline
-def _observe(state: State, scratch: Scratch, rows: Ints, slot: int, unheard: float) -> bool:
+def _observe(state: State, scratch: Scratch, rows: Ints, slot: int, past: history.Past, surveyed: bool) -> bool:
     """Score the slot that has won a text, before it learns from it. Returns whether its kinship was sampled."""
     if state.slots.id[slot] == NO_ID:
-        births.weigh_candidate(state, scratch, slot, unheard)
-    sampled = state.slots.texts[slot] < ALWAYS_SAMPLED or state.clock[0].tick % SAMPLING == 0
+        births.weigh_candidate(state, scratch, slot, history.unheard(state.clock[0], past))
+    sampled = state.slots.texts[slot] < YOUNG_TOPIC or (surveyed and state.clock[0].tick % SAMPLING == 0)
     if sampled:
         kinship.sample(state, rows, slot)
     return bool(sampled)
 
 
 @inline
-def _set_posterior(scratch: Scratch) -> tuple[float, float, bool]:
-    """φ_k ∝ λ_mk Π_w p(w | k).
-
-    Returns its sum, the sum if the user were unknown, and whether an active slot explains the words as well as the
-    corpus does.
-    """
-    total, by_shares, explaining = 0.0, 0.0, 0
-    dormant = DORMANT / len(scratch.share)
-    for slot in range(len(scratch.posterior)):
-        scratch.posterior[slot] = scratch.intensity[slot] * scratch.likelihood[slot]
-        total += scratch.posterior[slot]
-        by_shares += scratch.share[slot] * scratch.likelihood[slot]
-        explaining += (scratch.likelihood[slot] >= 1) & (scratch.share[slot] > dormant)
-    return total, by_shares, explaining > 0
-
-
-@inline
-def _choose(scratch: Scratch, negligible: float) -> tuple[int, int]:
-    """List the slots whose φ is not negligible. Returns the likeliest, and how many there are."""
-    posterior, greatest, likeliest, chosen = scratch.posterior, 0.0, 0, 0
-    for slot in range(len(posterior)):
-        greatest = max(greatest, posterior[slot])
-    for slot in range(len(posterior)):
-        scratch.chosen[chosen] = slot
-        chosen += posterior[slot] >= negligible * greatest
+def _tally(state: State, scratch: Scratch, rows: Ints, chosen: int, signed: bool) -> float:
+    """Credit each chosen slot with its φ of the text. Returns the chance that an earlier text begot this one."""
+    tally, total, prompted = state.round, 0.0, 0.0
     for index in range(chosen):
-        likeliest = scratch.chosen[index] if posterior[scratch.chosen[index]] == greatest else likeliest
-    return likeliest, chosen
-
-
-@inline
-def _update(state: State, scratch: Scratch, rows: Ints, likeliest: int, chosen: int, signed: bool) -> float:
-    """Step each chosen slot by its φ. Returns the chance that an earlier text begot this one."""
-    slots, total, begotten = state.slots, 0.0, 0.0
-    recent, lasting = shares.fade_shares(state, likeliest, 1 - _prompted(scratch, likeliest))
-    for index in range(chosen):
-        total += scratch.posterior[scratch.chosen[index]]
+        total += scratch.posterior[scratch.chosen[index]] + 1e-300  # a newborn's may be 0
     for index in range(chosen):
         slot = scratch.chosen[index]
-        responsibility = scratch.posterior[slot] / total if chosen > 1 else 1.0
-        hoffman_step(state, rows, slot, responsibility)
-        slots.texts[slot] += responsibility
-        slots.recent[slot] += responsibility * recent
-        slots.lasting[slot] += responsibility * lasting
-        if signed:
-            prompted = responsibility * _prompted(scratch, slot)
-            history.count_offspring(state, slot, responsibility, prompted)
-            begotten += prompted
-    return min(begotten, 1.0)
+        responsibility, begotten = (scratch.posterior[slot] + 1e-300) / total, scratch.prompted[slot] / total
+        add_words(state, rows, slot, responsibility)
+        tally.texts[slot] += responsibility
+        tally.signed[slot] += responsibility * signed
+        tally.begotten[slot] += begotten
+        prompted += begotten
+    tally.length[0] += 1
+    return min(prompted, 1.0)
 
 
 @inline
-def _prompted(scratch: Scratch, slot: int) -> float:
-    """The chance that an earlier text begot this one, if `slot` is its topic."""
-    return float(scratch.excited[slot] / (scratch.intensity[slot] + 1e-300))
+def _begin_round(state: State) -> None:
+    tally = state.round
+    shares.set_shares(state)
+    history.set_branching(state)
+    for block in blocks(len(tally.texts)):
+        tally.texts[block] = tally.words[block] = tally.signed[block] = tally.begotten[block] = spread(0.0)
 
 
 @inline
-def _likeliest_topic(state: State, scratch: Scratch) -> int:
-    """The slot with an id that stands in while a text's own slot is on trial."""
-    likeliest, greatest = 0, -1.0
-    for slot in range(len(scratch.posterior)):
-        if state.slots.id[slot] != NO_ID and scratch.posterior[slot] > greatest:
-            likeliest, greatest = slot, scratch.posterior[slot]
-    return likeliest
+def _end_round(state: State) -> None:
+    hoffman_step(state)
+    shares.count_texts(state)
+    history.count_offspring(state)
+    state.round.length[0] = 0

@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 import stopwordsiso
 
-from streamhawkes.compiled import Ints, inline
+from streamhawkes.compiled import Hashes, Ints, inline
 from streamhawkes.hashing import hash_strings
-from streamhawkes.topics.rows import Rows, make_rows
+from streamhawkes.index import Index, build_index
 
 # The bits of a word's flags. Each language but English has one of the first `LANGUAGES`.
 LANGUAGES = 32
@@ -46,15 +46,17 @@ un upp us ut van var vi vil vs want war waren wen wil ya yo zal"""
 
 
 class StopWords(NamedTuple):
-    rows: Rows
-    flags: Ints  # of each row
+    hashes: Hashes
+    buckets: Index
+    flags: Ints  # of each hash
 
 
 def stop_words(own: Iterable[str]) -> StopWords:
     """The built-in lists, and the user's own words, already normalised."""
     flags = _built_in() | dict.fromkeys(own, BANNED)
     hashes = hash_strings(pa.array(list(flags), pa.string()))
-    return StopWords(make_rows(hashes, len(hashes)), np.array(list(flags.values()), np.int64))
+    index = build_index(np.resize(hashes, 8 * len(hashes)), len(hashes))  # sparse: most words miss at the first look
+    return StopWords(hashes, index, np.array(list(flags.values()), np.int64))
 
 
 @cache

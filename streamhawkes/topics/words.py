@@ -1,6 +1,9 @@
 """The LDA half of the model: how well each topic explains a text's words, and Hoffman's step."""
 
+from typing import Any
+
 from streamhawkes.compiled import Floats, Ints, inline
+from streamhawkes.topics.lanes import blocks, greatest, larger, smaller, spread, where
 from streamhawkes.topics.state import Slots, State
 
 PSEUDO_WORDS = 12.0  # a topic's words are shrunk toward the corpus by this many
@@ -19,25 +22,23 @@ GREATEST_LEAD = 16
 @inline
 def read_words(state: State, rows: Ints, likelihood: Floats) -> None:
     """Count a text's words in the corpus, and set each slot's Π_w p(w | k) / p(w)."""
-    clock, slots, counts = state.clock[0], state.slots, state.counts
+    clock, slots = state.clock[0], state.slots
     clock.corpus_gain *= 1 + len(rows) / CORPUS_MEMORY
     clock.corpus += len(rows) * clock.corpus_gain
     rare = RARE * clock.corpus_gain * clock.tick / (clock.tick + RARE_RAMP)
     topical = (1 - FILLER) / (1 + WORDINESS * max(len(rows) - 4, 0))
-    for slot in range(len(likelihood)):
-        likelihood[slot] = 1.0
+    for block in blocks(len(likelihood)):
+        likelihood[block] = spread(1.0)
     for row in rows:
-        word = state.words[row]
+        word, counts = state.words[row], state.counts[row]
         seen, word.seen = word.seen, clock.tick
         word.count += clock.corpus_gain
         rarity = clock.corpus / (word.count + rare)
-        if seen < slots.born[word.slot]:
-            word.lead = 0
-        for slot in range(len(likelihood)):
-            count = counts[row, slot] * (slots.born[slot] <= seen)
-            counts[row, slot] = count
-            ratio = count * slots.scale[slot] * rarity + slots.bare[slot]
-            likelihood[slot] *= min(1 - topical + topical * ratio, GREATEST_RATIO)
+        word.lead *= seen >= slots.born[word.slot]
+        for block in blocks(len(likelihood)):
+            counts[block] = count = where(slots.born[block] <= seen, counts[block], 0.0)
+            ratio = 1 - topical + topical * (count * slots.scale[block] * rarity + slots.bare[block])
+            likelihood[block] *= smaller(ratio, GREATEST_RATIO)
     if clock.corpus_gain > GREATEST_GAIN:
         for row in range(len(state.words)):
             state.words[row].count = max(state.words[row].count / clock.corpus_gain, 1e-100)
@@ -46,26 +47,45 @@ def read_words(state: State, rows: Ints, likelihood: Floats) -> None:
 
 
 @inline
-def hoffman_step(state: State, rows: Ints, slot: int, responsibility: float) -> None:
-    """λ ← (1 − ρ)λ + ρλ̂ for one topic and a minibatch of one text, touching only that text's words.
-
-    ρ falls as the topic grows, down to a floor that lets it drift; ρλ̂ is φ on each of the text's words.
-    """
-    slots, added = state.slots, responsibility * len(rows)
-    step = min(added * max(1 / TOPIC_MEMORY, EARLY_FORGETTING / (slots.mass[slot] + PSEUDO_WORDS)), 0.5)
-    slots.gain[slot] /= 1 - step
-    if slots.gain[slot] > GREATEST_GAIN:
-        for row in range(len(state.counts)):
-            count = state.counts[row, slot] / slots.gain[slot]
-            state.counts[row, slot] = count if count > 1e-20 else 0.0  # subnormal floats are slow
-        slots.gain[slot] = 1.0
+def add_words(state: State, rows: Ints, slot: int, responsibility: float) -> None:
     for row in rows:
-        state.counts[row, slot] += responsibility * slots.gain[slot]
-    set_mass(slots, slot, slots.mass[slot] * (1 - step) + added)
+        state.counts[row, slot] += responsibility * state.slots.gain[slot]
+    state.round.words[slot] += responsibility * len(rows)
 
 
 @inline
-def set_mass(slots: Slots, slot: int, mass: float) -> None:
+def hoffman_step(state: State) -> None:
+    """λ ← (1 − ρ)λ + ρλ̂ for each topic, with the round as the minibatch. Its words are in: what is left is to fade.
+
+    ρ falls as the topic grows, down to a floor that lets it drift.
+    """
+    slots, gains = state.slots, spread(0.0)
+    for block in blocks(len(slots.id)):
+        added = state.round.words[block]
+        mass = slots.mass[block] + added
+        kept = 1 - added * larger(EARLY_FORGETTING / (mass + PSEUDO_WORDS), 1 / TOPIC_MEMORY)
+        slots.gain[block] = larger(slots.gain[block], 1.0) / kept  # an empty slot's is 0
+        set_mass(slots, block, mass * kept)
+        gains = larger(slots.gain[block], gains)
+    if greatest(gains) > GREATEST_GAIN:
+        _reset_gains(state)
+
+
+@inline
+def _reset_gains(state: State) -> None:
+    slots = state.slots
+    for row in range(len(state.counts)):
+        for block in blocks(len(slots.id)):
+            count = state.counts[row][block] / slots.gain[block]
+            state.counts[row][block] = where(count > 1e-20, count, 0.0)  # subnormal floats are slow
+    for block in blocks(len(slots.id)):
+        slots.gain[block] = spread(1.0)
+        set_mass(slots, block, slots.mass[block])
+
+
+@inline
+def set_mass(slots: Slots, slot: Any, mass: Any) -> None:
+    """For one slot, or a block of them."""
     slots.mass[slot] = mass
     slots.bare[slot] = PSEUDO_WORDS / (mass + PSEUDO_WORDS)
     slots.scale[slot] = 1 / ((mass + PSEUDO_WORDS) * slots.gain[slot])
@@ -76,6 +96,6 @@ def vote(state: State, rows: Ints, slot: int) -> None:
     """Boyer and Moore's majority vote for each word's topic. The lead is capped, so that a move soon shows."""
     for row in rows:
         word = state.words[row]
-        if not word.lead:
-            word.slot, word.lean = slot, 0.0
-        word.lead = min(word.lead + (1 if word.slot == slot else -1), GREATEST_LEAD)
+        held = word.lead > 0  # arithmetic, as a branch on it could not be predicted
+        word.slot, word.lean = slot + held * (word.slot - slot), held * word.lean
+        word.lead = min(word.lead + 2 * (word.slot == slot) - 1, GREATEST_LEAD)

@@ -30,9 +30,9 @@ def slow_shares(tree):
     return share / share.sum()
 
 
-def slow_intensities(tree, after, user):
-    """μ_m θ_mk, and β_k Σ_l φ_lk κ(t − t_l). The clock of `after` has the text's time."""
-    slots, clock, share = tree["slots"], tree["clock"][0], slow_shares(tree)
+def slow_intensities(opening, tree, after, user):
+    """μ_m θ_mk, and β_k Σ_l φ_lk κ(t − t_l). The round began at `opening`; `after` has the text's time."""
+    slots, clock, share = tree["slots"], tree["clock"][0], slow_shares(opening)
     now, watched = after["clock"][0]["now"], after["clock"][0]["watched"]
     kept = min(user["texts"], 16)
     delay, unprompted = now - user["time"] + user["age"][:kept].astype(float), user["unprompted"][:kept].astype(float)
@@ -45,7 +45,7 @@ def slow_intensities(tree, after, user):
     everyone = (clock["unprompted"] + 1) / (watched + 3600)
     rate = (history.RATE_PRIOR + max(unprompted.sum() - 1, 0)) / (history.RATE_PRIOR / everyone + delay.max())
     prior = history.BRANCHING_PRIOR
-    branching = (slots["begotten"] + prior * clock["branching"]) / (slots["signed"] + prior)
+    branching = (slots["begotten"] + prior * opening["clock"][0]["branching"]) / (slots["signed"] + prior)
     kernel = delays.density(tree["shape"])[np.searchsorted(delays.EDGES, delay, "right") - 1]
     return rate * taste, branching * (kernel @ memberships)
 
@@ -63,37 +63,51 @@ def row_of(table, key):
     return np.flatnonzero(table["keys"] == key)[0]
 
 
-def test_a_step_equals_its_slow_twin():
-    queries, model, compared = draw_queries(np.random.default_rng(0), 60, [0.6] * 4), new_model(4), 0
-    learn(model, queries[:2000])
-    for index in range(2000, 2150):
+def slow_membership(opening, before, after, rows, user):
+    """φ, and the chance that no earlier text begot this one."""
+    baseline, excited = slow_intensities(opening, before, after, user)
+    membership = (baseline + excited) * slow_likelihood(before, after, rows)
+    negligible = max(step.NEGLIGIBLE, 1 / (1 + after["clock"][0]["tick"] / step.HARD_RAMP))
+    membership[membership < negligible * membership.max()] = 0
+    membership /= membership.sum()
+    return membership, membership @ (baseline / (baseline + excited + 1e-300))
+
+
+def user_of(tree, query):
+    return tree["users"]["columns"]["records"][row_of(tree["users"], hash_strings(query["user"].chunk(0))[0])]
+
+
+@pytest.mark.parametrize(("first", "topics", "in_rounds"), [(2000, 4, False), (8000, 4, True), (8000, 70, True)])
+def test_a_step_equals_its_slow_twin(first, topics, in_rounds):
+    queries, model, lengths = draw_queries(np.random.default_rng(0), 200, [0.6] * 4), new_model(topics), []
+    learn(model, queries[:first])
+    for index in range(first, first + 200):
         query, before = queries[index : index + 1], model.state()
+        if not before["round"]["length"][0]:
+            opening = before
         learn(model, query)
         after = model.state()
         if any(not np.array_equal(before[part][name], after[part][name]) for part, name in UNCHANGED):
             continue  # a birth, or a new word or user
         rows = [row_of(before["words"], key) for key in TOKENIZER(query["text"].combine_chunks()).hashes]
-        user = before["users"]["columns"]["records"][row_of(before["users"], hash_strings(query["user"].chunk(0))[0])]
-        baseline, excited = slow_intensities(before, after, user)
-        membership = (baseline + excited) * slow_likelihood(before, after, rows)
-        negligible = max(step.NEGLIGIBLE, 1 / (1 + after["clock"][0]["tick"] / step.HARD_RAMP))
-        membership[membership < negligible * membership.max()] = 0
-        membership /= membership.sum()
+        user, earlier = user_of(before, query), before["round"]["length"][0]
+        membership, unprompted = slow_membership(opening, before, after, rows, user)
+        assert user_of(after, query)["unprompted"][user["texts"] % 16] == pytest.approx(unprompted, abs=1e-4)
 
-        mass = before["slots"]["mass"]
-        rho = (
-            membership
-            * len(rows)
-            * np.maximum(1 / words.TOPIC_MEMORY, words.EARLY_FORGETTING / (mass + words.PSEUDO_WORDS))
-        )
-        expected = (1 - rho) * dense_counts(before)
+        expected = dense_counts(before)
         expected[rows] += membership
+        if not after["round"]["length"][0]:
+            added = membership * len(rows) + before["round"]["words"] * (earlier > 0)
+            mass = before["slots"]["mass"] + added
+            rho = added * np.maximum(1 / words.TOPIC_MEMORY, words.EARLY_FORGETTING / (mass + words.PSEUDO_WORDS))
+            expected *= 1 - rho
+            np.testing.assert_allclose(after["slots"]["mass"], (1 - rho) * mass, rtol=1e-4, atol=1e-6)
+            texts = membership + before["round"]["texts"] * (earlier > 0)
+            np.testing.assert_allclose(after["slots"]["texts"], before["slots"]["texts"] + texts, atol=1e-4)
+            lengths.append(earlier + 1)
         np.testing.assert_allclose(dense_counts(after), expected, rtol=1e-4, atol=1e-6)
-        ring = after["users"]["columns"]["records"][row_of(after["users"], hash_strings(query["user"].chunk(0))[0])]
-        unprompted = membership @ (baseline / (baseline + excited + 1e-300))
-        assert ring["unprompted"][user["texts"] % 16] == pytest.approx(unprompted, abs=1e-4)
-        compared += 1
-    assert compared > 50
+    assert len(lengths) > 5
+    assert (max(lengths) > 1) == in_rounds
 
 
 def test_a_delay_falls_in_its_bin():
