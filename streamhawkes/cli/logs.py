@@ -14,6 +14,7 @@ from streamhawkes.cli.terminal import inert, note, progress
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes_connectors.files import Log, Rejection
+from streamhawkes_connectors.files.elsewhere import Elsewhere
 from streamhawkes_connectors.files.sources import expand
 
 _ROUND_HORIZONS = [parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d", "30d")]
@@ -141,6 +142,7 @@ def open_log(
     horizon: float | None = None,
     *,
     has_horizon: bool = True,
+    elsewhere: Elsewhere | None = None,
 ) -> Iterator[OpenLog]:
     """Start to read a log, and print its mapping, its rejected records, its span and any horizon."""
     mapping = fields.fields()
@@ -152,7 +154,15 @@ def open_log(
     with ExitStack() as stack:
         file = stack.enter_context(reading.rejected.open("wb")) if reading.rejected else None
         rejections = _Rejections(file)
-        log = Log(files, mapping, encoding=reading.encoding, since=since, until=until, on_reject=rejections.add)
+        log = Log(
+            files,
+            mapping,
+            encoding=reading.encoding,
+            since=since,
+            until=until,
+            on_reject=rejections.add,
+            elsewhere=elsewhere,
+        )
         stack.enter_context(log)
         for layout in list(dict.fromkeys(str(reader.layout) for reader in log.readers))[:_SHOWN]:
             note(f"fields: {layout}")

@@ -1,10 +1,12 @@
 """`streamhawkes replay`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from streamhawkes.cli.engines import ClusterOptions
 from streamhawkes.cli.options import EngineOptions, FieldOptions, FileOptions, Files
 from streamhawkes.cli.startup import hasten
 
@@ -14,6 +16,7 @@ def replay(
     fields: FieldOptions,
     reading: FileOptions,
     settings: EngineOptions,
+    cluster: ClusterOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the snapshot as JSON, with every column.")] = False,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="Rows in each list; 0 for every key.")] = 20,
     by: Annotated[Literal["rising", "forecast"], typer.Option(help="What is unusual, or what is big.")] = "rising",
@@ -43,5 +46,7 @@ def replay(
     request = Request(as_json, top or None, by, show_segment, every, out, labels, state)
     given = settings.given(fields)
     keep_apart(files, [out, labels, reading.rejected])
-    with open_log(files, fields, reading, given.get("horizon")) as log:
-        run(log, given, request)
+    with ExitStack() as stack:
+        readers = cluster.connect(stack)
+        log = stack.enter_context(open_log(files, fields, reading, given.get("horizon"), elsewhere=readers))
+        run(log, lambda: cluster.new_engine(given | {"horizon": log.horizon}), request)

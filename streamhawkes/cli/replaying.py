@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from streamhawkes.cli.logs import OpenLog
 from streamhawkes.cli.results import label_writer, print_snapshot, snapshot_writer
@@ -16,9 +16,10 @@ from streamhawkes.events import Events, parse_duration, time_zone
 from streamhawkes.snapshot import Ranking, Snapshot
 
 if TYPE_CHECKING:
-    from streamhawkes.engine import Engine
+    from streamhawkes.front import Front
 
 MAX_SNAPSHOTS = 1_000_000
+NewEngine = Callable[[], "Front"]  # called late, so that the log is read while numba loads
 
 
 class Request(NamedTuple):
@@ -32,7 +33,7 @@ class Request(NamedTuple):
     state: Path | None
 
 
-def run(log: OpenLog, settings: dict[str, Any], request: Request) -> None:
+def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
     if request.segment is not None and not log.fields.segment:
         raise InputError("--show-segment needs --segment, to name the column that holds the segments")
 
@@ -43,9 +44,9 @@ def run(log: OpenLog, settings: dict[str, Any], request: Request) -> None:
         save = _state_saver(request.state, stack) if request.state else None
         write = stack.enter_context(snapshot_writer(request.out, request.by)) if request.out else None
         if request.every or request.labels:
-            engine = _learn_and_report(log, settings, request, write or show)
+            engine = _learn_and_report(log, new_engine, request, write or show)
         else:
-            engine = _learn(log, settings)
+            engine = _learn(log, new_engine)
         if request.segment is not None and request.segment not in engine.segments:
             raise InputError(f"no segment {request.segment!r}; the log has {', '.join(engine.segments[:40])}")
         final = engine.snapshot(None, request.top, request.segment)
@@ -57,32 +58,26 @@ def run(log: OpenLog, settings: dict[str, Any], request: Request) -> None:
     show(final)
 
 
-def _new_engine(log: OpenLog, settings: dict[str, Any]) -> "Engine":
-    from streamhawkes.engine import Engine  # only now, so that the log is read while numba loads
-
-    return Engine(log.horizon, **{name: value for name, value in settings.items() if name != "horizon"})
-
-
-def _learn(log: OpenLog, settings: dict[str, Any]) -> "Engine":
+def _learn(log: OpenLog, new_engine: NewEngine) -> "Front":
     """Learn while the log is still being read, and start again if it turns out to need sorting or has strays."""
     announce_compiling()
-    engine = _new_engine(log, settings)
+    engine = new_engine()
     for events in log.early_batches("replaying"):
         engine.learn_many(events)
     if not log.as_written:
-        engine = _new_engine(log, settings)
+        engine = new_engine()
         for events in log.batches("replaying"):
             engine.learn_many(events)
     return engine
 
 
 def _learn_and_report(
-    log: OpenLog, settings: dict[str, Any], request: Request, report: Callable[[Snapshot], object]
-) -> "Engine":
+    log: OpenLog, new_engine: NewEngine, request: Request, report: Callable[[Snapshot], object]
+) -> "Front":
     """Learn the log in order, writing labels and snapshots on the way."""
     announce_compiling()
     pauses = _pauses(log, parse_duration(request.every)) if request.every else ()
-    engine = _new_engine(log, settings)
+    engine = new_engine()
     label_of_bar = "replaying" if request.out or not request.every else None  # a bar would cut into printed snapshots
     with ExitStack() as stack:
         label = stack.enter_context(label_writer(request.labels)) if request.labels else None
@@ -125,7 +120,7 @@ def _with_pauses(batches: Iterable[Events], pauses: Iterable[float]) -> Iterator
         yield events
 
 
-def _state_saver(path: Path, stack: ExitStack) -> Callable[["Engine"], None]:
+def _state_saver(path: Path, stack: ExitStack) -> Callable[["Front"], None]:
     from streamhawkes.service.state import StateFolder
 
     folder = stack.enter_context(StateFolder(path))
@@ -133,7 +128,7 @@ def _state_saver(path: Path, stack: ExitStack) -> Callable[["Engine"], None]:
     return lambda engine: folder.save({"engine": engine.state()})
 
 
-def _tell_of(engine: "Engine", request: Request) -> None:
+def _tell_of(engine: "Front", request: Request) -> None:
     if evicted := engine.health()["evicted"]:
         note(f"evicted: {evicted:,.0f} cold keys, whose counts start again if they return; see --max-keys")
     if engine.segments and request.segment is None:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from streamhawkes.cli import live, wiring
+from streamhawkes.cli.engines import ClusterOptions
 from streamhawkes.cli.options import EngineOptions, FieldOptions, FileOptions
 from streamhawkes.cli.wiring import OutputOptions, SourceOptions
 from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
     from streamhawkes.checkpoint import Tree
-    from streamhawkes.engine import Engine
+    from streamhawkes.front import Front
     from streamhawkes.service.ingest import Ingest
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ def serve(
     fields: FieldOptions,
     reading: FileOptions,
     settings: EngineOptions,
+    cluster: ClusterOptions,
     state: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep checkpoints here, and continue.")] = None,
     checkpoint_every: Annotated[str, typer.Option(metavar="DURATION", help="How often to save.")] = "30s",
     port: live.Port = live.PORT,
@@ -58,6 +60,9 @@ def serve(
         folder = stack.enter_context(StateFolder(state)) if state else None
         listener = stack.enter_context(server.listen(host, port))
         saved, blocklist = (folder and folder.load()) or {}, Blocklist(outputs.blocklist)
+        if saved:
+            _check_settings(saved["engine"]["settings"], given, state)
+        readers = cluster.connect(stack, saved.get("engine"))
 
         from streamhawkes.service.ingest import Ingest  # these load the engine, which a refusal need not wait for
         from streamhawkes.service.run import Plan, run
@@ -76,37 +81,31 @@ def serve(
             duration=parse_duration(duration) if duration else None,
             on_ready=lambda: log.info("Ready: the service has caught up with its source"),
         )
-        source, horizon = wiring.open_source(stack, origin, start, fields, reading, state, given.get("horizon"))
-        engine = _restore(saved, given, state) if saved else _new_engine(given, horizon)
+        source, horizon = wiring.open_source(
+            stack, origin, start, fields, reading, state, given.get("horizon"), readers
+        )
+        suited = {"horizon": horizon} if horizon else {}
+        engine = cluster.saved_engine(saved.pop("engine")) if saved else cluster.new_engine(suited | given)
         ingest = Ingest(engine, source, saved.get("sources", {}), _known_until(origin, start, engine))
         _tell(ingest, server.address(listener), origin, state)
         announce_compiling()
         run(ingest, listener, plan)
 
 
-def _new_engine(given: dict[str, Any], horizon: float | None) -> "Engine":
+def _check_settings(saved: "Tree", given: dict[str, Any], state: Path | None) -> None:
+    """A saved engine keeps its own settings, so the user must not have asked for others."""
     from streamhawkes.engine import Engine
 
-    suited: dict[str, Any] = {"horizon": horizon} if horizon else {}
-    return Engine(**suited | given)
-
-
-def _restore(saved: "Tree", given: dict[str, Any], state: Path | None) -> "Engine":
-    """The saved engine, with its own settings, unless the user has asked for others."""
-    from streamhawkes.engine import Engine
-
-    engine = Engine.from_state(saved["engine"])
-    learned, asked = engine.settings(), Engine(**engine.settings() | given).settings()
+    learned, asked = Engine(**saved).settings(), Engine(**saved | given).settings()
     for name in learned:
         if asked[name] != learned[name]:
             raise InputError(
                 f"{state} was learned with {name.replace('_', '-')} {learned[name]}, not {asked[name]}; "
                 "leave that option out to continue, or name a new --state"
             )
-    return engine
 
 
-def _known_until(origin: SourceOptions, start: str | float, engine: "Engine") -> float | None:
+def _known_until(origin: SourceOptions, start: str | float, engine: "Front") -> float | None:
     """The time up to which a new source's events are left out: a warmed state has learned them already."""
     if isinstance(start, float):
         return math.nextafter(start, -math.inf)

@@ -13,6 +13,7 @@ from streamhawkes.cli.options import FieldOptions, FileOptions
 from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
+    from streamhawkes.cluster.readers import Readers
     from streamhawkes.service.ingest import Source
     from streamhawkes.service.sinks import Sink
 
@@ -105,6 +106,7 @@ def open_source(
     reading: FileOptions,
     state: Path | None,
     horizon: float | None,
+    readers: "Readers | None",
 ) -> "tuple[Source, float | None]":
     """The source, and the horizon that suits it, if it is a finished log."""
     from streamhawkes.cli.logs import open_log
@@ -119,7 +121,7 @@ def open_source(
         MessageParser(fields.fields())  # refuses a bad option now, and not at the first POST
         return Journal((state or Path(stack.enter_context(tempfile.TemporaryDirectory()))) / "journal"), None
     if origin.speed:
-        played = stack.enter_context(open_log([origin.source], fields, reading, horizon))
+        played = stack.enter_context(open_log([origin.source], fields, reading, horizon, elsewhere=readers))
         name = f"log:{Path(origin.source).absolute()}:{played.first}"
         return Playback(name, played.batches(), origin.speed), played.horizon
     reader = Reader(fields.fields(), FileSink(reading.rejected) if reading.rejected else None)
@@ -127,4 +129,4 @@ def open_source(
         return GrowingFile(Path(origin.source), reader, reading.encoding, from_end=start == "latest"), None
     from streamhawkes_connectors.kafka import Address, KafkaSource
 
-    return KafkaSource(Address.parse(origin.source, origin.kafka_config), reader, start), None
+    return KafkaSource(Address.parse(origin.source, origin.kafka_config), reader, start, readers), None

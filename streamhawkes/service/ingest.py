@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from streamhawkes.checkpoint import Tree
-from streamhawkes.engine import Engine
 from streamhawkes.events import Events
+from streamhawkes.front import Front
 
 _REST_SECONDS = 0.05  # at the source's end, which lets events gather into batches
 _BEHIND_SECONDS = 2.0
@@ -45,7 +45,7 @@ class Source(Protocol):
 class Ingest:
     """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`."""
 
-    def __init__(self, engine: Engine, source: Source, bookmarks: Tree, after: float | None = None) -> None:
+    def __init__(self, engine: Front, source: Source, bookmarks: Tree, after: float | None = None) -> None:
         self.engine, self.source = engine, source
         self.learned = 0  # events, in this process
         self.is_new = source.name not in bookmarks

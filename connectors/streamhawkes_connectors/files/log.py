@@ -14,6 +14,7 @@ import orjson
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, time_zone
 from streamhawkes_connectors.files.chunks import Rejection
+from streamhawkes_connectors.files.elsewhere import Elsewhere, parse_elsewhere
 from streamhawkes_connectors.files.formats import open_reader
 from streamhawkes_connectors.files.parsing import THREADS, Parsed, parse_files
 from streamhawkes_connectors.files.runs import Run, Runs
@@ -24,7 +25,8 @@ from streamhawkes_connectors.files.strays import SHARE, count_strays
 class Log:
     """A context manager, which starts to read on other threads. The figures are final once `wait` has returned True.
 
-    `on_reject` is called on one of those threads. Events before `since`, and from `until` on, are skipped.
+    `on_reject` is called on one of those threads. Events before `since`, and from `until` on, are skipped. With
+    `elsewhere`, the files are parsed in other processes.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Log:
         since: float = -math.inf,
         until: float = math.inf,
         on_reject: Callable[[Rejection], object] = lambda _: None,
+        elsewhere: Elsewhere | None = None,
     ) -> None:
         self.fields = fields or Fields()
         time_zone(self.fields.timezone)
@@ -43,6 +46,7 @@ class Log:
         self.count = self.skipped = self.rejected = self._told = 0
         self.first, self.last = -math.inf, -math.inf  # epoch seconds
         self.as_written = True  # the events are in order in the files, and none is a stray
+        self._elsewhere = elsewhere
         self._changed, self._closing = Condition(), False
 
     def __enter__(self) -> Self:
@@ -111,9 +115,14 @@ class Log:
             self._changed.notify_all()
 
     def _read(self, pool: Executor, spill: IO[bytes]) -> None:
-        while not self._read_through(parse_files(self.readers, self.fields, self._span, pool)):
+        while not self._read_through(self._parse(pool)):
             self._runs = Runs(spill)
             self.count = self.skipped = self.rejected = 0
+
+    def _parse(self, pool: Executor) -> Iterator[Parsed]:
+        if self._elsewhere:
+            return parse_elsewhere(self.readers, self.fields, self._span, self._encoding, self._elsewhere)
+        return parse_files(self.readers, self.fields, self._span, pool)
 
     def _read_through(self, chunks: Iterator[Parsed]) -> bool:
         """False if the files must be read again."""

@@ -34,17 +34,21 @@ def parse_files(
     readers: Sequence[Reader], fields: Fields, span: tuple[float, float], pool: Executor
 ) -> Iterator[Parsed]:
     """Each chunk in the order of the files. Events outside `span`, which leaves out its end, are skipped."""
-    for reader, clock in _clocks(readers, fields):
-        records, rejected, first = 0, 0, None
-        for parsed in _in_turn(pool, (partial(_parse, task, reader, clock, span) for task in reader.tasks())):
-            records += len(parsed.events) + parsed.skipped + len(parsed.rejections)
-            rejected += len(parsed.rejections)
-            first = first or next(iter(parsed.rejections), None)
-            yield parsed
-            if rejected > max(_ENOUGH_TO_JUDGE, 0.9 * records):
-                break
-        if rejected > records / 2:
-            raise InputError(f"{rejected:,} of {records:,} records cannot be used. The first is {first}")
+    for reader, clock in clocks(readers, fields):
+        yield from parse_file(reader, clock, span, pool)
+
+
+def parse_file(reader: Reader, clock: TimeReader, span: tuple[float, float], pool: Executor) -> Iterator[Parsed]:
+    records, rejected, first = 0, 0, None
+    for parsed in _in_turn(pool, (partial(_parse, task, reader, clock, span) for task in reader.tasks())):
+        records += len(parsed.events) + parsed.skipped + len(parsed.rejections)
+        rejected += len(parsed.rejections)
+        first = first or next(iter(parsed.rejections), None)
+        yield parsed
+        if rejected > max(_ENOUGH_TO_JUDGE, 0.9 * records):
+            break
+    if rejected > records / 2:
+        raise InputError(f"{rejected:,} of {records:,} records cannot be used. The first is {first}")
 
 
 def _in_turn(pool: Executor, tasks: Iterator[Callable[[], Parsed]]) -> Iterator[Parsed]:
@@ -58,7 +62,7 @@ def _in_turn(pool: Executor, tasks: Iterator[Callable[[], Parsed]]) -> Iterator[
         yield waiting.popleft().result()
 
 
-def _clocks(readers: Sequence[Reader], fields: Fields) -> Iterator[tuple[Reader, TimeReader]]:
+def clocks(readers: Sequence[Reader], fields: Fields) -> Iterator[tuple[Reader, TimeReader]]:
     """How each file's times are to be read. A file that leaves a doubt, such as one day's, follows the others."""
     common = None
     for reader in readers:

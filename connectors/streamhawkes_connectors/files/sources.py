@@ -38,14 +38,14 @@ class Source:
     """One file, which can be read from its start any number of times."""
 
     def __init__(self, name: str, path: Path, encoding: str | None) -> None:
-        self.name, self.size, self._path = name, path.stat().st_size, path
+        self.name, self.size, self.path = name, path.stat().st_size, path
         self._encoding = _codec(encoding or "utf-8")
         self.position = 0  # how far into the file, as it is stored, the latest reading has got
 
     @contextmanager
     def open(self) -> Iterator[Any]:
         """The content, decompressed. What goes wrong in reading it is an error that names the file."""
-        with self._path.open("rb") as self._stored:
+        with self.path.open("rb") as self._stored:
             try:
                 with _decompressed(self._stored) as content:
                     yield content

@@ -33,6 +33,7 @@ class Address:
     servers: str
     topics: tuple[str, ...]
     settings: dict[str, Any] = field(repr=False)
+    properties: Path | None = None  # the file that they came from
 
     @classmethod
     def parse(cls, url: str, properties: Path | None = None) -> Self:
@@ -41,7 +42,14 @@ class Address:
                 "a Kafka address reads kafka://HOST:PORT/TOPIC, with commas between several hosts or topics; "
                 "a user and password go in the file that --kafka-config names"
             )
-        return cls(match[1], tuple(sorted(set(match[2].split(",")))), read_properties(properties) if properties else {})
+        servers, topics = match[1], tuple(sorted(set(match[2].split(","))))
+        if properties:
+            return cls(servers, topics, read_properties(properties), properties.absolute())
+        return cls(servers, topics, {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the file for itself, so that no password travels or is logged on the way."""
+        return self.parse, (str(self), self.properties)
 
     def __str__(self) -> str:
         return f"kafka://{self.servers}/{','.join(self.topics)}"

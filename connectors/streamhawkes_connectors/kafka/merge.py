@@ -14,6 +14,7 @@ class Lane:
     def __init__(self, offset: int, counted: int) -> None:
         self.fetched = self.end = offset  # the next offset to fetch, and the one after the last committed record
         self.waited = 0.0  # seconds spent in vain on records that are known to be there
+        self.behind = 0  # in a stub, the events that wait in its lane
         self.events = Events(np.empty(0))
         self._offsets = np.empty(0, np.int64)
         self._counted = counted
@@ -33,6 +34,19 @@ class Lane:
         self._offsets = np.append(self._offsets, offsets)
         self.fetched, self.waited = fetched, 0.0
 
+    def stub(self) -> "Lane":
+        """An empty lane that goes on where this one ends, for a fetcher to fill."""
+        stub = Lane(self.fetched, self._counted)
+        stub.end, stub.waited, stub.behind = self.end, self.waited, len(self.events)
+        return stub
+
+    def extend(self, stub: "Lane") -> None:
+        """Take over what a fetcher has put in a stub. If it has rewound, no event here is resumed from past that."""
+        self._offsets = np.minimum(self._offsets, stub.offset)
+        if len(stub.events):
+            self.push(stub.events, stub._offsets, stub.fetched)
+        self.fetched, self.end, self.waited, self._counted = stub.fetched, stub.end, stub.waited, stub._counted
+
     def pop(self, count: int) -> Events:
         head, self.events, self._offsets = self.events[:count], self.events[count:], self._offsets[count:]
         return head
@@ -40,7 +54,6 @@ class Lane:
     def rewind(self, offset: int) -> None:
         """The partition's log was cut, or made anew, and other records now follow `offset`."""
         self.fetched = self._counted = offset
-        self._offsets = np.minimum(self._offsets, offset)
 
 
 def merge(lanes: Sequence[Lane], awaited: Sequence[bool]) -> Events:

@@ -1,0 +1,1 @@
+"""Measurements of the engine on Ray. docs/cluster.md holds their results."""

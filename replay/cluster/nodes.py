@@ -1,0 +1,61 @@
+"""A real Ray cluster of two nodes on loopback, and its processes, for tests and measurements. Linux only."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from streamhawkes.cluster.connection import keep_to_loopback, without_api_server
+
+_WATCHFUL = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}  # a dead node is noticed in seconds
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    title: str
+    cpu: float  # seconds
+
+
+@contextmanager
+def two_nodes() -> Iterator[Any]:
+    """Ray's own `Cluster`. Its token and folder are in the environment meanwhile, for drivers to inherit."""
+    with (
+        TemporaryDirectory(prefix="ray-", dir="/tmp") as folder,
+        patch.dict(os.environ, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
+    ):
+        keep_to_loopback()
+        from ray.cluster_utils import Cluster
+
+        cluster = Cluster()
+        try:
+            with without_api_server():
+                add_node(cluster, _system_config=_WATCHFUL)
+            add_node(cluster)
+            yield cluster
+        finally:
+            cluster.shutdown()
+
+
+def add_node(cluster: Any, **options: object) -> Any:
+    return cluster.add_node(num_cpus=1, object_store_memory=1 << 30, include_dashboard=False, **options)
+
+
+def descendants(root: int | None = None) -> list[Process]:
+    """The processes that this one has started, directly or not."""
+    everyone = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has just ended
+            status = (folder / "stat").read_text().rpartition(")")[2].split()
+            title = (folder / "cmdline").read_text(errors="replace").replace("\0", " ").strip()
+            cpu = (int(status[11]) + int(status[12])) / os.sysconf("SC_CLK_TCK")
+            everyone.append(Process(int(folder.name), int(status[1]), title, cpu))
+    found: list[Process] = []
+    parents = {root or os.getpid()}
+    while children := [process for process in everyone if process.parent in parents]:
+        found, parents = found + children, {child.pid for child in children}
+    return found

@@ -1,0 +1,13 @@
+"""The engine on a Ray cluster. Start at `engine.py`; docs/cluster.md says what is exact and what it costs.
+
+This module and `connection.py` load without Ray, so that a refusal need not wait for it.
+"""
+
+from streamhawkes.checkpoint import Tree
+from streamhawkes.errors import InputError
+
+
+def shards_of(state: Tree) -> int:
+    if "shards" not in state:
+        raise InputError("this state was learned by one process; leave out --ray to continue, or name a new --state")
+    return len(state["shards"])

@@ -1,0 +1,97 @@
+"""The workers' tables as one."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamhawkes.cluster.crew import Crew
+from streamhawkes.cluster.workers import Look
+from streamhawkes.compiled import Floats
+from streamhawkes.snapshot import Kind
+from streamhawkes.tables import Contents, Tables
+
+Answer = TypeVar("Answer")
+
+
+class MergedTables:
+    """The crew's last worker keeps the topics, and the others are shards."""
+
+    def __init__(self, crew: Crew, shards: int, look: Look) -> None:
+        self._crew, self._shards, self._look = crew, shards, look
+
+    def contents(self, top: int | None, min_users: float) -> Contents:
+        parts, topics = self._ask_all(lambda tables: tables.contents(top, min_users))
+        tables = {"topics": topics.tables["topics"]}
+        for kind in ("items", "terms"):
+            merged = _oldest_first([part.tables[kind] for part in parts])
+            if top is not None:
+                rising = "forecast" if merged["rising_score"].null_count else "rising_score"
+                merged = merged.take(np.union1d(_highest(merged, rising, top), _highest(merged, "forecast", top)))
+            tables[kind] = merged
+        groups = pa.concat_tables(part.tables["groups"] for part in (*parts, topics))
+        tables["groups"] = groups.sort_by([("kind", "ascending"), ("forecast", "descending")])
+        return parts[0]._replace(tables=tables | {"terms": self._with_topics(tables["terms"])})
+
+    def row(self, kind: Kind, key: str) -> dict[str, Any] | None:
+        if kind == "topics":
+            return self._ask_topics(lambda tables: tables.row(kind, key))
+        row = next(filter(None, self._ask_shards(lambda tables: tables.row(kind, key))), None)
+        return row | {"topic": self._topic_of([key])[0].as_py()} if row and kind == "terms" else row
+
+    def search(self, kind: Kind, text: str, limit: int) -> pa.Table:
+        if kind == "topics":
+            return self._ask_topics(lambda tables: tables.search(kind, text, limit))
+        merged = _oldest_first(self._ask_shards(lambda tables: tables.search(kind, text, limit)))
+        merged = merged.take(_highest(merged, "forecast", limit))
+        return self._with_topics(merged) if kind == "terms" else merged
+
+    @cached_property
+    def _common(self) -> tuple[dict[Kind, Floats], list[str]]:
+        """The blends' weights, averaged since each shard has seen only some outcomes; and the young topics' words."""
+        look = self._look
+        questions = dict.fromkeys(range(self._shards), lambda shard: shard.blends(look.segment))
+        *blends, young = self._crew.ask(questions | {self._shards: lambda own: own.tables(look, {}).young_words()})
+        weights = {}
+        for kind in blends[0]:
+            each, outcomes = zip(*(blend[kind] for blend in blends), strict=True)
+            weights[kind] = np.average(each, 0, (np.array(outcomes) + 1) / (sum(outcomes) + self._shards))
+        return weights, sorted({word for words in young.values() for word in words})
+
+    def _ask_shards(self, question: Callable[[Tables], Answer]) -> list[Answer]:
+        look, (weights, _) = self._look, self._common
+        return self._crew.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(look, weights))))
+
+    def _ask_topics(self, question: Callable[[Tables], Answer]) -> Answer:
+        return self._ask_all(question, of_shards=lambda _: None)[1]
+
+    def _ask_all(
+        self, question: Callable[[Tables], Answer], of_shards: Callable[[Tables], object] | None = None
+    ) -> tuple[list[Answer], Answer]:
+        """The shards' answers and then the topics', which needs the words' scores from them."""
+        look, (_, words), first = self._look, self._common, of_shards or question
+        answers, each = zip(*self._ask_shards(lambda t: (first(t), t.word_scores(words))), strict=True)
+        scores = dict(zip(words, np.sum(each, 0), strict=True))  # a word is 0 in every shard but its own
+        return list(answers), self._crew.ask({self._shards: lambda own: question(own.tables(look, scores))})[0]
+
+    def _topic_of(self, terms: list[str]) -> pa.Array:
+        return self._crew.ask({self._shards: lambda own: own.topic_of(terms)})[0]
+
+    def _with_topics(self, terms: pa.Table) -> pa.Table:
+        if not len(terms):
+            return terms
+        topics = self._topic_of(terms["key"].to_pylist())
+        return terms.set_column(terms.schema.get_field_index("topic"), "topic", topics)
+
+
+def _oldest_first(tables: list[pa.Table]) -> pa.Table:
+    """One process lists keys as they came. Arrow's sorts are stable, so keys of one instant are in shard order."""
+    return pa.concat_tables(tables).sort_by("tracked_since")
+
+
+def _highest(table: pa.Table, column: str, count: int) -> pa.Array:
+    """The places of the `count` highest values; among equals, the first."""
+    return pc.sort_indices(table, [(column, "descending")])[:count]

@@ -1,0 +1,97 @@
+"""A connector's reading, spread over the cluster. This knows neither files nor Kafka."""
+
+import gc
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+import ray
+
+from streamhawkes.cluster.crew import TRIES
+from streamhawkes.cluster.parcels import pack, unpack
+from streamhawkes.errors import InputError
+
+AHEAD = 128  # values that a job may yield before they are taken
+Value = TypeVar("Value")
+Probe = Callable[[], object]  # a node may read only if this gives there what it gives on the driver's
+
+
+class Readers:
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def streams(self, jobs: Iterable[Callable[[], Iterator[Value]]], probe: Probe) -> Iterator[Iterator[Value]]:
+        """What each job yields, job by job, with `count` of them running at once.
+
+        If a reader is killed, Ray runs its job again and drops what it has given before, so a job must repeat itself.
+        """
+        task: Any = ray.remote(max_retries=TRIES, _generator_backpressure_num_objects=AHEAD, **_placement(probe))(_run)
+        started = map(task.remote, jobs)
+        running = deque(islice(started, self.count))
+        try:
+            while running:
+                yield map(_fetch, running[0])
+                running.popleft()
+                running.extend(islice(started, 1))
+        finally:
+            for abandoned in running if ray.is_initialized() else ():
+                ray.cancel(abandoned)
+
+    def helpers(
+        self, make: Callable[[int, int], Callable[[Any], Value]], probe: Probe
+    ) -> list[Callable[[Any], Callable[[], Value]]]:
+        """For each `make(index, count)`, a function that sends it a request, and returns one that awaits the answer.
+
+        If a reader is killed, Ray makes it anew and repeats the request, which must therefore say all that matters.
+        """
+        host = ray.remote(max_restarts=-1, max_task_retries=-1, **_placement(probe))(Reader)
+        return [partial(_request, host.remote(make, index, self.count)) for index in range(self.count)]
+
+
+class Reader:
+    """The actor."""
+
+    def __init__(self, make: Callable[[int, int], Callable[[Any], object]], index: int, count: int) -> None:
+        self._helper, self._collected = make(index, count), time.monotonic()
+        gc.freeze()
+
+    def answer(self, request: bytes) -> bytes:
+        if time.monotonic() > self._collected + 1:  # a client may leave its buffers in cycles, as kafka-python does
+            gc.collect()
+            self._collected = time.monotonic()
+        return pack(self._helper(unpack(request)))
+
+
+def _run(job: Callable[[], Iterator[object]]) -> Iterator[bytes]:
+    for value in job():
+        yield pack(value)
+
+
+def _request(reader: Any, request: object) -> Callable[[], Any]:
+    return partial(_fetch, reader.answer.remote(pack(request)))
+
+
+def _fetch(parcel: "ray.ObjectRef[bytes]") -> Any:
+    try:
+        return unpack(ray.get(parcel))
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause if isinstance(error.cause, InputError) else error from None
+
+
+def _placement(probe: Probe) -> dict[str, Any]:
+    here, nodes = probe(), [node["NodeID"] for node in ray.nodes() if node["Alive"]]
+    task: Any = ray.remote(num_cpus=0)(lambda: _attempt(probe))
+    found = ray.get([task.options(label_selector={"ray.io/node-id": node}).remote() for node in nodes])
+    own = ray.get_runtime_context().get_node_id()
+    fit = ",".join(node for node, there in zip(nodes, found, strict=True) if there == here or node == own)
+    return {"num_cpus": 0, "scheduling_strategy": "SPREAD", "label_selector": {"ray.io/node-id": f"in({fit})"}}
+
+
+def _attempt(probe: Probe) -> object:
+    try:
+        return probe()
+    except (OSError, InputError):
+        return None

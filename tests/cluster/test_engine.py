@@ -1,0 +1,152 @@
+"""Four shards on two nodes, beside one process."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from replay.cluster.nodes import add_node, descendants
+from streamhawkes import Engine, InputError, checkpoint
+from streamhawkes.cluster import crew
+from streamhawkes.cluster.connection import connect
+from streamhawkes.cluster.engine import ClusterEngine
+from streamhawkes.events import Events
+from streamhawkes.segments import MOST_SEGMENTS
+from streamhawkes.simulated import simulate
+from streamhawkes.snapshot import KINDS
+from tests.streams import DAY, START, by_key, cascades, column
+
+EXACT = ["key", "count", "tracked_since", "recent"]
+LEARNED = 24_000
+
+
+@pytest.fixture(scope="module")
+def events():
+    """Items, texts, users, weights and segments, with repeats, late events and more segments than there is room for."""
+    rng, plain = np.random.default_rng(0), Events.concat(list(simulate(START, START + 2 * DAY, 30_000)))
+    count = len(plain)
+    segment = np.where(rng.random(count) < 0.005, rng.integers(100, size=count).astype(str), plain.segment.to_pylist())
+    return replace(
+        plain,
+        time=plain.time - 600 * (rng.random(count) < 0.01),
+        segment=pa.array(segment),
+        id=pa.array(rng.integers(10 * count, size=count).astype(str)),
+        weight=rng.choice([1, 1, 1, 3], count),
+    )
+
+
+@pytest.fixture(scope="module")
+def connected(nodes):
+    with connect(nodes.address):
+        yield
+
+
+@pytest.fixture(scope="module")
+def pair(connected, events):
+    engines = Engine(), ClusterEngine(4)
+    assert engines[1].snapshot(top=5) == engines[0].snapshot(top=5)
+    for engine in engines:
+        engine.learn_many(replace(events[:3], skipped=2, rejected=1))
+        assert engine.snapshot().events == 3  # while some shards have no key yet
+        engine.learn_many(events[3:20_000])
+    one, many = (engine.learn_transform_many(events[20_000:LEARNED]) for engine in engines)
+    assert one == many and one["topic"].null_count < len(one)
+    return engines
+
+
+def exact(snapshot, kind):
+    return by_key(getattr(snapshot, kind).select(EXACT + {"items": ["title"], "terms": ["topic"]}.get(kind, ["words"])))
+
+
+@pytest.mark.parametrize("segment", [None, "ja", "absent"])
+def test_counts_and_topics_equal_one_processs(pair, segment):
+    one, many = (engine.snapshot(segment=segment) for engine in pair)
+    assert many.header() == one.header()
+    for kind in KINDS:
+        assert exact(many, kind) == exact(one, kind)
+    assert column(many.topics, "forecast").tolist() == column(one.topics, "forecast").tolist()
+
+
+def test_forecasts_are_close_to_one_processs(pair):
+    one, many = (column(engine.snapshot().items.sort_by("key"), "forecast") for engine in pair)
+    assert np.corrcoef(one, many)[0, 1] > 0.95 and 0.5 < many.sum() / one.sum() < 2
+
+
+def test_what_is_global_is_counted_once(pair):
+    names = ("events", "skipped", "rejected", "late", "unsegmented")
+    one, many = ([engine.health()[name] for name in names] for engine in pair)
+    assert many == one and all(one)
+    assert pair[1].segments == pair[0].segments and len(pair[1].segments) == MOST_SEGMENTS
+    assert pair[1].latest == pair[0].latest
+
+
+def test_top_is_taken_after_the_merge_and_its_filters(pair):
+    whole = pair[1].snapshot()
+    hidden = [whole.ranked(kind, "forecast", 1)["key"][0].as_py() for kind in ("items", "terms")]
+    few = pair[1].snapshot(top=3, min_users=2, exclude=hidden)
+    for kind in ("items", "terms"):
+        rows = [row for row in getattr(whole, kind).to_pylist() if row["users"] >= 2 and row["key"] not in hidden]
+        firsts = [sorted(rows, key=lambda row: -row[by])[:3] for by in ("rising_score", "forecast")]
+        assert set(by_key(getattr(few, kind))) == {row["key"] for first in firsts for row in first}
+        assert getattr(few, kind).schema == getattr(pair[0].snapshot(top=3), kind).schema
+
+
+def test_a_young_topic_rises_no_higher_than_its_words(pair):
+    snapshot = pair[1].snapshot()
+    scores = {key: row["rising_score"] for key, row in by_key(snapshot.terms).items()}
+    young = [row for row in snapshot.topics.to_pylist() if (snapshot.at - row["tracked_since"]).days < 1]
+    margins = [max([0, *(scores[word] for word in row["words"][:5])]) - row["rising_score"] for row in young]
+    assert min(margins) == 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
+    rows = by_key(getattr(pair[1].snapshot(top=1000), kind))
+    key = max(rows, key=lambda key: rows[key]["forecast"])
+    found = pair[1].lookup(kind, key)
+    assert all(found[name] == pytest.approx(rows[key][name]) for name in ("count", "forecast", "rising_score"))
+    assert found.get("topic") == rows[key].get("topic") and pair[1].lookup(kind, "999999") is None
+    assert pair[1].search(kind, "", 3)["key"].to_pylist() == sorted(rows, key=lambda key: -rows[key]["forecast"])[:3]
+
+
+def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill, tmp_path, monkeypatch):
+    """The twin begins from a saved state, gets other batches, and loses a shard, the topics and then a whole node."""
+    checkpoint.write(tmp_path / "state", pair[1].state())
+    pair[1].learn_many(events[LEARNED:])
+    pair[0].learn_many(events[LEARNED:])
+    expected = pair[1].snapshot(top=1000)
+    others = [each.pid for each in descendants() if each.title.startswith(("ray::Shard", "ray::TopicKeeper"))]
+
+    monkeypatch.setattr(crew, "KEPT_BATCHES", 3)
+    spare = add_node(nodes)
+    twin = ClusterEngine.from_state(checkpoint.read(tmp_path / "state"))
+    mishaps = {
+        2: lambda: (kill("ray::Shard", others), kill("ray::TopicKeeper", others)),
+        5: lambda: nodes.remove_node(spare, allow_graceful=False),
+    }
+    for step, rows in enumerate(np.array_split(np.arange(LEARNED, len(events)), 8)):
+        twin.learn_many(events.take(rows))
+        if step in mishaps:
+            mishaps[step]()
+        twin.health()
+        assert len(twin._crew._kept) <= 3
+    assert twin.snapshot(top=1000) == expected
+
+
+def test_groups_have_ids_of_their_own_and_max_keys_holds_over_all_shards(connected):
+    engine = ClusterEngine(2, horizon=60, max_keys=101)
+    engine.learn_many(cascades(np.random.default_rng(1), 9000, 1e6, items=60, groups=2, branching=0.7, delay=10.0))
+    snapshot = engine.snapshot()
+    groups, items = by_key(snapshot.groups), by_key(snapshot.items)
+    assert len(groups) == len(snapshot.groups) >= 4
+    for key, group in groups.items():
+        assert {items[member]["group"] for member in group["members"]} == {key} == {group["excites"][0]["group"]}
+    engine.learn_many({"time": START + 1e6 + np.arange(500), "item": np.arange(500).astype(str)})
+    kept = len(engine.snapshot().items)
+    assert 70 < kept <= 101 and engine.health()["evicted"] == 560 - kept
+
+    with pytest.raises(InputError, match="--ray and --shards 2"):
+        Engine.from_state(engine.state())
+    with pytest.raises(InputError, match="leave out --ray"):
+        ClusterEngine.from_state(Engine().state())
