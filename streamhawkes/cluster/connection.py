@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
+from typing import Any
 from unittest.mock import patch
 
 from streamhawkes.errors import InputError
+
+log = logging.getLogger(__name__)
 
 LOCAL = "local"
 _ADDRESS = re.compile(r"(?:([\w.-]+)|\[([0-9a-fA-F:]+)\]):(\d{1,5})", re.ASCII)
@@ -51,6 +54,7 @@ def connect(address: str) -> Iterator[None]:
         from ray._private import auto_init_hook
 
         auto_init_hook.enable_auto_connect = False  # a thread that outlives the connection must not start a cluster
+        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _log_notice))
         stack.callback(ray.shutdown, wait_for_processes=True)
         try:
             yield
@@ -91,6 +95,12 @@ def _join(address: str) -> None:
             f"--ray {address}: cannot join ({_last_line(error.__cause__ or error)}). It must be a Ray head's own port, "
             f"with Ray {ray.__version__}, and this machine must be one of its nodes"
         ) from error
+
+
+def _log_notice(notice: dict[str, Any], **_: object) -> None:
+    """Ray prints its news, such as a worker's death, to stdout, where it would land among the results."""
+    for message in notice["lines"]:
+        log.warning("Ray: %s", re.split(r"\n|\. ", message.strip())[0])
 
 
 def _last_line(error: BaseException) -> str:

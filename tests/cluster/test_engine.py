@@ -131,7 +131,7 @@ def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill
             mishaps[step]()
         twin.health()
         assert len(twin._crew._kept) <= 3
-    assert twin.snapshot(top=1000) == expected
+    assert twin.snapshot(top=1000).to_dict() == expected.to_dict()
 
 
 def test_groups_have_ids_of_their_own_and_max_keys_holds_over_all_shards(connected):
