@@ -28,8 +28,8 @@ class Readers:
 
         If a reader is killed, Ray runs its job again and drops what it has given before, so a job must repeat itself.
         """
-        options = _placement(probe) | {"max_retries": TRIES, "_generator_backpressure_num_objects": AHEAD}
-        task: Any = ray.remote(**options)(_run)
+        options: dict[str, Any] = {"max_retries": TRIES, "_generator_backpressure_num_objects": AHEAD}
+        task: Any = ray.remote(**options, **_placement(probe))(_run)
         started = map(task.remote, jobs)
         running = deque(islice(started, self.count))
         try:
