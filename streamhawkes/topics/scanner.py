@@ -5,12 +5,13 @@ Normalising has left only letters, digits and marks outside ASCII, so no byte ne
 """
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamhawkes.compiled import Hashes, Ints, inline, kernel
-from streamhawkes.hashing import bucket_of, hash_bytes
+from streamhawkes.hashing import hash_bytes
 from streamhawkes.topics.settings import LONGEST_TERM, MOST_TERMS
-from streamhawkes.topics.stop_words import BANNED, StopWords, unwanted_flags
+from streamhawkes.topics.stop_words import BANNED, StopWords, flags_of, unwanted_flags
 
 Bytes = NDArray[np.uint8]
 
@@ -23,12 +24,24 @@ KIND[list(b"0123456789_")] = DIGIT
 KIND[[*b"abcdefghijklmnopqrstuvwxyz", *range(0x80, OPEN)]] = LETTER
 
 
+def bytes_of(texts: pa.Array) -> tuple[Bytes, Ints]:
+    """The bytes of an array of large strings, and where each string starts in them."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset) if len(texts) else np.zeros(1, np.int64)
+    content = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    content.flags.writeable = False  # one signature, so one compilation
+    return content, bounds - bounds[0]
+
+
+def strings_of(data: Bytes, bounds: NDArray[np.integer], kind: pa.DataType) -> pa.Array:
+    return pa.Array.from_buffers(kind, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+
+
 @kernel
 def scan(
     data: Bytes, bounds: Ints, stops: StopWords, offsets: Ints, hashes: Hashes, ends: NDArray[np.int32], out: Bytes
 ) -> None:
     """Fill `offsets` and `hashes` as in `Terms`, and `ends` and `out` as an Arrow array of the terms' strings."""
-    keys, buckets, stop_flags = stops
     spans, flags = np.empty((MOST_WORDS, 2), np.int64), np.empty(MOST_WORDS, np.int64)
     words, terms, size = np.empty(MOST_WORDS, np.uint64), 0, 0
     for row in range(len(bounds) - 1):
@@ -38,8 +51,7 @@ def scan(
             start, stop, position = _next_word(data, position, bounds[row], end)
             if 0 < stop - start <= LONGEST_TERM:
                 spans[count, 0], spans[count, 1], words[count] = start, stop, hash_bytes(data, start, stop)
-                listed = buckets[bucket_of(keys, buckets, words[count])]
-                flags[count] = stop_flags[listed] & (BANNED if verbatim else -1) if listed >= 0 else 0
+                flags[count] = flags_of(stops, words[count]) & (BANNED if verbatim else -1)
                 count += 1
         unwanted, first = unwanted_flags(flags, count), terms
         for word in range(count):

@@ -16,7 +16,7 @@ import pyarrow as pa
 import stopwordsiso
 
 from streamhawkes.compiled import Hashes, Ints, inline
-from streamhawkes.hashing import hash_strings
+from streamhawkes.hashing import bucket_of, hash_strings
 from streamhawkes.index import Index, build_index
 
 # The bits of a word's flags. Each language but English has one of the first `LANGUAGES`.
@@ -43,6 +43,7 @@ door dort dos dove eg em end er era es est eu fare fora forem fosse ge ha hade h
 hun hur io ist jo ken kim kun lo man mange med men mi mig min mine mit mitt mod mon mot ned nun ons op os oss par pas
 pek per pour sa sea seas sein sen ser ses sig sin sine sob son sono soy sta ste sue sur sus ta tanto till tot ton um
 un upp us ut van var vi vil vs want war waren wen wil ya yo zal"""
+LIGHT_JAPANESE = "する ある いる なる できる ない いう 言う 思う やる 行う いい よい"
 
 
 class StopWords(NamedTuple):
@@ -53,10 +54,20 @@ class StopWords(NamedTuple):
 
 def stop_words(own: Iterable[str]) -> StopWords:
     """The built-in lists, and the user's own words, already normalised."""
-    flags = _built_in() | dict.fromkeys(own, BANNED)
+    return _indexed(_built_in() | dict.fromkeys(own, BANNED))
+
+
+@cache
+def japanese_stop_words() -> StopWords:
+    """These apply to what MeCab has read, and to nothing else."""
+    single_kana = map(chr, range(0x3041, 0x3100))
+    return _indexed(dict.fromkeys([*stopwordsiso.stopwords("ja"), *LIGHT_JAPANESE.split(), *single_kana], NOISE))
+
+
+def _indexed(flags: dict[str, int]) -> StopWords:
     hashes = hash_strings(pa.array(list(flags), pa.string()))
-    index = build_index(np.resize(hashes, 8 * len(hashes)), len(hashes))  # sparse: most words miss at the first look
-    return StopWords(hashes, index, np.array(list(flags.values()), np.int64))
+    buckets = build_index(np.resize(hashes, 8 * len(hashes)), len(hashes))  # sparse, so most words miss at one look
+    return StopWords(hashes, buckets, np.array(list(flags.values()), np.int64))
 
 
 @cache
@@ -74,6 +85,12 @@ def _built_in() -> dict[str, int]:
         for word in words:
             flags[word] |= flag
     return dict(flags)
+
+
+@inline
+def flags_of(stops: StopWords, word: np.uint64) -> int:
+    listed = stops.buckets[bucket_of(stops.hashes, stops.buckets, word)]
+    return int(stops.flags[listed]) if listed >= 0 else 0
 
 
 @inline

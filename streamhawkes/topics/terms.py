@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 
 from streamhawkes.compiled import Hashes, Ints
 from streamhawkes.errors import InputError
-from streamhawkes.topics.scanner import MOST_WORDS, Bytes, scan
+from streamhawkes.topics.japanese import pick_terms
+from streamhawkes.topics.scanner import MOST_WORDS, bytes_of, scan, strings_of
 from streamhawkes.topics.settings import MOST_TERMS, TopicSettings
 from streamhawkes.topics.stop_words import stop_words
 from streamhawkes.topics.unspaced import UNSPACED, add_spaces, verbatim
 
 LONGEST_TEXT = 2000  # characters; the rest is not read
+REWRITTEN = 256  # texts at a time: MeCab's analysis of one is twenty times as long as it
 _SPACED_LETTER = re.compile(f"[^\\W{UNSPACED}]")
 
 
@@ -48,23 +50,22 @@ class Tokenizer:
     def __call__(self, texts: pa.Array) -> Terms:
         texts = texts.cast(pa.large_string())
         texts = texts.fill_null("") if texts.null_count else texts
-        data, bounds = _buffers(self._prepare(texts))
+        data, bounds = bytes_of(self._prepare(texts))
         room = min(len(data) // 2, MOST_TERMS * len(texts))  # a term takes two bytes or more
         offsets, hashes = np.zeros(len(bounds), np.int64), np.empty(room, np.uint64)
         ends, letters = np.empty(room + 1, np.int32), np.empty(len(data), np.uint8)
         ends[0] = 0
         scan(data, bounds, self._stop_words, offsets, hashes, ends, letters)
         count = int(offsets[-1])
-        buffers = [None, pa.py_buffer(ends[: count + 1]), pa.py_buffer(letters[: ends[count]])]
-        return Terms(offsets, hashes[:count], pa.Array.from_buffers(pa.string(), count, buffers))
+        return Terms(offsets, hashes[:count], strings_of(letters[: ends[count]], ends[: count + 1], pa.string()))
 
     def _prepare(self, texts: pa.Array) -> pa.Array:
         """What the scanner reads."""
         if self._custom:
             return _rewrite(texts, self._mark_custom)
-        data, bounds = _buffers(texts)
+        data, bounds = bytes_of(texts)
         # Arrow's `ascii_lower` garbles an array whose first string is not at the start of its buffer.
-        texts = pa.Array.from_buffers(pa.large_string(), len(texts), [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+        texts = strings_of(data, bounds, pa.large_string())
         if np.diff(bounds).max(initial=0) > LONGEST_TEXT:
             texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT)
         plain = data.max(initial=0) < 0x80
@@ -126,14 +127,10 @@ def _replace_where(texts: pa.Array, chosen: pa.Array, change: Callable[[pa.Array
 
 
 def _rewrite(texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
-    changed = map(change, texts.cast(pa.large_string()).to_pylist())
-    return pa.array([text.encode(errors="surrogateescape") for text in changed], pa.large_binary())
-
-
-def _buffers(texts: pa.Array) -> tuple[Bytes, Ints]:
-    """The bytes of an array of large strings, and where each string starts in them."""
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset) if len(texts) else np.zeros(1, np.int64)
-    content = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
-    content.flags.writeable = False  # one signature, so one compilation
-    return content, bounds - bounds[0]
+    """What `change` makes of each text, worked out once for each distinct one."""
+    encoded = texts.cast(pa.large_string()).dictionary_encode()
+    distinct, parts = encoded.dictionary.to_pylist(), [pa.array([], pa.large_binary())]
+    for start in range(0, len(distinct), REWRITTEN):
+        changed = [change(text).encode(errors="surrogateescape") for text in distinct[start : start + REWRITTEN]]
+        parts.append(pick_terms(pa.array(changed, pa.large_binary())))
+    return pa.concat_arrays(parts).take(encoded.indices)
