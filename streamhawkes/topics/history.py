@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 from streamhawkes.compiled import inline
 from streamhawkes.topics.delays import delay_bin, delay_bins
 from streamhawkes.topics.lanes import blocks, greatest, indices, larger, spread, total, where
-from streamhawkes.topics.state import HISTORY, Scratch, State
+from streamhawkes.topics.state import BRANCHING_PRIOR, HISTORY, Scratch, State
 
 TASTE_STEP = 0.002
 RATE_PRIOR = 2.0  # texts: μ_m is shrunk toward the rate of all users by this many
-BRANCHING_PRIOR = 20.0  # and β_k toward that of all topics
 BRANCHING_MEMORY = 10_000.0  # texts
 RATE_MEMORY = 50_000.0
 HOUR = 3600.0

@@ -10,13 +10,21 @@ from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Floats, Hashes, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.topics import delays
-from streamhawkes.topics.history import BRANCHING_PRIOR
 from streamhawkes.topics.lanes import aligned_zeros
 from streamhawkes.topics.naming import telling_words
 from streamhawkes.topics.rows import Table
 from streamhawkes.topics.settings import TopicSettings
-from streamhawkes.topics.state import CLOCK, NO_ID, USER, WORD, State, empty_round, empty_scratch, empty_slots
-from streamhawkes.topics.step import learn_texts
+from streamhawkes.topics.state import (
+    BRANCHING_PRIOR,
+    CLOCK,
+    NO_ID,
+    USER,
+    WORD,
+    State,
+    empty_round,
+    empty_scratch,
+    empty_slots,
+)
 from streamhawkes.topics.terms import Terms
 
 MOST_TOPICS = 1000
@@ -150,6 +158,8 @@ class TopicModel:
         return rows if len(claimed) == len(signed) else rows[: signed[len(claimed)]]
 
     def _learn_block(self, time: Floats, offsets: Ints, words: Ints, users: Ints, weight: Ints, topics: Ints) -> None:
+        from streamhawkes.topics.step import learn_texts  # here, so that a stream without text is spared it
+
         done, tables = 0, (self._words["records"], self._words["counts"], self._users["records"])
         state = State(
             self._clock, self._slots, self._round, self._kinship, self._density, self._delays, self._horizons, *tables

@@ -4,12 +4,15 @@ Normalising has left only letters, digits and marks outside ASCII, so no byte ne
 `OPEN` and `CLOSE`, two bytes that UTF-8 never uses, is one term as it is.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from streamhawkes.compiled import Hashes, Ints, inline, kernel
+from streamhawkes.compiled import Hashes, Ints, inline, lean_kernel
 from streamhawkes.hashing import hash_bytes
+from streamhawkes.topics.lanes import WIDTH, blocks
 from streamhawkes.topics.settings import LONGEST_TERM, MOST_TERMS
 from streamhawkes.topics.stop_words import BANNED, StopWords, flags_of, unwanted_flags
 
@@ -22,6 +25,43 @@ DIGIT, LETTER = 1, 2
 KIND = np.zeros(256, np.uint8)
 KIND[list(b"0123456789_")] = DIGIT
 KIND[[*b"abcdefghijklmnopqrstuvwxyz", *range(0x80, OPEN)]] = LETTER
+_PLACES = 2048
+
+
+class Words(NamedTuple):
+    """Room for the words of one text, stop words and repeats included."""
+
+    starts: Ints
+    lengths: Ints
+    flags: Ints
+    hashes: Hashes
+    latest: Ints  # (_PLACES) by a hash's last bits, how many terms there were once the latest such was added
+
+
+class Found(NamedTuple):
+    offsets: Ints  # as in `Terms`
+    hashes: Hashes
+    ends: NDArray[np.int32]  # with `letters`, an Arrow array of the terms' strings
+    letters: Bytes
+
+
+def find_terms(texts: pa.Array, stops: StopWords) -> tuple[Ints, Hashes, pa.Array]:
+    """The fields of `Terms`, for an array of large strings."""
+    data, bounds = bytes_of(texts)
+    most = min(len(data) // 2, MOST_TERMS * len(texts))  # a term takes two bytes or more
+    padded = _room(len(data) + WIDTH, np.uint8)
+    padded[: len(data)] = data
+    offsets, hashes, ends = _room(len(bounds), np.int64), _room(most, np.uint64), _room(most + 1, np.int32)
+    letters, offsets[0], ends[0] = _room(len(padded), np.uint8), 0, 0
+    words = Words._make([*np.empty((3, MOST_WORDS), np.int64), np.empty(MOST_WORDS, np.uint64), np.zeros(_PLACES, int)])
+    _scan(padded, bounds, stops, words, Found(offsets, hashes, ends, letters))
+    count = offsets[-1]
+    return offsets, hashes[:count], strings_of(letters[: ends[count]], ends[: count + 1], pa.string())
+
+
+def _room(count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """As `np.empty`, but Arrow's pool keeps its pages from batch to batch. Fresh ones cost as much as the scan."""
+    return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
 
 
 def bytes_of(texts: pa.Array) -> tuple[Bytes, Ints]:
@@ -37,34 +77,57 @@ def strings_of(data: Bytes, bounds: NDArray[np.integer], kind: pa.DataType) -> p
     return pa.Array.from_buffers(kind, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
 
 
-@kernel
-def scan(
-    data: Bytes, bounds: Ints, stops: StopWords, offsets: Ints, hashes: Hashes, ends: NDArray[np.int32], out: Bytes
-) -> None:
-    """Fill `offsets` and `hashes` as in `Terms`, and `ends` and `out` as an Arrow array of the terms' strings."""
-    spans, flags = np.empty((MOST_WORDS, 2), np.int64), np.empty(MOST_WORDS, np.int64)
-    words, terms, size = np.empty(MOST_WORDS, np.uint64), 0, 0
+@lean_kernel
+def _scan(data: Bytes, bounds: Ints, stops: StopWords, words: Words, found: Found) -> None:
+    """Fill `found` with the terms of each text. `data` and `found.letters` need eight bytes to spare at their ends."""
+    terms, size = 0, 0
     for row in range(len(bounds) - 1):
-        position, end, count = bounds[row], bounds[row + 1], 0
-        while position < end and count < MOST_WORDS:
-            verbatim = data[position] == OPEN
-            start, stop, position = _next_word(data, position, bounds[row], end)
-            if 0 < stop - start <= LONGEST_TERM:
-                spans[count, 0], spans[count, 1], words[count] = start, stop, hash_bytes(data, start, stop)
-                flags[count] = flags_of(stops, words[count]) & (BANNED if verbatim else -1)
-                count += 1
-        unwanted, first = unwanted_flags(flags, count), terms
-        for word in range(count):
-            wanted = not flags[word] & unwanted and terms - first < MOST_TERMS
-            for earlier in range(first, terms):
-                wanted &= hashes[np.uint64(earlier)] != words[word]
-            if wanted:
-                for source in range(spans[word, 0], spans[word, 1]):
-                    out[np.uint64(size)] = data[np.uint64(source)]
-                    size += 1
-                hashes[terms], ends[terms + 1] = words[word], size
-                terms += 1
-        offsets[row + 1] = terms
+        count, listed = _read_words(data, bounds[row], bounds[row + 1], stops, words)
+        unwanted, first = unwanted_flags(words.flags, count) if listed else 0, terms
+        for word in range(np.uint64(count)):
+            if words.flags[word] & unwanted or _is_repeat(words, found.hashes, first, terms, words.hashes[word]):
+                continue
+            source, target = data[words.starts[word] :], found.letters[size:]
+            for block in blocks(words.lengths[word]):
+                target[block] = source[block]
+            size += words.lengths[word]
+            found.hashes[np.uint64(terms)], found.ends[np.uint64(terms + 1)] = words.hashes[word], size
+            terms += 1
+            if terms - first == MOST_TERMS:
+                break
+        found.offsets[row + 1] = terms
+
+
+@inline
+def _read_words(data: Bytes, begin: int, end: int, stops: StopWords, words: Words) -> tuple[int, int]:
+    """Fill `words` from one text. Returns how many it has, and all their flags."""
+    position, count, listed = begin, 0, 0
+    while position < end and count < MOST_WORDS:
+        verbatim = data[np.uint64(position)] == OPEN
+        start, stop, position = _next_word(data, position, begin, end)
+        if 0 < stop - start <= LONGEST_TERM:
+            key, word = hash_bytes(data, start, stop), np.uint64(count)
+            flags = flags_of(stops, key) & (BANNED if verbatim else -1)
+            words.starts[word], words.lengths[word], words.hashes[word], words.flags[word] = (
+                start,
+                stop - start,
+                key,
+                flags,
+            )
+            count, listed = count + 1, listed | flags
+    return count, listed
+
+
+@inline
+def _is_repeat(words: Words, hashes: Hashes, first: int, terms: int, key: np.uint64) -> bool:
+    """Whether `key` is among `hashes[first:terms]`. If not, it is about to be added."""
+    place = key % np.uint64(_PLACES)
+    if words.latest[place] > first:
+        for earlier in range(words.latest[place] - 1, first - 1, -1):
+            if hashes[earlier] == key:
+                return True
+    words.latest[place] = terms + 1
+    return False
 
 
 @inline

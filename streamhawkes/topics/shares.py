@@ -8,7 +8,7 @@ from streamhawkes.topics.state import NO_ID, Scratch, State
 LEAST_HOPE, MOST_HOPE = 0.2, 4.0  # in even shares
 HOPE_STEP = 0.03
 FLOOR = 0.0005  # the least share of any slot, in even shares
-RECENT_MEMORY = 70.0  # texts
+RECENT_MEMORY = 55.0  # texts
 LASTING_MEMORY = 50.0  # texts for each topic
 TRUST_MEMORY = 30.0
 MATURE = 100.0  # texts; a younger topic's recent share is high by birth, not by fashion

@@ -10,9 +10,9 @@ from streamhawkes.topics.state import State
 from streamhawkes.topics.words import set_mass
 
 LOYAL = 2  # the lead in the vote from which a word belongs to its topic
-LEAN_STEP = 0.15
-ACCORD_MEMORY = 60.0  # texts
-DIVIDED = 0.62  # agreement beyond chance (Cohen's κ) from which a topic is split
+LEAN_STEP = 0.12
+ACCORD_MEMORY = 70.0  # texts
+DIVIDED = 0.65  # agreement beyond chance (Cohen's κ) from which a topic is split
 SHARP = 1.5  # a word goes wholly to one side from a leaning of a third
 KEPT = 0.7  # of its counts: the rare words' sides are guesses
 

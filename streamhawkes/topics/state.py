@@ -15,6 +15,7 @@ from streamhawkes.topics.lanes import WIDTH, aligned_zeros
 HISTORY = 16  # a user's latest texts: those that can beget another
 SPARE_SLOTS = 8  # at least this many candidates can be on trial beside the topics
 NO_ID = -1
+BRANCHING_PRIOR = 20.0  # texts: β_k is shrunk toward that of all topics by this many
 
 CLOCK = np.dtype(
     [

@@ -66,7 +66,7 @@ def japanese_stop_words() -> StopWords:
 
 def _indexed(flags: dict[str, int]) -> StopWords:
     hashes = hash_strings(pa.array(list(flags), pa.string()))
-    buckets = build_index(np.resize(hashes, 8 * len(hashes)), len(hashes))  # sparse, so most words miss at one look
+    buckets = build_index(np.resize(hashes, 4 * len(hashes)), len(hashes))  # sparse, so most words miss at one look
     return StopWords(hashes, buckets, np.array(list(flags.values()), np.int64))
 
 

@@ -1,16 +1,19 @@
 import re
 import subprocess
 import sys
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 import pytest
+import stopwordsiso
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamhawkes.errors import InputError
 from streamhawkes.hashing import hash_strings
-from streamhawkes.topics import Tokenizer, TopicSettings
+from streamhawkes.topics import Tokenizer, TopicSettings, japanese
+from streamhawkes.topics.stop_words import LIGHT_JAPANESE
 
 PLAIN = Tokenizer(TopicSettings())
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -129,6 +132,41 @@ def test_terms_do_not_depend_on_the_batch(texts):
     assert terms_of(texts) == alone
     assert terms_of(pa.array(["Cut off", *texts, "東京"], pa.string())[1:])[:-1] == alone
     assert terms_of(pa.array(["Cut off", *texts, "Too"], pa.string())[1:-1]) == alone
+
+
+def test_an_engine_without_text_loads_no_stop_lists_and_no_topic_kernels():
+    script = """
+import sys, streamhawkes
+streamhawkes.Engine().snapshot()
+print(*{"stopwordsiso", "streamhawkes.topics.step", "streamhawkes.topics.scanner"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def slow_japanese(run):
+    morphemes, words = [(node.surface, node.feature) for node in japanese._tagger()(run)], []
+    dependent = {"非自立", "代名詞", "副詞可能"}
+    for noun, group in groupby(
+        morphemes, lambda m: (m[1][0] == "名詞" and m[1][1] not in dependent) or m[1][:2] == ("接頭詞", "名詞接続")
+    ):
+        surfaces, tags = zip(*group, strict=True)
+        if not noun:
+            words += [each[6] for each in tags if each[0] in ("動詞", "形容詞") and each[1] == "自立"]
+        elif len("".join(surfaces)) > 12:
+            words += surfaces
+        elif len(tags) > 1 or (tags[0][0] == "名詞" and tags[0][1] not in ("接尾", "数")):
+            words.append("".join(surfaces))
+    stop_words = stopwordsiso.stopwords("ja") | set(LIGHT_JAPANESE.split())
+    return list(dict.fromkeys(word for word in words if word not in stop_words and not re.fullmatch("[ぁ-ヿ]", word)))
+
+
+MORPHEMES = "東京 大学 第 三 お さん これ こと 今日 を の 行った 楽しかった する インターナショナル ゑ 𠀀 ー"
+
+
+@quick
+@given(st.lists(st.sampled_from(MORPHEMES.split()), max_size=20).map(lambda parts: "".join(parts) + "の"))
+def test_japanese_equals_its_slow_twin(run):
+    assert terms_of([run, f"one {run} two"]) == [slow_japanese(run), ["one", *slow_japanese(run), "two"]]
 
 
 def test_mecab_is_loaded_only_for_japanese():

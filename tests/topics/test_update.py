@@ -1,11 +1,12 @@
 """One step of the online model against the same step written out on dense, unscaled arrays."""
 
+import numba
 import numpy as np
 import pytest
 
 from replay.lda_queries import draw_queries
 from streamhawkes.hashing import hash_strings
-from streamhawkes.topics import births, delays, history, shares, step, words
+from streamhawkes.topics import births, delays, history, lanes, shares, step, words
 from tests.topics.streams import TOKENIZER, learn, new_model
 
 UNCHANGED = [("slots", "born"), ("words", "keys"), ("users", "keys")]
@@ -110,11 +111,18 @@ def test_a_step_equals_its_slow_twin(first, topics, in_rounds):
     assert (max(lengths) > 1) == in_rounds
 
 
+@numba.njit
+def bins_of(spans, singly, in_lanes):
+    for block in lanes.blocks(len(spans)):
+        in_lanes[block] = delays.delay_bins(spans[block])
+    for index, span in enumerate(spans):
+        singly[index] = delays.delay_bin(span)
+
+
 def test_a_delay_falls_in_its_bin():
-    for delay in [0.0, *np.geomspace(1e-3, 4e9, 300)]:
-        found = delays.delay_bin(delay)
-        assert delays.EDGES[found] <= delay < delays.EDGES[found + 1]
-    assert delays.delay_bin(1e30) == delays.BINS - 1
+    spans, found = np.array([0.0, *np.geomspace(1e-3, 4e9, 302), 1e30]), np.zeros((2, 304), np.int64)
+    bins_of(spans, *found)
+    assert (found == np.minimum(np.searchsorted(delays.EDGES, spans, "right") - 1, delays.BINS - 1)).all()
 
 
 @pytest.mark.parametrize("shape", [{"cutoff": 58.0, "exponent": 0.64}, {"decay": 0.01}])
