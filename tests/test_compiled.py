@@ -26,7 +26,7 @@ def package(tmp_path):
     for name in ("__init__", "compiled", "fingerprint"):
         shutil.copy(Path(streamhawkes.__file__).with_name(f"{name}.py"), copy)
     (copy / "caller.py").write_text(CALLER)
-    (copy / "middle.py").write_text("from streamhawkes.far import STEP")
+    (copy / "middle.py").write_text("from streamhawkes import (\n    far,\n)\nSTEP = far.STEP")
     (copy / "far.py").write_text("STEP = 1")
     return copy
 
