@@ -12,15 +12,15 @@ from streamhawkes.topics import kinship, splits
 from streamhawkes.topics.state import NO_ID, SPARE_SLOTS, Scratch, State
 from streamhawkes.topics.words import set_mass
 
-TRIAL = 60.0  # ticks that a candidate lasts without evidence, where there are no slots to spare
+TRIAL = 70.0  # ticks that a candidate lasts without evidence, where there are no slots to spare
 FEWEST_TEXTS = 5.0
 FIRST_CANDIDATES, CANDIDATES_A_TOPIC = 3, 6
-CONVINCING = 11.0  # nats of evidence
+CONVINCING = 13.0  # nats of evidence
 MOST_FROM_ONE_TEXT = 7.0
 MOST_EVIDENCE = 100.0  # so that a candidate that never gets an id yields its slot in the end
-DISTINCT = 1.5  # nats of proof
+DISTINCT = 1.1  # nats of proof
 TENURE = 2.0  # times a topic's share that a candidate needs to take its place, so that equals do not swap
-RENT = 0.35  # the part that a candidate pays of what its share costs other texts: its words are still being learned
+RENT = 0.28  # the part that a candidate pays of what its share costs other texts: its words are still being learned
 
 
 @inline

@@ -8,7 +8,7 @@ from streamhawkes.topics.words import set_mass
 KINSHIP_MEMORY = 150.0  # sampled texts
 FEWEST_SAMPLES = 20.0
 TELLING = 1.3  # a word tells of a topic if it is this many times commoner there than in the corpus
-SAME_SUBJECT = 0.42  # the kinship, as a part of a slot's with itself, from which it joins a topic
+SAME_SUBJECT = 0.48  # the kinship, as a part of a slot's with itself, from which it joins a topic
 SAME_STORY = 0.28  # enough for a candidate and a busy topic: a turn in a running story
 BUSY = 0.5  # the topic's recent share, as a part of the candidate's
 LENIENCE = 0.6  # the part of either bar that is waived for a new topic, which knows few of its subject's words yet

@@ -5,7 +5,7 @@ from streamhawkes.topics.births import most_candidates, trial_length
 from streamhawkes.topics.lanes import blocks, spread, total, where
 from streamhawkes.topics.state import NO_ID, Scratch, State
 
-LEAST_HOPE, MOST_HOPE = 0.2, 4.0  # in even shares
+LEAST_HOPE, MOST_HOPE = 0.2, 1.5  # in even shares
 HOPE_STEP = 0.03
 FLOOR = 0.0005  # the least share of any slot, in even shares
 RECENT_MEMORY = 55.0  # texts

@@ -10,9 +10,10 @@ from streamhawkes.topics.state import State
 from streamhawkes.topics.words import set_mass
 
 LOYAL = 2  # the lead in the vote from which a word belongs to its topic
-LEAN_STEP = 0.12
+LEAN_STEP = 0.14
 ACCORD_MEMORY = 70.0  # texts
-DIVIDED = 0.65  # agreement beyond chance (Cohen's κ) from which a topic is split
+DIVIDED = 0.5  # agreement beyond chance (Cohen's κ) from which a topic is split
+TURNS = 0.24  # more is asked where topics come in waves, as there the camps are often turns of one story
 SHARP = 1.5  # a word goes wholly to one side from a leaning of a third
 KEPT = 0.7  # of its counts: the rare words' sides are guesses
 
@@ -43,8 +44,8 @@ def lean(state: State, rows: Ints, slot: int) -> None:
 
 @inline
 def is_divided(state: State, slot: int) -> bool:
-    chance = state.slots.tilt[slot] ** 2
-    return bool(state.slots.accord[slot] - chance > DIVIDED * (1 - chance))
+    chance, bar = state.slots.tilt[slot] ** 2, DIVIDED + TURNS * state.clock[0].trust
+    return bool(state.slots.accord[slot] - chance > bar * (1 - chance))
 
 
 @inline

@@ -11,7 +11,7 @@ from streamhawkes.topics.state import NO_ID, Scratch, State
 from streamhawkes.topics.words import add_words, hoffman_step, read_words, vote
 
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
-NEGLIGIBLE = 0.02  # of the greatest φ
+NEGLIGIBLE = 0.025  # of the greatest φ
 HARD_RAMP = 70.0  # texts: at first only the likeliest slots learn, or all would stay alike
 LONGEST_ROUND = 16  # texts; the last of them is surveyed, for what a sample can teach
 YOUNG_STREAM = 5000  # texts, each of which is surveyed

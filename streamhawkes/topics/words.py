@@ -1,19 +1,24 @@
 """The LDA half of the model: how well each topic explains a text's words, and Hoffman's step."""
 
+import math
 from typing import Any
 
 from streamhawkes.compiled import Floats, Ints, inline
 from streamhawkes.topics.lanes import blocks, greatest, larger, smaller, spread, where
 from streamhawkes.topics.state import Slots, State
 
-PSEUDO_WORDS = 12.0  # a topic's words are shrunk toward the corpus by this many
-FILLER = 0.2  # the share of a short text's words that come from the corpus, whatever its topic
+PSEUDO_WORDS = 16.0  # a topic's words are shrunk toward the corpus by this many
+FILLER = 0.17  # the share of a short text's words that come from the corpus, whatever its topic
 WORDINESS = 0.35  # each word past the fourth says less: words of one text are not independent
-RARE = 7.0  # added to a word's count in the corpus, so that one chance meeting proves little
+RARE = 6.5  # added to a word's count in the corpus, so that one chance meeting proves little
 RARE_RAMP = 1500.0  # texts by which half of `RARE` is added: in a small corpus every word is rare
+UNSEEN = 0.17  # the part of those uses that every topic is credited with, as all go on meeting new words
+DOUBT = 0.5
+FAMILIAR = 20.0  # uses
+DECIDED = 7.0  # the lead in the vote from which a word is not doubted
 GREATEST_RATIO = 1e4  # 64 of these still fit in a float
 TOPIC_MEMORY = 20_000.0  # words
-EARLY_FORGETTING = 0.18  # a young topic forgets faster, as its first texts were assigned with the least knowledge
+EARLY_FORGETTING = 0.22  # a young topic forgets faster, as its first texts were assigned with the least knowledge
 CORPUS_MEMORY = 1e6  # words
 GREATEST_GAIN = 1e12
 GREATEST_LEAD = 16
@@ -33,24 +38,39 @@ def read_words(state: State, rows: Ints, likelihood: Floats) -> None:
         word, counts = state.words[row], state.counts[row]
         seen, word.seen = word.seen, clock.tick
         word.count += clock.corpus_gain
-        rarity = clock.corpus / (word.count + rare)
         word.lead *= seen >= slots.born[word.slot]
+        rarity, unseen = clock.corpus / (word.count + rare), UNSEEN * rare / (word.count + rare)
+        telling = topical * (1 - _doubt(word, clock.corpus_gain))
         for block in blocks(len(likelihood)):
             counts[block] = count = where(slots.born[block] <= seen, counts[block], 0.0)
-            ratio = 1 - topical + topical * (count * slots.scale[block] * rarity + slots.bare[block])
-            likelihood[block] *= smaller(ratio, GREATEST_RATIO)
+            ratio = count * slots.scale[block] * rarity + slots.bare[block] * (1 - unseen) + unseen
+            likelihood[block] *= smaller(1 - telling + telling * ratio, GREATEST_RATIO)
     if clock.corpus_gain > GREATEST_GAIN:
-        for row in range(len(state.words)):
-            state.words[row].count = max(state.words[row].count / clock.corpus_gain, 1e-100)
-        clock.corpus /= clock.corpus_gain
-        clock.corpus_gain = 1.0
+        _reset_corpus_gain(state)
+
+
+@inline
+def _doubt(word: Any, gain: float) -> float:
+    """How much more of a word is filler: one that is familiar and still favours no topic is likely to be everyone's."""
+    return float(DOUBT * word.count / (word.count + FAMILIAR * gain) * max(1 - word.lead / DECIDED, 0.0))
+
+
+@inline
+def _reset_corpus_gain(state: State) -> None:
+    clock = state.clock[0]
+    for row in range(len(state.words)):
+        state.words[row].count = max(state.words[row].count / clock.corpus_gain, 1e-100)
+    clock.corpus /= clock.corpus_gain
+    clock.corpus_gain = 1.0
 
 
 @inline
 def add_words(state: State, rows: Ints, slot: int, responsibility: float) -> None:
+    """By φ^1.5: a text that could be anyone's would only blur the topics, so it teaches less."""
+    weight = responsibility * math.sqrt(responsibility)
     for row in rows:
-        state.counts[row, slot] += responsibility * state.slots.gain[slot]
-    state.round.words[slot] += responsibility * len(rows)
+        state.counts[row, slot] += weight * state.slots.gain[slot]
+    state.round.words[slot] += weight * len(rows)
 
 
 @inline

@@ -52,11 +52,14 @@ def slow_intensities(opening, tree, after, user):
 
 
 def slow_likelihood(tree, after, rows):
-    clock, mass = after["clock"][0], tree["slots"]["mass"]
+    clock, mass, known = after["clock"][0], tree["slots"]["mass"], tree["words"]["columns"]["records"][rows]
     uses = after["words"]["columns"]["records"]["count"][rows, None] / clock["corpus_gain"]
-    corpus = (uses + words.RARE / (1 + words.RARE_RAMP / clock["tick"])) / (clock["corpus"] / clock["corpus_gain"])
-    topic = (dense_counts(tree)[rows] + words.PSEUDO_WORDS * corpus) / (mass + words.PSEUDO_WORDS)
-    topical = (1 - words.FILLER) / (1 + words.WORDINESS * max(len(rows) - 4, 0))
+    rare, size = words.RARE / (1 + words.RARE_RAMP / clock["tick"]), clock["corpus"] / clock["corpus_gain"]
+    corpus, counts = (uses + rare) / size, dense_counts(tree)[rows] + mass * words.UNSEEN * rare / size
+    topic = (counts + words.PSEUDO_WORDS * corpus) / (mass + words.PSEUDO_WORDS)
+    lead = np.where(known["seen"] >= tree["slots"]["born"][known["slot"]], known["lead"], 0)[:, None]
+    doubt = words.DOUBT * uses / (uses + words.FAMILIAR) * np.maximum(1 - lead / words.DECIDED, 0)
+    topical = (1 - doubt) * (1 - words.FILLER) / (1 + words.WORDINESS * max(len(rows) - 4, 0))
     return np.prod(topical * topic + (1 - topical) * corpus, axis=0)
 
 
@@ -96,9 +99,9 @@ def test_a_step_equals_its_slow_twin(first, topics, in_rounds):
         assert user_of(after, query)["unprompted"][user["texts"] % 16] == pytest.approx(unprompted, abs=1e-4)
 
         expected = dense_counts(before)
-        expected[rows] += membership
+        expected[rows] += membership**1.5
         if not after["round"]["length"][0]:
-            added = membership * len(rows) + before["round"]["words"] * (earlier > 0)
+            added = membership**1.5 * len(rows) + before["round"]["words"] * (earlier > 0)
             mass = before["slots"]["mass"] + added
             rho = added * np.maximum(1 / words.TOPIC_MEMORY, words.EARLY_FORGETTING / (mass + words.PSEUDO_WORDS))
             expected *= 1 - rho
