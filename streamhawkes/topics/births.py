@@ -111,7 +111,8 @@ def review(state: State, rows: Ints, slot: int) -> int:
 
 @inline
 def _split(state: State, rows: Ints, slot: int) -> None:
-    if _make_room(state, state.slots.lasting[slot] * splits.minority(state, slot)):
+    share = state.slots.lasting[slot] * splits.minority(state, slot)
+    if splits.has_two_camps(state, slot) and _make_room(state, share):
         half = failed_candidate(state, math.inf)
         seed(state, rows, half)
         splits.divide(state, slot, half)

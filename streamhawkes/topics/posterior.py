@@ -7,6 +7,7 @@ from streamhawkes.topics.history import Past
 from streamhawkes.topics.lanes import bits, blocks, greatest, larger, spread, total
 from streamhawkes.topics.state import NO_ID, Scratch, State
 
+EXPLAINED = 0.85  # of the corpus's likelihood; under 1, as a stream's only topic can at best equal the corpus
 DORMANT = 0.01  # even shares: a topic with less does not keep a like story from being tried as a new one
 
 
@@ -14,7 +15,7 @@ DORMANT = 0.01  # even shares: a topic with less does not keep a like story from
 def weigh(state: State, scratch: Scratch, past: Past) -> tuple[float, float, bool]:
     """Set φ, not normalised, and clear the user's taste and pull for the next text.
 
-    Returns φ's sum, its greatest entry, and whether an active slot explains the words as well as the corpus does.
+    Returns φ's sum, its greatest entry, and whether an active slot explains the words about as well as the corpus does.
     """
     sums = best = spread(0.0)
     dormant, explaining = DORMANT / len(scratch.posterior), 0
@@ -26,7 +27,7 @@ def weigh(state: State, scratch: Scratch, past: Past) -> tuple[float, float, boo
         scratch.prompted[block] = excited * likelihood
         scratch.posterior[block] = posterior = (baseline + excited) * likelihood
         sums, best = sums + posterior, larger(posterior, best)
-        explaining |= bits((likelihood >= 1) & (share > dormant))
+        explaining |= bits((likelihood >= EXPLAINED) & (share > dormant))
     return total(sums), greatest(best), explaining > 0
 
 

@@ -14,6 +14,7 @@ LEAN_STEP = 0.14
 ACCORD_MEMORY = 70.0  # texts
 DIVIDED = 0.5  # agreement beyond chance (Cohen's κ) from which a topic is split
 TURNS = 0.24  # more is asked where topics come in waves, as there the camps are often turns of one story
+SMALLEST_CAMP = 0.05  # of the uses of a topic's loyal words
 SHARP = 1.5  # a word goes wholly to one side from a leaning of a third
 KEPT = 0.7  # of its counts: the rare words' sides are guesses
 
@@ -46,6 +47,18 @@ def lean(state: State, rows: Ints, slot: int) -> None:
 def is_divided(state: State, slot: int) -> bool:
     chance, bar = state.slots.tilt[slot] ** 2, DIVIDED + TURNS * state.clock[0].trust
     return bool(state.slots.accord[slot] - chance > bar * (1 - chance))
+
+
+@inline
+def has_two_camps(state: State, slot: int) -> bool:
+    """The words of one text that keeps coming agree too, but they swing from side to side together."""
+    left, right = 0.0, 0.0
+    for row in range(len(state.words)):
+        word = state.words[row]
+        if word.slot == slot and word.lead >= LOYAL and word.seen >= state.slots.born[slot]:
+            left += state.counts[row, slot] * (word.lean < 0)
+            right += state.counts[row, slot] * (word.lean > 0)
+    return bool(min(left, right) > SMALLEST_CAMP * (left + right))
 
 
 @inline

@@ -135,6 +135,17 @@ def test_one_repeated_text_is_one_topic(user):
     assert np.isnan(model.branching([0])[0]) if user is None else 0 <= model.branching([0])[0] <= 1
 
 
+@pytest.mark.parametrize("signed", [False, True])
+def test_news_in_a_stream_of_one_text_is_the_second_topic(rng, signed):
+    is_news = (np.arange(10_000) > 9500) & (rng.random(10_000) < 0.04)
+    table = anonymous(np.where(is_news, "volcano erupts", "football goal"))
+    model, users = new_model(32), pa.array(rng.integers(5000, size=len(table)).astype(str))
+    found = learn(model, table.append_column("user", users) if signed else table)
+    assert set(found[~is_news]) == {0}
+    assert set(found[is_news][8:]) == {1}
+    assert model.live().tolist() == [0, 1]
+
+
 def test_rows_without_terms_have_no_topic():
     model = new_model()
     assert learn(model, anonymous([])).tolist() == model.live().tolist() == model.words([]) == []
