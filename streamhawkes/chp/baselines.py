@@ -17,12 +17,14 @@ from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
 
 MAX_MHP_ITEMS = 3000
+_VISITS, _FEWEST_HP_SWEEPS = 10_000, 3  # by default HP draws about so many parents for each item
 
 
 class Poisson(Model):
     """Each item has a constant rate."""
 
-    _FEWEST_SWEEPS = 1
+    def _suited_sweeps(self, observed: Observed) -> int:
+        return 1
 
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks:
         prior = Gamma(*self.settings.priors.get("baseline", fit_constant(observed).baseline_prior))
@@ -33,11 +35,14 @@ class Poisson(Model):
 class HP(Model):
     """Each item excites only itself, by a weight and a decay of its own."""
 
-    _FEWEST_SWEEPS = 6
+    def _suited_sweeps(self, observed: Observed) -> int:
+        """The warm start has found each item's mode, and the busier the item, the nearer that is to its mean."""
+        sweeps = super()._suited_sweeps(observed)
+        needed = max(int(_VISITS / observed.counts.mean()), _FEWEST_HP_SWEEPS)
+        return min(sweeps, needed) if self.settings.warm_start else sweeps
 
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks:
-        start, fixed = start_separate(observed, self.settings.warm_start), tuple(self.settings.priors)
-        start = start._replace(priors=self.settings.over(start.priors))
+        start, fixed = start_separate(observed, self.settings), tuple(self.settings.priors)
         baseline, (branching, decay, priors) = run_separate(
             observed, start, fixed, trace.burn_in, trace.sweeps, rng, trace.add
         )

@@ -40,7 +40,7 @@ class Family(NamedTuple):
 
     def broods(self, group: Ints, groups: int) -> tuple[Floats, Floats]:
         """Each group's children, and how long they took in all."""
-        return sum_by(group, np.diff(self.first), groups), sum_by(group, self.delay, groups)
+        return sum_by(group, self.first[1:] - self.first[:-1], groups), sum_by(group, self.delay, groups)
 
 
 def family_of(observed: Observed, parent: Ints) -> Family:

@@ -17,7 +17,7 @@ from streamhawkes.chp.progress import Trace
 from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.settings import Settings
 from streamhawkes.chp.soft import Estimate
-from streamhawkes.chp.tied import covarying_groups, overlaps
+from streamhawkes.chp.tied import CROWDED, covarying_groups, overlap_of
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, fit_constant
 from streamhawkes.chp.warm import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess
@@ -112,7 +112,7 @@ def _warm_start(
 ) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
     slowest, hint = 1 / observed.span, np.full(len(observed.counts), -1)
-    trial = trial_of(observed, alone, *NO_SCALES) if overlaps(observed, decay) else None
+    trial = trial_of(observed, alone, *NO_SCALES) if overlap_of(observed, decay) > CROWDED else None
     if trial and (tied := covarying_groups(trial.early, trial.alone, slowest, rng)):
         _, best = trial.best_of([find_groups(trial.early, trial.alone, hint, decay, slowest, QUICK, rng), tied])
         if best is tied:

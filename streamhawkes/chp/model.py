@@ -24,6 +24,8 @@ from streamhawkes.hawkes.process import Process
 
 Duration = float | str | timedelta
 
+_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 1_500_000, 50, 500  # by default a run visits about so many events
+
 
 class Model(ABC):
     """A point process over items, fitted to a whole log. Times are in seconds, and rates per second.
@@ -32,8 +34,6 @@ class Model(ABC):
     "baseline", "offspring" and "decay" at a Gamma's (shape, rate); the others are learned. `concentration` is the
     Dirichlet process's β. `progress` shows a bar during a long fit, on a terminal or in a notebook.
     """
-
-    _FEWEST_SWEEPS = 75  # by default, however long the log
 
     def __init__(
         self,
@@ -56,7 +56,8 @@ class Model(ABC):
         rng = np.random.default_rng(self.settings.seed)
         history = read_history(events, start, end, rng)
         observed = observe(history.time, history.item, len(history.keys), history.span)
-        with tracing(type(self).__name__, observed, self.settings, self._FEWEST_SWEEPS, self._progress) as trace:
+        trace = Trace(*self.settings.schedule(self._suited_sweeps(observed)))
+        with tracing(trace, type(self).__name__, len(observed.time), self._progress):
             self._fit = self._learn(observed, rng, trace), history
         self._rng, self._trace = rng, trace
         return self
@@ -141,6 +142,10 @@ class Model(ABC):
 
     @abstractmethod
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks: ...
+
+    def _suited_sweeps(self, observed: Observed) -> int:
+        """The default. More events pin the posterior down, so they get fewer sweeps."""
+        return min(max(_WORK // (len(observed.time) + 10 * len(observed.counts)), _FEWEST_SWEEPS), _MOST_SWEEPS)
 
     @property
     def _fitted(self) -> tuple[Blocks, History]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Bools, Floats, Ints
+from streamhawkes.compiled import Bools, Floats, Ints, fade, kernel
 from streamhawkes.hawkes.lanes import Singles
 
 FORGOTTEN = 36.0  # time constants after which an event adds less than rounding does
@@ -52,12 +52,23 @@ def only(observed: Observed, chosen: Bools) -> Observed:
 
 def group_exposure(observed: Observed, group: Ints, decay: Floats) -> Floats:
     """Each group's events, less the share of their children that would fall after the span: γ F(Z, γ) in the paper."""
-    recent = slice(np.searchsorted(observed.time, observed.span - FORGOTTEN / decay.min()), None)
-    source = group[observed.item[recent]]
-    cut_off = np.exp(-decay[source] * (observed.span - observed.time[recent]))
-    return sum_by(group, observed.counts, len(decay)) - sum_by(source, cut_off, len(decay))
+    exposure = sum_by(group, observed.counts, len(decay))
+    _cut_off(observed.time, observed.item, observed.span, group, decay, FORGOTTEN / decay.min(), exposure)
+    return exposure
 
 
 def sum_by(label: Ints, values: Floats | Ints, labels: int = 0) -> Floats:
     """The sum of the values that have each label."""
     return np.asarray(np.bincount(label, values, labels), float)
+
+
+@kernel
+def _cut_off(
+    time: Floats, item: Ints, span: float, group: Ints, decay: Floats, oldest: float, exposure: Floats
+) -> None:
+    event = len(time) - 1
+    while event >= 0 and span - time[event] < oldest:
+        source = group[item[event]]
+        if decay[source] * (span - time[event]) < FORGOTTEN:
+            exposure[source] -= fade(decay[source] * (span - time[event]))
+        event -= 1

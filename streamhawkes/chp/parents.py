@@ -3,8 +3,6 @@
 The cause is drawn first, from the groups' decayed sums, and then the parent among that group's events.
 """
 
-import math
-
 import numpy as np
 
 from streamhawkes.chp.chain import BASELINE, OWN, UNDRAWN, Chain
@@ -27,7 +25,10 @@ def draw_parents(observed: Observed, chain: Chain, causes: Floats, rng: np.rando
     item_scale = 1 / np.column_stack(exposure)
     events = np.bincount(chain.group, observed.counts, len(chain.decay)).astype(np.int64)
     chain = chain._replace(parent=chain.parent.copy())
-    return chain, _draw(observed, chain, causes, scale, item_scale, events.cumsum() - events, rng)
+    intensity = _draw(
+        observed, chain, causes, scale, item_scale, events.cumsum() - events, rng.random(len(observed.time))
+    )
+    return chain, float(np.log(intensity).sum())
 
 
 @kernel
@@ -38,16 +39,16 @@ def _draw(
     scale: Floats,
     item_scale: Floats,
     first: Ints,
-    rng: np.random.Generator,
-) -> float:
-    """A cause's intensity is its posterior's `shape` times its scale, times its decayed sum."""
+    uniform: Floats,
+) -> Floats:
+    """The events' intensities. A cause's is its posterior's `shape` times its scale, times its decayed sum."""
     time, item, echo = observed.time, observed.item, observed.echo
     group, decay, parent = chain.group, chain.decay, chain.parent
     groups = len(decay)
     # Past events by group, group k's in `first[k]:stop[k]`: their indices, their times, and the sum just after each.
     past, past_time, past_level, stop = np.empty_like(parent), np.empty_like(time), np.empty_like(time), first.copy()
     level, rate = np.zeros(groups), np.zeros(groups)
-    counted, log_intensity = 0, 0.0
+    counted, intensity = 0, np.empty(len(time))
     for event in range(len(time)):
         row, now = item[event], time[event]
         gap = now - time[counted]
@@ -68,9 +69,9 @@ def _draw(
             from_groups += rate[source]
         from_own = shape[row, OWN] * item_scale[row, OWN] * echo[event]
         total = from_groups + from_own + shape[row, BASELINE] * item_scale[row, BASELINE]
-        log_intensity += math.log(total)
+        intensity[event] = total
 
-        height, source = rng.random() * total, 0
+        height, source = uniform[event] * total, 0
         while source < groups and height >= rate[source]:
             height -= rate[source]
             source += 1
@@ -81,4 +82,4 @@ def _draw(
         else:
             parent[event] = source = OWN if height < from_own else BASELINE
         shape[row, source] += 1
-    return log_intensity
+    return intensity

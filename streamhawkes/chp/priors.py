@@ -30,6 +30,11 @@ class Priors(NamedTuple):
     slowest: float = 0.0  # no group decays more slowly
 
 
+def vague(values: Floats) -> Gamma:
+    """The exponential distribution with their mean."""
+    return Gamma(1.0, float(1 / values.mean()))
+
+
 def replace_priors(priors: Priors, changes: Mapping[str, Gamma], fixed: tuple[str, ...] = ()) -> Priors:
     """The priors with the Gammas of these names replaced, but for those that are `fixed`."""
     return Priors._make(old if name in fixed else changes.get(name, old) for name, old in priors._asdict().items())

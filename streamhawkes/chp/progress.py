@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.chp.observed import Observed
-from streamhawkes.chp.settings import Settings
-
 _LONG = 2_000_000  # events visited, from which a fit takes long enough for a bar
 
 
@@ -39,11 +36,10 @@ class Trace:
 
 
 @contextmanager
-def tracing(label: str, observed: Observed, settings: Settings, fewest: int, shown: bool) -> Iterator[Trace]:
-    """A trace of at least `fewest` sweeps by default. Its bar pulses until the first sweep."""
-    trace = Trace(*settings.schedule(observed, fewest))
-    if not shown or len(observed.time) * trace.sweeps < _LONG:
-        yield trace
+def tracing(trace: Trace, label: str, events: int, shown: bool) -> Iterator[None]:
+    """Show a long fit's trace as a bar, which pulses until the first sweep."""
+    if not shown or events * trace.sweeps < _LONG:
+        yield
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -53,5 +49,5 @@ def tracing(label: str, observed: Observed, settings: Settings, fewest: int, sho
     with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
         task = bar.add_task(f"fitting {label}", total=None)
         trace.show = lambda done: bar.update(task, completed=done, total=trace.sweeps)
-        yield trace
+        yield
     trace.show = None

@@ -11,10 +11,9 @@ from streamhawkes.chp.groups import draw_groups
 from streamhawkes.chp.observed import Observed, group_exposure
 from streamhawkes.chp.parents import draw_parents
 from streamhawkes.chp.priors import Priors, improve, improve_decay, posterior_mean, replace_priors
-from streamhawkes.chp.soft import Estimate, expect
+from streamhawkes.chp.soft import Estimate, expect, learned_priors
 from streamhawkes.chp.split_merge import split_or_merge
 from streamhawkes.chp.ungrouped import Ungrouped, refit
-from streamhawkes.chp.warm import learned_priors
 from streamhawkes.compiled import Floats, Ints
 
 _PROPOSALS = 2  # to split or merge, in a sweep

@@ -10,14 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.chp.decays import accept_decays, propose_decays
-from streamhawkes.chp.observed import Observed, group_exposure, observe
-from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay, posterior_mean, replace_priors
+from streamhawkes.chp.modes import find_modes
+from streamhawkes.chp.observed import Observed, earliest, group_exposure
+from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay, posterior_mean, replace_priors, vague
 from streamhawkes.chp.sampler import Watch
-from streamhawkes.chp.ungrouped import echoes_of, fit_constant, fit_ungrouped
+from streamhawkes.chp.settings import Settings
+from streamhawkes.chp.ungrouped import echoes_of, fit_ungrouped
 from streamhawkes.compiled import Floats, Ints, fade, kernel
 from streamhawkes.hawkes.channels import find_source
 
-_WARM_EVENTS, _WARM_SCALES = 50_000, 12
+_WARM_EVENTS, _WARM_EACH = 50_000, 4000  # the most events, in all and for each item, that the first guess is made from
+_WARM_SCALES = 12
 
 
 class Separate(NamedTuple):
@@ -28,18 +31,27 @@ class Separate(NamedTuple):
     priors: Priors
 
 
-def start_separate(observed: Observed, warm: bool) -> Separate:
-    """Half of all events begotten after about one gap or, if `warm`, the shared-kernel fit of the first events."""
+def start_separate(observed: Observed, settings: Settings) -> Separate:
+    """Half of all events begotten after about one gap or, for a warm start, each item's likeliest values."""
     items, slowest = len(observed.counts), 1 / observed.span
     branching, decay = np.full(items, 0.5), len(observed.time) / observed.span
-    time, item = observed.time[:_WARM_EVENTS], observed.item[:_WARM_EVENTS]
-    if warm and time[-1] > time[0]:
-        early = observe(time, item, items, time[-1])
-        scales = np.geomspace(10 / early.span, max(10 / early.span, 1 / np.quantile(_gaps(time), 0.01)), _WARM_SCALES)
-        alone, mix = fit_ungrouped(early, echoes_of(early, scales))
-        branching, decay = alone.own.clip(0.01, 0.95), math.exp(mix @ np.log(scales))
-    priors = Priors(fit_constant(observed).baseline_prior, Gamma(1.0, 1.0), Gamma(1.0, 2.0), Gamma(1.0, 1 / decay))
-    return Separate(branching, np.full(items, max(decay, slowest)), priors._replace(slowest=slowest))
+    early = earliest(observed, min(len(observed.time), _WARM_EVENTS, _WARM_EACH * items))
+    if settings.warm_start and early.span > early.time[0]:
+        branching, decay = _shared_kernel(early)
+    baseline, decays = observed.counts * (1 - branching) / observed.span, np.full(items, max(decay, slowest))
+    priors = Priors(vague(baseline / observed.stature), Gamma(1.0, 1.0), vague(branching), vague(decays))
+    priors = settings.over(priors)._replace(slowest=slowest)
+    if settings.warm_start:
+        _, branching, decays = find_modes(observed, np.column_stack([baseline, branching, decays]), priors).T.copy()
+    return Separate(branching.clip(0.01, 0.99), decays, priors)
+
+
+def _shared_kernel(observed: Observed) -> tuple[Floats, float]:
+    """The items' branching factors on a mix of time scales that all share, and its typical decay."""
+    gaps, slowest = np.diff(observed.time), 10 / observed.span
+    scales = np.geomspace(slowest, max(slowest, 1 / np.quantile(gaps[gaps > 0], 0.01)), _WARM_SCALES)
+    alone, mix = fit_ungrouped(observed, echoes_of(observed, scales))
+    return alone.own.clip(0.01, 0.95), math.exp(mix @ np.log(scales))
 
 
 def run_separate(
@@ -81,11 +93,6 @@ def run_separate(
     children, exposure, log_decay = sums / (sweeps - burn_in)
     baseline = observed.stature * posterior_mean(priors.baseline, counts - children, span)
     return baseline, Separate(posterior_mean(priors.offspring, children, exposure), np.exp(log_decay), priors)
-
-
-def _gaps(time: Floats) -> Floats:
-    gaps = np.diff(time)
-    return np.asarray(gaps[gaps > 0])
 
 
 @kernel

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
-from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, Priors, replace_priors
 from streamhawkes.errors import InputError
 
 _PRIORS = ("baseline", "offspring", "decay")
-_WORK, _MOST_SWEEPS = 4_000_000, 500  # by default a run visits about so many events
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,8 @@ class Settings:
                     f"the prior {name!r} must be a positive shape and rate, such as (1, 10), not {prior!r}"
                 )
 
-    def schedule(self, observed: Observed, fewest: int) -> tuple[int, int]:
-        """The burn-in and the sweeps in all. More events pin the posterior down, so they get fewer sweeps."""
-        suited = min(max(_WORK // (len(observed.time) + 10 * len(observed.counts)), fewest), _MOST_SWEEPS)
+    def schedule(self, suited: int) -> tuple[int, int]:
+        """The burn-in and the sweeps in all, given the sweeps that suit the log."""
         sweeps = self.sweeps or suited + (self.burn_in or 0)
         return sweeps // 5 if self.burn_in is None else self.burn_in, sweeps
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.passes import Groups, excite, lay_out, look_ahead, look_back
-from streamhawkes.chp.priors import Gamma, posterior_mean
+from streamhawkes.chp.priors import Gamma, Priors, improve, posterior_mean, vague
 from streamhawkes.chp.ungrouped import Ungrouped, refit
 from streamhawkes.compiled import Floats, Ints, kernel
 from streamhawkes.hawkes.lanes import Singles
@@ -86,27 +86,43 @@ def children_as_member(gaps: Singles, item: Ints, groups: Groups, share: Singles
     return children
 
 
-def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool) -> Estimate:
-    """The M step, taken twice over in logarithms. That halves the passes, and pushes memberships to 0 and 1.
+def maximise(
+    observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool, shape: float = _SHAPE
+) -> Estimate:
+    """The M step but for the memberships, taken up to twice over in logarithms, which halves the passes.
 
-    `learn` adds a Newton step on the priors of the baselines and the own amplitudes.
+    `learn` adds a Newton step on the priors of the ungrouped model. `shape` is that of the offspring's prior.
     """
     alone = refit(observed, estimate.alone, expected.spontaneous, expected.echoed, learn)
-    prior, begotten = offspring_prior(observed, expected), np.einsum("ak->k", expected.caused)
-    decay = np.maximum((begotten + 1) / (expected.delay + 1 / estimate.decay), slowest)
+    prior, begotten = offspring_prior(observed, expected, shape), np.einsum("ak->k", expected.caused)
     branching = posterior_mean(prior, begotten, expected.rates.exposure, observed.popularity.sum())
-    offspring, membership = estimate.offspring.copy(), estimate.membership.copy()
-    _move_offspring(offspring, expected.caused, prior.shape * observed.popularity, begotten, branching)
-    if len(decay) > 1:
-        children = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
-        _move_memberships(membership, children, observed.counts, branching)
-    return Estimate(alone, membership, offspring, decay)
+    offspring = estimate.offspring.copy()
+    _move_offspring(offspring, expected.caused, shape * observed.popularity, begotten, branching)
+    change = (begotten + 1) / (expected.delay * estimate.decay + 1)
+    decay = np.maximum(estimate.decay * change * change.clip(0.5, 2) ** 0.8, slowest)
+    return Estimate(alone, estimate.membership, offspring, decay)
 
 
-def offspring_prior(observed: Observed, expected: Expected) -> Gamma:
+def regroup(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
+    """The rest of the M step, after `maximise`. Taken twice over, it pushes memberships to 0 and 1."""
+    children = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
+    membership = estimate.membership.copy()
+    _move_memberships(membership, children, observed.counts, np.einsum("ak->k", estimate.offspring))
+    return estimate._replace(membership=membership)
+
+
+def offspring_prior(observed: Observed, expected: Expected, shape: float = _SHAPE) -> Gamma:
     """A weak prior about the mean of all groups."""
     branching = (expected.caused.sum() + 1) / (expected.rates.exposure.sum() + 2)
-    return Gamma(_SHAPE, float(_SHAPE * len(observed.counts) / branching))
+    return Gamma(shape, float(shape * len(observed.counts) / branching))
+
+
+def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -> Priors:
+    """Priors that suit an estimate."""
+    offspring = offspring_prior(observed, expected)
+    for _ in range(3):
+        offspring = improve(offspring, expected.caused, expected.rates.exposure, observed.popularity[:, None])
+    return Priors(estimate.alone.baseline_prior, estimate.alone.own_prior, offspring, vague(estimate.decay))
 
 
 @kernel

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamhawkes.chp.correlation import Correlation, product
 from streamhawkes.chp.observed import Observed, only
 from streamhawkes.compiled import Floats, Ints
+from streamhawkes.hawkes.lanes import LANES
 
 _FEWEST_RUNS, _SHORTEST_RUN, _LADDER = 200, 4, 3  # each length of run that is tried is a third of the last
 _CORE = 64  # items that a split starts from, with any others that are busier than the mean
-_DIRECTIONS, _ITERATIONS = 16, 8
+_ITERATIONS = 8  # from random directions; half as many from those of the last length of run
 _SHIFT = 0.5  # taken off all eigenvalues, so that those of noise, near 1, die out sooner
 _CLEAR = 1.15  # times as far above 1 as the largest eigenvalue of noise
 _DEPTH, _MOST_GROUPS = 2, 32
@@ -31,38 +33,16 @@ def partition(observed: Observed, rng: np.random.Generator) -> Partition | None:
     """The groups, if the covariance shows any. Each is split again, as fewer items bring less noise."""
     if not (found := _split(observed, rng)):
         return None
-    group, correlation = found.group, _Correlation(observed, found.run)
+    group, correlation = found.group, Correlation(observed, found.run)
     for _ in range(_DEPTH):
-        for label in range(group.max() + 1):
+        for label in range(groups := group.max() + 1):
             members, last = group == label, group.max()
             if (parts := _split(only(observed, members), rng)) and last + parts.group.max() < _MOST_GROUPS:
                 group[members] = np.where(parts.group > 0, last + parts.group, label)
         group = _reassign(correlation, np.eye(group.max() + 1)[group])
+        if group.max() < groups:
+            break
     return found._replace(group=group) if group.any() else None
-
-
-class _Correlation:
-    """That of the items' counts in runs of `run` events, but for the direction in which all move in step."""
-
-    def __init__(self, observed: Observed, run: int) -> None:
-        from scipy.sparse import csr_array
-
-        items, runs = len(observed.counts), len(observed.time) // run
-        item = observed.item[: runs * run]
-        self.counts = csr_array((np.ones(len(item)), (np.arange(len(item)) // run, item)), (runs, items))
-        total = np.bincount(item, minlength=items) + 1e-3
-        scatter = np.bincount(self.counts.indices, self.counts.data**2, items) - total**2 / runs
-        scatter /= 1 - total / (total.sum() + 1)  # the fixed length of a run holds a large item's count in check
-        scale = 1 / np.sqrt(np.maximum(scatter, total) + 1)
-        self.counts.data *= scale[self.counts.indices]
-        self.common = (total * scale / np.sqrt(np.square(total * scale).sum()))[:, None]  # (A, 1): that direction
-        self.noise = (1 + np.sqrt(items / runs)) ** 2 - 1  # Marchenko and Pastur's largest eigenvalue, less 1
-
-    def across(self, columns: Floats) -> Floats:
-        return np.asarray(columns - self.common * _product(self.common.T, columns))
-
-    def times(self, columns: Floats) -> Floats:
-        return self.across(np.asarray(self.counts.T @ (self.counts @ self.across(columns))))
 
 
 def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
@@ -70,14 +50,14 @@ def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
     is_core = observed.counts >= min(observed.counts.mean(), np.sort(observed.counts)[-_CORE:][0])
     core, strongest, best = only(observed, is_core), 0.0, None
     items, run = len(core.counts), len(core.time) // _FEWEST_RUNS
-    vector = rng.standard_normal((items, min(_DIRECTIONS, items)))
+    vector, iterations = rng.standard_normal((items, min(LANES, items))), _ITERATIONS
     while run >= _SHORTEST_RUN and items > 1:
-        correlation = _Correlation(core, run)
-        value, vector = _leading(correlation, vector)
+        correlation = Correlation(core, run)
+        value, vector = _leading(correlation, vector, iterations)
         clear = value - 1 > _CLEAR * correlation.noise
         if (strength := np.log((value[clear] - 1) / correlation.noise).sum()) > strongest:
             strongest, best = strength, (run, vector[:, clear] * np.sqrt(1 - 1 / value[clear]), correlation.common)
-        run //= _LADDER
+        run, iterations = run // _LADDER, _ITERATIONS // 2
     if best is None:
         return None
     run, vector, common = best
@@ -85,25 +65,25 @@ def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
     member = np.zeros((len(is_core), group.max() + 1))
     member[is_core, group] = 1
     run = run * len(observed.time) // len(core.time)
-    return Partition(_reassign(_Correlation(observed, run), member), run)
+    return Partition(_reassign(Correlation(observed, run), member), run)
 
 
-def _leading(correlation: _Correlation, image: Floats) -> tuple[Floats, Floats]:
+def _leading(correlation: Correlation, image: Floats, iterations: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues and their vectors, by subspace iteration from these columns."""
-    for _ in range(_ITERATIONS):
-        basis = _product(image, _whitening(image, image))
+    for _ in range(iterations):
+        basis = product(image, _whitening(image, image))
         image = correlation.times(basis) - _SHIFT * basis
-    value, turn = np.linalg.eigh(_product(basis.T, image))
-    return value + _SHIFT, _product(basis, turn)
+    value, turn = np.linalg.eigh(product(basis.T, image))
+    return value + _SHIFT, product(basis, turn)
 
 
-def _reassign(correlation: _Correlation, member: Floats) -> Ints:
+def _reassign(correlation: Correlation, member: Floats) -> Ints:
     """Move each item to the group whose members correlate with all the groups as it does."""
     common = correlation.common
     for _ in range(_ROUNDS):
         basis = correlation.across(member * common)
         image = correlation.times(basis)
-        place = _product(image - basis, _whitening(basis, image)) / common  # less each item's correlation with itself
+        place = product(image - basis, _whitening(basis, image)) / common  # less each item's correlation with itself
         used, group = np.unique(_distances(place, _centres(place, member * common**2)).argmin(1), return_inverse=True)
         member = np.eye(len(used))[group]
     return group
@@ -125,22 +105,17 @@ def _k_means(place: Floats, weight: Floats, rng: np.random.Generator) -> tuple[f
 
 
 def _centres(place: Floats, member: Floats) -> Floats:
-    return np.asarray(_product(member.T, place) / (member.sum(0)[:, None] + 1e-300))
+    return np.asarray(product(member.T, place) / (member.sum(0)[:, None] + 1e-300))
 
 
 def _distances(place: Floats, centres: Floats) -> Floats:
     """Squared."""
     squares = np.square(place).sum(1)[:, None] + np.square(centres).sum(1)
-    return np.asarray((squares - 2 * _product(place, centres.T)).clip(0))
+    return np.asarray((squares - 2 * product(place, centres.T)).clip(0))
 
 
 def _whitening(left: Floats, right: Floats) -> Floats:
     """W such that (left W)ᵀ (right W) is the identity, in as many directions as there are."""
-    value, vector = np.linalg.eigh(_product(left.T, right))
-    kept = value > 1e-9 * max(value.max(), 1e-3)
+    value, vector = np.linalg.eigh(product(left.T, right))
+    kept = value > 1e-6 * max(value.max(), 1e-3)
     return np.asarray(vector[:, kept] / np.sqrt(value[kept]))
-
-
-def _product(left: Floats, right: Floats) -> Floats:
-    """A matrix product that stays on this thread."""
-    return np.asarray(np.einsum("ij,jk->ik", left, right))

@@ -47,12 +47,20 @@ def _log_weight(observed: Observed, chain: Chain, family: Family) -> float:
     """The log-posterior over the decays' proposal density, but for the terms that `_deal` returns."""
     size, (children, delay) = np.bincount(chain.group), family.broods(chain.group, len(chain.decay))
     exposure = group_exposure(observed, chain.group, chain.decay)
-    items = observed.popularity.sum()
-    return sum(evidence(chain.priors, items, *row) for row in zip(size * 1.0, children, delay, exposure, strict=True))
+    return total_evidence(chain.priors, observed.popularity.sum(), np.stack([size, children, delay, exposure], 1))
 
 
 @kernel
-def evidence(priors: Priors, items: float, size: float, children: float, delay: float, exposure: float) -> float:
+def total_evidence(priors: Priors, items: float, groups: Floats) -> float:
+    """The sum of `_evidence` over groups, each a row of its last four arguments."""
+    total = 0.0
+    for row in range(len(groups)):
+        total += _evidence(priors, items, groups[row, 0], groups[row, 1], groups[row, 2], groups[row, 3])
+    return total
+
+
+@kernel
+def _evidence(priors: Priors, items: float, size: float, children: float, delay: float, exposure: float) -> float:
     """The log-probability of a group of `size` items that has so many children after such delays, whichever items the
     children are. `items` is the sum of the popularities."""
     shape, rate = priors.offspring.shape * items, priors.offspring.rate
@@ -90,8 +98,8 @@ def _deal(observed: Observed, family: Family, priors: Priors, members: Ints, lot
                     delay[half] + family.delay[row],
                     events[half] + observed.counts[row],
                 )
-                lead += sign * evidence(priors, items, size[half] + 1, *joined)
-                lead -= sign * evidence(priors, items, size[half], children[half], delay[half], events[half])
+                lead += sign * _evidence(priors, items, size[half] + 1, *joined)
+                lead -= sign * _evidence(priors, items, size[half], children[half], delay[half], events[half])
             chosen = int(lots[position] >= 1 / (1 + math.exp(-lead))) if lots[position] > 0 else 0
             against = lead if chosen else -lead
             total += max(against, 0.0) + math.log1p(math.exp(-abs(against)))

@@ -13,15 +13,15 @@ from streamhawkes.chp.stride import Stride
 from streamhawkes.chp.ungrouped import Ungrouped, refit
 from streamhawkes.compiled import Floats, Ints
 
-_OVERLAP = 4  # events in the life of a cascade, below which plain EM can tell who begot whom
+CROWDED = 4  # the overlap below which plain EM can tell who begot whom
 _PASSES, _PRIOR_EVERY = 30, 3
 _WITHIN, _BETWEEN = 0.4, 0.05  # to start with, the shares of a group's events that it begets, and that all others do
 _SHAPE = 15  # of the Gamma prior on an item's odds, as a multiple of its group's
 
 
-def overlaps(observed: Observed, decay: float) -> bool:
-    """Whether cascades overlap much. `decay` is that at which the events cluster."""
-    return len(observed.time) / observed.span > _OVERLAP * decay
+def overlap_of(observed: Observed, decay: float) -> float:
+    """The events in the life of a cascade, if they cluster at `decay`."""
+    return len(observed.time) / observed.span / decay
 
 
 def covarying_groups(observed: Observed, alone: Ungrouped, slowest: float, rng: np.random.Generator) -> Estimate | None:

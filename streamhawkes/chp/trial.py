@@ -21,15 +21,18 @@ class Score(NamedTuple):
     log_likelihood: float
     log_intensity: Floats  # at each event
 
-    def clearly_beats(self, other: "Score") -> bool:
-        error = np.sqrt(np.sum((self.log_intensity - other.log_intensity) ** 2) + 1)
-        return bool(self.log_likelihood - other.log_likelihood > _CLEARLY * error)
+    def clearly_beats(self, *others: "Score") -> bool:
+        return all(self.log_likelihood - other.log_likelihood > _CLEARLY * self._error(other) for other in others)
+
+    def _error(self, other: "Score") -> float:
+        return float(np.sqrt(np.sum((self.log_intensity - other.log_intensity) ** 2) + 1))
 
 
 class Trial(NamedTuple):
-    """The events that rivals may learn from, and the model of them without groups."""
+    """All the events, and the `early` ones that rivals may learn from, each with its model without groups."""
 
     whole: Observed
+    whole_alone: Ungrouped
     early: Observed
     alone: Ungrouped
 
@@ -59,7 +62,8 @@ def trial_of(observed: Observed, alone: Ungrouped, own_decay: Floats, own_mix: F
     cut_off = decayed_counts(early.span - early.time, early.item, len(early.counts), own_decay)
     exposure = np.einsum("as,s->a", np.maximum(early.counts[:, None] - cut_off, 0), own_mix)
     early = early._replace(echo=observed.echo[: len(early.time)], echo_exposure=exposure)
+    fit = alone
     for turn in range(_PASSES):
-        expected = expect(early, without_groups(alone))
-        alone = refit(early, alone, expected.spontaneous, expected.echoed, turn % 2 == 0)
-    return Trial(observed, early, alone)
+        expected = expect(early, without_groups(fit))
+        fit = refit(early, fit, expected.spontaneous, expected.echoed, turn % 2 == 0)
+    return Trial(observed, alone, early, fit)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.chp.observed import Observed
-from streamhawkes.chp.priors import Gamma, improve, posterior_mean
+from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague
 from streamhawkes.chp.stride import Stride
 from streamhawkes.compiled import Bools, Floats, Ints, kernel, lean_kernel
 from streamhawkes.hawkes.lanes import LANES, RUN, Singles, add_to, fades, load, padded, store, total, zeros
 
-_PASSES = 30
+_PASSES = 21
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
 _START = 0.05  # amplitudes grow where events cluster, and in noise they stay low
 
@@ -85,9 +85,8 @@ def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, echoed: Float
 
 
 def _start(observed: Observed) -> Ungrouped:
-    rate = observed.counts / observed.span
-    prior = Gamma(1.0, float(1 / np.mean(rate / observed.stature)))
-    return Ungrouped(rate * (1 - _START), np.full(len(rate), _START), prior, Gamma(1.0, 1 / _START))
+    rate, own = observed.counts / observed.span, np.full(len(observed.counts), _START)
+    return Ungrouped(rate * (1 - _START), own, vague(rate / observed.stature), vague(own))
 
 
 def _blend(by_scale: Singles, mix: Floats) -> Floats:

@@ -5,22 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.chp.clustering import clustering_of
+from streamhawkes.chp.contest import best_groups
 from streamhawkes.chp.observed import Observed, observe, only
-from streamhawkes.chp.sampler import Moves, run, start_from
 from streamhawkes.chp.soft import Estimate, expect, without_groups
-from streamhawkes.chp.tied import covarying_groups, fit_tied, overlaps
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, echoes_of, fit_ungrouped
-from streamhawkes.chp.warm import QUICK, find_groups, merge_alike, one_group
 from streamhawkes.compiled import Bools, Floats, Ints
 from streamhawkes.hawkes.process import Process
 
 _SLOWEST = 10  # time constants in the window; what fades more slowly cannot be told from a baseline
 _FEWEST_EVENTS, _MOST_ITEMS = 8, 2048  # of the items that may join a group
-_SIGN = 4  # standard errors of clustering across items, below which no groups are sought
-_LIFETIMES = 100  # of that clustering in the window; what is slower cannot be told from a drift
-_BURN_IN, _SWEEPS = 6, 16
-_CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
+_SIGN, _LIFETIMES = 4, 100  # the standard errors of clustering, and its lifetimes in the window, that groups need
+_LARGE, _COVERED = 64_000, 2 / 3  # a window of so many events revises the old groups if they cover this share...
+_SEARCHES = 1 / 6  # ...but for this share of the refreshes, so that new groups are found
 _BACKGROUND_EVENTS = 2  # the weight of the typical background in an item's own
 
 
@@ -44,12 +41,10 @@ def learn_window(
     alone, mix[usable] = fit_ungrouped(observed, echoes)
     observed = echoes.mixed_into(observed, mix[usable])
     estimate, busy = without_groups(alone), _busiest(observed.counts, alone.own)
-    if groups and busy.sum() > 1:
-        among = only(observed, busy)
-        if grouped := _try_groups(among, alone.of(busy), hint[busy], (own_decay, mix), rng):
-            estimate = _with_groups(alone, busy, grouped)
-            if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
-                alone = grouped.alone
+    if groups and busy.sum() > 1 and (grouped := _seek(observed, alone, busy, hint, (own_decay, mix), rng)):
+        estimate = _with_groups(alone, busy, grouped)
+        if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
+            alone = grouped.alone
 
     process, spontaneous = estimate.process(own_decay, mix), expect(observed, estimate).spontaneous
     typical = float(np.mean(spontaneous / observed.counts))
@@ -65,39 +60,22 @@ def _busiest(count: Floats, own: Floats) -> Bools:
     return busy
 
 
-def _try_groups(
-    observed: Observed, alone: Ungrouped, hint: Ints, own_kernel: tuple[Floats, Floats], rng: np.random.Generator
+def _seek(
+    observed: Observed,
+    alone: Ungrouped,
+    busy: Bools,
+    hint: Ints,
+    own_kernel: tuple[Floats, Floats],
+    rng: np.random.Generator,
 ) -> Estimate | None:
-    """Several groups, one or none: the best of those that pass the trial clearly better than all that are simpler."""
-    slowest = _SLOWEST / observed.span
-    decay = clustering_of(observed, alone, slowest).peak(_LIFETIMES / observed.span, _SIGN)
-    if not decay or not (trial := trial_of(observed, alone, *own_kernel)):
+    """The busy items' groups, if a cheap test shows a sign of any and they then pass the trial."""
+    among, alone, hint, slowest = only(observed, busy), alone.of(busy), hint[busy], _SLOWEST / observed.span
+    decay = clustering_of(among, alone, slowest).peak(_LIFETIMES / observed.span, _SIGN)
+    if not decay or not (trial := trial_of(among, alone, *own_kernel)):
         return None
-    early, before = trial.early, trial.alone
-    single = [one_group(early, before, decay, slowest, QUICK)]
-    several, tied = [find_groups(early, before, hint, decay, slowest, QUICK, rng)], None
-    if overlaps(early, decay):
-        single.append(fit_tied(early, before, np.zeros_like(hint), decay, slowest))
-        if tied := covarying_groups(early, before, slowest, rng):
-            several.append(tied)
-
-    best, simpler = None, [trial.score(without_groups(before))]
-    for rivals in (single, several):
-        score, rival = trial.best_of(rivals)
-        if all(map(score.clearly_beats, simpler)):
-            best = rival
-        simpler.append(score)
-    if tied and best is tied:  # the sampler would hardly move from there
-        return covarying_groups(observed, alone, slowest, rng) or tied
-    return _sample(observed, best, rng) if best else None
-
-
-def _sample(observed: Observed, start: Estimate, rng: np.random.Generator) -> Estimate:
-    """A short run on the whole window. One group stays one, since more did not predict better."""
-    sample, several = start_from(observed, start, _SLOWEST / observed.span), len(start.decay) > 1
-    chain = sample.chain._replace(priors=sample.chain.priors._replace(concentration=_CONCENTRATION))
-    estimate = run(observed, sample._replace(chain=chain), Moves(several), _BURN_IN, _SWEEPS, rng).estimate
-    return merge_alike(observed, estimate)
+    covered = hint.max() > 0 and among.counts[hint >= 0].sum() > _COVERED * len(among.time)
+    revise = len(observed.time) >= _LARGE and covered and rng.random() > _SEARCHES
+    return best_groups(trial, hint, revise, decay, slowest, rng)
 
 
 def _with_groups(alone: Ungrouped, busy: Bools, grouped: Estimate) -> Estimate:

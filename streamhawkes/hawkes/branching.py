@@ -40,11 +40,11 @@ def _descend(own: Floats, left: Floats, right: Floats, first: Floats) -> Floats:
     Priors leave no weight at zero, so an endless cascade of one grouped item is one of all.
     """
     endless, linked = own >= 1, left.any(1)
-    gain = 1 / np.where(endless, 1, 1 - own)
+    gain: Floats = 1 / np.where(endless, 1, 1 - own)
     loop = right.T @ (gain[:, None] * left)
     if spectral_radius(loop) >= 1 or right[endless].any():
         return np.where(endless | linked, np.inf, gain * first)
-    through_groups = np.linalg.solve(np.eye(len(loop)) - loop, right.T @ (gain * first))
+    through_groups = np.asarray(np.linalg.solve(np.eye(len(loop)) - loop, right.T @ (gain * first)), float)
     return np.where(endless, np.inf, gain * (first + _by_item(left, through_groups)))
 
 

@@ -32,8 +32,8 @@ class Lanes(Protocol):
 
 def padded(table: Table) -> Singles:
     """A table or a row in single precision, with zeros in the spare lanes."""
-    columns = table.shape[-1]
-    wide = np.zeros((len(np.atleast_2d(table)), -(-columns // LANES) * LANES), np.float32)
+    rows, columns = table.shape if table.ndim == 2 else (1, len(table))
+    wide = np.zeros((rows, -(-columns // LANES) * LANES), np.float32)
     wide[:, :columns] = table
     return wide
 

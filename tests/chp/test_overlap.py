@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import streamhawkes
 from streamhawkes.chp.clustering import clustering_of
+from streamhawkes.chp.correlation import Correlation
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.spectral import partition
 from streamhawkes.chp.ungrouped import fit_constant
@@ -63,3 +64,22 @@ def test_steady_events_show_no_clustering_at_any_decay():
         rng = np.random.default_rng(seed)
         observed = observe(np.sort(rng.uniform(0, 1e5, 50_000)), rng.integers(0, 20, 50_000), 20, 1e5)
         assert clustering_of(observed, fit_constant(observed), 1e-4).sign.max() < 4
+
+
+def test_the_correlation_is_applied_as_its_matrix_would_be():
+    rng = np.random.default_rng(0)
+    time, item = naive.random_events(rng, 30, 1003)
+    correlation, columns = Correlation(observe(time, item, 30, 20.0), 10), rng.standard_normal((30, 20))
+    counts = np.eye(30)[item[:1000]].reshape(100, 10, 30).sum(1)
+    variance = np.maximum(100 * counts.var(0) / (1 - counts.sum(0) / 1001), counts.sum(0)) + 1
+    scaled = counts / np.sqrt(variance) @ (np.eye(30) - correlation.common @ correlation.common.T)
+    assert scaled.sum(0) == pytest.approx(0, abs=1e-3)
+    assert correlation.times(columns) == pytest.approx(scaled.T @ scaled @ columns, abs=1e-3)
+
+
+@pytest.mark.parametrize("overlap", [0.1, 20, 200])
+def test_a_default_hp_fit_of_one_item_has_settled(overlap):
+    _, time, item = crowded(1, 1, overlap, within=0.7, onward=0.0, own=0.0)
+    found = streamhawkes.HP().fit({"time": naive.START + time, "item": item}).items.to_pylist()[0]
+    assert found["branching"] == pytest.approx(0.7, abs=0.07)
+    assert found["half_life_seconds"] == pytest.approx(np.log(2) * 60 / 0.7, rel=0.3)

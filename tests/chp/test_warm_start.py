@@ -5,15 +5,19 @@ import pytest
 from scipy import optimize, special
 
 from streamhawkes.chp.clustering import Clustering, clustering_of
+from streamhawkes.chp.merging import _gain
+from streamhawkes.chp.modes import find_modes
 from streamhawkes.chp.observed import observe
-from streamhawkes.chp.priors import Gamma, posterior_mean
-from streamhawkes.chp.soft import Estimate, children_as_member, expect, maximise, offspring_prior
-from streamhawkes.chp.special import logarithm, polygammas
+from streamhawkes.chp.priors import Gamma, Priors, posterior_mean
+from streamhawkes.chp.soft import Estimate, children_as_member, expect, maximise, offspring_prior, regroup
+from streamhawkes.chp.special import log_gamma, logarithm, polygammas
+from streamhawkes.chp.split_merge import total_evidence
 from streamhawkes.chp.stride import Stride
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, _expect, echoes_of, fit_constant
 from streamhawkes.hawkes.lanes import LANES, padded
 from streamhawkes.hawkes.likelihood import log_likelihood
+from streamhawkes.hawkes.process import Process
 from tests.chp import naive
 
 SPAN = 21.0
@@ -64,7 +68,8 @@ def test_the_m_step_is_taken_twice_over(case):
     _, observed, estimate = case
     estimate = estimate._replace(membership=estimate.membership + 0.01, offspring=estimate.offspring + 0.01)
     expected = expect(observed, estimate)
-    after, prior = maximise(observed, estimate, expected, 0.0, True), offspring_prior(observed, expected)
+    after = regroup(observed, maximise(observed, estimate, expected, 0.0, True), expected)
+    prior = offspring_prior(observed, expected)
     plain = posterior_mean(prior, expected.caused, expected.rates.exposure, observed.popularity[:, None])
     twice = plain * (plain / estimate.offspring).clip(0.2, 5)
     assert after.offspring == near(twice * plain.sum(0) / twice.sum(0))
@@ -124,7 +129,37 @@ def test_a_stride_lengthens_while_it_keeps_its_direction():
     assert stride.value == pytest.approx([1.1**1.7, 0.9, 0.1 * np.exp(-0.4)])
 
 
+def test_the_gain_of_a_merger_is_in_gamma_functions():
+    caused, totals = np.array([[3.0, 0, 0.5], [1, 2, 0]]), np.array([[2, 3.5, 1, 9], [1, 3, 4, 5]])
+    priors, popularity = Priors(*[Gamma(0.3, 2.0)] * 4), np.array([0.5, 1, 1.5])
+
+    def log_posterior(caused, totals):
+        items = special.gammaln(caused + 0.3 * popularity) - special.gammaln(0.3 * popularity)
+        return items.sum() + total_evidence(priors, 3.0, totals)
+
+    merged = log_posterior(caused.sum(0, keepdims=True), totals.sum(0, keepdims=True))
+    assert _gain(priors, popularity, caused, totals, 0, 1) == near(merged - log_posterior(caused, totals))
+
+
+def test_each_items_mode_is_that_of_its_posterior():
+    *_, time, item = naive.planted(2, 600, 0, groups=2)
+    time, span = time.round(), time[-1] + 5
+    observed, priors = observe(time, item, 2, span), Priors(*[Gamma(2.0, 3.0)] * 4)
+
+    def loss(logs, row):
+        (baseline, branching, decay), none, mine = np.exp(logs), np.zeros((1, 0)), time[observed.item == row]
+        process = Process(
+            np.array([baseline]), none, none[0], none, np.array([branching]), np.array([decay]), np.ones(1)
+        )
+        fit = log_likelihood(process, mine, np.zeros(len(mine), int), 0, 0, span)
+        return -fit - np.sum(2 * logs - 3 * np.exp(logs))
+
+    for row, mode in enumerate(find_modes(observed, np.full((2, 3), 0.02), priors)):
+        assert loss(np.log(mode), row) < optimize.minimize(loss, np.full(3, -3), row).fun + 0.2
+
+
 def test_special_functions():
     for x in np.geomspace(1e-9, 1e12, 200):
         assert logarithm(x) == pytest.approx(np.log(x), rel=1e-10)
+        assert log_gamma(x) == pytest.approx(special.gammaln(x), rel=1e-9, abs=1e-6)
         assert polygammas(x) == pytest.approx(tuple(special.polygamma([0, 1], x)), rel=1e-6, abs=1e-6)

@@ -1,9 +1,12 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
+from streamhawkes.chp import contest
 from streamhawkes.chp.window import learn_window
 from streamhawkes.hawkes.branching import branching
 from streamhawkes.hawkes.process import Process
@@ -11,11 +14,11 @@ from streamhawkes.hawkes.thinning import simulate
 from tests.chp import naive
 
 
-def learn(time, item, horizon=30.0, hint=None):
+def learn(time, item, horizon=30.0, hint=None, seed=0):
     keys, item = np.unique(item, return_inverse=True)
     hint = np.full(len(keys), -1) if hint is None else hint
     return learn_window(
-        time - time[0], item, 1 / np.geomspace(horizon / 64, horizon * 256, 8), hint, np.random.default_rng(0)
+        time - time[0], item, 1 / np.geomspace(horizon / 64, horizon * 256, 8), hint, np.random.default_rng(seed)
     )
 
 
@@ -40,6 +43,33 @@ def test_a_swing_of_the_whole_stream_is_one_group_at_most(seed):
     time = np.sort(rng.uniform(0, 5e6, 40_000))
     time = time[rng.random(len(time)) < (1 + 0.9 * np.sin(time * 2 * np.pi / 86400)) / 2]
     assert len(learn(time, (500 ** rng.random(len(time))).astype(int), 3600.0).process.decay) <= 1
+
+
+def with_turnover(time, item, events):
+    """And events of other items, whose leaders change three times."""
+    rng = np.random.default_rng(0)
+    others = rng.uniform(0, time[-1], events)
+    time, item = np.r_[time, others], np.r_[item, 1000 + 300 ** rng.random(events) + others * 4 // time[-1] * 50]
+    return time[time.argsort()], item[time.argsort()].astype(int)
+
+
+def test_a_turnover_of_leaders_starts_no_search_and_hides_no_groups(monkeypatch):
+    _, group, time, item = naive.planted(60, 30_000, 0)
+    mixed = with_turnover(time, item, 5000)
+    assert adjusted_rand_score(group, learn(*mixed, 300.0).process.membership[:60].argmax(1)) > 0.95
+    monkeypatch.setattr("streamhawkes.chp.window.best_groups", None)
+    assert len(learn(mixed[0][mixed[1] >= 1000], mixed[1][mixed[1] >= 1000], 300.0).process.decay) == 0
+
+
+def test_a_large_window_mostly_revises_its_groups_and_still_finds_new_ones(monkeypatch):
+    _, group, time, item = naive.planted(60, 70_000, 0)
+    searches = Mock(wraps=contest.find_groups)
+    monkeypatch.setattr(contest, "find_groups", searches)
+    hint = np.where(np.arange(60) < 10, -1, group.clip(max=2))
+    for seed in range(24):
+        hint = learn(time, item, hint=hint, seed=seed).process.membership.argmax(1)
+    assert adjusted_rand_score(group, hint) > 0.9
+    assert hint.max() == 3 and 1 <= searches.call_count <= 8
 
 
 def test_rare_items_stay_out_of_groups():
