@@ -52,4 +52,4 @@ def _sample(observed: Observed, start: Estimate, slowest: float, rng: np.random.
     chain = sample.chain._replace(priors=sample.chain.priors._replace(concentration=_CONCENTRATION))
     sweeps = min(max(_WORK // len(observed.time), _FEWEST_SWEEPS), _MOST_SWEEPS)
     estimate = run(observed, sample._replace(chain=chain), moves, sweeps // 2, sweeps, rng).estimate
-    return merge_alike(observed, estimate, expect(observed, estimate))
+    return merge_alike(observed, estimate, expect(observed, estimate), alike=1.0)  # likeness would undo the trial

@@ -12,8 +12,8 @@ from streamhawkes.compiled import Bools, Floats, inline, kernel
 _ALIKE = 0.78  # the Bhattacharyya coefficient above which two groups are one
 
 
-def merge_alike(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
-    """Merge pairs of groups, the most alike first, while they are `_ALIKE` or one explains their children better.
+def merge_alike(observed: Observed, estimate: Estimate, expected: Expected, alike: float = _ALIKE) -> Estimate:
+    """Merge pairs of groups, the most alike first, while they are over `alike` or one explains their children better.
 
     Expected counts overstate the evidence where parents are in doubt, which is why likeness alone is enough. The
     memberships come back as 0 and 1.
@@ -23,7 +23,7 @@ def merge_alike(observed: Observed, estimate: Estimate, expected: Expected) -> E
     children, delay = caused.sum(1) + 1e-6, expected.delay + 1e-6 / estimate.decay
     totals, roots = np.stack([member.sum(1), children, delay, expected.rates.exposure], 1), np.sqrt(caused)
     overlap, undecided = np.einsum("ka,la->kl", roots, roots), ~np.tri(len(member), dtype=bool)
-    while (pair := _next_pair(priors, observed.popularity, caused, totals, overlap, undecided))[0] >= 0:
+    while (pair := _next_pair(priors, observed.popularity, caused, totals, overlap, alike, undecided))[0] >= 0:
         one, other = pair
         for table in (member, caused, totals):
             table[one] += table[other]
@@ -38,7 +38,7 @@ def merge_alike(observed: Observed, estimate: Estimate, expected: Expected) -> E
 
 @kernel
 def _next_pair(
-    priors: Priors, popularity: Floats, caused: Floats, totals: Floats, overlap: Floats, undecided: Bools
+    priors: Priors, popularity: Floats, caused: Floats, totals: Floats, overlap: Floats, alike: float, undecided: Bools
 ) -> tuple[int, int]:
     """Decide pairs, the most alike first, until one should merge. Returns that pair, or −1 twice."""
     while True:
@@ -51,7 +51,7 @@ def _next_pair(
         if one < 0:
             return one, other
         undecided[one, other] = False
-        if most > _ALIKE or _gain(priors, popularity, caused, totals, one, other) > 0:
+        if most > alike or _gain(priors, popularity, caused, totals, one, other) > 0:
             return one, other
 
 
