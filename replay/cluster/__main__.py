@@ -32,7 +32,7 @@ from streamhawkes_connectors.kafka import Address, KafkaSink, KafkaSource
 from streamhawkes_connectors.reading import Reader
 from tests.live import broker as brokers
 
-FILES = PARTITIONS = 8  # after the first tenth
+FILES = PARTITIONS = 8  # of the first tenth, and as many of the rest
 ROLES = ("driver", "readers and splits", "shards", "topics", "Ray")
 _TITLES = {"ray::Shard": "shards", "ray::TopicKeeper": "topics", "ray::RuntimeEnv": "Ray", "ray::": ROLES[1]}
 Feed = Callable[[Front], object]
@@ -46,7 +46,7 @@ class Load(NamedTuple):
 
 @contextmanager
 def metered() -> Iterator[dict[str, float]]:
-    """CPU seconds by role. Ray ends idle workers, so the processes are looked at all along."""
+    """CPU seconds by role. A worker may end meanwhile, so the processes are looked at all along."""
     before, latest = {each.pid: each.cpu for each in descendants()}, {}
     seconds, done, began = dict.fromkeys(ROLES, 0.0), threading.Event(), time.process_time()
 
@@ -99,10 +99,12 @@ def traffic(name: str, path: Path) -> str:
 
 
 def cut(path: Path) -> list[Path]:
-    """A log as files that follow each other in time, the first with a tenth of it."""
+    """A log as files that follow each other in time, the first `FILES` with a tenth of it."""
     lines = path.read_bytes().splitlines(keepends=True)
-    edges = np.r_[0, np.linspace(len(lines) // 10, len(lines), FILES + 1)].astype(int)
-    parts = [path.with_suffix(f".{number}.jsonl") for number in range(FILES + 1)]
+    edges = np.r_[
+        np.linspace(0, len(lines) // 10, FILES, False), np.linspace(len(lines) // 10, len(lines), FILES + 1)
+    ].astype(int)
+    parts = [path.with_suffix(f".{number}.jsonl") for number in range(2 * FILES)]
     for part, start, stop in zip(parts, edges, edges[1:], strict=False):
         part.write_bytes(b"".join(lines[start:stop]))
     return parts
@@ -114,7 +116,7 @@ def from_files(parts: list[Path], _: ExitStack, readers: Readers | None) -> tupl
             for events in log.early_batches():
                 engine.learn_many(events)
 
-    return partial(feed, parts[:1]), partial(feed, parts[1:])
+    return partial(feed, parts[:FILES]), partial(feed, parts[FILES:])
 
 
 def from_kafka(url: str, total: int, stack: ExitStack, readers: Readers | None) -> tuple[Feed, Feed]:
@@ -156,7 +158,7 @@ def main() -> None:
             for shards in (None, 1, 2, 4):
                 print(cost(load, shards), flush=True)
         print("\n| bytes an event | as JSON | reader → driver | driver → split | → shards | → topics | moved in all |")
-        print("|---" * 7 + "|", traffic("items", items[0]), traffic("texts", texts[0]), sep="\n")
+        print("|---" * 7 + "|", traffic("items", items[-1]), traffic("texts", texts[-1]), sep="\n")
 
 
 if __name__ == "__main__":

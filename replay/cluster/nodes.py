@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from streamhawkes.cluster.connection import keep_to_loopback, without_api_server
+from streamhawkes.cluster.connection import PATIENT, keep_to_loopback, without_api_server
 
 _WATCHFUL = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}  # a dead node is noticed in seconds
 
@@ -26,7 +26,7 @@ def two_nodes() -> Iterator[Any]:
     """Ray's own `Cluster`. Its token and folder are in the environment meanwhile, for drivers to inherit."""
     with (
         TemporaryDirectory(prefix="ray-", dir="/tmp") as folder,
-        patch.dict(os.environ, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
+        patch.dict(os.environ, PATIENT, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
     ):
         keep_to_loopback()
         from ray.cluster_utils import Cluster

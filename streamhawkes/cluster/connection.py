@@ -17,7 +17,15 @@ from streamhawkes.errors import InputError
 log = logging.getLogger(__name__)
 
 LOCAL = "local"
+# A new worker takes a second or two to load the kernels, and Ray would end a spare one after a second's rest.
+PATIENT = {"RAY_idle_worker_killing_time_threshold_ms": "600000"}
 _ADDRESS = re.compile(r"(?:([\w.-]+)|\[([0-9a-fA-F:]+)\]):(\d{1,5})", re.ASCII)
+# The port is open by then, so if Ray is not behind it, trying for minutes would not help.
+_ONE_TRY = {
+    "RAY_gcs_server_port_wait_time_s": "1",
+    "RAY_gcs_rpc_server_connect_timeout_s": "2",
+    "RAY_py_gcs_connect_timeout_s": "4",
+}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -63,9 +71,10 @@ def connect(address: str) -> Iterator[None]:
 
 
 def _start(stack: ExitStack) -> None:
-    # Whoever reaches Ray's ports can run code as this user, so even loopback needs a token.
+    # Whoever reaches Ray's ports can run code as this user, so even loopback needs a token: this run's own.
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex())
     keep_to_loopback()
+    os.environ.update(PATIENT)
     # Batches that do not fit in memory are spilled here. The path is short because it holds Unix sockets.
     parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
     folder = stack.enter_context(TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True))
@@ -83,9 +92,9 @@ def _join(address: str) -> None:
         socket.create_connection((host, int(match[3])), timeout=3).close()  # Ray itself would try for minutes
     except OSError as error:
         raise InputError(f"--ray {address}: no answer ({error.strerror or error}); is Ray's head running?") from None
+    os.environ.update(_ONE_TRY | os.environ)
     if host in _LOOPBACK:
         keep_to_loopback()
-    os.environ.setdefault("RAY_gcs_server_port_wait_time_s", "1")  # one try, since the port is open
     import ray
 
     try:

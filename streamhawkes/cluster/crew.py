@@ -59,6 +59,10 @@ class Host:
         return pack(unpack(question)(self._worker)) if number == self._next else None
 
 
+def _apply(function: bytes, batch: object) -> Any:
+    return unpack(function)(batch)
+
+
 def _start(make: partial[Worker]) -> Any:
     """An actor that `ps` lists under its worker's name. It reserves no core, so that few cores can run many shards."""
     named = type(make.func.__name__, (Host,), {})
@@ -77,7 +81,8 @@ class Crew:
         states: Sequence[Tree] | None = None,
     ) -> None:
         self._hosts = [_start(make) for make in makers]
-        self._split: Any = ray.remote(num_returns=len(makers), max_retries=TRIES)(lambda batch: split(batch))
+        self._split: Any = ray.remote(num_returns=len(makers), max_retries=TRIES)(_apply).options(name="split")
+        self._how = pack(split)
         self._states: list[bytes | None] = [pack(tree) for tree in states] if states else [None] * len(makers)
         self._first = 0  # the number of the first batch since those states
         self._kept: list[ray.ObjectRef[Any]] = []
@@ -128,7 +133,7 @@ class Crew:
 
     def _send(self, place: int, indices: Iterable[int]) -> bool:
         """Only references pass through here. False means that some worker has refused an earlier batch."""
-        parts = self._split.remote(self._kept[place])
+        parts = self._split.remote(self._how, self._kept[place])
         self._unconfirmed.append([self._hosts[n].learn.remote(self._first + place, parts[n]) for n in indices])
         return self._confirm(2 * len(self._hosts))
 

@@ -29,7 +29,7 @@ class Readers:
         If a reader is killed, Ray runs its job again and drops what it has given before, so a job must repeat itself.
         """
         options: dict[str, Any] = {"max_retries": TRIES, "_generator_backpressure_num_objects": AHEAD}
-        task: Any = ray.remote(**options, **_placement(probe))(_run)
+        task: Any = ray.remote(**options, **_placement(probe))(read)
         started = map(task.remote, jobs)
         running = deque(islice(started, self.count))
         try:
@@ -66,7 +66,8 @@ class Reader:
         return pack(self._helper(unpack(request)))
 
 
-def _run(job: Callable[[], Iterator[object]]) -> Iterator[bytes]:
+def read(job: Callable[[], Iterator[object]]) -> Iterator[bytes]:
+    """The task."""
     for value in job():
         yield pack(value)
 

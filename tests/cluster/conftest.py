@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from replay.cluster.nodes import descendants, two_nodes
+from streamhawkes.cluster.connection import connect
 from tests.live.conftest import broker, topic  # noqa: F401
 from tests.live.process import wait_for
 
@@ -12,6 +13,12 @@ from tests.live.process import wait_for
 def nodes():
     with two_nodes() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="package")
+def connected(nodes):
+    with connect(nodes.address):
+        yield
 
 
 @pytest.fixture

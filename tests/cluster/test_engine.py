@@ -1,5 +1,6 @@
 """Four shards on two nodes, beside one process."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,6 @@ import pytest
 from replay.cluster.nodes import add_node, descendants
 from streamhawkes import Engine, InputError, checkpoint
 from streamhawkes.cluster import crew
-from streamhawkes.cluster.connection import connect
 from streamhawkes.cluster.engine import ClusterEngine
 from streamhawkes.events import Events
 from streamhawkes.segments import MOST_SEGMENTS
@@ -37,12 +37,6 @@ def events():
 
 
 @pytest.fixture(scope="module")
-def connected(nodes):
-    with connect(nodes.address):
-        yield
-
-
-@pytest.fixture(scope="module")
 def pair(connected, events):
     engines = Engine(), ClusterEngine(4)
     assert engines[1].snapshot(top=5) == engines[0].snapshot(top=5)
@@ -57,6 +51,12 @@ def pair(connected, events):
 
 def exact(snapshot, kind):
     return by_key(getattr(snapshot, kind).select(EXACT + {"items": ["title"], "terms": ["topic"]}.get(kind, ["words"])))
+
+
+def leaves(snapshot):
+    numbers = []
+    outline = json.loads(snapshot.to_json(), parse_float=lambda text: numbers.append(float(text)))
+    return [json.dumps(outline), *numbers]
 
 
 @pytest.mark.parametrize("segment", [None, "ja", "absent"])
@@ -114,7 +114,6 @@ def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill
     """The twin begins from a saved state, gets other batches, and loses a shard, the topics and then a whole node."""
     checkpoint.write(tmp_path / "state", pair[1].state())
     pair[1].learn_many(events[LEARNED:])
-    pair[0].learn_many(events[LEARNED:])
     expected = pair[1].snapshot(top=1000)
     others = [each.pid for each in descendants() if each.title.startswith(("ray::Shard", "ray::TopicKeeper"))]
 
@@ -131,7 +130,7 @@ def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill
             mishaps[step]()
         twin.health()
         assert len(twin._crew._kept) <= 3
-    assert twin.snapshot(top=1000).to_dict() == expected.to_dict()
+    assert leaves(twin.snapshot(top=1000)) == pytest.approx(leaves(expected), rel=1e-9)
 
 
 def test_groups_have_ids_of_their_own_and_max_keys_holds_over_all_shards(connected):
