@@ -86,10 +86,11 @@ def _fetch(parcel: "ray.ObjectRef[bytes]") -> Any:
 def _placement(probe: Probe) -> dict[str, Any]:
     here, nodes = probe(), [node["NodeID"] for node in ray.nodes() if node["Alive"]]
     task: Any = ray.remote(num_cpus=0)(lambda: _attempt(probe))
-    found = ray.get([task.options(label_selector={"ray.io/node-id": node}).remote() for node in nodes])
-    own = ray.get_runtime_context().get_node_id()
-    fit = ",".join(node for node, there in zip(nodes, found, strict=True) if there == here or node == own)
-    return {"num_cpus": 0, "scheduling_strategy": "SPREAD", "label_selector": {"ray.io/node-id": f"in({fit})"}}
+    asked = {task.options(label_selector={"ray.io/node-id": node}).remote(): node for node in nodes}
+    answered, _ = ray.wait(list(asked), num_returns=len(asked), timeout=30)  # a node may have died unnoticed
+    fit = {ray.get_runtime_context().get_node_id(), *(asked[each] for each in answered if ray.get(each) == here)}
+    selector = {"ray.io/node-id": f"in({','.join(sorted(fit))})"}
+    return {"num_cpus": 0, "scheduling_strategy": "SPREAD", "label_selector": selector}
 
 
 def _attempt(probe: Probe) -> object:
