@@ -70,7 +70,7 @@ class TopicModel:
         user = np.zeros(len(time), np.uint64) if user is None else user * (terms.offsets[1:] > terms.offsets[:-1])
         start = 0
         while start < len(time):
-            offsets = terms.offsets[start : start + BLOCK + 1]
+            offsets = np.require(terms.offsets[start : start + BLOCK + 1], np.int64, ["C", "W"])
             words = self._claim_words(terms, offsets[0], offsets[-1])
             worded = int(offsets.searchsorted(offsets[0] + len(words), "right")) - 1  # texts with all their words
             users = self._claim_users(user[start : start + worded])
@@ -168,7 +168,7 @@ class TopicModel:
             texts = time[done:], offsets[done:], words[offsets[done] - offsets[0] :], users[done:], weight[done:]
             done += learn_texts(state, self._scratch, *texts, topics[done:])
             if (signed := self._clock["signed"][0]) >= self._clock["next_fit"][0]:
-                self._clock["next_fit"] = signed + np.clip(signed // 16, *FIT_EVERY)
+                self._clock["next_fit"] = signed + np.clip(signed // 6, *FIT_EVERY)
                 self._fit_kernel()
 
     def _fit_kernel(self) -> None:

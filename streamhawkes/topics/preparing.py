@@ -34,7 +34,7 @@ class Preparer:
         texts = texts.cast(pa.large_string())
         texts = texts.fill_null("") if texts.null_count else texts
         if self._custom:
-            return _rewrite(texts, self._mark_custom)
+            return _rewrite(texts, self._mark_custom, analysed=False)
         data, bounds = bytes_of(texts)
         # Arrow's `ascii_lower` garbles an array whose first string is not at the start of its buffer.
         texts = strings_of(data, bounds, pa.large_string())
@@ -98,11 +98,15 @@ def _replace_where(texts: pa.Array, chosen: pa.Array, change: Callable[[pa.Array
     return pc.replace_with_mask(texts, chosen, change(texts.filter(chosen))) if chosen.true_count else texts
 
 
-def _rewrite(texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
-    """What `change` makes of each text, worked out once for each distinct one."""
+def _rewrite(texts: pa.Array, change: Callable[[str], str], analysed: bool = True) -> pa.Array:
+    """What `change` makes of each text, worked out once for each distinct one.
+
+    `analysed` says that `change` may leave MeCab's analyses in it.
+    """
     encoded = texts.cast(pa.large_string()).dictionary_encode()
     distinct, parts = encoded.dictionary.to_pylist(), [pa.array([], pa.large_binary())]
     for start in range(0, len(distinct), REWRITTEN):
         changed = [change(text).encode(errors="surrogateescape") for text in distinct[start : start + REWRITTEN]]
-        parts.append(pick_terms(pa.array(changed, pa.large_binary())))
+        part = pa.array(changed, pa.large_binary())
+        parts.append(pick_terms(part) if analysed else part)
     return pa.concat_arrays(parts).take(encoded.indices)

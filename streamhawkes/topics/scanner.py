@@ -25,7 +25,7 @@ DIGIT, LETTER = 1, 2
 KIND = np.zeros(256, np.uint8)
 KIND[list(b"0123456789_")] = DIGIT
 KIND[[*b"abcdefghijklmnopqrstuvwxyz", *range(0x80, OPEN)]] = LETTER
-_PLACES = 2048
+_PLACES = 2048  # so many that two terms of a text seldom share one
 
 
 class Words(NamedTuple):
@@ -35,7 +35,7 @@ class Words(NamedTuple):
     lengths: Ints
     flags: Ints
     hashes: Hashes
-    latest: Ints  # (_PLACES) by a hash's last bits, how many terms there were once the latest such was added
+    latest: Ints  # (_PLACES) by a hash's last bits: one past the place of the latest such term
 
 
 class Found(NamedTuple):

@@ -77,6 +77,7 @@ def test_a_megabyte_gives_the_first_64_terms():
     words = [f"word{number}" for number in range(110_000)]
     long = [" ".join(words), "x" * 10**6, "a." * 500_000, "東京に行く。" * 60_000, "next"]
     assert terms_of(long) == [words[:64], [], [], ["東京", "行く"], ["next"]]
+    assert terms_of(["走った" * 666]) == [["走る"]]
 
 
 def test_phrases_stay_whole():
