@@ -14,7 +14,7 @@ from streamhawkes.compiled import Ints
 
 _HOPELESS = 32  # the overlap from which EM on soft memberships finds nothing
 _KEPT = 0.75  # of the old groups. If a revision keeps fewer, they have changed too much for it
-_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 200_000, 3, 12  # the sampler visits about so many events
+_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 150_000, 2, 12  # the sampler visits about so many events
 _CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
 
 

@@ -15,18 +15,19 @@ from streamhawkes.compiled import Floats, Ints
 
 _PULL = 0.3  # of a hint on an item's memberships, beside 1 for chance
 _SPARE = 8  # the fewest groups that a hint leaves free
+_TOLERANCE = 0.003  # EM stops once three passes add less than this share of the log-likelihood gained so far
+_FEW_PASSES = 6  # which are enough if the groups are known
 
 
 class Effort(NamedTuple):
-    """How widely EM searches, and when it stops."""
+    """How widely and how long EM searches."""
 
     groups: int  # to start with
     passes: int  # at most
-    tolerance: float  # or once three passes add less than this share of the log-likelihood gained so far
+    second_passes: int  # after the first mergers
 
 
-HASTY, QUICK, THOROUGH = Effort(16, 8, 0.05), Effort(32, 50, 0.003), Effort(32, 100, 0.003)
-_BRIEF = HASTY._replace(passes=6)
+HASTY, QUICK, THOROUGH = Effort(16, 8, 0), Effort(32, 50, 10), Effort(32, 100, 20)
 
 
 def find_groups(
@@ -40,9 +41,11 @@ def find_groups(
 ) -> Estimate:
     """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that at which
     the events cluster."""
-    estimate = first_guess(observed, alone, _scatter(hint, effort.groups, rng), decay)
-    estimate = _loosen(observed, _settle(observed, estimate, slowest, effort))
-    return _settle(observed, estimate, slowest, effort._replace(passes=effort.passes // 5))
+    guess = first_guess(observed, alone, _scatter(hint, effort.groups, rng), decay)
+    estimate = _settle(observed, guess, slowest, effort.passes)
+    if not effort.second_passes:
+        return estimate
+    return _settle(observed, _loosen(observed, estimate), slowest, effort.second_passes)
 
 
 def revise_groups(observed: Observed, alone: Ungrouped, hint: Ints, decay: float, slowest: float) -> Estimate:
@@ -50,13 +53,13 @@ def revise_groups(observed: Observed, alone: Ungrouped, hint: Ints, decay: float
     labels = np.unique(hint[hint >= 0])
     membership = 4 * (hint[:, None] == labels) + 1 / len(labels)
     guess = first_guess(observed, alone, membership / membership.sum(1, keepdims=True), decay)
-    return _settle(observed, guess, slowest, _BRIEF)
+    return _settle(observed, guess, slowest, _FEW_PASSES)
 
 
 def one_group(observed: Observed, alone: Ungrouped, decay: float, slowest: float) -> Estimate:
     """All items in one group: the stream's activity swings, and they swing with it."""
     guess = first_guess(observed, alone, np.ones((len(observed.counts), 1)), decay)
-    return _settle(observed, guess, slowest, _BRIEF)
+    return _settle(observed, guess, slowest, _FEW_PASSES)
 
 
 def first_guess(observed: Observed, alone: Ungrouped, membership: Floats, decay: float) -> Estimate:
@@ -79,15 +82,15 @@ def _scatter(hint: Ints, groups: int, rng: np.random.Generator) -> Floats:
     return np.asarray(membership / membership.sum(1, keepdims=True))
 
 
-def _settle(observed: Observed, estimate: Estimate, slowest: float, effort: Effort) -> Estimate:
+def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> Estimate:
     """Passes of EM, and then mergers."""
     expected, fit = expect(observed, estimate), []
-    for turn in range(effort.passes):
+    for turn in range(passes):
         estimate = maximise(observed, estimate, expected, slowest, turn % 2 == 0)
         estimate = regroup(observed, estimate, expected) if len(estimate.decay) > 1 else estimate
         expected = expect(observed, estimate)
         fit.append(np.log(expected.rates.intensity).sum())
-        if turn >= 5 and abs(fit[-1] - fit[-4]) < effort.tolerance * abs(fit[-1] - fit[0]):
+        if turn >= 5 and abs(fit[-1] - fit[-4]) < _TOLERANCE * abs(fit[-1] - fit[0]):
             break
     return merge_alike(observed, estimate, expected)
 

@@ -18,6 +18,7 @@ from streamhawkes.tracking.rhythm import FASTEST
 STEPS = 16  # tabulated durations a horizon
 PATH_EVENTS, MOST_PATH_EVENTS = 20_000, 100_000  # that Ogata's paths aim for, in events and in counts kept; and at most
 FEWEST_PATHS, MOST_PATHS = 4, 200
+MOST_OWN = 0.8  # on the paths. Nearer to 1, a few vast cascades would decide their variance
 LONGEST_GAP = 1000  # in typical gaps; a longer silence is an outage, and is cut to this
 
 
@@ -140,7 +141,10 @@ def _clumping(process: Process, time: Floats, item: Ints, rng: np.random.Generat
     if 2 * rate > MOST_PATH_EVENTS:
         return np.ones(items + 1)
     paths = min(max(int(PATH_EVENTS / max(items, rate)), FEWEST_PATHS), MOST_PATHS)
-    tamed, excitation = process._replace(own=np.minimum(process.own, 1)), excitation_at(process, time, item, time[-1])
+    tamed, excitation = (
+        process._replace(own=np.minimum(process.own, MOST_OWN)),
+        excitation_at(process, time, item, time[-1]),
+    )
     counts = path_counts(tamed, excitation, 1.0, paths, rng, MOST_PATH_EVENTS)
     if len(counts) < 2 or not counts.any():
         return np.ones(items + 1)

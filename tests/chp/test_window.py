@@ -45,6 +45,12 @@ def test_a_swing_of_the_whole_stream_is_one_group_at_most(seed):
     assert len(learn(time, (500 ** rng.random(len(time))).astype(int), 3600.0).process.decay) <= 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_group_is_not_split(seed):
+    *_, time, item = naive.planted(100, 20_000, seed, groups=1)
+    assert len(learn(time, item).process.decay) == 1
+
+
 def with_turnover(time, item, events):
     """And events of other items, whose leaders change three times."""
     rng = np.random.default_rng(0)
