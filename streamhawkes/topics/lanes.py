@@ -5,8 +5,9 @@
         costs[block] = where(prices[block] > 0, prices[block] * rate, 0.0)
 
 This means what it would in numpy if `block` were a slice of eight, but each step is one instruction on registers, or a
-few where those are narrower. Arrays must be contiguous, and whole blocks long. Whatever an array's own type, its lanes
-are float64 or int64. Integer lanes can also be the index that an array is read at.
+few where those are narrower. Arrays must be contiguous, with room for whole blocks. Whatever an array's own type, its
+lanes are float64 or int64. Integer lanes can also be the index that an array is read at. A reader of the kernels
+needs nothing below this: the rest teaches numba these types.
 """
 
 import math
@@ -131,6 +132,7 @@ def root(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
     return types.float64(FLOATS), partial(_fold, lambda builder, one, other: builder.fadd(one, other))
 
 

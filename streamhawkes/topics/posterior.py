@@ -4,7 +4,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from streamhawkes.compiled import inline
 from streamhawkes.topics.history import Past
-from streamhawkes.topics.lanes import bits, blocks, greatest, larger, spread, total
+from streamhawkes.topics.lanes import WIDTH, bits, blocks, greatest, larger, spread, total
 from streamhawkes.topics.state import NO_ID, Scratch, State
 
 EXPLAINED = 0.85  # of the corpus's likelihood; under 1, as a stream's only topic can at best equal the corpus
@@ -38,7 +38,7 @@ def choose(scratch: Scratch, best: float, negligible: float) -> tuple[int, int]:
     for start in range(0, len(scratch.posterior), 64):
         part, found = scratch.posterior[start : start + 64], 0  # a bit for each
         for number, block in enumerate(blocks(len(part))):
-            found |= bits(part[block] >= negligible * best) << 8 * number
+            found |= bits(part[block] >= negligible * best) << WIDTH * number
         while found:
             slot = scratch.chosen[chosen] = start + trailing_zeros(found)
             likeliest = max(likeliest, slot * (scratch.posterior[slot] == best))

@@ -21,6 +21,8 @@ _SPACED_LETTER = f"[^\\W{UNSPACED}]"
 
 
 class Preparer:
+    """Turns a column of texts into what the scanner reads, and holds the stop words that it drops."""
+
     def __init__(self, settings: TopicSettings, custom: Callable[[str], Iterable[str]] | None) -> None:
         own = _normalise_words(settings.stop_words)
         self.stop_words = stop_words([*settings.stop_words, *own, *(f"#{word}" for word in own)])

@@ -2,6 +2,7 @@
 
 Texts come in rounds. Each adds to its own words and its user at once, and to a tally for each slot. A round's end
 turns the tallies into one step. A round is one text long while the stream or the topic is young, and each text matters.
+What moves slowly, the kernel and the priors, learns only from a sample: the surveyed texts.
 """
 
 from streamhawkes.compiled import Floats, Ints, inline, lean_kernel, prefetch
@@ -13,10 +14,9 @@ from streamhawkes.topics.words import add_words, hoffman_step, read_words, vote
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
 NEGLIGIBLE = 0.025  # of the greatest φ
 HARD_RAMP = 70.0  # texts: at first only the likeliest slots learn, or all would stay alike
-LONGEST_ROUND = 16  # texts; the last of them is surveyed, for what a sample can teach
+LONGEST_ROUND = 17  # texts, the last of which is surveyed; a prime, so as not to keep step with a stream's own period
 YOUNG_STREAM = 5000  # texts, each of which is surveyed
 YOUNG_TOPIC = 50  # texts, each of which ends a round and is sampled for kinship
-SAMPLING = 8  # after those, kinship is sampled from one text in this many at most
 ALWAYS_LEANING = 20_000  # a topic's first texts; after these, only surveyed ones look for a split
 AHEAD = 8  # words, or texts, by which rows are fetched early
 
@@ -64,7 +64,7 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
         scratch.chosen[0], likeliest, chosen, sure, sampled = newborn, newborn, 1, 1.0, False
     else:
         likeliest, chosen = posterior.choose(scratch, best, max(NEGLIGIBLE, HARD_RAMP / (HARD_RAMP + clock.tick)))
-        sure, sampled = best / total, _observe(state, scratch, rows, likeliest, past, surveyed)
+        sure, sampled = best / total, _observe(state, scratch, rows, likeliest, past)
     begotten = _tally(state, scratch, rows, chosen, user >= 0)
     if surveyed and newborn < 0:
         by_shares = shares.adapt(state, scratch, likeliest, 1 - begotten)
@@ -83,11 +83,11 @@ def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: i
 
 
 @inline
-def _observe(state: State, scratch: Scratch, rows: Ints, slot: int, past: history.Past, surveyed: bool) -> bool:
+def _observe(state: State, scratch: Scratch, rows: Ints, slot: int, past: history.Past) -> bool:
     """Score the slot that has won a text, before it learns from it. Returns whether its kinship was sampled."""
     if state.slots.id[slot] == NO_ID:
         births.weigh_candidate(state, scratch, slot, history.unheard(state.clock[0], past))
-    sampled = state.slots.texts[slot] < YOUNG_TOPIC or (surveyed and state.clock[0].tick % SAMPLING == 0)
+    sampled = state.slots.texts[slot] < YOUNG_TOPIC or state.clock[0].tick % LONGEST_ROUND == 0
     if sampled:
         kinship.sample(state, rows, slot)
     return bool(sampled)

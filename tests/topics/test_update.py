@@ -10,6 +10,7 @@ from streamhawkes.topics import births, delays, history, lanes, shares, step, wo
 from tests.topics.streams import TOKENIZER, learn, new_model
 
 UNCHANGED = [("slots", "born"), ("words", "keys"), ("users", "keys")]
+ROUNDS = 470 * step.LONGEST_ROUND  # texts, after which the stream is no longer young and a round begins
 
 
 def dense_counts(tree):
@@ -81,7 +82,7 @@ def user_of(tree, query):
     return tree["users"]["columns"]["records"][row_of(tree["users"], hash_strings(query["user"].chunk(0))[0])]
 
 
-@pytest.mark.parametrize(("first", "topics", "in_rounds"), [(2000, 4, False), (8000, 4, True), (8000, 70, True)])
+@pytest.mark.parametrize(("first", "topics", "in_rounds"), [(2000, 4, False), (ROUNDS, 4, True), (ROUNDS, 70, True)])
 def test_a_step_equals_its_slow_twin(first, topics, in_rounds):
     queries, model, lengths = draw_queries(np.random.default_rng(0), 200, [0.6] * 4), new_model(topics), []
     learn(model, queries[:first])
