@@ -21,6 +21,8 @@ Records = NDArray[Any]  # a structured array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
+# Keep a sum in a local: for one in an array, LLVM picks a vector or a plain loop by the arrays' addresses, and the two
+# round differently.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 

@@ -9,13 +9,12 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from river import base
 
 from streamhawkes import checkpoint
 from streamhawkes.background import in_background
-from streamhawkes.chp import CHP
 from streamhawkes.compiled import Ints
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
@@ -27,7 +26,9 @@ from streamhawkes.segments import Seating
 from streamhawkes.snapshot import Kind
 from streamhawkes.tables import Tables
 from streamhawkes.topics import Terms, Tokenizer, TopicModel
-from streamhawkes.tracking.analysis import window_model
+
+if TYPE_CHECKING:
+    from streamhawkes.chp import CHP
 
 
 class Engine(Front, base.Estimator):
@@ -88,8 +89,10 @@ class Engine(Front, base.Estimator):
         vitals = self._lists.vitals()
         return vitals._replace(evicted=vitals.evicted + self._topics.evicted)
 
-    def window(self, kind: Kind = "items") -> CHP:
+    def window(self, kind: Kind = "items") -> "CHP":
         """A `CHP` fitted to the sliding window as a refresh would be, with all of the paper's analyses."""
+        from streamhawkes.tracking.analysis import window_model  # with the batch models, which a stream does not need
+
         with self._lock:
             self._catch_up()
             forecasters = self._lists.of(None).forecasters

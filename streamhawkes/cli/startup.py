@@ -34,6 +34,10 @@ def hasten() -> None:
 
     gc.set_threshold(200_000)  # imports and parsed records make many objects, and hardly any garbage cycles
 
+    # glibc gives each batch's arrays back to the system, which must clear new pages for the next. Freeing one large
+    # block raises the size from which it does that (see M_MMAP_THRESHOLD in mallopt(3)).
+    bytes(31 << 20)
+
     # Arrow imports pandas, if it is installed, to make its first array. That takes half a second, and it tries once.
     import pyarrow as pa
 

@@ -126,8 +126,7 @@ def _clumping(past: Floats, pace: Floats, regular: Ints) -> Floats:
     """Each key's variance over mean in earlier horizons, leaving out the one that fits worst."""
     clumping, exposure = np.empty(len(past)), np.full(len(pace), 1e-9)
     for row in range(len(pace)):
-        for n in range(HISTORY - SAME_BURST):
-            exposure[row] += pace[row, n]
+        exposure[row] += pace[row, : HISTORY - SAME_BURST].sum()
     for key in range(len(past)):
         total = squares = worst = 0.0
         for n in range(HISTORY - SAME_BURST):

@@ -69,11 +69,13 @@ def mean_alone(table: Response, duration: float, own: Floats, baseline: Floats, 
 def group_integral(table: Response, duration: float, past: Floats, alone: Floats) -> Floats:
     """The mean of ∫G over the duration, given G now and the events that each group's items would get `alone`."""
     coefficients, groups = _at(table.group, duration / table.step), len(past)
-    integral = np.zeros(groups)
+    integral = np.empty(groups)
     for k in range(groups):
+        total = 0.0
         for source in range(groups):
-            integral[k] += coefficients[k, source] * past[source]
-            integral[k] += coefficients[k, groups + source] * alone[source] / duration
+            total += coefficients[k, source] * past[source]
+            total += coefficients[k, groups + source] * alone[source] / duration
+        integral[k] = total
     return integral
 
 

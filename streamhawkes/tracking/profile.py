@@ -60,8 +60,7 @@ def _repeated_ratio(seen: Floats, explained: Floats, bins: int, least_trust: flo
     periods = len(seen) // bins
     size = np.zeros(periods)
     for p in range(periods):
-        for n in range(p * bins, (p + 1) * bins):
-            size[p] += (seen[n] + explained[n]) / 2
+        size[p] = (seen[p * bins : (p + 1) * bins].sum() + explained[p * bins : (p + 1) * bins].sum()) / 2
     typical = _median(size)
     excess, squares, base, say, say_squared = np.zeros(bins), np.zeros(bins), np.full(bins, TINY), TINY, 0.0
     for p in range(periods):
