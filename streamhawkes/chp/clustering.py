@@ -11,7 +11,7 @@ from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.soft import rates_of, without_groups
 from streamhawkes.chp.ungrouped import Ungrouped
 from streamhawkes.compiled import Floats, lean_kernel
-from streamhawkes.hawkes.lanes import LANES, Singles, add_to, fades, load, padded
+from streamhawkes.lanes import SINGLE_WIDTH, Singles, block_at, fades, padded
 
 
 class Clustering(NamedTuple):
@@ -38,23 +38,24 @@ def clustering_of(observed: Observed, alone: Ungrouped, slowest: float) -> Clust
     """The test, at decays no slower than `slowest`."""
     events = len(observed.time)
     rate = events / observed.span
-    decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), LANES)
+    decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), SINGLE_WIDTH)
     weight = (observed.counts / events)[observed.item] / rates_of(observed, without_groups(alone)).intensity
-    heard, left = sums = np.zeros((2, LANES))
+    heard, left = np.zeros((2, SINGLE_WIDTH))
     # The excitation starts at its mean. From 0, its slow rise would pass for clustering.
-    _listen(observed.gaps, weight, padded(decay), padded(rate / decay), sums)
+    _listen(observed.gaps, weight, padded(decay), padded(rate / decay), heard, left)
     ratio = decay * heard / np.maximum(events + rate / decay - left, 1)
     steady = weight.sum() / observed.span  # the ratio at no decay
     return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay))
 
 
 @lean_kernel
-def _listen(gaps: Singles, weight: Floats, decays: Singles, start: Singles, sums: Floats) -> None:
-    """Add up the decayed count of all earlier events times each event's weight, and then that count at the end."""
-    decay, level, waiting = load(decays, 0, 0), load(start, 0, 0), 0
+def _listen(gaps: Singles, weight: Floats, decays: Singles, start: Singles, heard: Floats, left: Floats) -> None:
+    """Add up in `heard` the decayed count of earlier events times each event's weight. `left` is its last value."""
+    ladder = block_at(0, np.float32)
+    decay, level, waiting = decays[ladder], start[ladder], 0
     for event in range(len(weight)):
         if gaps[event] > 0:
             level, waiting = (level + waiting) * fades(decay * gaps[event]), 0
-        add_to(sums, 0, 0, level * weight[event])
+        heard[ladder] += level * weight[event]
         waiting += 1
-    add_to(sums, 1, 0, (level + waiting) * fades(decay * gaps[-1]))
+    left[ladder] = (level + waiting) * fades(decay * gaps[-1])

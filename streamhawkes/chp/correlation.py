@@ -4,7 +4,7 @@ import numpy as np
 
 from streamhawkes.chp.observed import Observed
 from streamhawkes.compiled import Floats, Ints, kernel, lean_kernel
-from streamhawkes.hawkes.lanes import LANES, Singles, add_to, load, padded, zeros
+from streamhawkes.lanes import Singles, blocks, padded, spread
 
 
 class Correlation:
@@ -52,10 +52,10 @@ def _squared_counts(runs: Ints, items: int) -> Floats:
 @lean_kernel
 def _add_companions(runs: Ints, table: Singles, image: Floats) -> None:
     """Add Cᵀ C `table` to `image`, where C has each run's counts."""
-    for column in range(0, table.shape[1], LANES):
+    for block in blocks(table.shape[1], np.float32):
         for run in range(len(runs)):
-            together = zeros()
+            together = spread(np.float32(0))
             for place in range(runs.shape[1]):
-                together += load(table, runs[run, place], column)
+                together += table[np.uint64(runs[run, place])][block]
             for place in range(runs.shape[1]):
-                add_to(image, runs[run, place], column, together)
+                image[np.uint64(runs[run, place])][block] += together

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.compiled import Bools, Floats, Ints, fade, kernel
-from streamhawkes.hawkes.lanes import Singles
+from streamhawkes.lanes import Singles
 
 FORGOTTEN = 36.0  # time constants after which an event adds less than rounding does
 

@@ -9,8 +9,8 @@ from streamhawkes.chp.passes import Groups, excite, lay_out, look_ahead, look_ba
 from streamhawkes.chp.priors import Gamma, Priors, improve, posterior_mean, vague
 from streamhawkes.chp.ungrouped import Ungrouped, refit
 from streamhawkes.compiled import Floats, Ints, kernel
-from streamhawkes.hawkes.lanes import Singles
 from streamhawkes.hawkes.process import Process
+from streamhawkes.lanes import Singles
 
 _SHAPE = 0.4  # of the offspring's prior. The sampler learns a sparser one, with which EM would fit the noise
 _CHILDREN = 0.01  # that every item is lent in every group, so that no membership dies for good
@@ -63,7 +63,7 @@ def rates_of(observed: Observed, estimate: Estimate) -> Rates:
     _ungrouped_rates(observed.item, observed.echo, alone.baseline, alone.own, intensity)
     excite(observed.gaps, observed.item, groups, intensity, left)
     events = np.einsum("a,ak->k", observed.counts, membership)
-    return Rates(intensity, np.maximum(events - left[0, : len(decay)], 0), groups)
+    return Rates(intensity, np.maximum(events - left[: len(decay)], 0), groups)
 
 
 def expect(observed: Observed, estimate: Estimate) -> Expected:
@@ -75,7 +75,7 @@ def expect(observed: Observed, estimate: Estimate) -> Expected:
     look_back(observed.gaps, observed.item, rates.groups, share, heard, delay)
     caused = heard[:, :groups] * rates.groups.weight[:, :groups]
     return Expected(
-        rates, share, caused, sums[0] * estimate.alone.own, sums[1] * estimate.alone.baseline, delay[0, :groups]
+        rates, share, caused, sums[0] * estimate.alone.own, sums[1] * estimate.alone.baseline, delay[:groups]
     )
 
 

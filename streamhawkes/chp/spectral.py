@@ -11,7 +11,7 @@ import numpy as np
 from streamhawkes.chp.correlation import Correlation, product
 from streamhawkes.chp.observed import Observed, only
 from streamhawkes.compiled import Floats, Ints
-from streamhawkes.hawkes.lanes import LANES
+from streamhawkes.lanes import SINGLE_WIDTH
 
 _FEWEST_RUNS, _SHORTEST_RUN, _LADDER = 200, 4, 3  # each length of run that is tried is a third of the last
 _CORE = 64  # items that a split starts from, with any others that are busier than the mean
@@ -50,7 +50,7 @@ def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
     is_core = observed.counts >= min(observed.counts.mean(), np.sort(observed.counts)[-_CORE:][0])
     core, strongest, best = only(observed, is_core), 0.0, None
     items, run = len(core.counts), len(core.time) // _FEWEST_RUNS
-    vector, iterations = rng.standard_normal((items, min(LANES, items))), _ITERATIONS
+    vector, iterations = rng.standard_normal((items, min(SINGLE_WIDTH, items))), _ITERATIONS
     while run >= _SHORTEST_RUN and items > 1:
         correlation = Correlation(core, run)
         value, vector = _leading(correlation, vector, iterations)

@@ -7,8 +7,8 @@ import numpy as np
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague
 from streamhawkes.chp.stride import Stride
-from streamhawkes.compiled import Bools, Floats, Ints, kernel, lean_kernel
-from streamhawkes.hawkes.lanes import LANES, RUN, Singles, add_to, fades, load, padded, store, total, zeros
+from streamhawkes.compiled import Bools, Floats, Ints, lean_kernel
+from streamhawkes.lanes import RUN, SINGLE_WIDTH, Singles, block_at, fades, padded, spread, total
 
 _PASSES = 21
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
@@ -29,10 +29,10 @@ class Ungrouped(NamedTuple):
 
 
 class Echoes(NamedTuple):
-    """Own excitation of amplitude 1, on each of up to `LANES` time scales."""
+    """Own excitation of amplitude 1, on each of up to `SINGLE_WIDTH` time scales."""
 
-    rate: Singles  # (N, LANES): at each event
-    exposure: Singles  # (A, LANES): its integral over the span
+    rate: Singles  # (N, SINGLE_WIDTH): at each event
+    exposure: Singles  # (A, SINGLE_WIDTH): its integral over the span
     scales: int
 
     def mixed_into(self, observed: Observed, mix: Floats) -> Observed:
@@ -43,11 +43,11 @@ class Echoes(NamedTuple):
 def echoes_of(observed: Observed, decay: Floats) -> Echoes:
     """The events' own excitation at each of these decays."""
     rate, exposure = (
-        np.empty((len(observed.time), LANES), np.float32),
-        np.zeros((len(observed.counts), LANES), np.float32),
+        np.empty((len(observed.time), SINGLE_WIDTH), np.float32),
+        np.zeros((len(observed.counts), SINGLE_WIDTH), np.float32),
     )
     echoes = Echoes(rate, exposure, len(decay))
-    _echo(observed.time, observed.item, observed.span, observed.counts, padded(decay), echoes)
+    _echo(observed, padded(decay), echoes, *np.zeros((2, len(exposure))))
     return echoes
 
 
@@ -64,7 +64,7 @@ def fit_ungrouped(observed: Observed, echoes: Echoes) -> tuple[Ungrouped, Floats
     items, scales, fit = len(observed.counts), echoes.scales, _start(observed)
     odds, mix = Stride(np.full(items, _START)), Stride(shares := np.full(scales, 1 / scales))
     for turn in range(_PASSES):
-        echoed, by_scale = np.zeros(items), np.full((2, LANES), 1e-9)
+        echoed, by_scale = np.zeros(items), np.full((2, SINGLE_WIDTH), 1e-9)
         _expect(observed.item, echoes, fit.baseline, fit.own, padded(shares), echoed, by_scale)
         better = shares * by_scale[0, :scales] / by_scale[1, :scales].clip(1e-9)
         mix.step(shares, better / better.sum())
@@ -97,25 +97,26 @@ def _blend(by_scale: Singles, mix: Floats) -> Floats:
 
 @lean_kernel
 def _mix(by_scale: Singles, mix: Singles, blend: Floats) -> None:
+    scales = block_at(0, np.float32)
     for row in range(len(blend)):
-        blend[row] = max(total(load(by_scale, row, 0) * load(mix, 0, 0)), 0.0)
+        blend[row] = max(total(by_scale[row][scales] * mix[scales]), 0.0)
 
 
-@kernel
-def _echo(time: Floats, item: Ints, span: float, counts: Floats, decays: Singles, echoes: Echoes) -> None:
-    """An item's `level` is its decayed count at its `latest` instant, but for the events `waiting` at that instant."""
-    decay, levels = load(decays, 0, 0), echoes.exposure
-    latest, waiting = np.zeros(len(counts)), np.zeros(len(counts))
+@lean_kernel
+def _echo(observed: Observed, decays: Singles, echoes: Echoes, latest: Floats, waiting: Floats) -> None:
+    """An item's level is its decayed count at its `latest` instant, but for the events `waiting` at that instant."""
+    time, levels, scales = observed.time, echoes.exposure, block_at(0, np.float32)
+    decay = decays[scales]
     for event in range(len(time)):
-        row = np.uint64(item[event])
+        row = np.uint64(observed.item[event])
         if time[event] > latest[row]:
-            store(levels, row, 0, (load(levels, row, 0) + waiting[row]) * fades(decay * (time[event] - latest[row])))
+            levels[row][scales] = (levels[row][scales] + waiting[row]) * fades(decay * (time[event] - latest[row]))
             latest[row], waiting[row] = time[event], 0
-        store(echoes.rate, event, 0, load(levels, row, 0) * decay)
+        echoes.rate[event][scales] = levels[row][scales] * decay
         waiting[row] += 1
-    for each in range(len(counts)):
-        cut_off = (load(levels, each, 0) + waiting[each]) * fades(decay * (span - latest[each]))
-        store(echoes.exposure, each, 0, zeros() + counts[each] - cut_off)
+    for each in range(len(levels)):
+        cut_off = (levels[each][scales] + waiting[each]) * fades(decay * (observed.span - latest[each]))
+        echoes.exposure[each][scales] = observed.counts[each] - cut_off
 
 
 @lean_kernel
@@ -126,15 +127,16 @@ def _expect(
 
     The second row of `by_scale` gets the number expected.
     """
-    mix = load(mixes, 0, 0)
+    scales = block_at(0, np.float32)
+    mix = mixes[scales]
     for first in range(0, len(item), RUN):
-        seen = zeros()
+        seen = spread(np.float32(0))
         for event in range(first, min(first + RUN, len(item))):
-            row, rate = np.uint64(item[event]), load(echoes.rate, event, 0)
+            row, rate = np.uint64(item[event]), echoes.rate[event][scales]
             echo = total(rate * mix)
             share = own[row] / (baseline[row] + own[row] * echo)
             echoed[row] += share * echo
             seen += rate * share
-        add_to(by_scale, 0, 0, seen)
+        by_scale[0][scales] += seen
     for each in range(len(own)):
-        add_to(by_scale, 1, 0, load(echoes.exposure, each, 0) * own[each])
+        by_scale[1][scales] += echoes.exposure[each][scales] * own[each]

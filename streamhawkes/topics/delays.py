@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamhawkes.compiled import Floats, inline
-from streamhawkes.topics.lanes import bits, smaller
+from streamhawkes.lanes import bits, smaller
 from streamhawkes.topics.settings import KERNEL_PARAMETERS, TopicSettings
 
 SHORTEST = 1 / 16  # seconds: the first bin starts at 0 and is a quarter of this wide

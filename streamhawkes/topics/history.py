@@ -7,8 +7,8 @@ branching factor. The user's own rate μ_m and taste θ_m come from the texts am
 from typing import Any, NamedTuple
 
 from streamhawkes.compiled import inline
+from streamhawkes.lanes import blocks, greatest, indices, larger, spread, total, where
 from streamhawkes.topics.delays import delay_bin, delay_bins
-from streamhawkes.topics.lanes import blocks, greatest, indices, larger, spread, total, where
 from streamhawkes.topics.state import BRANCHING_PRIOR, HISTORY, Scratch, State
 
 TASTE_STEP = 0.002

@@ -1,7 +1,7 @@
 """Noticing that two slots tell one story, and joining them."""
 
 from streamhawkes.compiled import Ints, inline
-from streamhawkes.topics.lanes import blocks, larger, root
+from streamhawkes.lanes import blocks, larger, root
 from streamhawkes.topics.state import NO_ID, State
 from streamhawkes.topics.words import set_mass
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Floats, Hashes, Ints
 from streamhawkes.errors import InputError
+from streamhawkes.lanes import aligned_zeros
 from streamhawkes.topics import delays
-from streamhawkes.topics.lanes import aligned_zeros
 from streamhawkes.topics.naming import telling_words
 from streamhawkes.topics.rows import Table
 from streamhawkes.topics.settings import TopicSettings

@@ -3,8 +3,8 @@
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from streamhawkes.compiled import inline
+from streamhawkes.lanes import WIDTH, bits, blocks, greatest, larger, spread, total
 from streamhawkes.topics.history import Past
-from streamhawkes.topics.lanes import WIDTH, bits, blocks, greatest, larger, spread, total
 from streamhawkes.topics.state import NO_ID, Scratch, State
 
 EXPLAINED = 0.85  # of the corpus's likelihood; under 1, as a stream's only topic can at best equal the corpus

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streamhawkes.checkpoint import Tree
 from streamhawkes.compiled import Hashes, Ints
 from streamhawkes.index import build_index, find, insert
-from streamhawkes.topics.lanes import aligned_zeros
+from streamhawkes.lanes import aligned_zeros
 
 FIRST_ROWS = 1024
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from streamhawkes.compiled import Hashes, Ints, inline, lean_kernel
 from streamhawkes.hashing import hash_bytes
-from streamhawkes.topics.lanes import WIDTH, blocks
+from streamhawkes.lanes import WIDTH, blocks
 from streamhawkes.topics.settings import LONGEST_TERM, MOST_TERMS
 from streamhawkes.topics.stop_words import BANNED, StopWords, flags_of, unwanted_flags
 

@@ -1,8 +1,8 @@
 """Each slot's chance of the next text, before its user and words are known."""
 
 from streamhawkes.compiled import inline
+from streamhawkes.lanes import blocks, spread, total, where
 from streamhawkes.topics.births import most_candidates, trial_length
-from streamhawkes.topics.lanes import blocks, spread, total, where
 from streamhawkes.topics.state import NO_ID, Scratch, State
 
 LEAST_HOPE, MOST_HOPE = 0.2, 1.5  # in even shares

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhawkes.compiled import Floats, Ints, Records
-from streamhawkes.topics.lanes import WIDTH, aligned_zeros
+from streamhawkes.lanes import WIDTH, aligned_zeros
 
 HISTORY = 16  # a user's latest texts: those that can beget another
 SPARE_SLOTS = 8  # at least this many candidates can be on trial beside the topics

@@ -6,8 +6,8 @@ What moves slowly, the kernel and the priors, learns only from a sample: the sur
 """
 
 from streamhawkes.compiled import Floats, Ints, inline, lean_kernel, prefetch
+from streamhawkes.lanes import blocks, spread
 from streamhawkes.topics import births, history, kinship, posterior, shares, splits
-from streamhawkes.topics.lanes import blocks, spread
 from streamhawkes.topics.state import NO_ID, Scratch, State
 from streamhawkes.topics.words import add_words, hoffman_step, read_words, vote
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from streamhawkes.compiled import Floats, Ints, inline
-from streamhawkes.topics.lanes import blocks, greatest, larger, smaller, spread, where
+from streamhawkes.lanes import blocks, greatest, larger, smaller, spread, where
 from streamhawkes.topics.state import Slots, State
 
 PSEUDO_WORDS = 16.0  # a topic's words are shrunk toward the corpus by this many

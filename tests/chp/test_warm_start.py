@@ -15,9 +15,9 @@ from streamhawkes.chp.split_merge import total_evidence
 from streamhawkes.chp.stride import Stride
 from streamhawkes.chp.trial import trial_of
 from streamhawkes.chp.ungrouped import Ungrouped, _expect, echoes_of, fit_constant
-from streamhawkes.hawkes.lanes import LANES, padded
 from streamhawkes.hawkes.likelihood import log_likelihood
 from streamhawkes.hawkes.process import Process
+from streamhawkes.lanes import SINGLE_WIDTH, padded
 from tests.chp import naive
 
 SPAN = 21.0
@@ -88,7 +88,7 @@ def test_own_excitation_equals_sums_over_all_pairs(case):
     assert observed.echo == near(rate @ process.own_mix)
     assert observed.echo_exposure == near(exposure @ process.own_mix)
 
-    echoed, by_scale, echoes = np.zeros(5), np.zeros((2, LANES)), echoes_of(observed, decay)
+    echoed, by_scale, echoes = np.zeros(5), np.zeros((2, SINGLE_WIDTH)), echoes_of(observed, decay)
     _expect(item, echoes, process.baseline, process.own, padded(process.own_mix), echoed, by_scale)
     share = process.own[item] / (process.baseline[item] + process.own[item] * observed.echo)
     assert echoed == near(member.T @ (share * observed.echo))

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from replay.lda_queries import draw_queries
+from streamhawkes import lanes
 from streamhawkes.hashing import hash_strings
-from streamhawkes.topics import births, delays, history, lanes, shares, step, words
+from streamhawkes.topics import births, delays, history, shares, step, words
 from tests.topics.streams import TOKENIZER, learn, new_model
 
 UNCHANGED = [("slots", "born"), ("words", "keys"), ("users", "keys")]
