@@ -66,22 +66,27 @@ def fade(age: float) -> float:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """LLVM's hint for the memory `offset` bytes into an array."""
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading an entry of a contiguous array into the processor's cache. Any index is safe to ask for."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        entry, size = (
+            builder.bitcast(builder.gep(data, [arguments[1]]), byte),
+            context.get_abi_sizeof(data.type.pointee),
+        )
         hint = builder.module.declare_intrinsic(
             "llvm.prefetch", [byte], ir.FunctionType(ir.VoidType(), [byte, *[number] * 3])
         )
-        builder.call(hint, [builder.gep(builder.bitcast(data, byte), [arguments[1]]), number(1), number(3), number(1)])
+        for offset in range(0, size + 63 * (size > 8), 64):  # a record may lie across one more line
+            builder.call(hint, [builder.gep(entry, [number(offset)]), number(1), number(3), number(1)])
 
     return numba.void(array, numba.int64), emit
 
 
 @inline
-def prefetch(array: NDArray[Any], row: int) -> None:
-    """Start loading a row of a contiguous array into the processor's cache. Any row is safe to ask for."""
-    for line in range(0, array.strides[0] + 63, 64):
-        _prefetch(array, row * array.strides[0] + line)
+def prefetch_row(table: NDArray[Any], row: int) -> None:
+    """The same for a row of a contiguous table."""
+    for column in range(0, table.shape[1] + 64 // table.itemsize - 1, 64 // table.itemsize):
+        prefetch(table, row * table.shape[1] + column)

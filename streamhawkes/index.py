@@ -26,8 +26,8 @@ def insert(index: Index, hashes: Hashes, size: int, keys: Hashes, slots: Ints, s
     arrivals, new = np.empty(min(len(keys), len(hashes) - size), np.int64), 0
     last, last_row = np.uint64(len(index) - 1), len(keys) - 1
     for row in range(start, len(keys)):
-        prefetch(index, int(np.int64(keys[min(row + 2 * _AHEAD, last_row)] & last)))
-        prefetch(hashes, index[keys[min(row + _AHEAD, last_row)] & last])
+        prefetch(index, keys[np.uint64(min(row + 2 * _AHEAD, last_row))] & last)
+        prefetch(hashes, index[keys[np.uint64(min(row + _AHEAD, last_row))] & last])
         place = bucket_of(hashes, index, keys[row])
         if index[place] < 0:
             if size + new == len(hashes):

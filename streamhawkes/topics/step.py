@@ -5,7 +5,7 @@ turns the tallies into one step. A round is one text long while the stream or th
 What moves slowly, the kernel and the priors, learns only from a sample: the surveyed texts.
 """
 
-from streamhawkes.compiled import Floats, Ints, inline, lean_kernel, prefetch
+from streamhawkes.compiled import Floats, Ints, inline, lean_kernel, prefetch, prefetch_row
 from streamhawkes.lanes import blocks, spread
 from streamhawkes.topics import births, history, kinship, posterior, shares, splits
 from streamhawkes.topics.state import NO_ID, Scratch, State
@@ -35,7 +35,7 @@ def learn_texts(
         prefetch(state.users, users[min(text + AHEAD, len(users) - 1)])
         for word in range(start, stop):
             coming = words[min(word + AHEAD, len(words) - 1)]
-            prefetch(state.counts, coming)
+            prefetch_row(state.counts, coming)
             prefetch(state.words, coming)
         taught = stop > start and weight[text] > 0
         topics[text] = _learn_text(state, scratch, time[text], words[start:stop], users[text]) if taught else NO_ID

@@ -86,17 +86,18 @@ def count_voices(heard: Hashes, grid: Grid, time: Floats, key: Hashes, user: Has
     """
     voices, ticks = np.empty(len(time), np.int64), np.uint64(2**24 - 1)
     pairs, last = np.empty(len(time), np.uint64), np.uint64(len(heard) - 1)
+    entries = np.empty(len(time), np.uint64)
     for n in range(len(time)):
         pairs[n] = scramble(key[n] + scramble(user[n]))
+        entries[n] = pairs[n] & ~ticks | np.uint64(tick_of(grid, time[n])) & ticks
     for n in range(len(time)):
         if user[n] == MISSING:
             voices[n] = weight[n]
             continue
-        prefetch(heard, int(np.int64(pairs[min(n + 4 * AHEAD, len(time) - 1)] & last)))
-        place, entry = pairs[n] & last, pairs[n] & ~ticks | np.uint64(tick_of(grid, time[n])) & ticks
-        voices[n] = not -TICKS < np.int64(entry - heard[place]) < TICKS
-        if voices[n]:
-            heard[place] = entry
+        prefetch(heard, pairs[np.uint64(min(n + 8 * AHEAD, len(time) - 1))] & last)
+        before = heard[pairs[n] & last]
+        voices[n] = is_new = abs(np.int64(entries[n] - before)) >= TICKS
+        heard[pairs[n] & last] = entries[n] if is_new else before
     return voices
 
 

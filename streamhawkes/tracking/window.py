@@ -38,11 +38,13 @@ class Window(Saved):
 def _extend(times: Floats, keys: Hashes, written: int, time: Floats, key: Hashes, weight: Ints) -> int:
     """Write only the rows that stay in the ring, so that neither a high rate nor a huge weight costs anything."""
     total = written + weight.sum()
-    position = total
+    room, place = SIZE, total % SIZE
     for row in range(len(time) - 1, -1, -1):
-        for _ in range(min(weight[row], position - (total - SIZE))):
-            position -= 1
-            times[position % SIZE], keys[position % SIZE] = time[row], key[row]
-        if position == total - SIZE:
+        left = min(weight[row], room)
+        room -= left
+        while left:
+            place, left = (place or SIZE) - 1, left - 1
+            times[np.uint64(place)], keys[np.uint64(place)] = time[row], key[row]
+        if not room:
             break
     return int(total)
