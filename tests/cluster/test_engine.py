@@ -23,14 +23,12 @@ LEARNED = 24_000
 
 @pytest.fixture(scope="module")
 def events():
-    """Items, texts, users, weights and segments, with repeats, late events and more segments than there is room for."""
+    """Items, texts, users, weights and segments, with repeats and late events."""
     rng, plain = np.random.default_rng(0), Events.concat(list(simulate(START, START + 2 * DAY, 30_000)))
     count = len(plain)
-    segment = np.where(rng.random(count) < 0.005, rng.integers(100, size=count).astype(str), plain.segment.to_pylist())
     return replace(
         plain,
         time=plain.time - 600 * (rng.random(count) < 0.01),
-        segment=pa.array(segment),
         id=pa.array(rng.integers(10 * count, size=count).astype(str)),
         weight=rng.choice([1, 1, 1, 3], count),
     )
@@ -54,9 +52,10 @@ def exact(snapshot, kind):
 
 
 def leaves(snapshot):
+    """The JSON form without its fractions, and those."""
     numbers = []
     outline = json.loads(snapshot.to_json(), parse_float=lambda text: numbers.append(float(text)))
-    return [json.dumps(outline), *numbers]
+    return outline, numbers
 
 
 @pytest.mark.parametrize("segment", [None, "ja", "absent"])
@@ -74,10 +73,10 @@ def test_forecasts_are_close_to_one_processs(pair):
 
 
 def test_what_is_global_is_counted_once(pair):
-    names = ("events", "skipped", "rejected", "late", "unsegmented")
+    names = ("events", "skipped", "rejected", "late")
     one, many = ([engine.health()[name] for name in names] for engine in pair)
     assert many == one and all(one)
-    assert pair[1].segments == pair[0].segments and len(pair[1].segments) == MOST_SEGMENTS
+    assert pair[1].segments == pair[0].segments == ["en", "ja"]
     assert pair[1].latest == pair[0].latest
 
 
@@ -106,15 +105,16 @@ def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
     key = max(rows, key=lambda key: rows[key]["forecast"])
     found = pair[1].lookup(kind, key)
     assert all(found[name] == pytest.approx(rows[key][name]) for name in ("count", "forecast", "rising_score"))
+    assert found["history"] == pair[0].lookup(kind, key)["history"]
     assert found.get("topic") == rows[key].get("topic") and pair[1].lookup(kind, "999999") is None
     assert pair[1].search(kind, "", 3)["key"].to_pylist() == sorted(rows, key=lambda key: -rows[key]["forecast"])[:3]
 
 
-def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill, tmp_path, monkeypatch):
+def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill, tmp_path, monkeypatch, caplog):
     """The twin begins from a saved state, gets other batches, and loses a shard, the topics and then a whole node."""
     checkpoint.write(tmp_path / "state", pair[1].state())
     pair[1].learn_many(events[LEARNED:])
-    expected = pair[1].snapshot(top=1000)
+    outline, numbers = leaves(pair[1].snapshot(top=1000))
     others = [each.pid for each in descendants() if each.title.startswith(("ray::Shard", "ray::TopicKeeper"))]
 
     monkeypatch.setattr(crew, "KEPT_BATCHES", 3)
@@ -130,22 +130,39 @@ def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill
             mishaps[step]()
         twin.health()
         assert len(twin._crew._kept) <= 3
-    assert leaves(twin.snapshot(top=1000)) == pytest.approx(leaves(expected), rel=1e-9)
+    assert caplog.text.count("of the workers restarted") >= 2
+    assert leaves(twin.snapshot(top=1000)) == (outline, pytest.approx(numbers, rel=1e-9))
 
 
-def test_groups_have_ids_of_their_own_and_max_keys_holds_over_all_shards(connected):
+@pytest.fixture(scope="module")
+def small(connected):
     engine = ClusterEngine(2, horizon=60, max_keys=101)
     engine.learn_many(cascades(np.random.default_rng(1), 9000, 1e6, items=60, groups=2, branching=0.7, delay=10.0))
-    snapshot = engine.snapshot()
+    return engine, engine.snapshot()
+
+
+def test_groups_have_ids_that_no_other_shard_has(small):
+    _, snapshot = small
     groups, items = by_key(snapshot.groups), by_key(snapshot.items)
     assert len(groups) == len(snapshot.groups) >= 4
     for key, group in groups.items():
         assert {items[member]["group"] for member in group["members"]} == {key} == {group["excites"][0]["group"]}
-    engine.learn_many({"time": START + 1e6 + np.arange(500), "item": np.arange(500).astype(str)})
+
+
+def test_keys_and_segments_make_way_within_the_limits_of_the_whole(small):
+    engine, alone, number = small[0], Engine(horizon=60), np.arange(500)
+    events = {"time": START + 1e6 + 25 * number, "item": number.astype(str), "segment": (number // 5).astype(str)}
+    for each in (engine, alone):
+        each.learn_many(events)
+    assert engine.segments == alone.segments and len(alone.segments) == MOST_SEGMENTS and "0" not in alone.segments
+    assert engine.health()["unsegmented"] == alone.health()["unsegmented"] > 0
+    assert exact(engine.snapshot(segment="99"), "items") == exact(alone.snapshot(segment="99"), "items") != {}
     kept = len(engine.snapshot().items)
     assert 70 < kept <= 101 and engine.health()["evicted"] == 560 - kept
 
+
+def test_a_state_is_refused_by_the_other_kind_of_engine(small):
     with pytest.raises(InputError, match="--ray and --shards 2"):
-        Engine.from_state(engine.state())
+        Engine.from_state(small[0].state())
     with pytest.raises(InputError, match="leave out --ray"):
         ClusterEngine.from_state(Engine().state())
