@@ -4,7 +4,7 @@ import gc
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import wraps
 from importlib import import_module
@@ -22,7 +22,7 @@ def main() -> None:
     # The matrices here are small, and OpenBLAS's idle threads spin on cores that reading and learning need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        build()(prog_name="streamhawkes")
+        build(sys.argv[1:2])(prog_name="streamhawkes")
     except (InputError, OSError) as error:
         if isinstance(error, OSError) and error.filename:
             note(f"error: {error.filename}: {error.strerror}")
@@ -33,13 +33,13 @@ def main() -> None:
         gc.freeze()  # spares the exit a search through all of numba for garbage
 
 
-def build() -> Any:
-    """The whole command line. Every option can also be set in the environment, as STREAMHAWKES_<OPTION>."""
+def build(wanted: Sequence[str] = ()) -> Any:
+    """The `wanted` commands, or else all. Every option can also be set in the environment, as STREAMHAWKES_<OPTION>."""
     app = typer.Typer(
         no_args_is_help=True, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
     )
     app.callback()(_streamhawkes)
-    for name in COMMANDS:
+    for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
         app.command()(_with_groups(getattr(import_module(f"streamhawkes.cli.{name}"), name)))
     group: Any = typer.main.get_command(app)
     for command in group.commands.values():

@@ -1,6 +1,8 @@
 """A log: any number of files, in any order of time and of any size, parsed once and given back in order."""
 
 import math
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
@@ -54,7 +56,7 @@ class Log:
             self.sources = find_sources(self._names, self._encoding, cleanup)
             self.readers = [reader for source in self.sources if (reader := open_reader(source, self.fields))]
             self._runs = Runs(spill := cleanup.enter_context(TemporaryFile()))
-            pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader"))
+            pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader", _give_way))
             self._reading = pool.submit(self._read, pool, spill)
             self._reading.add_done_callback(self._announce)
             self._cleanup = cleanup.pop_all()
@@ -182,3 +184,9 @@ class Log:
             )
             for index, record in zip(indices.tolist(), records, strict=True)
         ]
+
+
+def _give_way() -> None:
+    """Reading can use any core that is free, and learning only one. On Linux a thread has a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(5)
