@@ -1,7 +1,6 @@
 """How kernels are compiled, and the types of the arrays that they take."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,7 +9,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from streamhawkes.fingerprint import fingerprint
+from streamhawkes.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -42,14 +41,8 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    """numba's cache notices a change only in a kernel's own file, and would keep old callees through an upgrade.
-
-    So the name that a kernel is cached under also holds the fingerprint of all that its module imports.
-    """
-    function.__qualname__ += f"_{fingerprint(function.__module__)}"
     compiled = numba.njit(**_OPTIONS, **options)(function)
-    with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written, so each run compiles
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

@@ -23,7 +23,7 @@ def step():
 @pytest.fixture
 def package(tmp_path):
     (copy := tmp_path / "streamhawkes").mkdir()
-    for name in ("__init__", "compiled", "fingerprint"):
+    for name in ("__init__", "compiled", "kernel_cache"):
         shutil.copy(Path(streamhawkes.__file__).with_name(f"{name}.py"), copy)
     (copy / "caller.py").write_text(CALLER)
     (copy / "middle.py").write_text("from streamhawkes import (\n    far,\n)\nSTEP = far.STEP")

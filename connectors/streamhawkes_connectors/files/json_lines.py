@@ -32,30 +32,29 @@ class JsonLines:
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
         line = 1
         for block in self.source.blocks():
-            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-            yield partial(self._chunk, block, line, ends)
-            line += len(ends)
+            count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            yield partial(self._chunk, block, line, count)
+            line += count
 
-    def _chunk(self, block: bytes, line: int, ends: Any) -> Chunk:
-        if (table := self._regular_table(block, ends)) is not None:
+    def _chunk(self, block: bytes, line: int, count: int) -> Chunk:
+        if (table := self._regular_table(block, count)) is not None:
             named = {name: table[name].combine_chunks() for name in table.column_names}
-            nothing = pa.nulls(len(ends), pa.string())
+            nothing = pa.nulls(count, pa.string())
             columns = {path: pluck(named.get(path[0], nothing), path[1:]) for path in self.layout.columns}
-            return Chunk(columns, range(line, line + len(ends)), {}, block.splitlines)
+            return Chunk(columns, range(line, line + count), {}, block.splitlines)
         records, damaged, places, lines = self._records(block, line)
         return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, lambda: lines)
 
-    def _regular_table(self, block: bytes, ends: Any) -> pa.Table | None:
+    def _regular_table(self, block: bytes, count: int) -> pa.Table | None:
         """The block, if each line is one object with the types that the first records had."""
-        data = np.frombuffer(block, np.uint8)
-        # No JSON value holds `}` and `{` with only a newline between them, so these lines cannot share a record.
-        if (data[ends - 1] != ord("}")).any() or (data[ends[:-1] + 1] != ord("{")).any():
+        # No JSON value holds `}` and `{` with only a newline between them, so such lines cannot share a record.
+        if _count_pairs(block, b"}\n") < count or _count_pairs(block, b"\n{") < count - 1:
             return None
         reading = pyarrow.json.ReadOptions(use_threads=False, block_size=_CACHED_BYTES)
         for options in self._attempts:
             with suppress(pa.ArrowException):
                 table = pyarrow.json.read_json(pa.BufferReader(block), reading, options)
-                return table if table.num_rows == len(ends) else None
+                return table if table.num_rows == count else None
         return None
 
     def _records(self, block: bytes, line: int) -> tuple[list[Record], dict[int, str], list[int], list[bytes]]:
@@ -66,6 +65,12 @@ class JsonLines:
         if damaged:
             self.source.check_encoding(lines)
         return records, damaged, places, lines
+
+
+def _count_pairs(block: bytes, pair: bytes) -> int:
+    """`block.count(pair)`, several times faster."""
+    views = (np.frombuffer(block, "<u2", (len(block) - start) // 2, start) for start in (0, 1))
+    return sum(int(np.count_nonzero(view == int.from_bytes(pair, "little"))) for view in views)
 
 
 def survey(batches: Iterable[list[Record]], fields: Fields, source: Source) -> tuple[Layout, list[Record]]:
