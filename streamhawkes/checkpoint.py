@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from streamhawkes.errors import InputError
 
-VERSION = 1
+VERSION = 2  # format 1 is the same, without the topic model's `round`
 Tree = dict[str, Any]  # leaves: numpy arrays (records must be aligned), Arrow arrays, and whatever JSON holds
 _MEMBER = "$member"
 
@@ -50,12 +50,12 @@ def read(path: str | os.PathLike[str]) -> Tree:
         try:
             with zipfile.ZipFile(file) as archive:
                 outline = archive.read("tree.json")
-                if (version := json.loads(outline)["version"]) == VERSION:
+                if (version := json.loads(outline)["version"]) in range(1, VERSION + 1):
                     tree: Tree = json.loads(outline, object_hook=lambda node: _fetch(archive, node))["tree"]
                     return tree
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
             raise DamagedError(f"{path}: damaged, or not a saved streamhawkes state ({error})") from error
-    raise InputError(f"{path}: saved in format {version}, and this release reads {VERSION}; upgrade streamhawkes")
+    raise InputError(f"{path}: saved in format {version}, and this release reads up to {VERSION}; upgrade streamhawkes")
 
 
 def sync_folder(folder: Path) -> None:

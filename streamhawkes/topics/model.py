@@ -134,7 +134,7 @@ class TopicModel:
         for name in ("clock", "kinship", "delays", "horizons"):
             getattr(model, f"_{name}")[:] = tree[name]
         for part in ("slots", "round"):
-            for name, column in tree.get(part, {}).items():  # a state without a round is between two
+            for name, column in tree.get(part, {}).items():  # a state of format 1 is between two rounds
                 getattr(getattr(model, f"_{part}"), name)[:] = column
         model.shape = dict(tree["shape"])
         model._density = delays.density(model.shape)
