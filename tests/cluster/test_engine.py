@@ -1,13 +1,15 @@
 """Four shards on two nodes, beside one process."""
 
-import json
+import os
+import signal
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
+import ray
 
-from replay.cluster.nodes import add_node, descendants
+from replay.cluster.nodes import add_node
 from streamhawkes import Engine, InputError, checkpoint
 from streamhawkes.cluster import crew
 from streamhawkes.cluster.engine import ClusterEngine
@@ -15,6 +17,7 @@ from streamhawkes.events import Events
 from streamhawkes.segments import MOST_SEGMENTS
 from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import KINDS
+from tests.live.process import wait_for
 from tests.streams import DAY, START, by_key, cascades, column
 
 EXACT = ["key", "count", "tracked_since", "recent"]
@@ -49,13 +52,6 @@ def pair(connected, events):
 
 def exact(snapshot, kind):
     return by_key(getattr(snapshot, kind).select(EXACT + {"items": ["title"], "terms": ["topic"]}.get(kind, ["words"])))
-
-
-def leaves(snapshot):
-    """The JSON form without its fractions, and those."""
-    numbers = []
-    outline = json.loads(snapshot.to_json(), parse_float=lambda text: numbers.append(float(text)))
-    return outline, numbers
 
 
 @pytest.mark.parametrize("segment", [None, "ja", "absent"])
@@ -110,28 +106,38 @@ def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
     assert pair[1].search(kind, "", 3)["key"].to_pylist() == sorted(rows, key=lambda key: -rows[key]["forecast"])[:3]
 
 
-def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, kill, tmp_path, monkeypatch, caplog):
-    """The twin begins from a saved state, gets other batches, and loses a shard, the topics and then a whole node."""
+def whereabouts(engine):
+    """The node and the process of each shard, and last of the topics."""
+
+    def here(_):
+        return ray.get_runtime_context().get_node_id(), os.getpid()
+
+    return engine._crew.ask(dict.fromkeys(range(engine.shards + 1), here))
+
+
+def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, tmp_path, monkeypatch, caplog):
+    """The twin begins from a saved state, gets other batches, and loses a whole node, then a shard and the topics."""
     checkpoint.write(tmp_path / "state", pair[1].state())
     pair[1].learn_many(events[LEARNED:])
-    outline, numbers = leaves(pair[1].snapshot(top=1000))
-    others = [each.pid for each in descendants() if each.title.startswith(("ray::Shard", "ray::TopicKeeper"))]
-
     monkeypatch.setattr(crew, "KEPT_BATCHES", 3)
     spare = add_node(nodes)
-    twin = ClusterEngine.from_state(checkpoint.read(tmp_path / "state"))
-    mishaps = {
-        2: lambda: (kill("ray::Shard", others), kill("ray::TopicKeeper", others)),
-        5: lambda: nodes.remove_node(spare, allow_graceful=False),
-    }
+
+    def twin_on_the_spare():  # Ray spreads actors only as well as it can at the moment
+        engine = ClusterEngine.from_state(checkpoint.read(tmp_path / "state"))
+        return engine if spare.node_id in dict(whereabouts(engine)) else None
+
+    twin = wait_for(twin_on_the_spare)
     for step, rows in enumerate(np.array_split(np.arange(LEARNED, len(events)), 8)):
+        doomed = whereabouts(twin)[-2:]
         twin.learn_many(events.take(rows))
-        if step in mishaps:
-            mishaps[step]()
+        if step == 2:
+            nodes.remove_node(spare, allow_graceful=False)
+        for _, pid in doomed if step == 5 else ():
+            os.kill(pid, signal.SIGKILL)
         twin.health()
         assert len(twin._crew._kept) <= 3
     assert caplog.text.count("of the workers restarted") >= 2
-    assert leaves(twin.snapshot(top=1000)) == (outline, pytest.approx(numbers, rel=1e-9))
+    assert twin.snapshot(top=1000).to_json() == pair[1].snapshot(top=1000).to_json()
 
 
 @pytest.fixture(scope="module")
