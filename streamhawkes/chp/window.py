@@ -75,7 +75,7 @@ def _seek(
         return None
     covered = hint.max() > 0 and among.counts[hint >= 0].sum() > _COVERED * len(among.time)
     revise = len(observed.time) >= _LARGE and covered and rng.random() > _SEARCHES
-    return best_groups(trial, hint, revise, decay, slowest, rng)
+    return best_groups(trial, hint, bool(revise), decay, slowest, rng)
 
 
 def _with_groups(alone: Ungrouped, busy: Bools, grouped: Estimate) -> Estimate:

@@ -44,7 +44,7 @@ class Occurrences:
 
     @cached_property
     def _extent(self) -> tuple[float, int]:
-        return self.time.max(), self.weight.sum()
+        return float(self.time.max()), int(self.weight.sum())
 
 
 @kernel

@@ -37,7 +37,7 @@ class Window(Saved):
 @kernel
 def _extend(times: Floats, keys: Hashes, written: int, time: Floats, key: Hashes, weight: Ints) -> int:
     """Write only the rows that stay in the ring, so that neither a high rate nor a huge weight costs anything."""
-    total = written + weight.sum()
+    total = written + int(weight.sum())
     room, place = SIZE, total % SIZE
     for row in range(len(time) - 1, -1, -1):
         left = min(weight[row], room)
@@ -47,4 +47,4 @@ def _extend(times: Floats, keys: Hashes, written: int, time: Floats, key: Hashes
             times[np.uint64(place)], keys[np.uint64(place)] = time[row], key[row]
         if not room:
             break
-    return int(total)
+    return total
