@@ -102,7 +102,7 @@ def _day(parts: dict[str, pa.Array], order: Order | None) -> Numbers:
     year, month, day = _number(parts, "year"), _look_up(parts["month"], _MONTHS), _number(parts, "day")
     year += (to_numpy(pc.binary_length(parts["year"])) == 2) * np.where(year < 69, 2000, 1900)  # as POSIX has it
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
-    first, following = (start.astype("M8[D]").astype(np.int64) for start in (months, months + 1))
+    first, following = (start.astype("M8[D]").astype(np.int64) for start in (months, months + np.timedelta64(1, "M")))
     return np.where((month >= 1) & (day >= 1) & (day <= following - first), first + day - 1, np.nan)
 
 
