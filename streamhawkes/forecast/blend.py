@@ -14,7 +14,7 @@ MEMORY = 50, 16_384  # an outcome has faded once so many lessons, and so many ou
 STIFFNESS = 1.0, 12.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
 LOUDEST = 20.0  # events; no stage has more say in the common weights
 SHOCK = 2.5  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
-EFFORT = 30_000  # outcomes that a fit goes over, in 3 to 40 sweeps; one comes when they have grown by a sixteenth
+EFFORT = 10_000  # outcomes that a fit goes over, in 3 to 10 sweeps; one comes when they have grown by a sixteenth
 MOST_LESSONS = 256  # between fits, since lessons with no outcome above zero teach too
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
 
@@ -76,7 +76,7 @@ class Blend(Saved):
 
     def _fit(self) -> None:
         places = np.arange(min(self.taken, KEPT))
-        for _ in range(min(max(EFFORT // len(places), 3), 40) if len(places) else 1):
+        for _ in range(min(max(EFFORT // len(places), 3), 10) if len(places) else 1):
             credit = self.settled + self._credit(places)
             _maximise(_by_stage(self.weights), _by_stage(credit), _by_stage(self.exposure), PRIOR)
         fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
