@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from streamhawkes.chp import CHP as CHP
-    from streamhawkes.chp import HP as HP
-    from streamhawkes.chp import MHP as MHP
-    from streamhawkes.chp import Poisson as Poisson
+    from streamhawkes.chp.baselines import HP as HP
+    from streamhawkes.chp.baselines import MHP as MHP
+    from streamhawkes.chp.baselines import Poisson as Poisson
+    from streamhawkes.chp.cooperative import CHP as CHP
     from streamhawkes.engine import Engine as Engine
     from streamhawkes.errors import InputError as InputError
     from streamhawkes.events import Fields as Fields
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `streamhawkes --help` does not wait for numba.
 _HOMES = {
-    "CHP": "chp",
+    "CHP": "chp.cooperative",
     "Engine": "engine",
     "Fields": "events",
-    "HP": "chp",
+    "HP": "chp.baselines",
     "InputError": "errors",
     "LDAHawkes": "topics.batch",
-    "MHP": "chp",
-    "Poisson": "chp",
+    "MHP": "chp.baselines",
+    "Poisson": "chp.baselines",
     "Snapshot": "snapshot",
 }
 __all__ = list(_HOMES)

@@ -65,10 +65,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        entry, size = (
-            builder.bitcast(builder.gep(data, [arguments[1]]), byte),
-            context.get_abi_sizeof(data.type.pointee),
-        )
+        entry = builder.bitcast(builder.gep(data, [arguments[1]]), byte)
+        size = context.get_abi_sizeof(data.type.pointee)
         hint = builder.module.declare_intrinsic(
             "llvm.prefetch", [byte], ir.FunctionType(ir.VoidType(), [byte, *[number] * 3])
         )

@@ -28,7 +28,7 @@ from streamhawkes.tables import Tables
 from streamhawkes.topics import Terms, Tokenizer, TopicModel
 
 if TYPE_CHECKING:
-    from streamhawkes.chp import CHP
+    from streamhawkes.chp.cooperative import CHP
 
 
 class Engine(Front, base.Estimator):

@@ -10,8 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from streamhawkes.chp import CHP, HP, MHP, Poisson
+from streamhawkes.chp.baselines import HP, MHP, Poisson
 from streamhawkes.chp.comparison import compare
+from streamhawkes.chp.cooperative import CHP
 from streamhawkes.chp.model import Model
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.cli.terminal import inert, note

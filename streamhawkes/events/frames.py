@@ -10,7 +10,7 @@ import pyarrow as pa
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
 from streamhawkes.events.fields import Column, Fields, Layout, find_layout
-from streamhawkes.events.nesting import Record, as_table, only_objects, pluck, record_columns, table_columns
+from streamhawkes.events.nesting import Record, as_table, only_objects, pluck, present_values, table_columns
 from streamhawkes.events.parser import Columns, Reasons, parse_columns, times_of
 from streamhawkes.events.times import TimeReader
 from streamhawkes.events.values import Values
@@ -36,7 +36,7 @@ def to_events(data: Any, fields: Fields | None = None, *, timezone: str = "UTC")
         records, damaged = only_objects(list(data))
         table = as_table(records)
     count = len(records) or _length(table or {})
-    available = record_columns(records) if table is None else table_columns(table)
+    available = table_columns(present_values(records) if table is None else table)
     if count == 0:
         return Events(np.empty(0))
     fields = fields or _own_names(available)

@@ -52,7 +52,7 @@ def only_objects(values: Sequence[Any]) -> tuple[list[Record], dict[int, str]]:
 
 def record_columns(records: Sequence[Record], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
     """The path to every value in any record, in order of first appearance."""
-    return table_columns(as_table(records) or _present_values(records), depth)
+    return table_columns(as_table(records) or present_values(records), depth)
 
 
 def table_columns(table: Mapping[str, Values], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
@@ -69,7 +69,7 @@ def as_table(records: Sequence[Record]) -> dict[str, Values] | None:
     return {name: typed(pluck(records, (name,))) for name in records[0] if _is_name(name)}
 
 
-def _present_values(records: Sequence[Record]) -> dict[str, list[Any]]:
+def present_values(records: Sequence[Record]) -> dict[str, list[Any]]:
     """Each field's values, without gaps for the records that lack it: there may be as many fields as records."""
     by_name: dict[str, list[Any]] = {}
     for record in records:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.chp import CHP
 from streamhawkes.chp.comparison import MEASURES
+from streamhawkes.chp.cooperative import CHP
 from streamhawkes.chp.model import Model
 from streamhawkes.events import format_duration, time_zone
 from streamhawkes.report import plots

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.chp import CHP
+from streamhawkes.chp.cooperative import CHP
 from streamhawkes.errors import InputError
 from streamhawkes.tracking.model import fit_window
 from streamhawkes.tracking.refresher import fit_to_learn

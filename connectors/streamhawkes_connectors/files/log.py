@@ -1,4 +1,4 @@
-"""A log: any number of files, in any order of time and of any size, parsed once and given back in order."""
+"""A log: any number of files, in any order of time and of any size, parsed and given back in order."""
 
 import math
 import os
