@@ -9,11 +9,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.backtest.comparison import compare
 from streamhawkes.backtest.rolling import choose_origins, roll
-from streamhawkes.chp.window import WindowFit, learn_window
-from streamhawkes.compiled import Floats, Ints
-from streamhawkes.engine import Engine
+from streamhawkes.chp.selection.window import WindowFit, learn_window
+from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Events, Fields
 from streamhawkes.forecast import guesses
 from streamhawkes_connectors.files import Log
@@ -41,10 +41,10 @@ SWITCHES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "nothing": nullcontext,
     "learned weights": lambda: patch("streamhawkes.forecast.blend._maximise", lambda *_: None),
     "life stages": lambda: patch.object(guesses, "_guess", _one_stage),
-    "the clock and rhythms": lambda: patch("streamhawkes.tracking.rhythm.FEWEST_EVENTS", 10**15),
-    "keys' own rhythms": lambda: patch("streamhawkes.tracking.rhythm.OWN_TRUST", 1.0),
+    "the clock and rhythms": lambda: patch("streamhawkes.tracking.seasonality.FEWEST_EVENTS", 10**15),
+    "keys' own rhythms": lambda: patch("streamhawkes.tracking.seasonality.OWN_TRUST", 1.0),
     "the Hawkes mean": lambda: _without_guesses(slice(guesses.HAWKES, guesses.LIFETIME)),
-    "groups": lambda: patch("streamhawkes.tracking.model.learn_window", _ungrouped),
+    "groups": lambda: patch("streamhawkes.tracking.refresh.model.learn_window", _ungrouped),
     "swells": lambda: _without_guesses(slice(guesses.SWELL, guesses.SURGE)),
     "surges": lambda: _without_guesses(slice(guesses.SURGE, guesses.FADING)),
     "damped shocks": lambda: patch("streamhawkes.forecast.blend.SHOCK", 1e15),

@@ -5,9 +5,9 @@ import argparse
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.chp.baselines import HP, MHP
-from streamhawkes.chp.comparison import MEASURES, compare
-from streamhawkes.chp.cooperative import CHP
+from streamhawkes.chp.models.baselines import HP, MHP
+from streamhawkes.chp.models.comparison import MEASURES, compare
+from streamhawkes.chp.models.cooperative import CHP
 
 SIZES, HELD_OUT = (1000, 2000, 3000, 4000), 1000
 KINDS = (CHP, HP, MHP)

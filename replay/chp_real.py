@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from replay.chp_protocol import add_options, run_sizes
-from streamhawkes.chp.history import read_history
+from streamhawkes.chp.models.history import read_history
 from streamhawkes.events import Events, Fields
 from streamhawkes_connectors.files import Log
 

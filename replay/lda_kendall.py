@@ -17,11 +17,11 @@ import pyarrow.compute as pc
 from scipy.stats import kendalltau
 
 from replay.lda_queries import draw_queries
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, to_events
-from streamhawkes.topics import Tokenizer, TopicSettings
-from streamhawkes.topics.batch import LDAHawkes
+from streamhawkes.text.terms import Tokenizer
+from streamhawkes.topics.batch.model import LDAHawkes
 from streamhawkes_connectors.files import Log
 
 QUERIES_A_USER, WORDS, LEARNED = 50, 50, 14 / 24
@@ -46,7 +46,7 @@ def typical_users(events: Events, rng: np.random.Generator, count: int) -> pa.Ar
 def word_counts(events: Events) -> Counter[str]:
     counts: Counter[str] = Counter()
     if events.text is not None:
-        terms = Tokenizer(TopicSettings())(events.text)
+        terms = Tokenizer()(events.text)
         weight = np.ones(len(events), np.int64) if events.weight is None else events.weight
         for word, uses in zip(terms.strings.to_pylist(), np.repeat(weight, np.diff(terms.offsets)), strict=True):
             counts[word] += int(uses)

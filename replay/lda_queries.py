@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from streamhawkes.compiled import Floats, Ints
+from streamhawkes._numba.compiling import Floats, Ints
 
 DAY = 86_400.0
 VOCABULARY = 1000  # words of each topic, and as many that all topics share

@@ -4,25 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from streamhawkes.chp.baselines import HP as HP
-    from streamhawkes.chp.baselines import MHP as MHP
-    from streamhawkes.chp.baselines import Poisson as Poisson
-    from streamhawkes.chp.cooperative import CHP as CHP
-    from streamhawkes.engine import Engine as Engine
+    from streamhawkes.chp.models.baselines import HP as HP
+    from streamhawkes.chp.models.baselines import MHP as MHP
+    from streamhawkes.chp.models.baselines import Poisson as Poisson
+    from streamhawkes.chp.models.cooperative import CHP as CHP
+    from streamhawkes.engine.engine import Engine as Engine
     from streamhawkes.errors import InputError as InputError
     from streamhawkes.events import Fields as Fields
     from streamhawkes.snapshot import Snapshot as Snapshot
 
 # Names load on first use, so that `streamhawkes --help` does not wait for numba.
 _HOMES = {
-    "CHP": "chp.cooperative",
-    "Engine": "engine",
+    "CHP": "chp.models.cooperative",
+    "Engine": "engine.engine",
     "Fields": "events",
-    "HP": "chp.baselines",
+    "HP": "chp.models.baselines",
     "InputError": "errors",
-    "LDAHawkes": "topics.batch",
-    "MHP": "chp.baselines",
-    "Poisson": "chp.baselines",
+    "LDAHawkes": "topics.batch.model",
+    "MHP": "chp.models.baselines",
+    "Poisson": "chp.models.baselines",
     "Snapshot": "snapshot",
 }
 __all__ = list(_HOMES)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.compiled import Floats, Ints
+from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
 from streamhawkes.hawkes import thinning

@@ -20,13 +20,13 @@ from replay.bench.jobs import inputs
 from replay.cluster.nodes import descendants, two_nodes
 from streamhawkes.cluster.connection import connect
 from streamhawkes.cluster.engine import ClusterEngine
-from streamhawkes.cluster.parcels import pack
 from streamhawkes.cluster.readers import Readers
+from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
-from streamhawkes.engine import Engine
+from streamhawkes.engine.base import BATCH, Front
+from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Events, Fields
-from streamhawkes.front import BATCH, Front
-from streamhawkes.topics import TopicSettings
+from streamhawkes.topics.settings import TopicSettings
 from streamhawkes_connectors.files import Log
 from streamhawkes_connectors.kafka import Address, KafkaSink, KafkaSource
 from streamhawkes_connectors.reading import Reader

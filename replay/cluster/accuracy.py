@@ -16,9 +16,9 @@ from scipy.special import xlogy
 
 from replay.cluster.nodes import two_nodes
 from streamhawkes.cluster.connection import connect
-from streamhawkes.engine import Engine
+from streamhawkes.engine.base import Front
+from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Events, Fields, parse_duration
-from streamhawkes.front import Front
 from streamhawkes_connectors.files import Log
 
 ORIGINS = 300

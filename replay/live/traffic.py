@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import orjson
 
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 from streamhawkes_connectors.kafka import Address, KafkaSink
 
 ITEMS, USERS, WORDS = 100_000, 1_000_000, 20_000

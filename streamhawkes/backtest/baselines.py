@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamhawkes._numba.compiling import Floats
 from streamhawkes.backtest.ledger import Tally
 from streamhawkes.backtest.scores import FLOOR, Round, Score, hits, score, tau
-from streamhawkes.compiled import Floats
 from streamhawkes.events import format_duration
 
 SEASONS = (86400, 7 * 86400, 364 * 86400)

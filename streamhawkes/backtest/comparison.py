@@ -9,7 +9,7 @@ from streamhawkes.backtest.baselines import Outcome, Trial, last_horizon, season
 from streamhawkes.backtest.hawkes import plain_hawkes
 from streamhawkes.backtest.rolling import Progress, Record, choose_origins, resolution, roll, without_repeats
 from streamhawkes.backtest.scores import TOP, Round
-from streamhawkes.engine import Engine
+from streamhawkes.engine.engine import Engine
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
 from streamhawkes.snapshot import Kind

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import exprel
 
+from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.backtest.baselines import Outcome, Trial
 from streamhawkes.backtest.ledger import Tally
 from streamhawkes.backtest.scores import score
+from streamhawkes.chp.em.ungrouped import echoes_of, fit_ungrouped
 from streamhawkes.chp.observed import observe
-from streamhawkes.chp.ungrouped import echoes_of, fit_ungrouped
-from streamhawkes.compiled import Floats, Ints
 from streamhawkes.hawkes.mean import Response, mean_alone, response
 from streamhawkes.hawkes.process import Process
 from streamhawkes.hawkes.ties import spread_ties

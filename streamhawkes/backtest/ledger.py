@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Hashes, Ints
+from streamhawkes._numba.compiling import Floats, Hashes, Ints
 from streamhawkes.tracking.occurrences import Occurrences
 
 

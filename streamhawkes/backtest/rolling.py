@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes._numba.hashing import MISSING, hash_strings
 from streamhawkes.backtest.ledger import Ledger
 from streamhawkes.backtest.scores import LARGE, Round, Score, new_round, score
-from streamhawkes.compiled import Floats, Ints
-from streamhawkes.engine import Engine
+from streamhawkes.engine.engine import Engine
+from streamhawkes.engine.key_batch import Keyed, topic_keys
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration
-from streamhawkes.hashing import MISSING, hash_strings
-from streamhawkes.keyed import Keyed, topic_keys
 from streamhawkes.snapshot import KINDS, Kind
-from streamhawkes.topics import Tokenizer, TopicSettings
+from streamhawkes.text.terms import Tokenizer
 
 WARM_SHARE = 0.3  # of the events, which are only learned from
 _BATCH = 262_144  # rows between reports of progress
@@ -70,7 +70,8 @@ def _after_stamps(time: Floats, origins: Floats) -> Floats:
 def roll(engine: Engine, events: Events, origins: Floats, progress: Progress) -> dict[Kind, Record]:
     """The record of each kind of key that got events after an origin."""
     records = {kind: Record() for kind in KINDS}
-    terms_of = Tokenizer(TopicSettings(**engine.settings()["topic_settings"]), engine.tokenizer)
+    about_text = engine.settings()["topic_settings"]
+    terms_of = Tokenizer(about_text["stop_words"], about_text["phrases"], engine.tokenizer)
 
     def learn(start: int, stop: int) -> None:
         for first in range(start, stop, _BATCH):

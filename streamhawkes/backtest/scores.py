@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 from scipy.stats import kendalltau, poisson
 
-from streamhawkes.compiled import Floats, Ints
+from streamhawkes._numba.compiling import Floats, Ints
 
 FLOOR = 1e-5  # under every forecast, since a zero that is followed by an event would cost infinitely much
 TOP = 10

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Bools, Floats, Ints, fade, kernel
-from streamhawkes.lanes import Singles
+from streamhawkes._numba.compiling import Bools, Floats, Ints, fade, kernel
+from streamhawkes._numba.simd import Singles
 
 FORGOTTEN = 36.0  # time constants after which an event adds less than rounding does
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamhawkes._numba.compiling import Floats, inline, kernel
 from streamhawkes.chp.special import logarithm, polygammas
-from streamhawkes.compiled import Floats, inline, kernel
 
 _SHAPES = (0.01, 100.0)  # a shape's likelihood is flat beyond these
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhawkes.compiled import inline
+from streamhawkes._numba.compiling import inline
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The `streamhawkes` command. Each subcommand is a module here, with a function of the module's name."""
+"""The `streamhawkes` command."""
 
 from streamhawkes.cli.app import main
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from streamhawkes.cli.terminal import note
+from streamhawkes.cli.output.terminal import note
 from streamhawkes.errors import InputError
 
 COMMANDS = ("demo", "replay", "serve", "backtest", "fit", "simulate", "send")
@@ -40,7 +40,7 @@ def build(wanted: Sequence[str] = ()) -> Any:
     )
     app.callback()(_streamhawkes)
     for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
-        app.command()(_with_groups(getattr(import_module(f"streamhawkes.cli.{name}"), name)))
+        app.command()(_with_groups(getattr(import_module(f"streamhawkes.cli.commands.{name}"), name)))
     group: Any = typer.main.get_command(app)
     for command in group.commands.values():
         for option in command.params:

@@ -9,8 +9,8 @@ from typing import IO
 
 import orjson
 
-from streamhawkes.cli.options import FieldOptions, FileOptions
-from streamhawkes.cli.terminal import inert, note, progress
+from streamhawkes.cli.options.records import FieldOptions, FileOptions
+from streamhawkes.cli.output.terminal import inert, note, progress
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes_connectors.files import Log, Rejection

@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from streamhawkes.cli.terminal import note
+from streamhawkes.cli.output.terminal import note
 
 
 @cache

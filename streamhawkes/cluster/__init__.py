@@ -3,8 +3,8 @@
 This module and `connection.py` load without Ray, so that a refusal need not wait for it.
 """
 
-from streamhawkes.checkpoint import Tree
 from streamhawkes.errors import InputError
+from streamhawkes.persistence.checkpoint import Tree
 
 
 def shards_of(state: Tree) -> int:

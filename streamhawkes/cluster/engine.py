@@ -15,20 +15,20 @@ from typing import Any, Self
 import numpy as np
 import ray
 
-from streamhawkes.checkpoint import Tree
+from streamhawkes._numba.compiling import Ints
 from streamhawkes.cluster import shards_of
-from streamhawkes.cluster.crew import Crew
+from streamhawkes.cluster.actor_pool import Crew
 from streamhawkes.cluster.merging import MergedTables
-from streamhawkes.cluster.parcels import pack
+from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
 from streamhawkes.cluster.workers import Look, Shard, TopicKeeper
-from streamhawkes.compiled import Ints
+from streamhawkes.engine.base import BATCH, Front
+from streamhawkes.engine.lists import Vitals
+from streamhawkes.engine.trends import Plan
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
-from streamhawkes.forecast.trends import Plan
-from streamhawkes.front import BATCH, Front
-from streamhawkes.lists import Vitals
-from streamhawkes.topics import TopicModel
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.topics.online.model import TopicModel
 
 MOST_HELD = 64  # small batches that travel together
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.cluster.crew import Crew
+from streamhawkes._numba.compiling import Floats
+from streamhawkes.cluster.actor_pool import Crew
 from streamhawkes.cluster.workers import Look
-from streamhawkes.compiled import Floats
+from streamhawkes.engine.tables import Contents, Tables
 from streamhawkes.snapshot import Kind
-from streamhawkes.tables import Contents, Tables
 
 Answer = TypeVar("Answer")
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import ray
 
-from streamhawkes.cluster.crew import TRIES
-from streamhawkes.cluster.parcels import pack, unpack
+from streamhawkes.cluster.actor_pool import TRIES
+from streamhawkes.cluster.serialisation import pack, unpack
 from streamhawkes.errors import InputError
 
 AHEAD = 128  # values that a job may yield before they are taken

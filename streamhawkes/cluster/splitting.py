@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.cluster.parcels import pack, unpack
+from streamhawkes.cluster.serialisation import pack, unpack
+from streamhawkes.engine.key_batch import Keyed
+from streamhawkes.engine.lists import Feed, deal
+from streamhawkes.engine.segments import Change, Seating
 from streamhawkes.events import Events
-from streamhawkes.keyed import Keyed
-from streamhawkes.lists import Feed, deal
-from streamhawkes.segments import Change, Seating
 from streamhawkes.snapshot import Kind
-from streamhawkes.topics import Terms, Tokenizer, TopicSettings
+from streamhawkes.text.terms import Terms, Tokenizer
+from streamhawkes.topics.settings import TopicSettings
 from streamhawkes.tracking.occurrences import Occurrences
 
 _tokenizer = cache(Tokenizer)
@@ -40,7 +41,7 @@ def _split_one(
 ) -> list[ForShard | ForTopics]:
     keyed, texts = Keyed(events), None
     if events.text is not None:
-        keyed.add_terms(terms := _tokenizer(settings)(events.text))
+        keyed.add_terms(terms := _tokenizer(settings.stop_words, settings.phrases)(events.text))
         user = None if events.user is None else pa.array(keyed.user)
         texts = Events(events.time, user=user, weight=events.weight), terms, seating
     changes, feeds = deal(keyed, seating)

@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.checkpoint import Tree
+from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.cluster.splitting import ForShard, ForTopics
-from streamhawkes.compiled import Floats, Ints
+from streamhawkes.engine.key_batch import Keyed
+from streamhawkes.engine.lists import Feed, Lists, Vitals, deal
+from streamhawkes.engine.tables import Tables
+from streamhawkes.engine.trends import Plan, Trends
 from streamhawkes.forecast.forecaster import Forecaster
-from streamhawkes.forecast.trends import Plan, Trends
-from streamhawkes.hashing import hash_strings
-from streamhawkes.keyed import Keyed
-from streamhawkes.lists import Feed, Lists, Vitals, deal
+from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import Kind
-from streamhawkes.tables import Tables
-from streamhawkes.topics import TopicModel, TopicSettings
+from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.topics.settings import TopicSettings
 
 
 class Look(NamedTuple):

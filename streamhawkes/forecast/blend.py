@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Ints, inline, kernel, lean_kernel
+from streamhawkes._numba.compiling import Floats, Ints, inline, kernel, lean_kernel
 from streamhawkes.forecast.guesses import AGES, GUESSES, PRIOR, SIZES, Guesses
 from streamhawkes.hawkes.mean import locate
-from streamhawkes.saved import Saved
+from streamhawkes.persistence.saved import Saved
 
 KEPT = 16_384  # outcomes above zero that EM goes over again
 MEMORY = 50, 16_384  # an outcome has faded once so many lessons, and so many outcomes, have followed it

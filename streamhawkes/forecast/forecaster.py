@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from streamhawkes.checkpoint import Tree
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 from streamhawkes.forecast.blend import Blend
 from streamhawkes.forecast.guesses import Guesses, guess
 from streamhawkes.forecast.intervals import Intervals
 from streamhawkes.forecast.lessons import Lesson, Timetable, sample
-from streamhawkes.saved import Saved, freeze
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.persistence.saved import Saved, freeze
 from streamhawkes.tracking.accumulators import TICKS, tick_of
+from streamhawkes.tracking.features import View
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.tracker import Tracker
-from streamhawkes.tracking.view import View
 
 JUDGED = 5.0  # the smallest forecast whose error and interval go into the record
 RECORD = 2000  # about how many of those it covers

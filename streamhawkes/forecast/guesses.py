@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, kernel
+from streamhawkes._numba.compiling import Floats, kernel
 from streamhawkes.tracking.accumulators import LONG, SCALES
-from streamhawkes.tracking.view import Reading, Stretch, View
+from streamhawkes.tracking.features import Reading, Stretch, View
 
 # Each kind of guess, with the weights that it has before any forecast has matured.
 _KINDS = {

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, inline, kernel
+from streamhawkes._numba.compiling import Floats, inline, kernel
 from streamhawkes.hawkes.mean import locate
-from streamhawkes.saved import Saved
+from streamhawkes.persistence.saved import Saved
 
 TAIL = 0.05
 DOUBT = 0.1  # the relative variance of the mean itself, which no path shows

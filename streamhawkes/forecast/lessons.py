@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Hashes, Ints, Records, inline, kernel
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, inline, kernel
 from streamhawkes.forecast.guesses import Guesses
-from streamhawkes.saved import Saved
+from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import TICKS
 
 SAMPLE = 2048  # keys a lesson, about

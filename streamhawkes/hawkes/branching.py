@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 from streamhawkes.hawkes.process import Excitation, Process
 
 

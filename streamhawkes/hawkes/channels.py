@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, fade, inline
+from streamhawkes._numba.compiling import Floats, fade, inline
 from streamhawkes.hawkes.process import Process
 
 

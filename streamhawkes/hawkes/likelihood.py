@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Ints, fade, kernel
+from streamhawkes._numba.compiling import Floats, Ints, fade, kernel
 from streamhawkes.hawkes.channels import channels
 from streamhawkes.hawkes.process import Excitation, Process
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, inline, kernel
+from streamhawkes._numba.compiling import Floats, inline, kernel
 from streamhawkes.hawkes.branching import spectral_radius
 from streamhawkes.hawkes.process import Excitation, Process
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 
 
 class Process(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Ints, fade, inline, kernel
+from streamhawkes._numba.compiling import Floats, Ints, fade, inline, kernel
 from streamhawkes.hawkes.channels import channels, find_source
 from streamhawkes.hawkes.process import Excitation, Process
 

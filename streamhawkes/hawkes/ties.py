@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 
 
 def spread_ties(time: Floats, rng: np.random.Generator) -> Floats:

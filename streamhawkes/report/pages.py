@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.chp.comparison import MEASURES
-from streamhawkes.chp.cooperative import CHP
-from streamhawkes.chp.model import Model
+from streamhawkes.chp.models.comparison import MEASURES
+from streamhawkes.chp.models.cooperative import CHP
+from streamhawkes.chp.models.model import Model
 from streamhawkes.events import format_duration, time_zone
 from streamhawkes.report import plots
 from streamhawkes.report.figures import cell, figure
-from streamhawkes.topics.batch import LDAHawkes
+from streamhawkes.topics.batch.model import LDAHawkes
 
 _ROWS = 20  # of a ranked table
 _CURVES = 12  # the busiest groups'

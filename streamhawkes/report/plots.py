@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from streamhawkes.compiled import Floats
+from streamhawkes._numba.compiling import Floats
 from streamhawkes.events import format_duration
 
 _PALETTE = [*colormaps["tab20"](range(0, 20, 2)), *colormaps["tab20"](range(1, 20, 2))]

@@ -18,19 +18,19 @@ from functools import partial
 
 import pyarrow as pa
 
-from streamhawkes.engine import Engine
+from streamhawkes.engine.engine import Engine
 from streamhawkes.errors import InputError
 from streamhawkes.events import Fields
-from streamhawkes.service import server
-from streamhawkes.service.alerts import Alerts
-from streamhawkes.service.api import create_app
-from streamhawkes.service.blocklist import Blocklist
-from streamhawkes.service.ingest import Ingest
-from streamhawkes.service.parts import Service
-from streamhawkes.service.predictor import Clock, Predictor
-from streamhawkes.service.saver import Saver
-from streamhawkes.service.sinks import Outlet, Sink, SnapshotWriter
-from streamhawkes.service.state import StateFolder
+from streamhawkes.service.http import server
+from streamhawkes.service.http.api import create_app
+from streamhawkes.service.outputs.alerts import Alerts
+from streamhawkes.service.outputs.sinks import Outlet, Sink, SnapshotWriter
+from streamhawkes.service.runtime.blocklist import Blocklist
+from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.parts import Service
+from streamhawkes.service.runtime.predictor import Clock, Predictor
+from streamhawkes.service.runtime.saver import Saver
+from streamhawkes.service.runtime.state import StateFolder
 
 _SINK_GRACE_SECONDS = 3.0
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, inline
-from streamhawkes.lanes import bits, smaller
+from streamhawkes._numba.compiling import Floats, inline
+from streamhawkes._numba.simd import bits, smaller
 from streamhawkes.topics.settings import KERNEL_PARAMETERS, TopicSettings
 
 SHORTEST = 1 / 16  # seconds: the first bin starts at 0 and is a quarter of this wide

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from streamhawkes.errors import InputError
+from streamhawkes.text.limits import LONGEST_TERM, MOST_TERMS
 
 KERNEL_PARAMETERS = {"power_law": ("cutoff", "exponent"), "exponential": ("decay",)}
-LONGEST_TERM = 100  # bytes of UTF-8
-MOST_TERMS = 64  # of one text
 
 
 @dataclass(frozen=True)

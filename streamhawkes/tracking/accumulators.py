@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhawkes.compiled import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel, prefetch
-from streamhawkes.hashing import MISSING, scramble
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel, prefetch
+from streamhawkes._numba.hashing import MISSING, scramble
 from streamhawkes.tracking.clock import DAY, WEEK, Clock, hour_on, local_hours
 
 MEMORIES = 4.0 ** np.arange(-3, 5)  # of the decayed counts, in horizons of activity time: 1/64 to 256

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, inline, kernel
+from streamhawkes._numba.compiling import Floats, inline, kernel
 
 HOUR, DAY, WEEK = 3600.0, 24, 168  # seconds in an hour; hours in a day and in a week
 

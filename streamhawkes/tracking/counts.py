@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, Ints, Records, inline, kernel, prefetch
+from streamhawkes._numba.compiling import Floats, Ints, Records, inline, kernel, prefetch
 from streamhawkes.tracking.accumulators import AHEAD, HISTORY, TICKS, Grid, horizon_of, tick_of
 
 

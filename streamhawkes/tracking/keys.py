@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from streamhawkes.checkpoint import Tree
-from streamhawkes.compiled import Bools, Hashes, Ints, Records
-from streamhawkes.index import build_index, find, insert
-from streamhawkes.saved import Saved
+from streamhawkes._numba.compiling import Bools, Hashes, Ints, Records
+from streamhawkes._numba.key_table import build_index, find, insert
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import KEY
 from streamhawkes.tracking.occurrences import Occurrences
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.compiled import Floats, Hashes, Ints, kernel
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhawkes.compiled import Floats, kernel
+from streamhawkes._numba.compiling import Floats, kernel
 from streamhawkes.tracking.clock import DAY, WEEK
 
 TINY = 1e-9

@@ -4,16 +4,16 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streamhawkes.checkpoint import Tree
-from streamhawkes.compiled import Floats, Hashes, Ints, kernel
-from streamhawkes.saved import Saved
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, KEY, TICKS, Grid, Groups, accumulate, count_voices
 from streamhawkes.tracking.clock import activities, activity
 from streamhawkes.tracking.keys import Keys
-from streamhawkes.tracking.model import Inputs, Refresh, first_model, response_of
 from streamhawkes.tracking.occurrences import Occurrences
-from streamhawkes.tracking.refresher import Refresher
-from streamhawkes.tracking.rhythm import Rhythm
+from streamhawkes.tracking.refresh.model import Inputs, Refresh, first_model, response_of
+from streamhawkes.tracking.refresh.refresher import Refresher
+from streamhawkes.tracking.seasonality import Rhythm
 
 EVICTED_SHARE = 0.25  # of a full table, at one go
 

@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import streamhawkes
-from streamhawkes.chp.clustering import clustering_of
-from streamhawkes.chp.correlation import Correlation
+from streamhawkes.chp.em.correlation import Correlation
+from streamhawkes.chp.em.spectral import partition
+from streamhawkes.chp.em.ungrouped import fit_constant
 from streamhawkes.chp.observed import observe
-from streamhawkes.chp.spectral import partition
-from streamhawkes.chp.ungrouped import fit_constant
+from streamhawkes.chp.selection.clustering import clustering_of
 from streamhawkes.hawkes.branching import branching
 from streamhawkes.hawkes.process import Process
 from streamhawkes.hawkes.thinning import simulate

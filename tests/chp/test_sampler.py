@@ -9,14 +9,14 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import gammaln
 
-from streamhawkes.chp.chain import BASELINE, OWN, Chain, family_of
-from streamhawkes.chp.decays import draw_decays
-from streamhawkes.chp.groups import draw_groups
+from streamhawkes.chp.gibbs.chain import BASELINE, OWN, Chain, family_of
+from streamhawkes.chp.gibbs.decays import draw_decays
+from streamhawkes.chp.gibbs.groups import draw_groups
+from streamhawkes.chp.gibbs.parents import draw_parents
+from streamhawkes.chp.gibbs.separate import Separate, run_separate
+from streamhawkes.chp.gibbs.split_merge import _deal, split_or_merge
 from streamhawkes.chp.observed import observe
-from streamhawkes.chp.parents import draw_parents
 from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay
-from streamhawkes.chp.separate import Separate, run_separate
-from streamhawkes.chp.split_merge import _deal, split_or_merge
 
 TIME, ITEM, SPAN = np.array([0.0, 0.3, 0.5, 0.5, 1.4, 1.7]), np.array([0, 1, 2, 2, 3, 2]), 2.0
 OBSERVED = observe(TIME, ITEM, 4, SPAN)._replace(

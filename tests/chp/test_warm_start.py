@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from streamhawkes.chp.clustering import Clustering, clustering_of
-from streamhawkes.chp.merging import _gain
-from streamhawkes.chp.modes import find_modes
+from streamhawkes._numba.simd import SINGLE_WIDTH, padded
+from streamhawkes.chp.em.merging import _gain
+from streamhawkes.chp.em.modes import find_modes
+from streamhawkes.chp.em.over_relaxation import Stride
+from streamhawkes.chp.em.soft import Estimate, children_as_member, expect, maximise, offspring_prior, regroup
+from streamhawkes.chp.em.ungrouped import Ungrouped, _expect, echoes_of, fit_constant
+from streamhawkes.chp.gibbs.split_merge import total_evidence
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.priors import Gamma, Priors, posterior_mean
-from streamhawkes.chp.soft import Estimate, children_as_member, expect, maximise, offspring_prior, regroup
+from streamhawkes.chp.selection.clustering import Clustering, clustering_of
+from streamhawkes.chp.selection.holdout import trial_of
 from streamhawkes.chp.special import log_gamma, logarithm, polygammas
-from streamhawkes.chp.split_merge import total_evidence
-from streamhawkes.chp.stride import Stride
-from streamhawkes.chp.trial import trial_of
-from streamhawkes.chp.ungrouped import Ungrouped, _expect, echoes_of, fit_constant
 from streamhawkes.hawkes.likelihood import log_likelihood
 from streamhawkes.hawkes.process import Process
-from streamhawkes.lanes import SINGLE_WIDTH, padded
 from tests.chp import naive
 
 SPAN = 21.0

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from streamhawkes.chp import contest
-from streamhawkes.chp.window import learn_window
+from streamhawkes.chp.selection import groups as selection
+from streamhawkes.chp.selection.window import learn_window
 from streamhawkes.hawkes.branching import branching
 from streamhawkes.hawkes.process import Process
 from streamhawkes.hawkes.thinning import simulate
@@ -63,14 +63,14 @@ def test_a_turnover_of_leaders_starts_no_search_and_hides_no_groups(monkeypatch)
     _, group, time, item = naive.planted(60, 30_000, 0)
     mixed = with_turnover(time, item, 5000)
     assert adjusted_rand_score(group, learn(*mixed, 300.0).process.membership[:60].argmax(1)) > 0.95
-    monkeypatch.setattr("streamhawkes.chp.window.best_groups", None)
+    monkeypatch.setattr("streamhawkes.chp.selection.window.best_groups", None)
     assert len(learn(mixed[0][mixed[1] >= 1000], mixed[1][mixed[1] >= 1000], 300.0).process.decay) == 0
 
 
 def test_a_large_window_mostly_revises_its_groups_and_still_finds_new_ones(monkeypatch):
     _, group, time, item = naive.planted(60, 70_000, 0)
-    searches = Mock(wraps=contest.find_groups)
-    monkeypatch.setattr(contest, "find_groups", searches)
+    searches = Mock(wraps=selection.find_groups)
+    monkeypatch.setattr(selection, "find_groups", searches)
     hint = np.where(np.arange(60) < 10, -1, group.clip(max=2))
     for seed in range(24):
         hint = learn(time, item, hint=hint, seed=seed).process.membership.argmax(1)

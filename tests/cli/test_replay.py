@@ -21,7 +21,7 @@ COMMAND = [sys.executable, "-m", "streamhawkes"]
 def run(tmp_path, monkeypatch, capsys):
     """Runs a command line in this process, in a folder that holds `log.csv`, and gives its stdout and stderr."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("streamhawkes.cli.replay.hasten", lambda: None)  # it changes the whole process
+    monkeypatch.setattr("streamhawkes.cli.commands.replay.hasten", lambda: None)  # it changes the whole process
     (tmp_path / "log.csv").write_text(table(), "utf-8")
 
     def run(line, columns=80):
@@ -104,8 +104,8 @@ def test_the_simulated_story_is_what_rises(run, tmp_path):
 
 
 def test_a_state_is_warmed_once(run, tmp_path):
-    from streamhawkes.engine import Engine
-    from streamhawkes.service.state import StateFolder
+    from streamhawkes.engine.engine import Engine
+    from streamhawkes.service.runtime.state import StateFolder
 
     run("replay log.csv --state state")
     with StateFolder(tmp_path / "state") as folder:

@@ -10,11 +10,12 @@ import pytest
 import ray
 
 from replay.cluster.nodes import add_node
-from streamhawkes import Engine, InputError, checkpoint
-from streamhawkes.cluster import crew
+from streamhawkes import Engine, InputError
+from streamhawkes.cluster import actor_pool
 from streamhawkes.cluster.engine import ClusterEngine
+from streamhawkes.engine.segments import MOST_SEGMENTS
 from streamhawkes.events import Events
-from streamhawkes.segments import MOST_SEGMENTS
+from streamhawkes.persistence import checkpoint
 from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import KINDS
 from tests.live.process import wait_for
@@ -119,7 +120,7 @@ def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, tmp_
     """The twin begins from a saved state, gets other batches, and loses a whole node, then a shard and the topics."""
     checkpoint.write(tmp_path / "state", pair[1].state())
     pair[1].learn_many(events[LEARNED:])
-    monkeypatch.setattr(crew, "KEPT_BATCHES", 3)
+    monkeypatch.setattr(actor_pool, "KEPT_BATCHES", 3)
     spare = add_node(nodes)
 
     def twin_on_the_spare():  # Ray spreads actors only as well as it can at the moment

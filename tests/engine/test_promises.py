@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from river import base, checks
 
 import streamhawkes
-from streamhawkes import Engine, Fields, InputError, checkpoint
+from streamhawkes import Engine, Fields, InputError
+from streamhawkes.persistence import checkpoint
 from tests.streams import DAY, START, by_key, cascades, column, learned, rows
 
 SETTINGS = {"horizon": "6h", "max_keys": 40, "max_topics": 4}

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 from scipy.interpolate import RegularGridInterpolator
 
+from streamhawkes.alerts.scores import surprise
 from streamhawkes.forecast.blend import Blend
 from streamhawkes.forecast.guesses import AGES, GUESSES, SIZES, Guesses
 from streamhawkes.forecast.intervals import Intervals
 from streamhawkes.forecast.lessons import SAMPLE, sample
-from streamhawkes.forecast.rising import surprise
 from streamhawkes.tracking.accumulators import KEY
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from streamhawkes.compiled import fade
+from streamhawkes._numba.compiling import fade
 from streamhawkes.hawkes.branching import branching, cascade_size, remaining
 from streamhawkes.hawkes.mean import Response, group_integral, mean_counts
 from streamhawkes.hawkes.process import Excitation, Process

@@ -2,12 +2,12 @@
 
 from fastapi.testclient import TestClient
 
-from streamhawkes.engine import Engine
-from streamhawkes.service.api import create_app
-from streamhawkes.service.ingest import Ingest
-from streamhawkes.service.journal import Journal
+from streamhawkes.engine.engine import Engine
+from streamhawkes.service.http.api import create_app
 from streamhawkes.service.run import Plan, assemble
-from streamhawkes.service.state import StateFolder
+from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.journal import Journal
+from streamhawkes.service.runtime.state import StateFolder
 
 
 class Inline:

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pyarrow as pa
 import pytest
 
-from streamhawkes.service import ingest
-from streamhawkes.service.blocklist import Blocklist
+from streamhawkes.service.runtime import ingest
+from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes_connectors.appending import FileSink
 from tests.live.support import T0, burst, steady
 

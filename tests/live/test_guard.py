@@ -3,7 +3,7 @@
 import pytest
 
 from streamhawkes.errors import InputError
-from streamhawkes.service.guard import check_exposure
+from streamhawkes.service.http.guard import check_exposure
 from tests.live.support import message
 
 TOKEN = "0123456789abcdef"

@@ -7,10 +7,11 @@ from datetime import datetime
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamhawkes.engine import Engine
+from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Fields, to_events
-from streamhawkes.service import api, ingest, journal, posts
-from streamhawkes.service.blocklist import Blocklist
+from streamhawkes.service.http import api, posts
+from streamhawkes.service.runtime import ingest, journal
+from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes_connectors.playback import Playback
 from tests.live.support import T0, counts, message, steady
 

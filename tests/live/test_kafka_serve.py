@@ -11,7 +11,7 @@ from contextlib import closing
 import numpy as np
 from kafka import KafkaConsumer
 
-from streamhawkes.engine import Engine
+from streamhawkes.engine.engine import Engine
 from tests.live.process import Server, run
 from tests.live.support import by_key, counts, message, produce, producer
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from streamhawkes.service.streams import MAX_STREAMS
+from streamhawkes.service.http.streams import MAX_STREAMS
 from tests.live.process import Server, run
 from tests.live.support import T0, append, burst, by_key, counts, message, steady
 

@@ -6,7 +6,7 @@ import pytest
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, to_events
-from streamhawkes.service.state import StateFolder
+from streamhawkes.service.runtime.state import StateFolder
 from streamhawkes_connectors.growing import GrowingFile
 from streamhawkes_connectors.playback import Playback
 from streamhawkes_connectors.reading import Reader

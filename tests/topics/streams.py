@@ -4,10 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from replay.lda_queries import draw_texts
-from streamhawkes.hashing import hash_strings
-from streamhawkes.topics import Tokenizer, TopicModel, TopicSettings
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.text.terms import Tokenizer
+from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.topics.settings import TopicSettings
 
-TOKENIZER = Tokenizer(TopicSettings())
+TOKENIZER = Tokenizer()
 
 
 def new_model(max_topics=8, **settings):

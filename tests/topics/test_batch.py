@@ -8,9 +8,11 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from replay import lda_kendall
 from replay.lda_queries import DAY, draw_queries, exponential, power_law
-from streamhawkes import InputError, LDAHawkes, checkpoint
-from streamhawkes.topics import delays, equations
-from streamhawkes.topics.variational import TASTE_PRIOR, WORD_PRIOR, Posterior, Queries, sweep
+from streamhawkes import InputError, LDAHawkes
+from streamhawkes.persistence import checkpoint
+from streamhawkes.topics import delays
+from streamhawkes.topics.batch import equations
+from streamhawkes.topics.batch.variational import TASTE_PRIOR, WORD_PRIOR, Posterior, Queries, sweep
 
 # Two users' queries, as (user, time, words). Two of them are tied.
 TINY = [(0, 0.0, [0, 1]), (0, 20.0, [1]), (0, 20.0, [2, 0]), (0, 500.0, [1, 3]), (1, 30.0, [0]), (1, 90.0, [0, 3])]

@@ -6,9 +6,10 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from replay.lda_queries import DAY, draw_queries, draw_texts, exponential, power_law
-from streamhawkes import checkpoint
-from streamhawkes.hashing import hash_strings
-from streamhawkes.topics import TopicModel, TopicSettings
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.persistence import checkpoint
+from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.topics.settings import TopicSettings
 from tests.topics.streams import anonymous, commonest, learn, learn_about, leaves, new_model
 
 BRANCHING = np.linspace(0.2, 0.8, 6)

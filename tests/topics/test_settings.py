@@ -4,7 +4,8 @@ from dataclasses import asdict
 import pytest
 
 from streamhawkes.errors import InputError
-from streamhawkes.topics import TopicModel, TopicSettings
+from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.topics.settings import TopicSettings
 
 
 def test_settings_survive_json():

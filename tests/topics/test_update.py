@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from replay.lda_queries import draw_queries
-from streamhawkes import lanes
-from streamhawkes.hashing import hash_strings
-from streamhawkes.topics import births, delays, history, shares, step, words
+from streamhawkes._numba import simd
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.topics import delays
+from streamhawkes.topics.online import births, history, shares, step, words
 from tests.topics.streams import TOKENIZER, learn, new_model
 
 UNCHANGED = [("slots", "born"), ("words", "keys"), ("users", "keys")]
@@ -118,7 +119,7 @@ def test_a_step_equals_its_slow_twin(first, topics, in_rounds):
 
 @numba.njit
 def bins_of(spans, singly, in_lanes):
-    for block in lanes.blocks(len(spans)):
+    for block in simd.blocks(len(spans)):
         in_lanes[block] = delays.delay_bins(spans[block])
     for index, span in enumerate(spans):
         singly[index] = delays.delay_bin(span)

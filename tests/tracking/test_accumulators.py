@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamhawkes.hashing import hash_strings
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.engine.repeats import Repeats
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY
 from streamhawkes.tracking.clock import activities, activity_by_hour, reset
 from streamhawkes.tracking.counts import history, recent
+from streamhawkes.tracking.features import View
 from streamhawkes.tracking.occurrences import Occurrences
-from streamhawkes.tracking.repeats import Repeats
+from streamhawkes.tracking.refresh.window import SIZE, Window
 from streamhawkes.tracking.tracker import Tracker
-from streamhawkes.tracking.view import View
-from streamhawkes.tracking.window import SIZE, Window
 from tests.streams import START, cascades
 
 HORIZON = 80.0

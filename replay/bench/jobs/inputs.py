@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from replay.bench.worker import Facts
 from replay.lda_queries import DAY, draw_queries
 from streamhawkes import simulated
-from streamhawkes.compiled import Floats, Ints
+from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.events import Events
 from streamhawkes.hawkes.likelihood import log_likelihood
 from streamhawkes.hawkes.process import Excitation, Process

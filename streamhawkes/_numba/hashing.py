@@ -1,0 +1,62 @@
+"""Strings as 64-bit hashes: how kernels know keys and users, and the only form in which users are kept."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from streamhawkes._numba.compiling import Hashes, inline, kernel
+
+MISSING = np.uint64(0)  # the hash of null, and of no string
+
+
+def hash_strings(strings: pa.Array) -> Hashes:
+    """Each string's hash. Saved states hold these, so the function is part of their format.
+
+    An array of hashes, as a journal keeps its users, is returned as it is.
+    """
+    if strings.type == pa.uint64():
+        return np.array(strings.fill_null(int(MISSING)))
+    strings = strings.cast(pa.string())
+    _, offsets, data = strings.buffers()
+    hashes = np.empty(len(strings), np.uint64)
+    if len(strings):
+        starts = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset)
+        content = np.frombuffer(data or b"", np.uint8)
+        starts.flags.writeable = content.flags.writeable = False  # one signature, so one compilation
+        _hash_all(starts, content, hashes)
+    if strings.null_count:
+        hashes[strings.is_null().to_numpy(zero_copy_only=False)] = MISSING
+    return hashes
+
+
+@inline
+def scramble(value: np.uint64) -> np.uint64:
+    """SplitMix64's finaliser: every bit of the result depends on every bit of `value`."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@inline
+def hash_bytes(data: NDArray[np.uint8], start: int, stop: int) -> np.uint64:
+    """FNV-1a of `data[start:stop]`, scrambled, and never `MISSING`."""
+    value = np.uint64(0xCBF29CE484222325)
+    for position in range(start, stop):
+        value = (value ^ np.uint64(data[np.uint64(position)])) * np.uint64(0x100000001B3)
+    return max(scramble(value), np.uint64(1))
+
+
+@inline
+def bucket_of(keys: Hashes, buckets: NDArray[np.int32], key: np.uint64) -> np.uint64:
+    """The bucket that holds the place of `key` in `keys`, or the empty one (−1) where it belongs."""
+    last = np.uint64(len(buckets) - 1)
+    bucket = key & last
+    while buckets[bucket] >= 0 and keys[np.uint32(buckets[bucket])] != key:
+        bucket = (bucket + np.uint64(1)) & last
+    return bucket
+
+
+@kernel
+def _hash_all(starts: NDArray[np.int32], data: NDArray[np.uint8], hashes: Hashes) -> None:
+    for row in range(len(hashes)):
+        hashes[row] = hash_bytes(data, starts[row], starts[row + 1])

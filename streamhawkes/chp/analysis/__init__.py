@@ -1,0 +1,1 @@
+"""The CHP paper's analyses of a fitted model."""

@@ -1,0 +1,1 @@
+"""EM, which gives the sampler a warm start."""

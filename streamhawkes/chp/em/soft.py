@@ -1,0 +1,181 @@
+"""EM on soft memberships (equation 12 of the CHP paper), at O(K) an event."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Floats, Ints, kernel
+from streamhawkes._numba.simd import Singles
+from streamhawkes.chp.em.passes import Groups, excite, lay_out, look_ahead, look_back
+from streamhawkes.chp.em.ungrouped import Ungrouped, refit
+from streamhawkes.chp.observed import Observed
+from streamhawkes.chp.priors import Gamma, Priors, improve, posterior_mean, vague
+from streamhawkes.hawkes.process import Process
+
+_SHAPE = 0.4  # of the offspring's prior. The sampler learns a sparser one, with which EM would fit the noise
+_CHILDREN = 0.01  # that every item is lent in every group, so that no membership dies for good
+
+
+class Estimate(NamedTuple):
+    """A value for every parameter."""
+
+    alone: Ungrouped
+    membership: Floats  # θ (A, K)
+    offspring: Floats  # w / γ (A, K): the events of each item that one event of a group begets
+    decay: Floats  # γ (K)
+
+    def process(self, own_decay: Floats, own_mix: Floats) -> Process:
+        """The process with these parameters, whose own excitation has this kernel."""
+        baseline, own = self.alone.baseline, self.alone.own
+        return Process(baseline, self.offspring * self.decay, self.decay, self.membership, own, own_decay, own_mix)
+
+
+class Rates(NamedTuple):
+    """What an estimate makes of the events."""
+
+    intensity: Floats  # (N)
+    exposure: Floats  # (K), as `group_exposure`
+    groups: Groups
+
+
+class Expected(NamedTuple):
+    """What an estimate expects of the parents."""
+
+    rates: Rates
+    share: Singles  # (N): 1 / intensity
+    caused: Floats  # D (A, K): each item's events that each group begot
+    echoed: Floats  # (A): those that it begot itself
+    spontaneous: Floats  # C (A): those of its baseline
+    delay: Floats  # (K): how long each group's children took, in all
+
+
+def without_groups(alone: Ungrouped) -> Estimate:
+    """The ungrouped model as an estimate with K = 0."""
+    none = np.zeros((len(alone.own), 0))
+    return Estimate(alone, none, none, np.zeros(0))
+
+
+def rates_of(observed: Observed, estimate: Estimate) -> Rates:
+    """A pass forward over the events."""
+    alone, membership, offspring, decay = estimate
+    groups, intensity = lay_out(membership, offspring, decay), np.empty(len(observed.item))
+    left = np.zeros(groups.decay.shape)
+    _ungrouped_rates(observed.item, observed.echo, alone.baseline, alone.own, intensity)
+    excite(observed.gaps, observed.item, groups, intensity, left)
+    events = np.einsum("a,ak->k", observed.counts, membership)
+    return Rates(intensity, np.maximum(events - left[: len(decay)], 0), groups)
+
+
+def expect(observed: Observed, estimate: Estimate) -> Expected:
+    """The E step."""
+    rates, (items, groups) = rates_of(observed, estimate), estimate.membership.shape
+    share, sums = np.empty(len(observed.item), np.float32), np.zeros((2, items))
+    heard, delay = np.zeros(rates.groups.weight.shape), np.zeros(rates.groups.decay.shape)
+    _add_shares(observed.item, observed.echo, rates.intensity, share, sums)
+    look_back(observed.gaps, observed.item, rates.groups, share, heard, delay)
+    caused = heard[:, :groups] * rates.groups.weight[:, :groups]
+    return Expected(
+        rates, share, caused, sums[0] * estimate.alone.own, sums[1] * estimate.alone.baseline, delay[:groups]
+    )
+
+
+def children_as_member(gaps: Singles, item: Ints, groups: Groups, share: Singles) -> Floats:
+    """The children that each item's events would be given as whole members of each group, `padded`."""
+    children = np.zeros(groups.weight.shape)
+    look_ahead(gaps, item, groups, share, children)
+    return children
+
+
+def maximise(
+    observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool, shape: float = _SHAPE
+) -> Estimate:
+    """The M step but for the memberships, taken up to twice over in logarithms, which halves the passes.
+
+    `learn` adds a Newton step on the priors of the ungrouped model. `shape` is that of the offspring's prior.
+    """
+    alone = refit(observed, estimate.alone, expected.spontaneous, expected.echoed, learn)
+    prior, begotten = offspring_prior(observed, expected, shape), np.einsum("ak->k", expected.caused)
+    branching = posterior_mean(prior, begotten, expected.rates.exposure, observed.popularity.sum())
+    offspring = estimate.offspring.copy()
+    _move_offspring(offspring, expected.caused, shape * observed.popularity, begotten, branching)
+    change = (begotten + 1) / (expected.delay * estimate.decay + 1)
+    decay = np.maximum(estimate.decay * change * change.clip(0.5, 2) ** 0.8, slowest)
+    return Estimate(alone, estimate.membership, offspring, decay)
+
+
+def regroup(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
+    """The rest of the M step, after `maximise`. Taken twice over, it pushes memberships to 0 and 1."""
+    children = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
+    membership = estimate.membership.copy()
+    _move_memberships(membership, children, observed.counts, np.einsum("ak->k", estimate.offspring))
+    return estimate._replace(membership=membership)
+
+
+def offspring_prior(observed: Observed, expected: Expected, shape: float = _SHAPE) -> Gamma:
+    """A weak prior about the mean of all groups."""
+    branching = (expected.caused.sum() + 1) / (expected.rates.exposure.sum() + 2)
+    return Gamma(shape, float(shape * len(observed.counts) / branching))
+
+
+def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -> Priors:
+    """Priors that suit an estimate."""
+    offspring = offspring_prior(observed, expected)
+    for _ in range(3):
+        offspring = improve(offspring, expected.caused, expected.rates.exposure, observed.popularity[:, None])
+    return Priors(estimate.alone.baseline_prior, estimate.alone.own_prior, offspring, vague(estimate.decay))
+
+
+@kernel
+def _ungrouped_rates(item: Ints, echo: Floats, baseline: Floats, own: Floats, intensity: Floats) -> None:
+    for event in range(len(item)):
+        row = np.uint64(item[event])
+        intensity[event] = baseline[row] + own[row] * echo[event]
+
+
+@kernel
+def _add_shares(item: Ints, echo: Floats, intensity: Floats, share: Singles, sums: Floats) -> None:
+    """Fill `share`, and add it up by item: times the echo, and as it is."""
+    for event in range(len(item)):
+        row, inverse = np.uint64(item[event]), 1 / intensity[event]
+        share[event] = inverse
+        sums[0, row] += inverse * echo[event]
+        sums[1, row] += inverse
+
+
+@kernel
+def _move_offspring(offspring: Floats, caused: Floats, lent: Floats, begotten: Floats, branching: Floats) -> None:
+    """Share each group's `branching` among the items. The prior has `lent` each of them some children."""
+    scale, moved = branching / (begotten + lent.sum()), np.zeros(len(branching))
+    for row in range(len(lent)):
+        for group in range(len(branching)):
+            mean = (caused[row, group] + lent[row]) * scale[group]
+            offspring[row, group] = mean * min(max(mean / (offspring[row, group] + 1e-300), 0.2), 5.0)
+            moved[group] += offspring[row, group]
+    for row in range(len(lent)):
+        for group in range(len(branching)):
+            offspring[row, group] *= branching[group] / moved[group]
+
+
+@kernel
+def _move_memberships(membership: Floats, as_member: Floats, count: Floats, branching: Floats) -> None:
+    """EM's step turns an item's children S_k into S_k / (count · n*_k + ℓ), with ℓ such that they sum to 1."""
+    children = np.empty(len(branching))
+    for row in range(len(count)):
+        shift = -np.inf
+        for group in range(len(branching)):
+            children[group] = membership[row, group] * as_member[row, group] + _CHILDREN
+            shift = max(shift, children[group] - count[row] * branching[group])
+        for _ in range(3):  # Newton's method on 1 / sum, which is nearly straight
+            total = slope = 0.0
+            for group in range(len(branching)):
+                inverse = 1 / (count[row] * branching[group] + shift)
+                total += children[group] * inverse
+                slope += children[group] * inverse * inverse
+            shift += total * (total - 1) / slope
+        total = 0.0
+        for group in range(len(branching)):
+            plain = children[group] / (count[row] * branching[group] + shift)
+            membership[row, group] = plain * plain / max(membership[row, group], 1e-6) + 1e-12
+            total += membership[row, group]
+        for group in range(len(branching)):
+            membership[row, group] /= total

@@ -1,0 +1,121 @@
+"""Groups from the items' covariance.
+
+Where cascades overlap, no event shows its parent, but the items of a group still rise and fall together. Events are
+counted in runs of equal length, not in equal times, so that a swing of the whole stream leaves no trace.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes._numba.simd import SINGLE_WIDTH
+from streamhawkes.chp.em.correlation import Correlation, product
+from streamhawkes.chp.observed import Observed, only
+
+_FEWEST_RUNS, _SHORTEST_RUN, _LADDER = 200, 4, 3  # each length of run that is tried is a third of the last
+_CORE = 64  # items that a split starts from, with any others that are busier than the mean
+_ITERATIONS = 8  # from random directions; half as many from those of the last length of run
+_SHIFT = 0.5  # taken off all eigenvalues, so that those of noise, near 1, die out sooner
+_CLEAR = 1.15  # times as far above 1 as the largest eigenvalue of noise
+_DEPTH, _MOST_GROUPS = 2, 32
+_RESTARTS, _OFFERS, _ROUNDS = 6, 4, 5  # of k-means
+
+
+class Partition(NamedTuple):
+    """Items that rise and fall together."""
+
+    group: Ints  # (A): from 0 to K − 1, each in use
+    run: int  # the events over which they do
+
+
+def partition(observed: Observed, rng: np.random.Generator) -> Partition | None:
+    """The groups, if the covariance shows any. Each is split again, as fewer items bring less noise."""
+    if not (found := _split(observed, rng)):
+        return None
+    group, correlation = found.group, Correlation(observed, found.run)
+    for _ in range(_DEPTH):
+        for label in range(groups := group.max() + 1):
+            members, last = group == label, group.max()
+            if (parts := _split(only(observed, members), rng)) and last + parts.group.max() < _MOST_GROUPS:
+                group[members] = np.where(parts.group > 0, last + parts.group, label)
+        group = _reassign(correlation, np.eye(group.max() + 1)[group])
+        if group.max() < groups:
+            break
+    return found._replace(group=group) if group.any() else None
+
+
+def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
+    """K-means on the busier items' eigenvectors, at the run where the eigenvalues stand clearest of noise."""
+    is_core = observed.counts >= min(observed.counts.mean(), np.sort(observed.counts)[-_CORE:][0])
+    core, strongest, best = only(observed, is_core), 0.0, None
+    items, run = len(core.counts), len(core.time) // _FEWEST_RUNS
+    vector, iterations = rng.standard_normal((items, min(SINGLE_WIDTH, items))), _ITERATIONS
+    while run >= _SHORTEST_RUN and items > 1:
+        correlation = Correlation(core, run)
+        value, vector = _leading(correlation, vector, iterations)
+        clear = value - 1 > _CLEAR * correlation.noise
+        if (strength := np.log((value[clear] - 1) / correlation.noise).sum()) > strongest:
+            strongest, best = strength, (run, vector[:, clear] * np.sqrt(1 - 1 / value[clear]), correlation.common)
+        run, iterations = run // _LADDER, _ITERATIONS // 2
+    if best is None:
+        return None
+    run, vector, common = best
+    _, group = min((_k_means(vector / common, common**2, rng) for _ in range(_RESTARTS)), key=lambda each: each[0])
+    member = np.zeros((len(is_core), group.max() + 1))
+    member[is_core, group] = 1
+    run = run * len(observed.time) // len(core.time)
+    return Partition(_reassign(Correlation(observed, run), member), run)
+
+
+def _leading(correlation: Correlation, image: Floats, iterations: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues and their vectors, by subspace iteration from these columns."""
+    for _ in range(iterations):
+        basis = product(image, _whitening(image, image))
+        image = correlation.times(basis) - _SHIFT * basis
+    value, turn = np.linalg.eigh(product(basis.T, image))
+    return value + _SHIFT, product(basis, turn)
+
+
+def _reassign(correlation: Correlation, member: Floats) -> Ints:
+    """Move each item to the group whose members correlate with all the groups as it does."""
+    common = correlation.common
+    for _ in range(_ROUNDS):
+        basis = correlation.across(member * common)
+        image = correlation.times(basis)
+        place = product(image - basis, _whitening(basis, image)) / common  # less each item's correlation with itself
+        used, group = np.unique(_distances(place, _centres(place, member * common**2)).argmin(1), return_inverse=True)
+        member = np.eye(len(used))[group]
+    return group
+
+
+def _k_means(place: Floats, weight: Floats, rng: np.random.Generator) -> tuple[float, Ints]:
+    """The scatter and the clusters, of which there is one more than there are directions. `weight` is (A, 1)."""
+    centres = place[[rng.choice(len(place), p=weight[:, 0])]]
+    for _ in range(place.shape[1]):  # greedy k-means++, drawn to the items whose places are surest
+        nearest = _distances(place, centres).min(1, keepdims=True)
+        chance = (weight**2 * nearest)[:, 0] + 1e-300
+        offered = place[rng.choice(len(place), _OFFERS, p=chance / chance.sum())]
+        left = (weight * np.minimum(nearest, _distances(place, offered))).sum(0)
+        centres = np.vstack([centres, offered[left.argmin()]])
+    for _ in range(_ROUNDS):
+        distance = _distances(place, centres)
+        centres = _centres(place, np.eye(len(centres))[distance.argmin(1)] * weight)
+    return float((weight * distance).min(1).sum()), distance.argmin(1)
+
+
+def _centres(place: Floats, member: Floats) -> Floats:
+    return np.asarray(product(member.T, place) / (member.sum(0)[:, None] + 1e-300))
+
+
+def _distances(place: Floats, centres: Floats) -> Floats:
+    """Squared."""
+    squares = np.square(place).sum(1)[:, None] + np.square(centres).sum(1)
+    return np.asarray((squares - 2 * product(place, centres.T)).clip(0))
+
+
+def _whitening(left: Floats, right: Floats) -> Floats:
+    """W such that (left W)ᵀ (right W) is the identity, in as many directions as there are."""
+    value, vector = np.linalg.eigh(product(left.T, right))
+    kept = value > 1e-6 * max(value.max(), 1e-3)
+    return np.asarray(vector[:, kept] / np.sqrt(value[kept]))

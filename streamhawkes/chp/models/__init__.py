@@ -1,0 +1,1 @@
+"""The batch models: `CHP`, `HP`, `MHP` and `Poisson`."""

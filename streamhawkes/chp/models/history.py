@@ -1,0 +1,109 @@
+"""The events that a batch model is fitted to, or scored on."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, parse_time, to_events
+from streamhawkes.hawkes.ties import spread_ties
+
+Moment = float | str | date | None
+
+MAX_EVENTS = 100_000_000
+
+
+@dataclass(frozen=True)
+class History:
+    """Every event of some items from `start` to `end`, in epoch seconds."""
+
+    keys: pa.Array  # (A)
+    titles: pa.Array  # (A), null where unknown
+    time: Floats  # (N): sorted, counted from `start`, with ties spread
+    item: Ints  # (N): positions in `keys`
+    start: float
+    end: float
+
+    @property
+    def span(self) -> float:
+        """The time observed. Spreading the last ties can carry it a little past `end`."""
+        return max(self.end - self.start, float(self.time[-1]))
+
+
+def read_history(data: Any, start: Moment, end: Moment, rng: np.random.Generator) -> History:
+    """The events from `start` to `end`, which are the first and the last by default."""
+    time, names, titles, weight = _occurrences(data, start, end)
+    first, last = (float(time[row]) if given is None else parse_time(given) for row, given in ((0, start), (-1, end)))
+    if first == last:
+        raise InputError("all events are at one time, which says nothing of their rate; give `start` and `end`")
+    coded = names.dictionary_encode()
+    item, keys = coded.indices.to_numpy().astype(np.int64), coded.dictionary
+    return History(keys, _latest(titles, item, len(keys)), *_spread(time - first, item, weight, rng), first, last)
+
+
+def continued(history: History, data: Any, end: Moment, rng: np.random.Generator) -> History:
+    """The history and then later events, up to `end` or the last. New items are numbered after the old."""
+    time, names, _, weight = _occurrences(data, None, end)
+    if time[0] < history.end:
+        early = int(np.searchsorted(time, history.end))
+        raise InputError(f"{early:,} events come before the end of the fitted ones; score only later events")
+    coded = pa.concat_arrays([history.keys, names]).dictionary_encode()
+    item, keys = coded.indices.to_numpy()[len(history.keys) :].astype(np.int64), coded.dictionary
+    last = float(time[-1]) if end is None else parse_time(end)
+    time, item = _spread(time - history.start, item, weight, rng)
+    time, item = np.concatenate([history.time, time.clip(history.span)]), np.concatenate([history.item, item])
+    return History(keys, pa.nulls(len(keys), pa.string()), time, item, history.start, last)
+
+
+def _occurrences(data: Any, start: Moment, end: Moment) -> tuple[Floats, pa.Array, pa.Array | None, Ints | None]:
+    """The time, item, title and weight of each item of each event, in time order."""
+    events = _without_repeats(to_events(data).sorted())
+    first = 0 if start is None else int(np.searchsorted(events.time, parse_time(start)))
+    stop = None if end is None else int(np.searchsorted(events.time, parse_time(end), "right"))
+    events = events[first:stop]
+    names = pa.nulls(len(events), pa.string()) if events.item is None else events.item
+    rows: slice | Ints = slice(None)
+    if pa.types.is_list(names.type):
+        rows, names = pc.list_parent_indices(names).to_numpy(), names.flatten()
+    elif names.null_count:
+        rows, names = np.flatnonzero(names.is_valid().to_numpy(zero_copy_only=False)), names.drop_null()
+    if not len(names):
+        between = "" if start is None and end is None else " from `start` to `end`"
+        raise InputError(f"there is no event with a time and an item{between}")
+    events = events if isinstance(rows, slice) else events.take(rows)
+    return events.time, names.cast(pa.string()), events.title, events.weight
+
+
+def _without_repeats(events: Events) -> Events:
+    if events.id is None:
+        return events
+    code = events.id.dictionary_encode().indices.fill_null(-1).to_numpy()
+    kept = code < 0
+    kept[np.unique(code, return_index=True)[1]] = True
+    return events.take(np.flatnonzero(kept))
+
+
+def _latest(titles: pa.Array | None, item: Ints, items: int) -> pa.Array:
+    if titles is None:
+        return pa.nulls(items, pa.string())
+    row, known = np.full(items, -1), np.flatnonzero(titles.is_valid().to_numpy(zero_copy_only=False))
+    np.maximum.at(row, item[known], known)
+    return titles.take(pa.array(row, mask=row < 0))
+
+
+def _spread(time: Floats, item: Ints, weight: Ints | None, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """A row for each event that a weight stands for, with rounded times made distinct."""
+    if (events := len(time) if weight is None else weight.sum()) > MAX_EVENTS:
+        raise InputError(f"these are {events:,} events, and a batch model takes {MAX_EVENTS:,}; use a shorter span")
+    if weight is not None:
+        time, item = time.repeat(weight), item.repeat(weight)
+    spread = spread_ties(time, rng)
+    if spread is time:
+        return time, item
+    order = np.argsort(spread, kind="stable")
+    return spread[order], item[order]

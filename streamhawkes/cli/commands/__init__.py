@@ -1,0 +1,1 @@
+"""Each subcommand is a module here, with a function of the module's name."""

@@ -1,0 +1,53 @@
+"""`streamhawkes replay`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from streamhawkes.cli.options.cluster import ClusterOptions
+from streamhawkes.cli.options.engine import EngineOptions
+from streamhawkes.cli.options.records import FieldOptions, FileOptions, Files
+from streamhawkes.cli.startup import hasten
+
+
+def replay(
+    files: Files,
+    fields: FieldOptions,
+    reading: FileOptions,
+    settings: EngineOptions,
+    cluster: ClusterOptions,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the snapshot as JSON, with every column.")] = False,
+    top: Annotated[int, typer.Option(metavar="N", min=0, help="Rows in each list; 0 for every key.")] = 20,
+    by: Annotated[Literal["rising", "forecast"], typer.Option(help="What is unusual, or what is big.")] = "rising",
+    show_segment: Annotated[str | None, typer.Option(metavar="VALUE", help="Show this segment's lists.")] = None,
+    every: Annotated[str | None, typer.Option(metavar="DURATION", help="Also take a snapshot this often.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the snapshots to a .jsonl, .csv or .parquet file.")
+    ] = None,
+    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each event's topic, likewise.")] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save what was learned, for `serve --state` to continue.")
+    ] = None,
+) -> None:
+    """Run a log through the engine, and print what is trending at its end.
+
+    \b
+    Examples:
+      streamhawkes replay shares.jsonl.gz
+      streamhawkes replay orders.csv --item sku --title name --weight quantity
+      streamhawkes replay 'logs/*.parquet' --where lang=ja --horizon 15m --json
+      streamhawkes replay searches.tsv --every 1d --out trends.csv
+    """
+    hasten()
+    from streamhawkes.cli.commands.replaying import Request, run
+    from streamhawkes.cli.logs import keep_apart, open_log
+
+    request = Request(as_json, top or None, by, show_segment, every, out, labels, state)
+    given = settings.given(fields)
+    keep_apart(files, [out, labels, reading.rejected])
+    with ExitStack() as stack:
+        readers = cluster.connect(stack)
+        log = stack.enter_context(open_log(files, fields, reading, given.get("horizon"), elsewhere=readers))
+        run(log, lambda: cluster.new_engine(given | {"horizon": log.horizon}), request)

@@ -1,0 +1,138 @@
+"""The work of `streamhawkes replay`, apart from its options so that `--help` need not import it."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from streamhawkes.cli.logs import OpenLog
+from streamhawkes.cli.output.results import label_writer, print_snapshot, snapshot_writer
+from streamhawkes.cli.output.terminal import note
+from streamhawkes.cli.startup import announce_compiling
+from streamhawkes.errors import InputError
+from streamhawkes.events import Events, parse_duration, time_zone
+from streamhawkes.snapshot import Ranking, Snapshot
+
+if TYPE_CHECKING:
+    from streamhawkes.engine.base import Front
+
+MAX_SNAPSHOTS = 1_000_000
+NewEngine = Callable[[], "Front"]  # called late, so that the log is read while numba loads
+
+
+class Request(NamedTuple):
+    as_json: bool
+    top: int | None
+    by: Ranking
+    segment: str | None
+    every: str | None
+    out: Path | None
+    labels: Path | None
+    state: Path | None
+
+
+def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
+    if request.segment is not None and not log.fields.segment:
+        raise InputError("--show-segment needs --segment, to name the column that holds the segments")
+
+    def show(snapshot: Snapshot) -> None:
+        print_snapshot(snapshot, request.as_json, request.by, request.top, log.fields.timezone)
+
+    with ExitStack() as stack:
+        save = _state_saver(request.state, stack) if request.state else None
+        write = stack.enter_context(snapshot_writer(request.out, request.by)) if request.out else None
+        if request.every or request.labels:
+            engine = _learn_and_report(log, new_engine, request, write or show)
+        else:
+            engine = _learn(log, new_engine)
+        if request.segment is not None and request.segment not in engine.segments:
+            raise InputError(f"no segment {request.segment!r}; the log has {', '.join(engine.segments[:40])}")
+        final = engine.snapshot(None, request.top, request.segment)
+        if write:
+            write(final)
+        if save:
+            save(engine)
+    _tell_of(engine, request)
+    show(final)
+
+
+def _learn(log: OpenLog, new_engine: NewEngine) -> "Front":
+    """Learn while the log is still being read, and start again if it turns out to need sorting or has strays."""
+    announce_compiling()
+    engine = new_engine()
+    for events in log.early_batches("replaying"):
+        engine.learn_many(events)
+    if not log.as_written:
+        engine = new_engine()
+        for events in log.batches("replaying"):
+            engine.learn_many(events)
+    return engine
+
+
+def _learn_and_report(
+    log: OpenLog, new_engine: NewEngine, request: Request, report: Callable[[Snapshot], object]
+) -> "Front":
+    """Learn the log in order, writing labels and snapshots on the way."""
+    announce_compiling()
+    pauses = _pauses(log, parse_duration(request.every)) if request.every else ()
+    engine = new_engine()
+    label_of_bar = "replaying" if request.out or not request.every else None  # a bar would cut into printed snapshots
+    with ExitStack() as stack:
+        label = stack.enter_context(label_writer(request.labels)) if request.labels else None
+        for step in _with_pauses(log.batches(label_of_bar), pauses):
+            if not isinstance(step, Events):
+                if request.segment is None or request.segment in engine.segments:
+                    report(engine.snapshot(step, request.top, request.segment))
+            elif label and len(step):
+                label(step, engine.learn_transform_many(step))
+            else:
+                engine.learn_many(step)
+    return engine
+
+
+def _pauses(log: OpenLog, every: float) -> Iterator[float]:
+    """The round times within the log. Whole days are counted on the local clock, and so stay at midnight."""
+    if (log.last - log.first) / every > MAX_SNAPSHOTS:
+        raise InputError(f"--every would take over {MAX_SNAPSHOTS:,} snapshots of this log; make it longer")
+    start = datetime.fromtimestamp(log.first, time_zone(log.fields.timezone))
+    midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
+    passed = math.floor((log.first - midnight.timestamp()) / every)
+    steps = range(passed, passed + MAX_SNAPSHOTS + 3)
+    if every % 86400:
+        times = (midnight.timestamp() + step * every for step in steps)
+    else:
+        times = ((midnight + timedelta(seconds=min(step * every, 1e11))).timestamp() for step in steps)
+    return (time for time in times if time > log.first)
+
+
+def _with_pauses(batches: Iterable[Events], pauses: Iterable[float]) -> Iterator[Events | float]:
+    """The batches, cut so that each pause comes after the events that are earlier than it and before the rest."""
+    coming = iter(pauses)
+    pause = next(coming, math.inf)
+    for events in batches:
+        while len(events) and pause <= events.time[-1]:
+            before = int(events.time.searchsorted(pause))
+            yield events[:before]
+            yield pause
+            events, pause = events[before:], next(coming, math.inf)
+        yield events
+
+
+def _state_saver(path: Path, stack: ExitStack) -> Callable[["Front"], None]:
+    from streamhawkes.service.runtime.state import StateFolder
+
+    folder = stack.enter_context(StateFolder(path))
+    folder.require_empty()
+    return lambda engine: folder.save({"engine": engine.state()})
+
+
+def _tell_of(engine: "Front", request: Request) -> None:
+    if evicted := engine.health()["evicted"]:
+        note(f"evicted: {evicted:,.0f} cold keys, whose counts start again if they return; see --max-keys")
+    if engine.segments and request.segment is None:
+        note(f"segments: {', '.join(engine.segments[:20])} (see --show-segment)")
+    for what, path in (("snapshots", request.out), ("labels", request.labels), ("the state", request.state)):
+        if path:
+            note(f"wrote {what} to {path}")

@@ -1,0 +1,65 @@
+"""`streamhawkes send`: a log's events, to a Kafka topic."""
+
+import math
+import time
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamhawkes.cli.commands import live
+from streamhawkes.cli.options.records import FieldOptions, FileOptions, Files
+from streamhawkes.cli.output.terminal import note, progress
+
+if TYPE_CHECKING:
+    from streamhawkes.events import Events
+
+_NAMED_ON_REQUEST = ("segment", "title", "weight", "id")  # `serve` finds the other fields by itself
+
+
+def send(
+    files: Files,
+    target: Annotated[str, typer.Argument(metavar="kafka://HOST:PORT/TOPIC", help="Where the events go.")],
+    fields: FieldOptions,
+    reading: FileOptions,
+    speed: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="So many times the log's own pace.", show_default="as fast as possible"),
+    ] = None,
+    kafka_config: live.KafkaConfig = None,
+) -> None:
+    """Send a log to Kafka in time order, one JSON message an event.
+
+    \b
+    streamhawkes send last-week.csv kafka://localhost:9092/events --speed 600
+    """
+    from streamhawkes.cli.logs import open_log
+    from streamhawkes_connectors.kafka import Address, KafkaSink
+    from streamhawkes_connectors.playback import Playback
+
+    live.start_logging()
+    live.check_speed(speed)
+    sink, sent = KafkaSink(Address.parse(target, kafka_config)), 0
+    with closing(sink), open_log(files, fields, reading, has_horizon=False) as log:
+        playback = Playback("log", log.batches(), speed or math.inf)
+        if named := [f"--{role} {role}" for role in _NAMED_ON_REQUEST if getattr(fields, role)]:
+            note(f"to use every field, serve this topic with {' '.join(named)}")
+        with progress("sending") as advance:
+            while not playback.finished:
+                if len(events := playback.read()):
+                    sink.write(_messages(events))
+                    sent += len(events)
+                    advance(sent / log.count, sent)
+                time.sleep(0 if playback.backlog else 0.02)
+    note(f"sent {sent:,} events to {sink}")
+
+
+def _messages(events: "Events") -> list[bytes]:
+    """Each field goes under its role's name, and the time as epoch seconds.
+
+    The records' own timestamps stay those of sending: Kafka would soon delete records that carried an old log's.
+    """
+    import orjson
+
+    batch = events.to_arrow()
+    return list(map(orjson.dumps, batch.select([name for name in batch.schema.names if name != "row"]).to_pylist()))

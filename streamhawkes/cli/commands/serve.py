@@ -1,0 +1,132 @@
+"""`streamhawkes serve`: a source, the engine and the service, wired together."""
+
+import logging
+import math
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from streamhawkes.cli.commands import live, wiring
+from streamhawkes.cli.commands.wiring import OutputOptions, SourceOptions
+from streamhawkes.cli.options.cluster import ClusterOptions
+from streamhawkes.cli.options.engine import EngineOptions
+from streamhawkes.cli.options.records import FieldOptions, FileOptions
+from streamhawkes.errors import InputError
+
+if TYPE_CHECKING:
+    from streamhawkes.engine.base import Front
+    from streamhawkes.persistence.checkpoint import Tree
+    from streamhawkes.service.runtime.ingest import Ingest
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    origin: SourceOptions,
+    outputs: OutputOptions,
+    fields: FieldOptions,
+    reading: FileOptions,
+    settings: EngineOptions,
+    cluster: ClusterOptions,
+    state: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep checkpoints here, and continue.")] = None,
+    checkpoint_every: Annotated[str, typer.Option(metavar="DURATION", help="How often to save.")] = "30s",
+    port: live.Port = live.PORT,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(metavar="SECRET", help="What clients must send. Best set as STREAMHAWKES_TOKEN.")
+    ] = None,
+    duration: live.Duration = None,
+) -> None:
+    """Run live, and answer over HTTP what is trending.
+
+    \b
+    streamhawkes serve --state state
+    streamhawkes serve kafka://localhost:9092/events --state state --alerts alerts.jsonl
+    streamhawkes serve last-week.csv --speed 600
+    """
+    from streamhawkes.cli.startup import announce_compiling, hasten
+    from streamhawkes.events import parse_duration
+    from streamhawkes.service.http import guard, server
+    from streamhawkes.service.runtime.blocklist import Blocklist
+    from streamhawkes.service.runtime.state import StateFolder
+
+    hasten()
+    live.start_logging()
+    guard.check_exposure(host, token)
+    wiring.check_combination(origin, outputs, reading)
+    start, given = wiring.start_time(origin.start, fields), settings.given(fields)
+    with ExitStack() as stack:
+        folder = stack.enter_context(StateFolder(state)) if state else None
+        listener = stack.enter_context(server.listen(host, port))
+        saved, blocklist = (folder and folder.load()) or {}, Blocklist(outputs.blocklist)
+        if saved:
+            _check_settings(saved["engine"]["settings"], given, state)
+        readers = cluster.connect(stack, saved.get("engine"))
+
+        from streamhawkes.service.run import Plan, run
+        from streamhawkes.service.runtime.ingest import (
+            Ingest,  # these load the engine, which a refusal need not wait for
+        )
+
+        plan = Plan(
+            clock=origin.clock or ("event" if origin.speed else "wall"),
+            top=outputs.top,
+            fields=fields.fields(),
+            token=token,
+            blocklist=blocklist,
+            folder=folder,
+            checkpoint_seconds=parse_duration(checkpoint_every),
+            out_seconds=parse_duration(outputs.every),
+            out=wiring.open_sink(outputs.out, origin.kafka_config),
+            alerts=wiring.open_sink(outputs.alerts, origin.kafka_config),
+            duration=parse_duration(duration) if duration else None,
+            on_ready=lambda: log.info("Ready: the service has caught up with its source"),
+        )
+        source, horizon = wiring.open_source(
+            stack, origin, start, fields, reading, state, given.get("horizon"), readers
+        )
+        suited = {"horizon": horizon} if horizon else {}
+        engine = cluster.saved_engine(saved.pop("engine")) if saved else cluster.new_engine(suited | given)
+        ingest = Ingest(engine, source, saved.get("sources", {}), _known_until(origin, start, engine))
+        _tell(ingest, server.address(listener), origin, state)
+        announce_compiling()
+        run(ingest, listener, plan)
+
+
+def _check_settings(saved: "Tree", given: dict[str, Any], state: Path | None) -> None:
+    """A saved engine keeps its own settings, so the user must not have asked for others."""
+    from streamhawkes.engine.engine import Engine
+
+    learned, asked = Engine(**saved).settings(), Engine(**saved | given).settings()
+    for name in learned:
+        if asked[name] != learned[name]:
+            raise InputError(
+                f"{state} was learned with {name.replace('_', '-')} {learned[name]}, not {asked[name]}; "
+                "leave that option out to continue, or name a new --state"
+            )
+
+
+def _known_until(origin: SourceOptions, start: str | float, engine: "Front") -> float | None:
+    """The time up to which a new source's events are left out: a warmed state has learned them already."""
+    if isinstance(start, float):
+        return math.nextafter(start, -math.inf)
+    return engine.latest if origin.source and not origin.start else None
+
+
+def _tell(ingest: "Ingest", address: str, origin: SourceOptions, state: Path | None) -> None:
+    from streamhawkes.events import format_duration
+
+    engine = ingest.engine
+    log.info("Serving at %s, with a horizon of %s", address, format_duration(engine.horizon_seconds))
+    if not origin.source:
+        log.info("POST events to %s/v1/events", address)
+    if not state and not origin.speed:
+        log.warning("Without --state, all that is learned is forgotten at exit")
+    if engine.latest is not None:
+        log.info("Continuing from %s, which holds %s events", state, f"{engine.health()['events']:,.0f}")
+    if origin.start and not ingest.is_new:
+        log.info("--start has no effect, as the state knows how far this source was read")
+    if ingest.is_new and origin.source and not origin.start and engine.latest is not None:
+        log.info("Events no later than the state's newest are skipped as known; --start earliest would count them")

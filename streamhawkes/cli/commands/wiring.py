@@ -1,0 +1,132 @@
+"""Which connector stands behind each of `serve`'s options."""
+
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from streamhawkes.cli.commands import live
+from streamhawkes.cli.options.records import FieldOptions, FileOptions
+from streamhawkes.errors import InputError
+
+if TYPE_CHECKING:
+    from streamhawkes.cluster.readers import Readers
+    from streamhawkes.service.outputs.sinks import Sink
+    from streamhawkes.service.runtime.ingest import Source
+
+
+def _option(panel: str, metavar: str, about: str, **limits: Any) -> Any:
+    return typer.Option(help=about, metavar=metavar, rich_help_panel=panel, **limits)
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="SOURCE", help="kafka://HOST:PORT/TOPIC or a growing file. With none, POSTs."),
+    ] = None
+    start: Annotated[
+        str | None, _option("Source", "WHEN", "Where a source new to the state starts: earliest, latest or a time.")
+    ] = None
+    speed: Annotated[float | None, _option("Source", "X", "Play a finished log at so many times its pace.")] = None
+    clock: Annotated[
+        Literal["wall", "event"] | None,
+        _option("Source", "wall|event", "Forecast from now (the default), or from the newest event (with --speed)."),
+    ] = None
+    kafka_config: live.KafkaConfig = None
+
+    @property
+    def is_file(self) -> bool:
+        return self.source is not None and not self.source.startswith(live.KAFKA)
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    out: Annotated[str | None, _option("Outputs", "TARGET", "Write snapshots to a file or kafka://…")] = None
+    every: Annotated[str, _option("Outputs", "DURATION", "How often --out gets a snapshot.")] = "10s"
+    alerts: Annotated[str | None, _option("Outputs", "TARGET", "Write alerts to a file or kafka://…")] = None
+    top: Annotated[int, _option("Outputs", "N", "Keys of each ranking in a snapshot.", min=1, max=1000)] = 100
+    blocklist: Annotated[Path | None, _option("Outputs", "FILE", "Keys never to show, one a line.")] = None
+
+
+def check_combination(origin: SourceOptions, outputs: OutputOptions, reading: FileOptions) -> None:
+    from streamhawkes.cli.logs import keep_apart
+
+    live.check_speed(origin.speed)
+    if origin.is_file and "://" in str(origin.source):
+        raise InputError("the source is kafka://HOST:PORT/TOPIC or the name of a file")
+    if origin.speed and not origin.is_file:
+        raise InputError("--speed plays a finished log; name its file")
+    if (reading.since or reading.until) and not origin.speed:
+        raise InputError("--since and --until cut a log that --speed plays; for a live source, use --start")
+    if origin.start and (origin.speed or not origin.source):
+        raise InputError("--start is for Kafka or a growing file; for a log that --speed plays, use --since")
+    if reading.encoding and not origin.is_file:
+        raise InputError("--encoding is for files; Kafka's messages and POSTs are JSON in UTF-8")
+    if reading.rejected and not origin.source:
+        raise InputError("--rejected is for Kafka or a file; the answer to a POST names its rejected records")
+    targets = [target for target in (outputs.out, outputs.alerts) if target and not target.startswith(live.KAFKA)]
+    written = [*map(Path, targets), reading.rejected, outputs.blocklist]
+    keep_apart([str(origin.source)] if origin.is_file and Path(str(origin.source)).exists() else [], written)
+    if origin.source and not origin.is_file:
+        from streamhawkes_connectors.kafka import Address
+
+        read = Address.parse(origin.source)
+        for address in (Address.parse(each) for each in (outputs.out, outputs.alerts) if each and each not in targets):
+            if address.servers == read.servers and set(address.topics) & set(read.topics):
+                raise InputError(f"{address} is also the source, which would read its own output; choose another topic")
+
+
+def start_time(start: str | None, fields: FieldOptions) -> Literal["earliest", "latest"] | float:
+    from streamhawkes.events import parse_time
+
+    if start in (None, "earliest", "latest"):
+        return "latest" if start == "latest" else "earliest"
+    return parse_time(str(start), fields.timezone or "UTC")
+
+
+def open_sink(target: str | None, kafka_config: Path | None) -> "Sink | None":
+    from streamhawkes_connectors.appending import FileSink
+
+    if target and "://" in target:
+        from streamhawkes_connectors.kafka import Address, KafkaSink
+
+        return KafkaSink(Address.parse(target, kafka_config))
+    return FileSink(Path(target)) if target else None
+
+
+def open_source(
+    stack: ExitStack,
+    origin: SourceOptions,
+    start: Literal["earliest", "latest"] | float,
+    fields: FieldOptions,
+    reading: FileOptions,
+    state: Path | None,
+    horizon: float | None,
+    readers: "Readers | None",
+) -> "tuple[Source, float | None]":
+    """The source, and the horizon that suits it, if it is a finished log."""
+    from streamhawkes.cli.logs import open_log
+    from streamhawkes.events import MessageParser
+    from streamhawkes.service.runtime.journal import Journal
+    from streamhawkes_connectors.appending import FileSink
+    from streamhawkes_connectors.growing import GrowingFile
+    from streamhawkes_connectors.playback import Playback
+    from streamhawkes_connectors.reading import Reader
+
+    if origin.source is None:
+        MessageParser(fields.fields())  # refuses a bad option now, and not at the first POST
+        return Journal((state or Path(stack.enter_context(tempfile.TemporaryDirectory()))) / "journal"), None
+    if origin.speed:
+        played = stack.enter_context(open_log([origin.source], fields, reading, horizon, elsewhere=readers))
+        name = f"log:{Path(origin.source).absolute()}:{played.first}"
+        return Playback(name, played.batches(), origin.speed), played.horizon
+    reader = Reader(fields.fields(), FileSink(reading.rejected) if reading.rejected else None)
+    if origin.is_file:
+        return GrowingFile(Path(origin.source), reader, reading.encoding, from_end=start == "latest"), None
+    from streamhawkes_connectors.kafka import Address, KafkaSource
+
+    return KafkaSource(Address.parse(origin.source, origin.kafka_config), reader, start, readers), None

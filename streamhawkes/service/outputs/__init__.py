@@ -1,0 +1,1 @@
+"""Snapshots and alerts on their way to files and other services."""

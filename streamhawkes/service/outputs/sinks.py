@@ -1,0 +1,61 @@
+"""Snapshots and alerts on their way out. Each sink has its own thread, so a slow one holds nothing else up."""
+
+import errno
+import logging
+from collections.abc import Sequence
+from typing import Protocol
+
+from streamhawkes.service.runtime.predictor import Predictor
+
+log = logging.getLogger(__name__)
+
+
+class Sink(Protocol):
+    def write(self, messages: Sequence[bytes], key: bytes | None = None) -> None:
+        """Return once the messages are delivered, or raise `OSError`: with `EMSGSIZE` if one is too large."""
+
+    def close(self) -> None: ...
+
+
+class Outlet:
+    """A sink whose failures are counted and told, and stop nothing."""
+
+    def __init__(self, sink: Sink) -> None:
+        self.problem: str | None = None
+        self.failures = 0
+        self.close = sink.close
+        self._sink = sink
+
+    def send(self, messages: Sequence[bytes], key: bytes) -> int | None:
+        """None on success, else the error's number."""
+        try:
+            self._sink.write(messages, key)
+        except OSError as error:
+            if not self.problem:
+                log.warning("Writing to %s failed: %s", self._sink, error.strerror or error)
+            self.problem = f"writing to {self._sink} failed: {error.strerror or error}"
+            self.failures += 1
+            return error.errno or errno.EIO
+        self.problem = None
+        return None
+
+
+class SnapshotWriter:
+    """Writes the newest snapshot. One that cannot be delivered is dropped, as the next one supersedes it."""
+
+    def __init__(self, predictor: Predictor, outlet: Outlet) -> None:
+        self._predictor, self._outlet = predictor, outlet
+        self._top = predictor.top  # as many rows as the sink has been found to take
+
+    def write(self) -> bool:
+        """Whether there was anything to write."""
+        view = self._predictor.view
+        if view is None or view.snapshot.at is None:
+            return False
+        while True:
+            is_whole = self._top == self._predictor.top
+            snapshot = view.snapshot if is_whole else self._predictor.snapshot(view.at, self._top)
+            if self._outlet.send([snapshot.to_json()], b"snapshot") != errno.EMSGSIZE or self._top == 1:
+                return True
+            self._top //= 2
+            log.warning("Snapshots now hold the top %d of each list, to fit in a message", self._top)

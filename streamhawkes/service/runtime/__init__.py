@@ -1,0 +1,1 @@
+"""What the service's threads do: ingest, predict and save."""

@@ -1,0 +1,102 @@
+"""Events move from the source to the engine here, and a checkpoint holds both at one instant."""
+
+import threading
+import time
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from streamhawkes.engine.base import Front
+from streamhawkes.events import Events
+from streamhawkes.persistence.checkpoint import Tree
+
+_REST_SECONDS = 0.05  # at the source's end, which lets events gather into batches
+_BEHIND_SECONDS = 2.0
+
+
+class Source(Protocol):
+    """Where events come from. One thread calls it, and any may read its attributes."""
+
+    name: str  # a checkpoint keeps the position under this
+    unit: str  # of `backlog`
+    lost: int  # records that were deleted before they were read
+
+    @property
+    def backlog(self) -> int | None:
+        """What is there and unread, or None while the source cannot be reached."""
+
+    @property
+    def problem(self) -> str | None:
+        """What an operator should know."""
+
+    def resume(self, position: Any) -> None:
+        """Continue from a saved position. Called before any read."""
+
+    def position(self) -> Any:
+        """What has been read, as JSON values. None until a read, which gives no events, has found where to start."""
+
+    def read(self) -> Events:
+        """A bounded batch, or an empty one if nothing has come."""
+
+    def close(self) -> None: ...
+
+
+class Ingest:
+    """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`."""
+
+    def __init__(self, engine: Front, source: Source, bookmarks: Tree, after: float | None = None) -> None:
+        self.engine, self.source = engine, source
+        self.learned = 0  # events, in this process
+        self.is_new = source.name not in bookmarks
+        self.has_caught_up = False
+        self._bookmarks = {source.name: {"position": None, "after": after}} | bookmarks
+        self._bookmark = self._bookmarks[source.name]
+        self._drained_at = time.monotonic()
+        self._lock = threading.Lock()
+        if not self.is_new:
+            source.resume(self._bookmark["position"])
+
+    @property
+    def position(self) -> Any:
+        """The source's, as of the last batch learned."""
+        return self._bookmark["position"]
+
+    @property
+    def lag_seconds(self) -> float:
+        """How long ago the source was last read to its end."""
+        return time.monotonic() - self._drained_at
+
+    @property
+    def catching_up(self) -> bool:
+        return not self.has_caught_up or self.lag_seconds > _BEHIND_SECONDS
+
+    def find_start(self) -> bool:
+        """Whether the source knows where it starts."""
+        if self.source.position() is None:
+            self.source.read()
+        self._bookmark["position"] = self.source.position()
+        return self.position is not None
+
+    def step(self) -> float:
+        """Learn one batch, and return the seconds to rest. The source waits while the engine works."""
+        events = self._new_part(self.source.read())
+        read_at = time.monotonic()
+        with self._lock:
+            if len(events) or events.skipped or events.rejected:
+                self.engine.learn_many(events)
+            self._bookmark["position"] = self.source.position()
+            self.learned += len(events)
+        if self.source.backlog == 0:
+            self._drained_at, self.has_caught_up = read_at, True
+        return 0.0 if self.source.backlog else _REST_SECONDS
+
+    def checkpoint(self) -> Tree:
+        with self._lock:
+            return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
+
+    def _new_part(self, events: Events) -> Events:
+        if self._bookmark["after"] is None or (is_new := events.time > self._bookmark["after"]).all():
+            return events
+        kept = events.take(np.flatnonzero(is_new))
+        return replace(kept, skipped=events.skipped + len(events) - len(kept), rejected=events.rejected)

@@ -1,0 +1,50 @@
+"""When checkpoints are taken, and what follows from them."""
+
+import logging
+import threading
+import time
+
+from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.journal import Journal
+from streamhawkes.service.runtime.state import StateFolder
+
+log = logging.getLogger(__name__)
+
+
+class Saver:
+    """Without a folder nothing is saved, and the journal is still trimmed."""
+
+    def __init__(self, ingest: Ingest, folder: StateFolder | None) -> None:
+        self.problem: str | None = None
+        self.failures = 0
+        self.saved_at: float | None = None  # epoch seconds
+        self._ingest, self._folder = ingest, folder
+        self._learned = 0
+        self._position = ingest.position  # the newest checkpoint's
+        self._lock = threading.Lock()
+
+    def save_if_changed(self) -> None:
+        """Records that gave no event are not progress: under a wrong mapping they must still be there to reread."""
+        if self._ingest.learned != self._learned:
+            self.save()
+
+    def save(self) -> None:
+        """A failure, as on a full disk, leaves the earlier checkpoints and the service as they are."""
+        with self._lock:
+            try:
+                self._save()
+                self.problem = None
+            except OSError as error:
+                self.failures += 1
+                self.problem = f"the state cannot be saved ({error.strerror}); the last checkpoint is kept"
+                log.error("%s", self.problem)
+
+    def _save(self) -> None:
+        source, learned, position = self._ingest.source, self._ingest.learned, self._ingest.position
+        if self._folder:
+            tree = self._ingest.checkpoint()
+            self._folder.save(tree)
+            position, self.saved_at = tree["sources"][source.name]["position"], time.time()
+        if isinstance(source, Journal) and self._position:
+            source.trim(self._position)  # the checkpoint before this one is the fallback, and needs what followed it
+        self._position, self._learned = position, learned

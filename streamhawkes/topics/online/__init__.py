@@ -1,0 +1,1 @@
+"""LDA-Hawkes, learned in one pass over the stream."""

@@ -1,0 +1,98 @@
+"""Keeps the activity clock, and the own rhythms of the busiest keys, in step with the stream."""
+
+import math
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Bools, Floats, Records
+from streamhawkes.persistence.saved import Saved
+from streamhawkes.tracking.accumulators import DECAYS, Hours
+from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset, utc_offset
+from streamhawkes.tracking.profile import weekly_profile
+
+WEEKS = 8  # of hourly counts
+REGULARS = 1024  # the keys whose hours are counted
+REGULAR_EVENTS = 20  # that a regular has in its longest memory
+FEWEST_EVENTS = 200  # between studies
+FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own rhythm for that
+SLOWEST = 0.01  # no hour is ruled out
+OWN_TRUST = 0.5  # that a key's own rhythm must earn
+QUIETEST = 0.1  # of a key's own rhythm, which its events are divided by
+
+
+class Rhythm(Saved):
+    """Studies the hourly counts each midnight at first, and later once a week."""
+
+    SAVED = ("clock", "hours", "first_day", "due_time", "due_events")
+
+    def __init__(self, horizon: float, zone: ZoneInfo, start: float) -> None:
+        self._horizon, self._zone = horizon, zone
+        self.clock = reset(None, np.ones(WEEK), horizon, start, utc_offset(zone, start))
+        today = self._day(start)
+        self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
+        self.first_day = today + 1  # the first whole one
+        self._schedule(start, 0)
+
+    def study(self, rows: Records, latest: float, coming: float, events: int) -> None:
+        """Learn from the whole days so far, between the `latest` event and the `coming` one."""
+        end = int(self.hours.day[0]) + 1
+        hours = np.arange(max(self.first_day, end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
+        self._choose_regulars(rows, activity(self.clock, latest))
+        counts = self.hours.voices[hours % len(self.hours.voices)].T.astype(float, order="C")
+        speed = np.ones(WEEK)
+        if len(hours):
+            counts = _spread_totals(counts)
+            speed = _speed(weekly_profile(counts[:1], np.ones(counts.shape[1]), hours[0], 0.0)[0])
+            own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
+            self.hours.rhythm[:, 1:] = own.T / (own @ speed / WEEK)
+        self.clock = reset(self.clock, speed, self._horizon, latest, utc_offset(self._zone, coming))
+        self._schedule(coming, events)
+
+    @property
+    def sharp(self) -> Bools:
+        """The regulars whose own rhythm is so marked that the window's model would take it for cascades."""
+        sharp: Bools = self.hours.rhythm.std(0) > 1
+        return sharp
+
+    def _choose_regulars(self, rows: Records, now: float) -> None:
+        """Give the busiest keys a column each. Those that had one keep its counts."""
+        warmth = rows["decayed"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
+        busy = np.flatnonzero((warmth >= REGULAR_EVENTS) | (rows["regular"] > 0))
+        busy = busy[np.argsort(-warmth[busy], kind="stable")[:REGULARS]]
+        columns = np.r_[0, rows["regular"][busy]]
+        counts = self.hours.voices.take(np.asarray(columns, np.int64), 1)
+        counts[:, 1:] *= columns[1:] > 0
+        self.hours = Hours(counts, self.hours.day, np.ones((WEEK, len(columns))))
+        rows["regular"] = 0
+        rows["regular"][busy] = np.arange(1, len(columns))
+
+    def _day(self, time: float) -> int:
+        return math.floor(local_hours(self.clock, time) / DAY)
+
+    def _schedule(self, time: float, events: int) -> None:
+        """The next study is at a midnight, or sooner if the clocks change."""
+        wait = min(max((self._day(time) - self.first_day) // 4, 0), 6)
+        self.due_time = (self._day(time) + 1 + wait) * DAY * HOUR - self.clock.utc_offset + 1e-3
+        self.due_events = events + FEWEST_EVENTS
+        if utc_offset(self._zone, self.due_time) != self.clock.utc_offset:
+            hours = np.arange(time // HOUR + 1, self.due_time / HOUR + 1) * HOUR
+            change = next(hour for hour in hours if utc_offset(self._zone, hour) != self.clock.utc_offset)
+            self.due_time, self.due_events = float(change), events
+
+
+def _spread_totals(counts: Floats) -> Floats:
+    """Counts that come only every so many hours, such as daily totals, shared among the hours up to each."""
+    stamps = np.flatnonzero(counts[0])
+    gaps = np.diff(stamps)
+    if len(gaps) < 3 or (gap := int(np.median(gaps))) == 1 or np.mean(gaps == gap) < 0.7:
+        return counts
+    widths = np.r_[stamps[0] + 1, gaps]
+    return np.ascontiguousarray((counts[:, stamps] / np.maximum(widths, gap)).repeat(widths, axis=1))
+
+
+def _speed(profile: Floats) -> Floats:
+    """The profile with a mean of 1 and no hour faster than the clock may go."""
+    profile = np.maximum(profile, SLOWEST)
+    speed: Floats = np.minimum(profile / profile.mean(), FASTEST)
+    return speed + (FASTEST - speed) * float((1 - speed.mean()) / (FASTEST - speed.mean()))
