@@ -2,3 +2,8 @@
 
 LONGEST_TERM = 100  # bytes of UTF-8
 MOST_TERMS = 64  # of one text
+LONGEST_TEXT = 2000  # characters, after markup is removed
+
+# A number of this many digits may be a phone's, a card's or an account's. Its groups of digits count together.
+PRIVATE_DIGITS = 7
+DAY_AND_MONTH_DIGITS = 4  # beside a year, so that a date is not taken for one

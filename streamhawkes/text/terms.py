@@ -16,7 +16,8 @@ class Terms(NamedTuple):
 
     offsets: Ints  # (texts + 1): text n has the terms from offsets[n] up to offsets[n + 1]
     hashes: Hashes
-    strings: pa.Array
+    strings: pa.Array  # the keys
+    written: pa.Array | None = None  # each as its text has it, or "" if that is its key; None if all would be ""
 
 
 class Tokenizer:

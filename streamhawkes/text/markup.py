@@ -1,0 +1,58 @@
+"""HTML to the text that a reader would see. A `<` that opens no tag, as in `a < b` or `vector<int>`, stays."""
+
+import html
+import re
+from html.entities import html5
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_INLINE = "span|b|i|u|s|em|strong|small|big|mark|font|abbr|del|ins|sub|sup|tt|wbr"  # these may stand inside a word
+_BLOCKS = (
+    "a|p|br|hr|div|pre|code|blockquote|q|cite|ul|ol|li|dl|dt|dd|h[1-6]|img|table|thead|tbody|tr|td|th|html|head|body"
+    "|title|article|section|header|footer|nav|main|aside|figure|figcaption|center|details|summary|ruby|rt|rp"
+)
+_ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)"""
+_ATTRIBUTES = rf"{_ATTRIBUTE}(?:{_ATTRIBUTE}|\s+[\w:-]+)*"  # the first has a value, so `a<b and c>d` is no tag
+
+# Each pattern with its replacement, in the syntax that RE2 and `re` share.
+_TAGS = [
+    (rf"(?i)</?(?:{_INLINE})(?:{_ATTRIBUTES})?\s*/?>", ""),
+    (
+        r"(?is)<!--.*?-->|<script\b[^<>]*>.*?</script>|<style\b[^<>]*>.*?</style>|<!doctype[^<>]*>|<!\[CDATA\[|\]\]>"
+        rf"|<(?:{_BLOCKS})\s*/?>|</[a-z][\w:-]*>|<[a-z][\w:-]*(?:{_ATTRIBUTES}\s*/?|\s*/)>"
+        rf"""|<(?:{_BLOCKS}|{_INLINE})\s+[\w:-]+=["'][^<>]*$""",  # a tag that the end of the text cuts short
+        " ",
+    ),
+]
+_AMPERSAND = "&(?:amp;)+"  # feeds often escape twice
+_ENTITY = "&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"
+
+
+def strip_markup(text: str) -> str:
+    """`text` without tags, and with its entities decoded."""
+    if "<" in text:
+        for pattern, replacement in _TAGS:
+            text = re.sub(pattern, replacement, text)
+    return re.sub(_ENTITY, lambda match: _decode(match[0]), re.sub(_AMPERSAND, "&", text))
+
+
+def strip_tags(texts: pa.Array) -> pa.Array:
+    for pattern, replacement in _TAGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
+def decode_entities(texts: pa.Array) -> pa.Array:
+    """Large strings with their entities decoded, each distinct entity once."""
+    texts = pc.replace_substring_regex(pc.replace_substring(texts, "\0", " "), _AMPERSAND, "&")
+    pieces = pc.split_pattern(pc.replace_substring_regex(texts, _ENTITY, "\0\\0\0"), "\0")
+    is_entity = pc.match_substring_regex(pieces.values, f"^{_ENTITY}$")
+    entities = pieces.values.filter(is_entity).dictionary_encode()
+    decoded = pa.array(map(_decode, entities.dictionary.to_pylist()), texts.type).take(entities.indices)
+    values = pc.replace_with_mask(pieces.values, is_entity, decoded)
+    return pc.binary_join(pa.ListArray.from_arrays(pieces.offsets, values), pa.scalar("", texts.type))
+
+
+def _decode(entity: str) -> str:
+    return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
