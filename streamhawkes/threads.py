@@ -1,8 +1,11 @@
-"""Work on a thread of its own."""
+"""Work on other threads."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+THREADS = min(os.cpu_count() or 1, 4)  # that share one job
 
 Result = TypeVar("Result")
 

@@ -1,17 +1,103 @@
-"""An index from hashes to their places in an array, by open addressing."""
+"""The hash table behind keys, words, users and event ids: a slot for each hash, and arrays with a row for each slot."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Hashes, Ints, kernel, prefetch
+from streamhawkes._numba.compiling import Bools, Hashes, Ints, kernel, prefetch
 from streamhawkes._numba.hashing import bucket_of
 
 Index = NDArray[np.int32]
+
+FIRST_ROOM = 256
 _AHEAD = 16  # keys by which a hash is fetched early; its bucket is fetched twice as early
 
 
+class KeyTable:
+    """Slots 0 to `size` − 1 are in use, in the order of arrival. The table grows as needed, up to `limit` slots.
+
+    Growing replaces the arrays in `columns`, and `keep` renumbers the slots, so hold on to hashes only.
+
+    >>> table = KeyTable(limit=2)
+    >>> slots, arrivals = table.claim(np.array([7, 9, 7, 8, 9], np.uint64))
+    >>> slots.tolist(), arrivals.tolist()
+    ([0, 1, 0], [0, 1])
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.size = 0
+        self.hashes: Hashes = np.zeros(0, np.uint64)
+        self.columns: dict[str, NDArray[Any]] = {}
+        self.blanks: dict[str, NDArray[Any]] = {}  # the row that a new key starts with, in each column
+        self._resize(FIRST_ROOM)
+
+    def add_column(self, name: str, blank: NDArray[Any]) -> None:
+        """`blank` is an array of one row. Its owner may change it later."""
+        self.blanks[name] = blank
+        self.columns[name] = np.zeros((len(self.hashes), *blank.shape[1:]), blank.dtype)
+        self.columns[name][: self.size] = blank
+
+    def claim(self, wanted: Hashes) -> tuple[Ints, Ints]:
+        """The slots of `wanted`, up to the first new key that there is no room for; and the rows that were new."""
+        slots, done, arrivals = np.empty(len(wanted), np.int64), 0, []
+        while True:
+            done, new = insert(self._index, self.hashes, self.size, wanted, slots, done)
+            arrivals.append(new)
+            if len(new):
+                for name, blank in self.blanks.items():
+                    _raw(self.columns[name])[self.size : self.size + len(new)] = _raw(blank)
+                self.size += len(new)
+            if done == len(wanted) or self.size >= self.limit:
+                return slots[:done], new if len(arrivals) == 1 else np.concatenate(arrivals)
+            self._resize(4 * self.size)
+
+    def find(self, wanted: Hashes) -> Ints:
+        """Each key's slot, or -1."""
+        return find(self._index, self.hashes, wanted)
+
+    def keep(self, kept: Bools) -> None:
+        """Remove every key that is not `kept`. The others move up, in their order."""
+        slots = np.flatnonzero(kept)
+        for start in range(0, len(slots), 8192):  # in pieces, so that the table is never in memory twice
+            piece = slots[start : start + 8192]
+            for column in map(_raw, (self.hashes, *self.columns.values())):
+                column[start : start + len(piece)] = column.take(piece, axis=0)
+        self.size = len(slots)
+        self._index = build_index(self.hashes, self.size)
+
+    def copy_of(self, name: str) -> NDArray[Any]:
+        """A copy of a column's rows that are in use."""
+        column = self.columns[name]
+        return _raw(column)[: self.size].copy().view(column.dtype)
+
+    def load(self, hashes: Hashes, columns: dict[str, NDArray[Any]]) -> None:
+        """Replace the contents with a copy of these. A column that is not given is blank."""
+        self.size = len(hashes)
+        self.hashes = hashes
+        self.columns = {name: blank.repeat(self.size, 0) for name, blank in self.blanks.items() if name not in columns}
+        self.columns |= columns
+        self._resize(max(2 * self.size, FIRST_ROOM))
+
+    def _resize(self, room: int) -> None:
+        def with_room(old: NDArray[Any]) -> NDArray[Any]:
+            new = np.zeros((max(min(room, self.limit), self.size), *old.shape[1:]), old.dtype)
+            _raw(new)[: self.size] = _raw(old)[: self.size]
+            return new
+
+        self.hashes = with_room(self.hashes)
+        self.columns = {name: with_room(column) for name, column in self.columns.items()}
+        self._index = build_index(self.hashes, self.size)
+
+
+def _raw(column: NDArray[Any]) -> NDArray[Any]:
+    """Records as plain bytes, which numpy copies several times as fast as it copies them field by field."""
+    return column.view(f"V{column.itemsize}") if column.dtype.names else column
+
+
 def build_index(hashes: Hashes, size: int) -> Index:
-    """The index of the first `size` hashes. It is at most half full once `hashes` is full."""
+    """The open-addressing index of the first `size` hashes. It is at most half full once `hashes` is full."""
     index = np.full(2 << (len(hashes) - 1).bit_length(), -1, np.int32)
     insert(index, hashes, 0, hashes[:size].copy(), np.empty(size, np.int64), 0)
     return index

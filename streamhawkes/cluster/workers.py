@@ -62,11 +62,12 @@ class Shard:
 
     def _shown(self, own: Forecaster, weights: Floats) -> Forecaster:
         """A shallow copy, since a look must change nothing, with ids for its groups that no other shard has."""
-        shown, model = copy(own), own.tracker.model
+        shown, model = copy(own), own.tracker.hawkes.model
         shown.blend, shown.tracker = copy(own.blend), copy(own.tracker)
         shown.blend.weights = weights
-        ids = model.roster.ids * self._shards + self._index
-        shown.tracker.model = model._replace(roster=model.roster._replace(ids=ids))
+        ids = model.assignment.ids * self._shards + self._index
+        shown.tracker.hawkes = copy(own.tracker.hawkes)
+        shown.tracker.hawkes.model = model._replace(assignment=model.assignment._replace(ids=ids))
         return shown
 
 

@@ -15,7 +15,8 @@ from streamhawkes.tracking.occurrences import Occurrences
 class Keyed:
     """Occurrences of each kind, each with the event that it came from."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: Events, first: int = 0) -> None:
+        self.event = np.arange(first, first + len(events))
         self.time = np.array(events.time, np.float64)  # copies, as the caller may reuse its arrays
         self.user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
         self.weight = np.ones(len(events), np.int64) if events.weight is None else np.array(events.weight, np.int64)
@@ -54,7 +55,9 @@ class Keyed:
     def _add(
         self, kind: Kind, rows: Ints | slice, keys: Hashes, names: pa.Array, title: pa.Array | None = None
     ) -> None:
-        self.occurrences[kind] = Occurrences(self.time[rows], keys, self.user[rows], self.weight[rows], names, title)
+        self.occurrences[kind] = Occurrences(
+            self.time[rows], keys, self.user[rows], self.weight[rows], self.event[rows], names, title
+        )
         self._rows[kind] = rows
 
 

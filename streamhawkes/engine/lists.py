@@ -70,7 +70,7 @@ class Lists:
         return Vitals(
             self.of(None).events,
             sum(tracker.evicted for tracker in trackers),
-            max((tracker.refresher.seconds for tracker in trackers), default=0.0),
+            max((tracker.hawkes.refresher.seconds for tracker in trackers), default=0.0),
             sum((each.record for each in self.of(None)), np.zeros(4)),
         )
 

@@ -1,6 +1,5 @@
 """Every figure of one forecaster's keys at one time, as the columns of a snapshot."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -13,12 +12,11 @@ from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.forecast.guesses import guess
 from streamhawkes.hawkes.branching import offspring
 from streamhawkes.snapshot import INSTANT, STEP
-from streamhawkes.tracking.counts import history
-from streamhawkes.tracking.features import Reading, View
+from streamhawkes.threads import THREADS
+from streamhawkes.tracking.features import Reading, TrackerView
 
 PIECE = 16_384  # keys at a time, so that their figures stay in the processor's cache
 SAMPLE = 4096  # keys, about, that show what score the leaders have at least
-THREADS = min(os.cpu_count() or 1, 4)
 PATH_STEPS = 8
 FAINTEST = 0.01  # of the excitations that a group lists
 
@@ -42,7 +40,7 @@ class Outlook:
         """`ceiling` is the highest rising score that each slot may have."""
         self._ceiling = ceiling
         self._forecaster, self._tracker = forecaster, forecaster.tracker
-        self._view = View(self._tracker, at)
+        self._view = TrackerView(self._tracker, at)
         self._ahead = self._view.ahead(self._tracker.horizon)
         self._yardstick = Yardstick(self._view)
 
@@ -64,52 +62,52 @@ class Outlook:
         """The columns that items, topics and terms share. What is infinite or not known is NaN or null."""
         tracker, keys = self._tracker, self._view.read(slots)
         rise, mean = self._rise(slots, keys), self._mean(keys)
-        clumping = tracker.keys.rows["clumping"][slots].astype(float)
-        low, high = self._forecaster.intervals.around(mean, clumping)
-        roster = tracker.model.roster
+        low, high = self._forecaster.intervals.around(mean, keys.dispersion)
+        assignment = self._view.hawkes.model.assignment
         columns = {
-            "count": tracker.keys.rows["count"][slots],
-            "tracked_since": pa.array(np.rint(tracker.keys.rows["since"][slots] * 1e6).astype(np.int64), INSTANT),
+            "count": self._view.count(slots),
+            "tracked_since": pa.array(np.rint(self._view.since(slots) * 1e6).astype(np.int64), INSTANT),
             "recent": rise.recent,
-            "users": rise.voices if tracker.has_users else np.full(len(slots), np.nan),
+            "users": rise.distinct if tracker.has_users else np.full(len(slots), np.nan),
             "usual": rise.usual,
             "forecast": mean,
             "forecast_low": low,
             "forecast_high": high,
             "rising_score": rise.score,
-            "group": pa.array(np.r_[roster.ids[roster.group], -1][keys.member], mask=keys.member < 0),
-            **self._view.cascades(keys)._asdict(),
+            "group": pa.array(np.r_[assignment.ids[assignment.group], -1][keys.member], mask=keys.member < 0),
+            **self._view.hawkes.cascades(keys)._asdict(),
         }
-        if not tracker.model.span:
+        if not self._view.hawkes.model.span:
             columns |= dict.fromkeys(("branching", "cascade_size", "remaining"), np.full(len(slots), np.nan))
         if curves:
-            past = history(tracker.keys.rows, slots, tracker.grid, self._view.at, rise.recent)
-            columns |= {"history": _lists(pa.array(past.ravel()), past.shape), "path": self._path(keys, mean, clumping)}
+            past = self._view.history(slots, rise.recent)
+            columns |= {"history": _lists(pa.array(past.ravel()), past.shape), "path": self._path(keys, mean)}
         return columns
 
     def groups(self) -> list[dict[str, Any]]:
         """A row for each cooperative group. Its `members` are slots, busiest first."""
-        tracker, process, roster = self._tracker, self._tracker.model.process, self._tracker.model.roster
+        hawkes = self._view.hawkes
+        process, assignment = hawkes.model.process, hawkes.model.assignment
         if len(process.decay) == 0:
             return []
-        live = np.flatnonzero(tracker.members >= 0)
-        slots, keys = tracker.members[live], self._view.read(tracker.members[live])
+        live = np.flatnonzero(hawkes.members >= 0)
+        slots, keys = hawkes.members[live], self._view.read(hawkes.members[live])
         mean, children = self._mean(keys), offspring(process)
-        branching = self._view.cascades(keys).branching
+        branching = self._view.hawkes.cascades(keys).branching
         rows = []
-        for k in np.unique(roster.group[live]):
-            own = np.flatnonzero(roster.group[live] == k)
+        for k in np.unique(assignment.group[live]):
+            own = np.flatnonzero(assignment.group[live] == k)
             busiest = slots[own[np.argsort(-mean[own], kind="stable")]]
             excited = [to for to in np.argsort(-children[:, k], kind="stable") if children[to, k] >= FAINTEST]
             rows.append(
                 {
-                    "key": roster.ids[k],
+                    "key": assignment.ids[k],
                     "size": len(own),
                     "members": busiest,
                     "forecast": mean[own].sum(),
                     "branching": np.average(branching[own], weights=keys.total[own]),
-                    "half_life_seconds": np.log(2) / process.decay[k] * tracker.horizon,
-                    "excites": [{"group": roster.ids[to], "events": children[to, k]} for to in excited],
+                    "half_life_seconds": np.log(2) / process.decay[k] * self._tracker.horizon,
+                    "excites": [{"group": assignment.ids[to], "events": children[to, k]} for to in excited],
                 }
             )
         return sorted(rows, key=lambda row: -row["forecast"])
@@ -129,22 +127,24 @@ class Outlook:
         keys = self._view.read(slots)
         rise, mean = self._rise(slots, keys, least), self._mean(keys)
         rising = mean if np.isnan(rise.score[0]) else rise.score
-        return Leaders(slots, rising, mean).at(np.flatnonzero(rise.voices >= min_users)).first(top)
+        return Leaders(slots, rising, mean).at(np.flatnonzero(rise.distinct >= min_users)).first(top)
 
-    def _path(self, keys: Reading, mean: Floats, clumping: Floats) -> pa.Array:
+    def _path(self, keys: Reading, mean: Floats) -> pa.Array:
         """The forecast, shared out through the horizon as the Hawkes model and the rhythms have it."""
         seconds = self._tracker.horizon * np.arange(1, PATH_STEPS + 1) / PATH_STEPS
         stretches = [self._view.ahead(until) for until in seconds]
         shape = np.stack(
             [
-                (self._view.mean(keys, ahead) + 1e-12 * ahead.duration) * ahead.rhythm[keys.regular]
+                (self._view.hawkes.mean(keys, ahead) + 1e-12 * ahead.duration) * ahead.seasonal[keys.profile]
                 for ahead in stretches
             ],
             axis=1,
         )
         shape = np.maximum.accumulate(shape, axis=1)
         means = (mean[:, None] * (shape / shape[:, -1:])).ravel()
-        bounds = np.reshape(self._forecaster.intervals.around(means, clumping.repeat(PATH_STEPS)), (2, *shape.shape))
+        bounds = np.reshape(
+            self._forecaster.intervals.around(means, keys.dispersion.repeat(PATH_STEPS)), (2, *shape.shape)
+        )
         low, high = np.minimum.accumulate(bounds[:, :, ::-1], axis=2)[:, :, ::-1].reshape(2, -1)  # counts never fall
         steps = pa.StructArray.from_arrays([np.tile(seconds, len(mean)), means, low, high], fields=list(STEP))
         return _lists(steps, shape.shape)

@@ -42,7 +42,7 @@ class Trends(Saved):
         for kind, batch in batches.items():
             if len(batch):
                 self.begin(kind, float(batch.time[0]))
-                self.forecasters[kind].learn(batch)
+                self.forecasters[kind].tracker.learn(batch)
 
     def state(self) -> Tree:
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}

@@ -12,11 +12,13 @@ from streamhawkes.tracking.tracker import Tracker
 
 def window_model(tracker: Tracker) -> CHP:
     """Fit the window as a refresh does, without the keys since evicted. Times are seconds of activity time."""
-    time, key = tracker.refresher.window.events()
+    time, key = tracker.hawkes.refresher.window.events()
     live = tracker.keys.find(key) >= 0
     if not fit_to_learn(time[live]):
         raise InputError("the window holds too few events, or too few distinct times, to fit a model to")
-    fitted = fit_window(time[live], key[live], tracker.rhythm.clock, tracker.model.roster, np.random.default_rng(0))
+    fitted = fit_window(
+        time[live], key[live], tracker.seasonality.clock, tracker.hawkes.model.assignment, np.random.default_rng(0)
+    )
     unit = tracker.horizon
     rates = ("baseline", "weight", "decay", "own_decay")
     process = fitted.fit.process._replace(**{name: getattr(fitted.fit.process, name) / unit for name in rates})

@@ -1,6 +1,7 @@
 """A tracker, and what is learned from its forecasts once their horizon has passed."""
 
 import math
+from weakref import proxy
 
 import numpy as np
 
@@ -8,12 +9,13 @@ from streamhawkes._numba.compiling import Floats
 from streamhawkes.forecast.blend import Blend
 from streamhawkes.forecast.guesses import Guesses, guess
 from streamhawkes.forecast.intervals import Intervals
-from streamhawkes.forecast.lessons import Lesson, Timetable, sample
+from streamhawkes.forecast.lessons import SAMPLE, Lesson, Timetable
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved, freeze
 from streamhawkes.tracking.accumulators import TICKS, tick_of
-from streamhawkes.tracking.features import View
-from streamhawkes.tracking.occurrences import Occurrences
+from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.occurrences import Counted
+from streamhawkes.tracking.schedule import Deadline
 from streamhawkes.tracking.tracker import Tracker
 
 JUDGED = 5.0  # the smallest forecast whose error and interval go into the record
@@ -28,29 +30,27 @@ class Forecaster(Saved):
         self.blend, self.intervals, self.timetable = Blend(), Intervals(), Timetable()
         self.record: Floats = np.zeros(4)  # forecasts judged, those inside their interval, events, absolute error
         self._lessons: list[Lesson] = []  # not yet due, oldest first
+        tracker.parts.insert(0, proxy(self))
 
-    def learn(self, batch: Occurrences) -> None:
-        """Feed the tracker, stopping wherever a lesson is to be set or scored."""
-        tracker, timetable = self.tracker, self.timetable
-        while len(batch):
-            ticks = [lesson.due for lesson in self._lessons[:1]] + ([] if timetable.next is None else [timetable.next])
-            tick = min(ticks, default=None)
-            if tick is None:
-                rows = batch.rows_before(tracker.latest, -math.inf, timetable.resume - tracker.events)
-            else:
-                rows = batch.rows_before(tracker.latest, self._end_of(tick))
-            if rows == len(batch):
-                tracker.learn(batch)
-                return
-            if rows:
-                tracker.learn(batch[:rows])
-                batch = batch[rows:]
-            if tick is None:
-                timetable.next = -(-tick_of(tracker.grid, float(batch.time[0])) // TICKS) * TICKS
-            elif self._lessons and self._lessons[0].due == tick:
-                self._score(self._lessons.pop(0))
-            else:
-                self._set(tick)
+    def deadlines(self) -> list[Deadline]:
+        tick = self._next_tick()
+        return [Deadline(-math.inf, self.timetable.resume) if tick is None else Deadline(self._end_of(tick), 0)]
+
+    def step(self, coming: float) -> None:
+        tick = self._next_tick()
+        if tick is None:
+            self.timetable.next = -(-tick_of(self.tracker.grid, coming) // TICKS) * TICKS
+        elif self._lessons and self._lessons[0].due == tick:
+            self._score(self._lessons.pop(0))
+        else:
+            self._set(tick)
+
+    def observe(self, counted: Counted) -> None:
+        """Only the counts at the deadlines matter."""
+
+    def _next_tick(self) -> int | None:
+        ticks = [lesson.due for lesson in self._lessons[:1]]
+        return min(ticks if self.timetable.next is None else [*ticks, self.timetable.next], default=None)
 
     def state(self) -> Tree:
         return super().state() | {"lessons": [freeze(lesson) for lesson in self._lessons]}
@@ -64,22 +64,21 @@ class Forecaster(Saved):
 
     def _set(self, tick: int) -> None:
         tracker = self.tracker
-        view = View(tracker, max(tracker.grid.origin + tick * tracker.grid.step, tracker.latest))
-        slots, stands_for = sample(tracker.keys.live, view.now, self.rng.random())
+        view = TrackerView(tracker, max(tracker.grid.origin + tick * tracker.grid.step, tracker.latest))
+        slots, stands_for = view.sample(SAMPLE, self.rng.random())
         keys = view.read(slots)
         guesses = guess(view, keys, view.ahead(tracker.horizon))
-        clumping = tracker.keys.rows["clumping"][slots].astype(float)
         mean, hashes = self.blend.forecast(guesses), tracker.keys.hashes[slots]
-        self._lessons.append(Lesson(tick + TICKS, hashes, stands_for, keys.total, guesses, mean, clumping))
+        self._lessons.append(Lesson(tick + TICKS, hashes, stands_for, keys.total, guesses, mean, keys.dispersion))
         self.timetable.note(tick, tracker.events, tick - tick_of(tracker.grid, tracker.latest), tracker.keys.size)
 
     def _score(self, lesson: Lesson) -> None:
         """A key that was evicted meanwhile was cold, and counts as having had no events."""
         slots = self.tracker.keys.find(lesson.keys)
-        outcome = np.maximum(self.tracker.keys.rows["count"][slots] - lesson.counted, 0) * (slots >= 0)
+        outcome = np.maximum(TrackerView(self.tracker, self.tracker.latest).count(slots) - lesson.counted, 0)
         if len(judged := np.flatnonzero(lesson.mean >= JUDGED)):
             mean, actual = lesson.mean[judged], outcome[judged]
-            low, high = self.intervals.around(mean, lesson.clumping[judged])
+            low, high = self.intervals.around(mean, lesson.dispersion[judged])
             self.record *= math.exp(-len(judged) / RECORD)
             self.record += (
                 len(judged),
@@ -88,4 +87,4 @@ class Forecaster(Saved):
                 abs(actual - mean).sum(),
             )
         self.blend.learn(lesson.guesses, lesson.mean, outcome, lesson.stands_for)
-        self.intervals.learn(lesson.mean, lesson.clumping, outcome)
+        self.intervals.learn(lesson.mean, lesson.dispersion, outcome)

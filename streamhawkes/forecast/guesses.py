@@ -6,7 +6,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, kernel
 from streamhawkes.tracking.accumulators import LONG, SCALES
-from streamhawkes.tracking.features import Reading, Stretch, View
+from streamhawkes.tracking.features import Reading, Span, TrackerView
 
 # Each kind of guess, with the weights that it has before any forecast has matured.
 _KINDS = {
@@ -32,15 +32,15 @@ class Guesses(NamedTuple):
     stage: Floats  # (keys, 2): the place on the grid
 
 
-def guess(view: View, keys: Reading, stretch: Stretch) -> Guesses:
+def guess(view: TrackerView, keys: Reading, stretch: Span) -> Guesses:
     return Guesses(
-        *_guess(keys, view.stream, view.mean(keys, stretch), stretch, view.per_count, min(view.elapsed, 1.0))
+        *_guess(keys, view.stream, view.hawkes.mean(keys, stretch), stretch, view.per_count, min(view.elapsed, 1.0))
     )
 
 
 @kernel
 def _guess(
-    keys: Reading, stream: Floats, hawkes: Floats, stretch: Stretch, per_count: Floats, head_start: float
+    keys: Reading, stream: Floats, hawkes: Floats, stretch: Span, per_count: Floats, head_start: float
 ) -> tuple[Floats, Floats]:
     counts, stage = np.empty((len(hawkes), GUESSES)), np.empty((len(hawkes), 2))
     level = np.empty(SCALES)
@@ -48,7 +48,7 @@ def _guess(
         level[s] = (stream[s] + 1) * per_count[s]
     decayed, total, age = keys.decayed, keys.total, keys.age
     for key in range(len(hawkes)):
-        rhythm = stretch.rhythm[keys.regular[key]]
+        rhythm = stretch.seasonal[keys.profile[key]]
         scale = stretch.duration * rhythm
         for s in range(SCALES):
             counts[key, s] = scale * decayed[key, s] * per_count[s]

@@ -25,25 +25,25 @@ class Intervals(Saved):
     def __init__(self) -> None:
         self.errors = np.zeros((LEVELS, BINS))
 
-    def learn(self, mean: Floats, clumping: Floats, outcome: Floats) -> None:
-        _tally(self.errors, mean, clumping, outcome)
+    def learn(self, mean: Floats, dispersion: Floats, outcome: Floats) -> None:
+        _tally(self.errors, mean, dispersion, outcome)
 
-    def around(self, mean: Floats, clumping: Floats) -> tuple[Floats, Floats]:
+    def around(self, mean: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
         """Whole numbers at or below, and at or above, each mean."""
-        return _bounds(_quantiles(self.errors), mean, clumping)
+        return _bounds(_quantiles(self.errors), mean, dispersion)
 
 
 @inline
-def _scale(mean: float, clumping: float) -> tuple[float, float, float]:
+def _scale(mean: float, dispersion: float) -> tuple[float, float, float]:
     """A forecast's centre and spread on the square-root scale, and its level."""
-    return np.sqrt(mean + 3 / 8), np.sqrt(clumping + DOUBT * mean) / 2, np.log2(max(mean / SMALLEST, 1.0))
+    return np.sqrt(mean + 3 / 8), np.sqrt(dispersion + DOUBT * mean) / 2, np.log2(max(mean / SMALLEST, 1.0))
 
 
 @kernel
-def _tally(errors: Floats, mean: Floats, clumping: Floats, outcome: Floats) -> None:
+def _tally(errors: Floats, mean: Floats, dispersion: Floats, outcome: Floats) -> None:
     for key in range(len(mean)):
         if mean[key] >= SMALLEST / 2:
-            centre, spread, level = _scale(mean[key], clumping[key])
+            centre, spread, level = _scale(mean[key], dispersion[key])
             error = np.arcsinh((np.sqrt(outcome[key] + 3 / 8) - centre) / spread)
             place = min(max(int((error + REACH) / (2 * REACH) * BINS), 0), BINS - 1)
             errors[min(int(level + 0.5), LEVELS - 1), place] += 1
@@ -77,10 +77,10 @@ def _quantiles(errors: Floats) -> Floats:
 
 
 @kernel
-def _bounds(quantiles: Floats, mean: Floats, clumping: Floats) -> tuple[Floats, Floats]:
+def _bounds(quantiles: Floats, mean: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
     bounds = np.empty((2, len(mean)))
     for key in range(len(mean)):
-        centre, spread, position = _scale(mean[key], clumping[key])
+        centre, spread, position = _scale(mean[key], dispersion[key])
         level, share = locate(position, LEVELS)
         for side in range(2):
             error = (1 - share) * quantiles[level, side] + share * quantiles[level + 1, side]

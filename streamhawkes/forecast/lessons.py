@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, inline, kernel
+from streamhawkes._numba.compiling import Floats, Hashes
 from streamhawkes.forecast.guesses import Guesses
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import TICKS
@@ -24,7 +22,7 @@ class Lesson(NamedTuple):
     counted: Floats  # each key's count when they were made
     guesses: Guesses
     mean: Floats
-    clumping: Floats
+    dispersion: Floats
 
 
 class Timetable(Saved):
@@ -54,25 +52,3 @@ class Timetable(Saved):
             self.next = tick + TICKS // 4
         else:
             self.next = (tick + silent // 2) // TICKS * TICKS + TICKS
-
-
-@kernel
-def sample(rows: Records, now: float, offset: float) -> tuple[Ints, Floats]:
-    """About `SAMPLE` slots, the warmer the likelier, and how many keys each stands for (systematic sampling)."""
-    warmth = np.empty(len(rows))
-    for slot in range(len(rows)):
-        warmth[slot] = _warmth(rows[slot].decayed[5], now - rows[slot].last)
-    scale = SAMPLE / warmth.sum() if len(rows) > SAMPLE else np.inf
-    slots, stands_for, taken = np.empty(SAMPLE + 1, np.int64), np.empty(SAMPLE + 1), 0
-    for slot in range(len(rows)):
-        chance = min(warmth[slot] * scale, 1.0)
-        offset += chance
-        if offset >= 1:
-            slots[taken], stands_for[taken] = slot, 1 / chance
-            offset, taken = offset - 1, taken + 1
-    return slots[:taken], stands_for[:taken]
-
-
-@inline
-def _warmth(decayed: float, idle: float) -> float:
-    return float(np.sqrt(max(decayed, 1.0) / (max(idle, 0.0) + 0.25)))

@@ -17,8 +17,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamhawkes.errors import InputError
+from streamhawkes.persistence.migrations import upgrade
 
-VERSION = 2  # format 1 is the same, without the topic model's `round`
+VERSION = 3
 Tree = dict[str, Any]  # leaves: numpy arrays (records must be aligned), Arrow arrays, and whatever JSON holds
 _MEMBER = "$member"
 
@@ -45,17 +46,21 @@ def write(path: str | os.PathLike[str], tree: Tree) -> None:
 
 
 def read(path: str | os.PathLike[str]) -> Tree:
-    """The tree that `write` saved. Tuples come back as lists."""
+    """The tree that `write` saved, in the present format. Tuples come back as lists."""
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 outline = archive.read("tree.json")
-                if (version := json.loads(outline)["version"]) in range(1, VERSION + 1):
-                    tree: Tree = json.loads(outline, object_hook=lambda node: _fetch(archive, node))["tree"]
-                    return tree
+                version = json.loads(outline)["version"]
+                is_known = version in range(1, VERSION + 1)
+                tree = json.loads(outline, object_hook=lambda node: _fetch(archive, node))["tree"] if is_known else {}
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
             raise DamagedError(f"{path}: damaged, or not a saved streamhawkes state ({error})") from error
-    raise InputError(f"{path}: saved in format {version}, and this release reads up to {VERSION}; upgrade streamhawkes")
+    if not is_known:
+        raise InputError(
+            f"{path}: saved in format {version}, and this release reads up to {VERSION}; upgrade streamhawkes"
+        )
+    return upgrade(tree, version)
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Counts in past horizons, read from a key's rings. A bin that a horizon cuts is shared out evenly."""
+"""Kernels that read the counters. A bin that a horizon cuts is shared out evenly."""
 
 from typing import Any
 
@@ -15,8 +15,8 @@ def active(rows: Records, grid: Grid, at: float) -> Ints:
 
 @kernel
 def recent(rows: Records, slots: Ints, grid: Grid, at: float) -> tuple[Floats, Floats]:
-    """Each key's events and voices in the horizon that ends at `at`."""
-    events, voices = np.zeros(len(slots)), np.zeros(len(slots))
+    """Each key's events and distinct users in the horizon that ends at `at`."""
+    events, distinct = np.zeros(len(slots)), np.zeros(len(slots))
     tick = tick_of(grid, at)
     ticks, shares = np.empty(TICKS + 1, np.int64), np.empty(TICKS + 1)  # that each place of the ring stands for
     for past in range(tick - TICKS, tick + 1):
@@ -24,13 +24,13 @@ def recent(rows: Records, slots: Ints, grid: Grid, at: float) -> tuple[Floats, F
         shares[past % (TICKS + 1)] = 1.0 if past > tick - TICKS else _unspent(grid, at, tick)
     for key in range(len(slots)):
         prefetch(rows, slots[min(key + AHEAD, len(slots) - 1)])
-        row, own_events, own_voices = rows[slots[key]], 0.0, 0.0
+        row, own_events, own_distinct = rows[slots[key]], 0.0, 0.0
         for place in range(TICKS + 1):
             share = shares[place] * (ticks[place] <= row.tick)
             own_events += share * row.recent[place]
-            own_voices += share * row.recent_voices[place]
-        events[key], voices[key] = own_events, own_voices
-    return events, voices
+            own_distinct += share * row.recent_distinct[place]
+        events[key], distinct[key] = own_events, own_distinct
+    return events, distinct
 
 
 @kernel
@@ -59,3 +59,25 @@ def _unspent(grid: Grid, at: float, tick: int) -> float:
 def _in_horizon(row: Any, horizon: int) -> float:
     kept = 0 <= horizon_of(row.tick) - horizon <= HISTORY
     return float(row.history[horizon % (HISTORY + 1)]) if kept else 0.0
+
+
+@kernel
+def sample(rows: Records, now: float, size: int, offset: float) -> tuple[Ints, Floats]:
+    """About `size` slots, the busier the likelier, and how many keys each stands for (systematic sampling)."""
+    priority = np.empty(len(rows))
+    for slot in range(len(rows)):
+        priority[slot] = _priority(rows[slot].decayed[5], now - rows[slot].last)
+    scale = size / priority.sum() if len(rows) > size else np.inf
+    slots, stands_for, taken = np.empty(size + 1, np.int64), np.empty(size + 1), 0
+    for slot in range(len(rows)):
+        chance = min(priority[slot] * scale, 1.0)
+        offset += chance
+        if offset >= 1:
+            slots[taken], stands_for[taken] = slot, 1 / chance
+            offset, taken = offset - 1, taken + 1
+    return slots[:taken], stands_for[:taken]
+
+
+@inline
+def _priority(decayed: float, idle: float) -> float:
+    return float(np.sqrt(max(decayed, 1.0) / (max(idle, 0.0) + 0.25)))

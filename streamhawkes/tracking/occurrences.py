@@ -1,13 +1,11 @@
 """What a tracker is fed."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
-import numpy as np
 import pyarrow as pa
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
+from streamhawkes._numba.compiling import Floats, Hashes, Ints
 
 
 @dataclass(frozen=True)
@@ -18,6 +16,7 @@ class Occurrences:
     key: Hashes
     user: Hashes  # `MISSING` where unknown
     weight: Ints
+    event: Ints  # the event's number in the whole stream; the terms of one text share it
     name: pa.Array  # the key as people know it; read only for keys that are new
     title: pa.Array | None = None
 
@@ -29,30 +28,14 @@ class Occurrences:
             return column[rows] if isinstance(rows, slice) else column.take(rows)
 
         title = None if self.title is None else pick(self.title)
-        return type(self)(self.time[rows], self.key[rows], self.user[rows], self.weight[rows], pick(self.name), title)
-
-    def rows_before(self, latest: float, after: float, events: float = 0) -> int:
-        """How many rows come before an appointment: the first step in time past `after`, once `events` more are in.
-
-        Waiting for time to move on from `latest` means that no appointment splits an instant, and so a row of weight 3
-        acts as three rows.
-        """
-        newest, total = self._extent
-        if newest <= max(latest, after) or total < events:
-            return len(self)
-        return _rows_before(self.time, self.weight, float(max(latest, after)), float(events))
-
-    @cached_property
-    def _extent(self) -> tuple[float, int]:
-        return float(self.time.max()), int(self.weight.sum())
+        numbers = self.time[rows], self.key[rows], self.user[rows], self.weight[rows], self.event[rows]
+        return type(self)(*numbers, pick(self.name), title)
 
 
-@kernel
-def _rows_before(time: Floats, weight: Ints, after: float, events: float) -> int:
-    for row in range(len(time)):
-        if time[row] > after:
-            if events <= 0:
-                return row
-            after = time[row]
-        events -= np.float64(weight[row])
-    return len(time)
+class Counted(NamedTuple):
+    """Rows that a tracker has just added to its counters."""
+
+    batch: Occurrences
+    slots: Ints
+    now: Floats  # each row's activity time
+    distinct: Ints  # what it added to its key's distinct users: 0 or 1, and its weight if it has no user

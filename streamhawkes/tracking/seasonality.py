@@ -1,6 +1,8 @@
-"""Keeps the activity clock, and the own rhythms of the busiest keys, in step with the stream."""
+"""The daily and weekly rhythm: the activity clock of the whole stream, and the busiest keys' own profiles."""
 
 import math
+from typing import TYPE_CHECKING
+from weakref import proxy
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,76 +11,90 @@ from streamhawkes._numba.compiling import Bools, Floats, Records
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, Hours
 from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset, utc_offset
+from streamhawkes.tracking.occurrences import Counted
 from streamhawkes.tracking.profile import weekly_profile
+from streamhawkes.tracking.schedule import Deadline
+
+if TYPE_CHECKING:
+    from streamhawkes.tracking.tracker import Tracker
 
 WEEKS = 8  # of hourly counts
-REGULARS = 1024  # the keys whose hours are counted
-REGULAR_EVENTS = 20  # that a regular has in its longest memory
-FEWEST_EVENTS = 200  # between studies
-FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own rhythm for that
+PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
+PROFILE_EVENTS = 20  # that such a key has in its longest memory
+FEWEST_EVENTS = 200  # between updates
+FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own profile for that
 SLOWEST = 0.01  # no hour is ruled out
-OWN_TRUST = 0.5  # that a key's own rhythm must earn
-QUIETEST = 0.1  # of a key's own rhythm, which its events are divided by
+OWN_TRUST = 0.5  # from 0 to 1: how well a key's days must agree before it gets a profile of its own
+QUIETEST = 0.1  # the lowest value of a key's own profile, which its events are divided by
 
 
-class Rhythm(Saved):
-    """Studies the hourly counts each midnight at first, and later once a week."""
+class Seasonality(Saved):
+    """Learns from the hourly counts each midnight at first, and later once a week."""
 
     SAVED = ("clock", "hours", "first_day", "due_time", "due_events")
 
-    def __init__(self, horizon: float, zone: ZoneInfo, start: float) -> None:
-        self._horizon, self._zone = horizon, zone
-        self.clock = reset(None, np.ones(WEEK), horizon, start, utc_offset(zone, start))
+    def __init__(self, tracker: "Tracker", zone: ZoneInfo, start: float) -> None:
+        self._tracker = proxy(tracker)
+        self._zone = zone
+        self.clock = reset(None, np.ones(WEEK), tracker.horizon, start, utc_offset(zone, start))
         today = self._day(start)
         self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
         self.first_day = today + 1  # the first whole one
         self._schedule(start, 0)
 
-    def study(self, rows: Records, latest: float, coming: float, events: int) -> None:
-        """Learn from the whole days so far, between the `latest` event and the `coming` one."""
+    def deadlines(self) -> list[Deadline]:
+        return [Deadline(self.due_time, self.due_events)]
+
+    def observe(self, counted: Counted) -> None:
+        """The counters' own loop fills the hourly counts."""
+
+    def step(self, coming: float) -> None:
+        """Learn from the whole days before the `coming` event."""
+        tracker = self._tracker
         end = int(self.hours.day[0]) + 1
         hours = np.arange(max(self.first_day, end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
-        self._choose_regulars(rows, activity(self.clock, latest))
-        counts = self.hours.voices[hours % len(self.hours.voices)].T.astype(float, order="C")
+        self._choose_keys(tracker.keys.live, activity(self.clock, tracker.latest))
+        counts = self.hours.distinct[hours % len(self.hours.distinct)].T.astype(float, order="C")
         speed = np.ones(WEEK)
         if len(hours):
             counts = _spread_totals(counts)
             speed = _speed(weekly_profile(counts[:1], np.ones(counts.shape[1]), hours[0], 0.0)[0])
             own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
-            self.hours.rhythm[:, 1:] = own.T / (own @ speed / WEEK)
-        self.clock = reset(self.clock, speed, self._horizon, latest, utc_offset(self._zone, coming))
-        self._schedule(coming, events)
+            self.hours.seasonal[:, 1:] = own.T / (own @ speed / WEEK)
+        self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, utc_offset(self._zone, coming))
+        self._schedule(coming, tracker.events)
 
     @property
     def sharp(self) -> Bools:
-        """The regulars whose own rhythm is so marked that the window's model would take it for cascades."""
-        sharp: Bools = self.hours.rhythm.std(0) > 1
+        """The profiles that are so marked that the Hawkes model would take their peaks for cascades."""
+        sharp: Bools = self.hours.seasonal.std(0) > 1
         return sharp
 
-    def _choose_regulars(self, rows: Records, now: float) -> None:
+    def _choose_keys(self, rows: Records, now: float) -> None:
         """Give the busiest keys a column each. Those that had one keep its counts."""
-        warmth = rows["decayed"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
-        busy = np.flatnonzero((warmth >= REGULAR_EVENTS) | (rows["regular"] > 0))
-        busy = busy[np.argsort(-warmth[busy], kind="stable")[:REGULARS]]
-        columns = np.r_[0, rows["regular"][busy]]
-        counts = self.hours.voices.take(np.asarray(columns, np.int64), 1)
+        decayed = rows["decayed"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
+        busy = np.flatnonzero((decayed >= PROFILE_EVENTS) | (rows["profile"] > 0))
+        busy = busy[np.argsort(-decayed[busy], kind="stable")[:PROFILES]]
+        columns = np.r_[0, rows["profile"][busy]]
+        counts = self.hours.distinct.take(np.asarray(columns, np.int64), 1)
         counts[:, 1:] *= columns[1:] > 0
         self.hours = Hours(counts, self.hours.day, np.ones((WEEK, len(columns))))
-        rows["regular"] = 0
-        rows["regular"][busy] = np.arange(1, len(columns))
+        rows["profile"] = 0
+        rows["profile"][busy] = np.arange(1, len(columns))
 
     def _day(self, time: float) -> int:
         return math.floor(local_hours(self.clock, time) / DAY)
 
     def _schedule(self, time: float, events: int) -> None:
-        """The next study is at a midnight, or sooner if the clocks change."""
+        """The next update is at a midnight, or sooner if the clocks change."""
         wait = min(max((self._day(time) - self.first_day) // 4, 0), 6)
         self.due_time = (self._day(time) + 1 + wait) * DAY * HOUR - self.clock.utc_offset + 1e-3
         self.due_events = events + FEWEST_EVENTS
         if utc_offset(self._zone, self.due_time) != self.clock.utc_offset:
             hours = np.arange(time // HOUR + 1, self.due_time / HOUR + 1) * HOUR
             change = next(hour for hour in hours if utc_offset(self._zone, hour) != self.clock.utc_offset)
-            self.due_time, self.due_events = float(change), events
+            self.due_time = float(change)
+            self.due_events = events
 
 
 def _spread_totals(counts: Floats) -> Floats:

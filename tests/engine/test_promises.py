@@ -69,7 +69,7 @@ def test_a_refresh_in_flight_survives_a_restart(events, whole):
     engine, in_flight = Engine(**SETTINGS), 0
     for start in range(0, len(events["time"]), 100):
         engine.learn_many(rows(events, slice(start, start + 100)))
-        in_flight += bool(engine.state()["trends"]["kinds"]["items"]["tracker"]["refresher"]["flight"])
+        in_flight += bool(engine.state()["trends"]["kinds"]["items"]["tracker"]["hawkes"]["refresher"]["flight"])
         engine = copy.deepcopy(engine)
     assert in_flight and picture(engine) == whole
 

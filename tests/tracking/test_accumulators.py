@@ -13,7 +13,7 @@ from streamhawkes.engine.repeats import Repeats
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY
 from streamhawkes.tracking.clock import activities, activity_by_hour, reset
 from streamhawkes.tracking.counts import history, recent
-from streamhawkes.tracking.features import View
+from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.refresh.window import SIZE, Window
 from streamhawkes.tracking.tracker import Tracker
@@ -26,7 +26,7 @@ def occurrences(time, keys, weight=None, user=None):
     names, count = pa.array([str(key) for key in keys]), len(time)
     weight = np.ones(count, np.int64) if weight is None else np.array(weight)
     user = np.zeros(count, np.uint64) if user is None else np.array(user, np.uint64)
-    return Occurrences(np.array(time, float), hash_strings(names), user, weight, names)
+    return Occurrences(np.array(time, float), hash_strings(names), user, weight, np.arange(count), names)
 
 
 def tracked(batch, max_keys=1000):
@@ -41,7 +41,7 @@ def test_every_statistic_equals_its_sum_over_the_events(events):
     seconds, keys, weight = map(np.array, zip(*events, strict=True))
     tracker, now = tracked(occurrences(START + seconds, keys, weight)), 3040  # the end of a horizon
     slots, rows = np.arange(tracker.keys.size), tracker.keys.rows
-    view = View(tracker, START + now)
+    view = TrackerView(tracker, START + now)
     reading = view.read(slots)
     latest, _ = recent(rows, slots, tracker.grid, START + now)
     past = history(rows, slots, tracker.grid, START + now, latest)
@@ -62,7 +62,7 @@ def test_a_horizon_that_cuts_bins_shares_them_out():
     assert history(tracker.keys.rows, slot, tracker.grid, tracker.latest, latest)[0] == pytest.approx([80] * HISTORY)
 
 
-def test_a_user_is_one_voice_a_key_and_horizon():
+def test_a_user_counts_once_a_key_and_horizon():
     seconds, users = [1, 2, 3, 4, 5, 6], [7, 7, 8, 7, 0, 0]
     tracker = tracked(occurrences(START + np.array(seconds), "aaabaa", [1, 9, 1, 1, 2, 1], users))
     assert recent(tracker.keys.rows, np.arange(2), tracker.grid, START + 10)[1].tolist() == [5, 1]
@@ -73,8 +73,8 @@ def test_a_user_is_one_voice_a_key_and_horizon():
 def test_groups_excitation_equals_its_sum_over_the_events():
     events = cascades(np.random.default_rng(0), 2000, 4e4, items=30, groups=3, branching=0.7, delay=2.0)
     tracker = tracked(occurrences(events["time"], events["item"]))
-    groups, clock = tracker.groups, tracker.rhythm.clock
-    member = tracker.keys.rows["member"][tracker.keys.find(hash_strings(pa.array(events["item"])))]
+    groups, clock = tracker.hawkes.groups, tracker.seasonality.clock
+    member = tracker.hawkes.parameters["member"][tracker.keys.find(hash_strings(pa.array(events["item"])))]
     assert len(groups.decay) == 3 and member.min() >= 0
     for k, decay in enumerate(groups.decay):
         ages = groups.last[k] - activities(clock, events["time"][groups.of_member[member] == k])

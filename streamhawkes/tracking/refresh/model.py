@@ -22,7 +22,7 @@ MOST_OWN = 0.8  # on the paths. Nearer to 1, a few vast cascades would decide th
 LONGEST_GAP = 1000  # in typical gaps; a longer silence is an outage, and is cut to this
 
 
-class Roster(NamedTuple):
+class GroupAssignment(NamedTuple):
     """The last groups found. It outlasts a refresh that finds none, so that groups come back under their ids."""
 
     keys: Hashes  # sorted
@@ -37,7 +37,7 @@ class Inputs(NamedTuple):
     panel_time: Floats  # empty unless the window is too short to show slow cascades
     panel_key: Hashes
     clock: Clock
-    roster: Roster
+    assignment: GroupAssignment
     seed: int
 
 
@@ -45,15 +45,15 @@ class Fitted(NamedTuple):
     time: Floats  # activity time from 0, with ties spread
     item: Ints  # each event's place in `keys`
     keys: Hashes  # sorted
-    hint: Ints  # each key's group in the old roster, or -1
+    hint: Ints  # each key's group in the old assignment, or -1
     fit: WindowFit
 
 
 class Model(NamedTuple):
-    """Time is activity time. `process` has a row for each key of the roster, or none if groups did not pay."""
+    """Time is activity time. `process` has a row for each key of the assignment, or none if groups did not pay."""
 
     process: Process
-    roster: Roster
+    assignment: GroupAssignment
     span: float  # of the window; 0 until there has been a refresh
 
 
@@ -61,54 +61,58 @@ class Refresh(NamedTuple):
     model: Model
     response: Response
     keys: Hashes  # those that it saw
-    traits: dict[str, Floats]  # fields of `KEY` for each of those, and last for any other key
+    parameters: dict[str, Floats]  # fields of `PARAMETERS` for each of those, and last for any other key
 
 
 def first_model() -> Model:
     """Constant rates, and no groups."""
     none, table = np.zeros(0), np.zeros((0, 0))
     process = Process(none, table, none, table, none, DECAYS, np.full(SCALES, 1 / SCALES))
-    roster = Roster(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64), 0)
-    return Model(process, roster, 0.0)
+    assignment = GroupAssignment(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64), 0)
+    return Model(process, assignment, 0.0)
 
 
 def refresh(inputs: Inputs) -> Refresh:
     rng = np.random.default_rng(inputs.seed)
-    fitted = fit_window(inputs.time, inputs.key, inputs.clock, inputs.roster, rng)
+    fitted = fit_window(inputs.time, inputs.key, inputs.clock, inputs.assignment, rng)
     members = np.flatnonzero(fitted.fit.process.membership.any(1))
-    process, roster, span = _rows(fitted.fit.process, members), inputs.roster, float(fitted.time[-1])
+    process, assignment, span = _rows(fitted.fit.process, members), inputs.assignment, float(fitted.time[-1])
     if len(members):
-        roster = _enrol(roster, fitted.keys[members], process.membership.argmax(1), fitted.hint[members])
-    keys, traits = fitted.keys, _traits(fitted, rng)
+        assignment = _assign_ids(assignment, fitted.keys[members], process.membership.argmax(1), fitted.hint[members])
+    keys, parameters = fitted.keys, _parameters(fitted, rng)
     if len(inputs.panel_time):  # it speaks for every key that is in no group
         slow = fit_window(inputs.panel_time, inputs.panel_key, inputs.clock, None, rng)
         loose = np.append(~np.isin(slow.keys, keys[members]), True)
         keys = np.r_[keys[members], slow.keys[loose[:-1]]]
-        traits = {name: np.r_[traits[name][members], values[loose]] for name, values in _traits(slow, rng).items()}
+        parameters = {
+            name: np.r_[parameters[name][members], values[loose]] for name, values in _parameters(slow, rng).items()
+        }
         process, span = process._replace(own_mix=slow.fit.process.own_mix), float(slow.time[-1])
-    return Refresh(Model(process, roster, span), response_of(process), keys, traits)
+    return Refresh(Model(process, assignment, span), response_of(process), keys, parameters)
 
 
-def fit_window(time: Floats, key: Hashes, clock: Clock, roster: Roster | None, rng: np.random.Generator) -> Fitted:
-    """Fit sorted events, starting from the groups of a roster. Without one, no groups are sought."""
+def fit_window(
+    time: Floats, key: Hashes, clock: Clock, assignment: GroupAssignment | None, rng: np.random.Generator
+) -> Fitted:
+    """Fit sorted events, starting from the groups of a assignment. Without one, no groups are sought."""
     time = spread_ties(time, rng)
     order = np.argsort(time, kind="stable")
     gaps = np.maximum(np.diff(activities(clock, time[order])), 0)
     time = np.r_[0, np.minimum(gaps, max(LONGEST_GAP * np.quantile(gaps, 0.99, method="lower"), 1.0)).cumsum()]
     keys, item = np.unique(key[order], return_inverse=True)
     hint = np.full(len(keys), -1)
-    if roster:
-        _, here, there = np.intersect1d(keys, roster.keys, assume_unique=True, return_indices=True)
-        hint[here] = roster.group[there]
-    return Fitted(time, item, keys, hint, learn_window(time, item, DECAYS, hint, rng, groups=bool(roster)))
+    if assignment:
+        _, here, there = np.intersect1d(keys, assignment.keys, assume_unique=True, return_indices=True)
+        hint[here] = assignment.group[there]
+    return Fitted(time, item, keys, hint, learn_window(time, item, DECAYS, hint, rng, groups=bool(assignment)))
 
 
-def _traits(fitted: Fitted, rng: np.random.Generator) -> dict[str, Floats]:
+def _parameters(fitted: Fitted, rng: np.random.Generator) -> dict[str, Floats]:
     fit = fitted.fit
     return {
         "own": np.r_[fit.process.own, fit.typical_own],
         "background": np.r_[fit.background, max(fit.typical_background, 1 - fit.typical_own)],
-        "clumping": _clumping(fit.process, fitted.time, fitted.item, rng),
+        "dispersion": _dispersion(fit.process, fitted.time, fitted.item, rng),
     }
 
 
@@ -121,7 +125,7 @@ def response_of(process: Process) -> Response:
     return response(process, 1 / STEPS, int(STEPS * FASTEST), 1.0)
 
 
-def _enrol(old: Roster, keys: Hashes, group: Ints, was: Ints) -> Roster:
+def _assign_ids(old: GroupAssignment, keys: Hashes, group: Ints, was: Ints) -> GroupAssignment:
     """Each group takes the id of the old one that it overlaps most, if they share a third of their members."""
     overlap = np.zeros((group.max() + 1, len(old.ids) + 1))
     np.add.at(overlap, (group, was), 1)
@@ -132,10 +136,10 @@ def _enrol(old: Roster, keys: Hashes, group: Ints, was: Ints) -> Roster:
         ids[new], likeness[new], likeness[:, former] = old.ids[former], 0, 0
     fresh = np.flatnonzero(ids < 0)
     ids[fresh] = old.next_id + np.arange(len(fresh))
-    return Roster(keys, group, ids, old.next_id + len(fresh))
+    return GroupAssignment(keys, group, ids, old.next_id + len(fresh))
 
 
-def _clumping(process: Process, time: Floats, item: Ints, rng: np.random.Generator) -> Floats:
+def _dispersion(process: Process, time: Floats, item: Ints, rng: np.random.Generator) -> Floats:
     """Variance over mean of each key's count on Ogata's paths through a horizon, and last that of all keys."""
     items, rate = len(process.own), len(time) / max(time[-1], 1e-9)
     if 2 * rate > MOST_PATH_EVENTS:

@@ -11,9 +11,10 @@ from streamhawkes.persistence.saved import Saved, freeze, thaw
 from streamhawkes.threads import in_background
 from streamhawkes.tracking.clock import Clock
 from streamhawkes.tracking.occurrences import Occurrences
-from streamhawkes.tracking.refresh.model import Inputs, Refresh, Roster, refresh
+from streamhawkes.tracking.refresh.model import GroupAssignment, Inputs, Refresh, refresh
 from streamhawkes.tracking.refresh.panel import Panel
 from streamhawkes.tracking.refresh.window import SIZE, Window
+from streamhawkes.tracking.schedule import Deadline
 
 FIRST = 64  # events before the first refresh
 FEWEST_INSTANTS = 16  # in a window whose timing says anything
@@ -47,11 +48,10 @@ class Refresher(Saved):
         self.window.extend(batch)
         self.panel.extend(batch)
 
-    def appointments(self) -> list[tuple[float, int]]:
-        """Times and event counts: the next step is due once both of any pair have passed."""
-        return [(self.rest_until, self.due_events), (-np.inf, self.overdue_events)]
+    def deadlines(self) -> list[Deadline]:
+        return [Deadline(self.rest_until, self.due_events), Deadline(-np.inf, self.overdue_events)]
 
-    def step(self, clock: Clock, roster: Roster, latest: float) -> Refresh | None:
+    def step(self, clock: Clock, assignment: GroupAssignment, latest: float) -> Refresh | None:
         """Start a refresh or, if one is under way, wait for it and return it."""
         events = self.window.written
         if self._flight:
@@ -63,7 +63,7 @@ class Refresher(Saved):
         if not fit_to_learn(times):
             self._schedule(latest)
         else:
-            self._launch(Inputs(times, keys, *self._longer_look(times), clock, roster, self._seed + events))
+            self._launch(Inputs(times, keys, *self._longer_look(times), clock, assignment, self._seed + events))
             self.due_events, self.rest_until = events + min(events, SIZE) // 8, latest + self._horizon * LAG
             self.overdue_events = events + min(5 * events, LONGEST_REST // 4)
         return None

@@ -1,0 +1,38 @@
+"""A tracker's counters, and its Hawkes model, which format 2 kept among them."""
+
+from typing import Any
+
+from streamhawkes.persistence.migrations.trees import rename, select_fields
+
+_COUNTERS = {
+    "decayed": "decayed",
+    "distinct": "voices",
+    "last": "last",
+    "born": "born",
+    "count": "count",
+    "tick": "tick",
+    "profile": "regular",
+    "recent": "recent",
+    "recent_distinct": "recent_voices",
+    "history": "history",
+    "since": "since",
+}
+_PARAMETERS = {"member": "member", "own": "own", "background": "background", "dispersion": "clumping"}
+
+
+def to_3(tracker: dict[str, Any]) -> None:
+    rows = tracker["keys"].pop("rows")
+    tracker["keys"]["columns"] = {
+        "counters": select_fields(rows, **_COUNTERS),
+        "hawkes": select_fields(rows, **_PARAMETERS),
+    }
+    tracker["total"] = select_fields(tracker["total"], **_COUNTERS)
+    rename(tracker, heard="seen_users", rhythm="seasonality")
+    rename(tracker["seasonality"]["hours"], voices="distinct", rhythm="seasonal")
+
+    hawkes = tracker["hawkes"] = {name: tracker.pop(name) for name in ("model", "groups", "refresher")}
+    hawkes["blank"] = select_fields(tracker.pop("blank"), **_PARAMETERS)
+    tracker["events"] = hawkes["refresher"]["window"]["written"]
+    del tracker["members"]
+    for holder in filter(None, (hawkes["model"], hawkes["refresher"]["flight"])):
+        rename(holder, roster="assignment")

@@ -1,0 +1,128 @@
+"""The Hawkes model's closed forms at one time: baselines, mean counts, intensities and cascade sizes."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import proxy
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Floats, Ints, Records, kernel
+from streamhawkes.hawkes.branching import branching, cascade_size, remaining
+from streamhawkes.hawkes.mean import group_integral, mean_alone
+from streamhawkes.hawkes.process import Excitation, Process
+from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES
+from streamhawkes.tracking.clock import HOUR
+
+if TYPE_CHECKING:
+    from streamhawkes.tracking.features import Reading, Span, TrackerView
+
+SURE = 4.0  # standard deviations by which a key must exceed its model for its baseline to follow
+BRIEFEST = 0.25  # the shortest memory that it follows
+
+
+class Cascades(NamedTuple):
+    intensity: Floats  # events a second
+    branching: Floats
+    cascade_size: Floats
+    remaining: Floats
+
+
+class HawkesView:
+    def __init__(self, view: "TrackerView") -> None:
+        self._view: TrackerView = proxy(view)
+        self._live = view.tracker.hawkes
+        self.model = self._live.model
+        groups = self._live.groups
+        self._excitation = groups.decayed * np.exp(-groups.decay * np.maximum(view.now - groups.last, 0))
+        self._group_intensity = self.model.process.weight @ self._excitation  # what the groups add to each member's
+
+    @cached_property
+    def members(self) -> Ints:
+        """The slot of each row of the model, or -1."""
+        return self._live.members()
+
+    def parameters(self, slots: Ints, decayed: Floats, total: Floats, age: Floats) -> tuple[Any, ...]:
+        """The last four fields of a `Reading`, given the first three."""
+        view = self._view
+        stream = view.per_count, self._group_intensity, self.model.span or view.elapsed, max(view.grain, BRIEFEST)
+        return _parameters(self._live.parameters, slots, decayed, total, age, *stream)
+
+    def from_groups(self, duration: float) -> Floats:
+        """`Span.from_groups`, for a duration in activity time."""
+        process, response = self.model.process, self._live.response
+        caused = np.zeros(len(process.own) + 1)
+        if len(self._excitation):
+            members = self._members
+            alone, _ = mean_alone(response, duration, members.own, members.baseline, members.decayed)
+            caused[:-1] = process.weight @ group_integral(
+                response, duration, self._excitation, alone @ process.membership
+            )
+        return caused
+
+    def mean(self, keys: "Reading", span: "Span") -> Floats:
+        """The model's mean counts in a span ahead, before the keys' own seasonal profiles."""
+        alone, gain = mean_alone(self._live.response, span.duration, keys.own, keys.baseline, keys.decayed)
+        return alone + gain * span.from_groups[keys.member]
+
+    def cascades(self, keys: "Reading") -> Cascades:
+        """Each key's figures, from a process of all the groups' members followed by the other keys asked for."""
+        process, members = self.model.process, self._members
+        ungrouped = np.flatnonzero(keys.member < 0)
+        room = (0, len(ungrouped)), (0, 0)
+        process = Process(
+            np.r_[members.baseline, keys.baseline[ungrouped]],
+            np.pad(process.weight, room),
+            process.decay,
+            np.pad(process.membership, room),
+            np.r_[process.own, keys.own[ungrouped]],
+            DECAYS,
+            process.own_mix,
+        )
+        past = Excitation(self._excitation, np.r_[members.decayed, keys.decayed[ungrouped]])
+        row = keys.member.copy()
+        row[ungrouped] = len(members.own) + np.arange(len(ungrouped))
+        rate = process.baseline + process.weight @ past.group + process.own * (past.own @ (process.own_mix * DECAYS))
+        moment = min(self._view.tracker.horizon, HOUR) / 64
+        duration, seasonal = self._view.pace(self._view.at, self._view.at + moment)
+        intensity = rate[row] * seasonal[keys.profile] * duration / moment
+        return Cascades(intensity, branching(process)[row], cascade_size(process)[row], remaining(process, past)[row])
+
+    @cached_property
+    def _members(self) -> "Reading":
+        return self._view.read(self.members)
+
+
+@kernel
+def _parameters(
+    parameters: Records, slots: Ints, decayed: Floats, total: Floats, age: Floats,
+    per_count: Floats, group_intensity: Floats, span: float, briefest: float,
+) -> tuple[Any, ...]:  # fmt: skip
+    """The baseline is the key's background share of its rate over the window's span.
+
+    A refresh may be long in coming, so the baseline also takes up a surge in any shorter memory, as far as the key's
+    own events and its groups do not explain it.
+    """
+    own = np.zeros(len(slots))
+    baseline = np.zeros(len(slots))
+    member = np.zeros(len(slots), np.int64)
+    dispersion = np.ones(len(slots))
+    steady = 0
+    while steady < SCALES and MEMORIES[steady] < span:
+        steady += 1
+    for key in range(len(slots)):
+        if slots[key] < 0:
+            continue
+        row = parameters[slots[key]]
+        own[key], member[key], dispersion[key] = row.own, row.member, row.dispersion
+        rate = decayed[key, steady] * per_count[steady] if steady < SCALES else total[key] / max(age[key], span)
+        surge = 0.0
+        fresh = max(1 - own[key], 0.1)
+        margin = SURE * np.sqrt(max(row.dispersion, 1 / fresh**2))
+        if decayed[key, SCALES - 1] > margin**2:
+            for s in range(steady - 1, -1, -1):
+                sure = (decayed[key, s] - margin * np.sqrt(decayed[key, s])) * per_count[s]
+                if MEMORIES[s] >= briefest and sure > rate + surge:
+                    surge = decayed[key, s] * per_count[s] - rate
+        explained = group_intensity[row.member] if row.member >= 0 else 0.0
+        baseline[key] = row.background * rate + max(fresh * surge - explained, 0)
+    return own, baseline, member, dispersion

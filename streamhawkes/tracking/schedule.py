@@ -1,0 +1,54 @@
+"""The points at which a tracker stops counting so that one of its parts can learn. Only the stream defines them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from streamhawkes._numba.compiling import Floats, Ints, lean_kernel
+from streamhawkes.tracking.keys import Keys
+from streamhawkes.tracking.occurrences import Counted, Occurrences
+
+
+class Deadline(NamedTuple):
+    """Due before the first event that is later than `time` and than all before it, once `events` are in.
+
+    A deadline waits for time to move on, so it never splits an instant, and a row of weight 3 acts as three rows.
+    """
+
+    time: float  # epoch seconds
+    events: float  # of the tracker, since its start
+
+
+class Part(Protocol):
+    """Something that learns beside a tracker's counters: the seasonality, the Hawkes model, the forecaster."""
+
+    def deadlines(self) -> Sequence[Deadline]:
+        """`step` is called at the first of these."""
+
+    def step(self, coming: float) -> None:
+        """Do the work that is due, and move the deadlines on. `coming` is the time of the next event."""
+
+    def observe(self, counted: Counted) -> None:
+        """See rows that have just been counted. Where one call ends and the next begins must change nothing."""
+
+
+class Watcher(Protocol):
+    """Something that must read the tracker at events of its own choosing, as the detector of rises does."""
+
+    def scan(self, batch: Occurrences, slots: Ints, distinct: Ints, keys: Keys) -> Iterator[int]:
+        """Yield a row to be resumed once all before it are counted. The last value is the length of the batch."""
+
+
+@lean_kernel
+def first_due(time: Floats, weight: Ints, latest: float, events: int, deadlines: Floats) -> tuple[int, int]:
+    """How many rows come before the first of the `deadlines` (n, 2), and which that is; or all rows, and -1.
+
+    `latest` and `events` are the tracker's newest time and its count of events before these rows.
+    """
+    for row in range(len(time)):
+        if time[row] > latest:
+            latest = time[row]
+            for which in range(len(deadlines)):
+                if (latest > deadlines[which, 0]) & (events >= deadlines[which, 1]):
+                    return row, which
+        events += weight[row]
+    return len(time), -1
