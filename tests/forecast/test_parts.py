@@ -9,8 +9,9 @@ from streamhawkes.alerts.scores import surprise
 from streamhawkes.forecast.blend import Blend
 from streamhawkes.forecast.guesses import AGES, GUESSES, SIZES, Guesses
 from streamhawkes.forecast.intervals import Intervals
-from streamhawkes.forecast.lessons import SAMPLE, sample
+from streamhawkes.forecast.lessons import SAMPLE
 from streamhawkes.tracking.accumulators import KEY
+from streamhawkes.tracking.counts import sample
 
 
 def random_guesses(rng, keys):
@@ -64,6 +65,6 @@ def test_surprise_is_the_negative_binomials_tail_and_never_overflows():
 def test_a_sample_stands_for_all_keys_and_always_holds_the_warmest():
     rng, rows = np.random.default_rng(0), np.zeros(50_000, KEY)
     rows["last"], rows["decayed"][7] = -rng.exponential(50, len(rows)), 1e6
-    slots, stands_for = sample(rows, 0.0, 0.5)
+    slots, stands_for = sample(rows, 0.0, SAMPLE, 0.5)
     assert len(slots) <= SAMPLE and stands_for[slots == 7] == 1
     assert stands_for.sum() == pytest.approx(len(rows), rel=0.05)
