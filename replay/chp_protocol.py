@@ -9,7 +9,8 @@ from streamhawkes.chp.models.baselines import HP, MHP
 from streamhawkes.chp.models.comparison import MEASURES, compare
 from streamhawkes.chp.models.cooperative import CHP
 
-SIZES, HELD_OUT = (1000, 2000, 3000, 4000), 1000
+SIZES = 1000, 2000, 3000, 4000
+HELD_OUT = 1000
 KINDS = (CHP, HP, MHP)
 
 

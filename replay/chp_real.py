@@ -22,7 +22,8 @@ FEWEST_EVENTS = 5
 def periods(events: Events) -> Iterator[pa.Table]:
     """Each period's events, of the items that qualify in it."""
     history = read_history(events, None, None, np.random.default_rng(0))
-    time, item = history.time, history.item
+    time = history.time
+    item = history.item
     for start in (0, history.span / 2):
         early = (start <= time) & (time < start + history.span / 12)
         kept = np.bincount(item[early], minlength=len(history.keys))[item] >= FEWEST_EVENTS

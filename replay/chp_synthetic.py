@@ -14,14 +14,16 @@ from replay.chp_protocol import HELD_OUT, SIZES, add_options, run_sizes
 from streamhawkes.hawkes.process import Excitation, Process
 from streamhawkes.hawkes.thinning import simulate
 
-ITEMS, GROUPS = 100, 10
+ITEMS = 100
+GROUPS = 10
 
 
 def draw_events(rng: np.random.Generator) -> pa.Table:
     """Enough events for the largest size, from a process that is itself drawn at random."""
     decay = math.log(2) / np.geomspace(10, 100, GROUPS)
     weight = 0.7 * rng.dirichlet(np.full(ITEMS, 0.1), GROUPS).T * decay
-    baseline, membership = 0.01 * rng.dirichlet(np.full(ITEMS, 2.0)), np.eye(GROUPS)[rng.integers(0, GROUPS, ITEMS)]
+    baseline = 0.01 * rng.dirichlet(np.full(ITEMS, 2.0))
+    membership = np.eye(GROUPS)[rng.integers(0, GROUPS, ITEMS)]
     process = Process(baseline, weight, decay, membership, np.zeros(ITEMS), np.zeros(0), np.zeros(0))
     at_rest = Excitation(np.zeros(GROUPS), np.zeros((ITEMS, 0)))
     time, item = simulate(process, at_rest, math.inf, rng, SIZES[-1] + HELD_OUT)

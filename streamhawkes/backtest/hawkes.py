@@ -9,7 +9,7 @@ from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.backtest.baselines import Outcome, Trial
 from streamhawkes.backtest.ledger import Tally
 from streamhawkes.backtest.scores import score
-from streamhawkes.chp.em.ungrouped import echoes_of, fit_ungrouped
+from streamhawkes.chp.em.ungrouped import fit_ungrouped, own_excitation_of
 from streamhawkes.chp.observed import observe
 from streamhawkes.hawkes.mean import Response, mean_alone, response
 from streamhawkes.hawkes.process import Process
@@ -56,7 +56,7 @@ def _fit(past: Tally, origin: float, horizon: float) -> Fit:
     seen, item = np.unique(key[order], return_inverse=True)
     span = (origin - time.min()) / horizon
     observed = observe((time[order] - time.min()) / horizon, item, len(seen), span)
-    fit, mix = fit_ungrouped(observed, echoes_of(observed, 1 / MEMORIES))
+    fit, mix = fit_ungrouped(observed, own_excitation_of(observed, 1 / MEMORIES))
 
     traits = np.array([fit.own, np.minimum(fit.baseline * span / observed.counts, 1)])
     own, background = each = np.empty((2, past.keys))

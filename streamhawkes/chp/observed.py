@@ -7,7 +7,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Bools, Floats, Ints, fade, kernel
 from streamhawkes._numba.simd import Singles
 
-FORGOTTEN = 36.0  # time constants after which an event adds less than rounding does
+NEGLIGIBLE_AGE = 36.0  # time constants after which an event adds less than rounding does
 
 
 class Observed(NamedTuple):
@@ -19,18 +19,20 @@ class Observed(NamedTuple):
     span: float
     counts: Floats  # (A): each item's events
     popularity: Floats  # (A): count + 1, scaled to a mean of 1
-    stature: Floats  # (A): the factor on the prior's baseline; 1 up to twice the mean count, then in step with it
-    echo: Floats  # (N): the intensity that an own amplitude of 1 gives each event; 0 in the paper's model
-    echo_exposure: Floats  # (A): its integral over the span
+    baseline_scale: (
+        Floats  # (A): the factor on the prior's baseline; 1 up to twice the mean count, then in step with it
+    )
+    own_rate: Floats  # (N): the intensity that an own amplitude of 1 gives each event; 0 in the paper's model
+    own_exposure: Floats  # (A): its integral over the span
 
 
 def observe(time: Floats, item: Ints, items: int, span: float) -> Observed:
     """The events as the paper's model sees them: without own excitation."""
     count = np.bincount(item, minlength=items).astype(float)
     popularity = (count + 1) / (count.mean() + 1)
-    stature = np.maximum(popularity / 2, 1)  # a Gamma's thin tail would drag the busiest items down
+    baseline_scale = np.maximum(popularity / 2, 1)  # a Gamma's thin tail would shrink the busiest items too far
     silent = np.zeros(len(time)), np.zeros(items)
-    return Observed(time, item, gaps_in(time, span), float(span), count, popularity, stature, *silent)
+    return Observed(time, item, gaps_in(time, span), float(span), count, popularity, baseline_scale, *silent)
 
 
 def gaps_in(time: Floats, end: float) -> Singles:
@@ -47,13 +49,13 @@ def only(observed: Observed, chosen: Bools) -> Observed:
     """The events of some of the items, which are numbered afresh."""
     kept = np.flatnonzero(chosen[observed.item])
     part = observe(observed.time[kept], (chosen.cumsum() - 1)[observed.item[kept]], int(chosen.sum()), observed.span)
-    return part._replace(echo=observed.echo[kept], echo_exposure=observed.echo_exposure[chosen])
+    return part._replace(own_rate=observed.own_rate[kept], own_exposure=observed.own_exposure[chosen])
 
 
 def group_exposure(observed: Observed, group: Ints, decay: Floats) -> Floats:
     """Each group's events, less the share of their children that would fall after the span: γ F(Z, γ) in the paper."""
     exposure = sum_by(group, observed.counts, len(decay))
-    _cut_off(observed.time, observed.item, observed.span, group, decay, FORGOTTEN / decay.min(), exposure)
+    _cut_off(observed.time, observed.item, observed.span, group, decay, NEGLIGIBLE_AGE / decay.min(), exposure)
     return exposure
 
 
@@ -69,6 +71,6 @@ def _cut_off(
     event = len(time) - 1
     while event >= 0 and span - time[event] < oldest:
         source = group[item[event]]
-        if decay[source] * (span - time[event]) < FORGOTTEN:
+        if decay[source] * (span - time[event]) < NEGLIGIBLE_AGE:
             exposure[source] -= fade(decay[source] * (span - time[event]))
         event -= 1

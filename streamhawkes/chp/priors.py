@@ -48,13 +48,16 @@ def posterior_mean(prior: Gamma, counts: Floats, exposure: Floats | float, scale
 def improve(prior: Gamma, counts: Floats, exposure: Floats | float, scale: Floats | float = 1.0) -> Gamma:
     """One Newton step up the likelihood of the same counts with the rates integrated out: L1 and L2 of the paper."""
     columns = np.empty((3, *counts.shape))
-    columns[0], columns[1], columns[2] = counts, exposure, scale
+    columns[0] = counts
+    columns[1] = exposure
+    columns[2] = scale
     return Gamma(*_newton(float(prior.shape), float(prior.rate), columns.reshape(3, -1)))
 
 
 def improve_decay(prior: Gamma, decay: Floats) -> Gamma:
     """One Newton step up the likelihood of the decays: L3 of the paper. The best mean is theirs."""
-    mean, shape = float(decay.mean()), prior.shape
+    mean = float(decay.mean())
+    shape = prior.shape
     digamma, trigamma = polygammas(shape)
     slope = math.log(shape) - digamma - math.log(mean) + float(np.log(decay).mean())
     shape *= math.exp(_step(shape * slope, shape - shape * shape * trigamma))
@@ -67,15 +70,19 @@ def _newton(shape: float, rate: float, columns: Floats) -> tuple[float, float]:
     """A step in the logarithms of the mean and the shape. They are orthogonal, so the Hessian's diagonal will do."""
     mean_slope = mean_curve = slope = curve = seen = 0.0
     for entry in range(columns.shape[1]):
-        count, exposure, scale = columns[0, entry], columns[1, entry], columns[2, entry]
-        size, kept = shape * scale, rate / (exposure + rate)
+        count = columns[0, entry]
+        exposure = columns[1, entry]
+        scale = columns[2, entry]
+        size = shape * scale
+        kept = rate / (exposure + rate)
         surplus = (count + size) * kept - size
         seen += scale * exposure
         mean_slope += surplus
         mean_curve -= (count + size) * kept * (1 - kept)
         slope += size * logarithm(kept) - surplus
         curve += size * (1 - 2 * kept) + (count + size) * kept * kept
-        after, before = polygammas(count + size), polygammas(size)
+        after = polygammas(count + size)
+        before = polygammas(size)
         slope += size * (after[0] - before[0])
         curve += size * size * (after[1] - before[1])
     if seen <= 0:

@@ -20,8 +20,11 @@ def logarithm(x: float) -> float:
 @inline
 def polygammas(x: float) -> tuple[float, float]:
     """ψ(x) and ψ′(x), to six digits: four steps of their recurrences, in pairs, and then their asymptotic series."""
-    near, far = 1 / (x * (x + 1)), 1 / ((x + 2) * (x + 3))
-    first, second, z = (2 * x + 1) * near, (2 * x + 5) * far, 1 / (x + 4)
+    near = 1 / (x * (x + 1))
+    far = 1 / ((x + 2) * (x + 3))
+    first = (2 * x + 1) * near
+    second = (2 * x + 5) * far
+    z = 1 / (x + 4)
     y = z * z
     digamma = logarithm(x + 4) - 0.5 * z - y * (1 / 12 - y * (1 / 120 - y / 252))
     trigamma = 0.5 * y + (1 + y * (1 / 6 - y * (1 / 30 - y / 42))) * z

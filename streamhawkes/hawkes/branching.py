@@ -7,13 +7,13 @@ from streamhawkes.hawkes.process import Excitation, Process
 
 
 def branching(process: Process) -> Floats:
-    """n*: the events, of any item, that one event of each item directly begets."""
+    """n*: the events, of any item, that one event of each item directly triggers."""
     children: Floats = process.weight.sum(0) / process.decay
     return process.own + _by_item(process.membership, children)
 
 
 def offspring(process: Process) -> Floats:
-    """(K, K): the events of each group (rows) that an event of each group (columns) directly begets."""
+    """(K, K): the events of each group (rows) that an event of each group (columns) directly triggers."""
     return process.membership.T @ (process.weight / process.decay)
 
 
@@ -39,7 +39,8 @@ def _descend(own: Floats, left: Floats, right: Floats, first: Floats) -> Floats:
 
     Priors leave no weight at zero, so an endless cascade of one grouped item is one of all.
     """
-    endless, linked = own >= 1, left.any(1)
+    endless = own >= 1
+    linked = left.any(1)
     gain: Floats = 1 / np.where(endless, 1, 1 - own)
     loop = right.T @ (gain[:, None] * left)
     if spectral_radius(loop) >= 1 or right[endless].any():

@@ -23,7 +23,8 @@ def find_source(time: Floats, level: Floats, first: int, stop: int, decay: float
     `level` is the sum just after each event. A uniform height thus picks an event in proportion to what is left of it
     `now`. The search gallops back from the newest event, where most answers lie.
     """
-    above, step = stop - 1, 1
+    above = stop - 1
+    step = 1
     while above - step >= first and level[above - step] * fade(decay * (now - time[above - step])) > height:
         above -= step
         step *= 2

@@ -18,11 +18,12 @@ def intensities(process: Process, time: Floats, item: Ints) -> Floats:
     """The intensity of each event's item just before it."""
     rate = process.baseline[item]
     if len(process.decay):
-        weight, membership = np.ascontiguousarray(process.weight), np.ascontiguousarray(process.membership)
+        weight = np.ascontiguousarray(process.weight)
+        membership = np.ascontiguousarray(process.membership)
         _add_groups(weight, membership, np.ascontiguousarray(process.decay), time, item, rate)
     if len(process.own_decay):
-        echoes = own_sums(time, item, len(process.own), process.own_decay)
-        rate += process.own[item] * np.einsum("ns,s->n", echoes, process.own_mix * process.own_decay)
+        by_decay = own_sums(time, item, len(process.own), process.own_decay)
+        rate += process.own[item] * np.einsum("ns,s->n", by_decay, process.own_mix * process.own_decay)
     return rate
 
 
@@ -36,7 +37,8 @@ def compensator(process: Process, time: Floats, item: Ints, when: Floats) -> Flo
 def excitation_at(process: Process, time: Floats, item: Ints, at: float) -> Excitation:
     """What the events up to and including time `at` add to the intensities just after it."""
     past = slice(np.searchsorted(time, at, "right"))
-    items, age = len(process.baseline), at - time[past]
+    items = len(process.baseline)
+    age = at - time[past]
     group = (process.membership * decayed_counts(age, item[past], items, process.decay)).sum(0)
     return Excitation(group, decayed_counts(age, item[past], items, process.own_decay))
 
@@ -58,7 +60,8 @@ def own_sums(time: Floats, item: Ints, items: int, decay: Floats) -> Floats:
 @kernel
 def _add_decayed(age: Floats, item: Ints, decay: Floats, counts: Floats) -> None:
     for event in range(len(age)):
-        row, elapsed = item[event], age[event]
+        row = item[event]
+        elapsed = age[event]
         for scale in range(len(decay)):
             counts[row, scale] += fade(decay[scale] * elapsed)
 
@@ -81,14 +84,16 @@ def _fill_own(time: Floats, item: Ints, decay: Floats, latest: Ints, tied: Float
 
 @kernel
 def _add_groups(weight: Floats, membership: Floats, decay: Floats, time: Floats, item: Ints, rate: Floats) -> None:
-    level, counted = np.zeros(len(decay)), 0
+    level = np.zeros(len(decay))
+    counted = 0
     for event in range(len(time)):
         gap = time[event] - time[counted]
         while gap > 0 and counted < event:
             for group in range(len(decay)):
                 level[group] += membership[item[counted], group]
             counted += 1
-        row, total = item[event], 0.0
+        row = item[event]
+        total = 0.0
         for group in range(len(decay)):
             level[group] *= fade(decay[group] * gap)
             total += weight[row, group] * level[group]
@@ -97,20 +102,24 @@ def _add_groups(weight: Floats, membership: Floats, decay: Floats, time: Floats,
 
 @kernel
 def _spent(decay: Floats, children: Floats, time: Floats, item: Ints, when: Floats) -> Floats:
-    """How many of the children that events beget on each channel are expected to have come by each of `when`."""
-    spent, owed = np.zeros(len(when)), np.zeros(len(decay))
-    now, event, total, asked = -np.inf, 0, 0.0, 0
+    """How many of the children that events trigger on each channel are expected to have come by each of `when`."""
+    spent = np.zeros(len(when))
+    unborn = np.zeros(len(decay))
+    now = -np.inf
+    event = 0
+    total = 0.0
+    asked = 0
     while asked < len(when):
         is_event = event < len(time) and time[event] < when[asked]
         then = time[event] if is_event else when[asked]
         for channel in range(len(decay)):
-            left = owed[channel] * fade(decay[channel] * (then - now))
-            total += owed[channel] - left
-            owed[channel] = left
+            left = unborn[channel] * fade(decay[channel] * (then - now))
+            total += unborn[channel] - left
+            unborn[channel] = left
         now = then
         if is_event:
             for channel in range(len(decay)):
-                owed[channel] += children[item[event], channel]
+                unborn[channel] += children[item[event], channel]
             event += 1
         else:
             spent[asked] = total

@@ -29,13 +29,14 @@ def mean_counts(process: Process, excitation: Excitation, duration: float) -> Fl
     """Each item's mean count in the next `duration`. A supercritical process is damped to a critical one."""
     table = response(process, duration, 1, duration)
     alone, gain = mean_alone(table, duration, process.own, process.baseline, excitation.own)
-    stirred = group_integral(table, duration, excitation.group, alone @ process.membership)
-    return alone + gain * (process.weight @ stirred)
+    group_level = group_integral(table, duration, excitation.group, alone @ process.membership)
+    return alone + gain * (process.weight @ group_level)
 
 
 def response(process: Process, step: float, steps: int, typical: float) -> Response:
     """Tabulate durations up to `steps` × `step`. Own cascades strengthen the groups as they do in a `typical` one."""
-    scales, groups = len(process.own_decay), len(process.decay)
+    scales = len(process.own_decay)
+    groups = len(process.decay)
     rate = np.c_[np.outer(AMPLITUDES, process.own_mix * process.own_decay), np.ones(len(AMPLITUDES))]  # λ, of (X, μ)
     flow = np.zeros((len(AMPLITUDES), scales + 1, scales + 1))
     flow[:, :scales] = rate[:, None, :] - np.eye(scales, scales + 1) * process.own_decay[:, None]
@@ -54,21 +55,25 @@ def response(process: Process, step: float, steps: int, typical: float) -> Respo
 def mean_alone(table: Response, duration: float, own: Floats, baseline: Floats, past: Floats) -> tuple[Floats, Floats]:
     """Each item's mean count without the groups, and the factor by which its own cascades multiply other events."""
     coefficients = _at(table.own, duration / table.step)
-    mean, gain, scales = np.empty(len(own)), np.empty(len(own)), past.shape[1]
+    mean = np.empty(len(own))
+    gain = np.empty(len(own))
+    scales = past.shape[1]
     for item in range(len(own)):
         low, share = locate(own[item] * (len(AMPLITUDES) - 1), len(AMPLITUDES))
         steady = (1 - share) * coefficients[low, scales] + share * coefficients[low + 1, scales]
         total = steady * baseline[item]
         for s in range(scales):
             total += ((1 - share) * coefficients[low, s] + share * coefficients[low + 1, s]) * past[item, s]
-        mean[item], gain[item] = max(total, 0.0), steady / duration
+        mean[item] = max(total, 0.0)
+        gain[item] = steady / duration
     return mean, gain
 
 
 @kernel
 def group_integral(table: Response, duration: float, past: Floats, alone: Floats) -> Floats:
     """The mean of ∫G over the duration, given G now and the events that each group's items would get `alone`."""
-    coefficients, groups = _at(table.group, duration / table.step), len(past)
+    coefficients = _at(table.group, duration / table.step)
+    groups = len(past)
     integral = np.empty(groups)
     for k in range(groups):
         total = 0.0
@@ -101,17 +106,21 @@ def _integrals(rows: Floats, flow: Floats, step: float, steps: int) -> Floats:
     """rows · ∫₀ᵗ e^(flow·u) du at t = 0, step, 2·step, …, for stacks of matrices (Van Loan's block exponential)."""
     stack, height, size = rows.shape
     block = np.zeros((stack, 2 * size, 2 * size))
-    block[:, :size, :size], block[:, :size, size:] = flow * step, np.eye(size)
-    block, states = _exponential(block), np.concatenate([rows * step, np.zeros_like(rows)], 2)
+    block[:, :size, :size] = flow * step
+    block[:, :size, size:] = np.eye(size)
+    block = _exponential(block)
+    states = np.concatenate([rows * step, np.zeros_like(rows)], 2)
     while states.shape[1] < height * (steps + 1):  # each turn doubles the times that are known
-        states, block = np.concatenate([states, states @ block], 1), block @ block
+        states = np.concatenate([states, states @ block], 1)
+        block = block @ block
     return states[:, : height * (steps + 1), size:].reshape(stack, steps + 1, height, size).swapaxes(0, 1)
 
 
 def _exponential(matrices: Floats) -> Floats:
     """By scaling and squaring. scipy's `expm` wakes BLAS's threads for each small matrix, and is far slower here."""
     halvings = max(int(np.log2(np.abs(matrices).sum(-1).max(initial=0) + 1e-300)) + 4, 0)
-    small, series = matrices / 2.0**halvings, np.eye(matrices.shape[-1])
+    small = matrices / 2.0**halvings
+    series = np.eye(matrices.shape[-1])
     for order in range(10, 0, -1):
         series = np.eye(matrices.shape[-1]) + small @ series / order
     return np.linalg.matrix_power(series, 2**halvings)

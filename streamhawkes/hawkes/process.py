@@ -16,7 +16,7 @@ class Process(NamedTuple):
     weight: Floats  # w (A, K): the jump in an item's intensity at an event of a group
     decay: Floats  # γ (K): per unit of time
     membership: Floats  # θ (A, K): a row sums to 1, or to 0 for an item in no group
-    own: Floats  # α (A): the events of its own that an item's event directly begets
+    own: Floats  # α (A): the events of its own that an item's event directly triggers
     own_decay: Floats  # δ (S): per unit of time
     own_mix: Floats  # p (S): the share of those events that each time scale brings; sums to 1
 

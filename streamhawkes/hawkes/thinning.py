@@ -13,7 +13,7 @@ from streamhawkes.hawkes.channels import channels, find_source
 from streamhawkes.hawkes.process import Excitation, Process
 
 
-class _Plan(NamedTuple):
+class _ThinningStart(NamedTuple):
     """What all paths from one starting point share."""
 
     decay: Floats  # (K + S)
@@ -23,8 +23,8 @@ class _Plan(NamedTuple):
     groups: int
 
 
-class _Path(NamedTuple):
-    """Room for one path's events."""
+class _PathBuffer(NamedTuple):
+    """Space for one path's events."""
 
     time: Floats
     item: Ints
@@ -35,8 +35,8 @@ def simulate(
     process: Process, excitation: Excitation, duration: float, rng: np.random.Generator, max_events: int
 ) -> tuple[Floats, Ints]:
     """The times, from 0, and the items of one path. It ends early if it reaches `max_events`."""
-    path = _room(process, max_events)
-    events = min(_walk(_plan(process, excitation), float(duration), rng, path, max_events), max_events)
+    path = _buffer(process, max_events)
+    events = min(_thin(_start(process, excitation), float(duration), rng, path, max_events), max_events)
     return path.time[:events].copy(), path.item[:events].copy()
 
 
@@ -46,26 +46,28 @@ def path_counts(
     """Each item's events in each path, (finished paths, A). The path that overruns `max_events` in all is the last
     to start, and is left out."""
     counts = np.zeros((paths, len(process.baseline)), np.int64)
-    return counts[: _count(_plan(process, excitation), float(duration), rng, _room(process, max_events), counts)]
+    return counts[: _count(_start(process, excitation), float(duration), rng, _buffer(process, max_events), counts)]
 
 
-def _room(process: Process, events: int) -> _Path:
-    return _Path(np.empty(events), np.empty(events, np.int64), np.empty((len(process.own_decay), events)))
+def _buffer(process: Process, events: int) -> _PathBuffer:
+    return _PathBuffer(np.empty(events), np.empty(events, np.int64), np.empty((len(process.own_decay), events)))
 
 
-def _plan(process: Process, excitation: Excitation) -> _Plan:
+def _start(process: Process, excitation: Excitation) -> _ThinningStart:
     decay, jump = channels(process)
     groups = len(process.decay)
     own = jump[:, groups:] * excitation.own
     reach = np.ascontiguousarray(np.column_stack([process.weight, own, process.baseline]).cumsum(0).T)
-    return _Plan(decay, jump, np.concatenate([process.weight.sum(0) * excitation.group, own.sum(0)]), reach, groups)
+    return _ThinningStart(
+        decay, jump, np.concatenate([process.weight.sum(0) * excitation.group, own.sum(0)]), reach, groups
+    )
 
 
 @kernel
-def _count(plan: _Plan, duration: float, rng: np.random.Generator, path: _Path, counts: Ints) -> int:
+def _count(plan: _ThinningStart, duration: float, rng: np.random.Generator, path: _PathBuffer, counts: Ints) -> int:
     budget = len(path.time)
     for finished in range(len(counts)):
-        events = _walk(plan, duration, rng, path, budget)
+        events = _thin(plan, duration, rng, path, budget)
         if events > budget:
             return finished
         budget -= events
@@ -75,14 +77,17 @@ def _count(plan: _Plan, duration: float, rng: np.random.Generator, path: _Path, 
 
 
 @kernel
-def _walk(plan: _Plan, duration: float, rng: np.random.Generator, path: _Path, budget: int) -> int:
+def _thin(plan: _ThinningStart, duration: float, rng: np.random.Generator, path: _PathBuffer, budget: int) -> int:
     """Fill `path` and return its length, or `budget + 1` if it would be longer than `budget`."""
     decay, jump, start, reach, groups = plan
     time, item, own_level = path
     if not len(jump):
         return 0
-    level, baseline = start.copy(), reach[-1, -1]
-    now, events, bound = 0.0, 0, baseline
+    level = start.copy()
+    baseline = reach[-1, -1]
+    now = 0.0
+    events = 0
+    bound = baseline
     for channel in range(len(level)):
         bound += level[channel]
     while bound > 0:
@@ -91,7 +96,8 @@ def _walk(plan: _Plan, duration: float, rng: np.random.Generator, path: _Path, b
         if now >= duration:
             break
         # One uniform height under the bound accepts the candidate, and picks its channel and its item.
-        height, bound = rng.random() * bound, baseline
+        height = rng.random() * bound
+        bound = baseline
         for channel in range(len(level)):
             level[channel] *= fade(decay[channel] * gap)
             bound += level[channel]
@@ -116,7 +122,8 @@ def _walk(plan: _Plan, duration: float, rng: np.random.Generator, path: _Path, b
             bound += jump[chosen, channel]
         for scale in range(len(own_level)):
             own_level[scale, events] = level[groups + scale]
-        time[events], item[events] = now, chosen
+        time[events] = now
+        item[events] = chosen
         events += 1
     return events
 
@@ -124,7 +131,8 @@ def _walk(plan: _Plan, duration: float, rng: np.random.Generator, path: _Path, b
 @inline
 def _first_above(sums: Floats, row: int, height: float) -> int:
     """The first column of a row of running sums that exceeds `height`, or the last. It does not branch."""
-    first, width = 0, sums.shape[1]
+    first = 0
+    width = sums.shape[1]
     while width > 1:
         half = width >> 1
         first += half if sums[row, np.uint64(first + half - 1)] <= height else 0

@@ -4,7 +4,8 @@ from typing import Any
 
 from streamhawkes.events import format_duration
 
-_LISTED, _LONGEST = 5, 70  # entries of a list, and characters of a text
+_LISTED = 5  # entries of a list
+_LONGEST = 70  # characters of a text
 
 
 def figure(value: float | None) -> str:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from streamhawkes.chp.models.comparison import MEASURES
 from streamhawkes.chp.models.cooperative import CHP
-from streamhawkes.chp.models.model import Model
+from streamhawkes.chp.models.model import BatchModel
 from streamhawkes.events import format_duration, time_zone
 from streamhawkes.report import plots
 from streamhawkes.report.figures import cell, figure
@@ -28,13 +28,16 @@ TEMPLATES.globals["cell"] = cell
 
 
 def page(
-    model: Model, title: str = "", horizon: float = 3600, comparison: pa.Table | None = None, timezone: str = "UTC"
+    model: BatchModel, title: str = "", horizon: float = 3600, comparison: pa.Table | None = None, timezone: str = "UTC"
 ) -> str:
     """The CHP paper's analyses of a fitted model. `comparison` is what `chp.comparison.compare` gave."""
-    items, time, fit = model.items, model.events["time"], model.goodness_of_fit()
+    items = model.items
+    time = model.events["time"]
+    fit = model.goodness_of_fit()
     forecast = model.forecast(horizon)
     names = dict(zip(items["key"].to_pylist(), pc.coalesce(items["title"], items["key"]).to_pylist(), strict=True))
-    trace, scores = model.trace, [] if comparison is None else comparison.to_pylist()
+    trace = model.trace
+    scores = [] if comparison is None else comparison.to_pylist()
     return TEMPLATES.get_template("items.html").render(
         title=title,
         kind=type(model).__name__,
@@ -55,7 +58,8 @@ def page(
 
 def terms_page(model: LDAHawkes, title: str = "") -> str:
     """The LDA-Hawkes paper's forecasts, and the topics behind them."""
-    terms, queries = model.terms, model.queries
+    terms = model.terms
+    queries = model.queries
     has_users = terms["paper_forecast"].null_count == 0
     return TEMPLATES.get_template("terms.html").render(
         title=title,
@@ -71,7 +75,9 @@ def terms_page(model: LDAHawkes, title: str = "") -> str:
 
 
 def _groups(model: CHP, items: pa.Table) -> dict[str, Any]:
-    groups, process, trace = model.groups, model.process, model.trace
+    groups = model.groups
+    process = model.process
+    trace = model.trace
     busiest = sorted(_top(groups, "count")["key"].to_pylist()[:_CURVES])
     sensitive = items.append_column("strongest", pa.array(process.weight.argmax(1)))
     sureness = process.membership.max(1)
@@ -86,14 +92,17 @@ def _groups(model: CHP, items: pa.Table) -> dict[str, Any]:
     }
 
 
-def _influence(model: Model, items: pa.Table) -> dict[str, Any]:
-    nodes, links = _top(items, "influence"), model.influence_network(sources=_ROWS)
+def _influence(model: BatchModel, items: pa.Table) -> dict[str, Any]:
+    nodes = _top(items, "influence")
+    links = model.influence_network(sources=_ROWS)
     across = links.filter(pc.not_equal(links["source"], links["target"]))
     parents = model.parents(0.05)
-    event, probability = parents["event"].to_numpy(), parents["probability"].to_numpy()
-    begotten, events = parents["parent"].is_valid().to_numpy(), pc.sum(items["count"]).as_py()
+    event = parents["event"].to_numpy()
+    probability = parents["probability"].to_numpy()
+    triggered = parents["parent"].is_valid().to_numpy()
+    events = pc.sum(items["count"]).as_py()
     likeliest = np.zeros(events)
-    np.maximum.at(likeliest, event[begotten], probability[begotten])
+    np.maximum.at(likeliest, event[triggered], probability[triggered])
     return {
         "share": pc.sum(items["influence"]).as_py() / events,
         "items": nodes.to_pylist(),

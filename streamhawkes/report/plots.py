@@ -42,7 +42,8 @@ def spread_against_sensitivity(items: pa.Table) -> str:
     axes = new_axes("SPR: spread over groups", "TSS: sensitivity, per second")
     items = items.filter(items["SPR"].is_valid())
     colours = {group: colour(group) for group in items["group"].unique().to_pylist()}
-    size, shades = 16 if len(items) < 500 else 5, [colours[group] for group in items["group"].to_pylist()]
+    size = 16 if len(items) < 500 else 5
+    shades = [colours[group] for group in items["group"].to_pylist()]
     axes.scatter(items["SPR"].to_numpy(), items["TSS"].to_numpy(), size, shades, alpha=0.7, lw=0, rasterized=True)
     axes.set_yscale("log")
     return as_url(axes)
@@ -59,7 +60,8 @@ def group_influence(matrix: Floats) -> str:
 
 def network(nodes: pa.Table, links: pa.Table) -> str:
     """The links among some items, which stand in a ring by group and are numbered by their row from 1."""
-    axes, groups = new_axes("", ""), nodes["group"].to_pylist()
+    axes = new_axes("", "")
+    groups = nodes["group"].to_pylist()
     angle = 2 * np.pi * np.argsort(np.argsort([group or 0 for group in groups], kind="stable")) / len(nodes)
     place = dict(zip(nodes["key"].to_pylist(), zip(np.sin(angle), np.cos(angle), strict=True), strict=True))
     shown = [row for row in links.to_pylist() if row["source"] != row["target"] and row["target"] in place][:80]
@@ -96,7 +98,8 @@ def forecasts_against_counts(terms: pa.Table) -> str:
 
 def rescaled_gaps(gaps: Floats) -> str:
     """Quantiles of the rescaled gaps, as probabilities. Under the true model they lie on the diagonal."""
-    axes, level = new_axes("expected share of gaps", "observed share"), np.linspace(0, 0.999, 200)
+    axes = new_axes("expected share of gaps", "observed share")
+    level = np.linspace(0, 0.999, 200)
     margin = 1.36 / np.sqrt(len(gaps))
     axes.fill_between(level, level - margin, level + margin, color="#cbd5e1", label="95% band")
     axes.plot(level, np.searchsorted(np.sort(gaps), -np.log1p(-level)) / len(gaps), label="this fit")
@@ -124,7 +127,8 @@ def new_axes(across: str, up: str) -> Axes:
 
 def as_url(axes: Axes) -> str:
     """The finished plot, for the `src` of an image."""
-    image, figure = io.BytesIO(), axes.get_figure(root=True)
+    image = io.BytesIO()
+    figure = axes.get_figure(root=True)
     assert figure is not None
     figure.savefig(image, format="svg", dpi=200, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -63,7 +63,7 @@ def test_steady_events_show_no_clustering_at_any_decay():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         observed = observe(np.sort(rng.uniform(0, 1e5, 50_000)), rng.integers(0, 20, 50_000), 20, 1e5)
-        assert clustering_of(observed, fit_constant(observed), 1e-4).sign.max() < 4
+        assert clustering_of(observed, fit_constant(observed), 1e-4).z_score.max() < 4
 
 
 def test_the_correlation_is_applied_as_its_matrix_would_be():

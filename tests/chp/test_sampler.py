@@ -9,18 +9,20 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import gammaln
 
-from streamhawkes.chp.gibbs.chain import BASELINE, OWN, Chain, family_of
+from streamhawkes.chp.gibbs.chain import BASELINE, OWN, Chain, sort_by_parent
 from streamhawkes.chp.gibbs.decays import draw_decays
 from streamhawkes.chp.gibbs.groups import draw_groups
 from streamhawkes.chp.gibbs.parents import draw_parents
-from streamhawkes.chp.gibbs.separate import Separate, run_separate
-from streamhawkes.chp.gibbs.split_merge import _deal, split_or_merge
+from streamhawkes.chp.gibbs.split_merge import _allocate, split_or_merge
+from streamhawkes.chp.gibbs.univariate import Univariate, run_univariate
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay
 
 TIME, ITEM, SPAN = np.array([0.0, 0.3, 0.5, 0.5, 1.4, 1.7]), np.array([0, 1, 2, 2, 3, 2]), 2.0
 OBSERVED = observe(TIME, ITEM, 4, SPAN)._replace(
-    stature=np.array([2.0, 1, 1, 1]), echo=np.array([0, 0, 0, 0, 0, 0.4]), echo_exposure=np.array([1.2, 0.8, 1.5, 0.4])
+    baseline_scale=np.array([2.0, 1, 1, 1]),
+    own_rate=np.array([0, 0, 0, 0, 0, 0.4]),
+    own_exposure=np.array([1.2, 0.8, 1.5, 0.4]),
 )
 PRIORS = Priors(Gamma(0.5, 6.0), Gamma(1.0, 8.0), Gamma(0.15, 0.3), Gamma(2.0, 1.0), concentration=0.8, slowest=0.4)
 STEP = 0.005
@@ -44,19 +46,19 @@ def decay_density(members, children, delay):
 
 def densities(group, parent):
     for label in range(max(group) + 1):
-        begotten = [event for event, source in enumerate(parent) if source >= 0 and group[ITEM[source]] == label]
+        triggered = [event for event, source in enumerate(parent) if source >= 0 and group[ITEM[source]] == label]
         members = tuple(row for row in range(4) if group[row] == label)
-        delay = sum(TIME[event] - TIME[parent[event]] for event in begotten)
-        yield decay_density(members, tuple(sorted(ITEM[begotten])), round(delay, 9))
+        delay = sum(TIME[event] - TIME[parent[event]] for event in triggered)
+        yield decay_density(members, tuple(sorted(ITEM[triggered])), round(delay, 9))
 
 
 def probability(group, parent):
     spontaneous, own = (np.bincount(ITEM, np.array(parent) == cause) for cause in (BASELINE, OWN))
-    log = poisson_gamma(spontaneous, SPAN, PRIORS.baseline.shape, PRIORS.baseline.rate / OBSERVED.stature).sum()
-    log += poisson_gamma(own, OBSERVED.echo_exposure, *PRIORS.own).sum()
+    log = poisson_gamma(spontaneous, SPAN, PRIORS.baseline.shape, PRIORS.baseline.rate / OBSERVED.baseline_scale).sum()
+    log += poisson_gamma(own, OBSERVED.own_exposure, *PRIORS.own).sum()
     partition = math.prod(PRIORS.concentration * math.factorial(size - 1) for size in np.bincount(group))
-    echoes = OBSERVED.echo[np.array(parent) == OWN].prod()
-    return math.exp(log) * partition * echoes * math.prod(density.sum() for density in densities(group, parent))
+    by_decay = OBSERVED.own_rate[np.array(parent) == OWN].prod()
+    return math.exp(log) * partition * by_decay * math.prod(density.sum() for density in densities(group, parent))
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +66,7 @@ def exact():
     """Independent draws from the posterior."""
     labels = itertools.product(range(4), repeat=4)
     partitions = [z for z in labels if all(z[row] <= max(z[:row], default=-1) + 1 for row in range(4))]
-    choices = [[BASELINE, *[OWN] * int(OBSERVED.echo[n] > 0), *np.flatnonzero(TIME[n] > TIME)] for n in range(6)]
+    choices = [[BASELINE, *[OWN] * int(OBSERVED.own_rate[n] > 0), *np.flatnonzero(TIME[n] > TIME)] for n in range(6)]
     states = list(itertools.product(partitions, itertools.product(*choices)))
     chances, rng, chains = np.array([probability(*state) for state in states]), np.random.default_rng(0), []
     for index in rng.choice(len(states), 12_000, p=chances / chances.sum()):
@@ -82,8 +84,8 @@ def features(chain):
     return np.concatenate([together, len(chain.decay) == np.arange(1, 5), np.log(decay), parents, [delay]])
 
 
-def parents_step(observed, chain, family, rng):
-    return draw_parents(observed, chain, family.causes(chain.group, len(chain.decay)), rng)[0]
+def parents_step(observed, chain, by_parent, rng):
+    return draw_parents(observed, chain, by_parent.causes(chain.group, len(chain.decay)), rng)[0]
 
 
 @pytest.mark.parametrize("move", [parents_step, draw_groups, split_or_merge, draw_decays])
@@ -92,18 +94,21 @@ def test_a_move_leaves_the_posterior_invariant(exact, move):
     for before in exact:
         after = before
         for _ in range(2):
-            after = move(OBSERVED, after, family_of(OBSERVED, after.parent), rng)
+            after = move(OBSERVED, after, sort_by_parent(OBSERVED, after.parent), rng)
         changes.append(features(after) - features(before))
     changes = np.array(changes)
     assert changes.any(1).mean() > 0.5
     assert np.all(np.abs(changes.mean(0)) <= 4 * changes.std(0) / math.sqrt(len(changes)))
 
 
-def test_a_deal_counts_children_of_one_item_as_gamma_functions_do():
-    family, shape = family_of(OBSERVED, np.array([-1, -1, 0, 0, 1, 1])), PRIORS.offspring.shape * OBSERVED.popularity
+def test_an_allocation_counts_children_of_one_item_as_gamma_functions_do():
+    by_parent, shape = (
+        sort_by_parent(OBSERVED, np.array([-1, -1, 0, 0, 1, 1])),
+        PRIORS.offspring.shape * OBSERVED.popularity,
+    )
     first, second = np.array([0, 0, 2, 0]), np.array([0, 0, 1, 1])
     expected = gammaln(first + shape) + gammaln(second + shape) - gammaln(first + second + shape) - gammaln(shape)
-    dealt = _deal(OBSERVED, family, PRIORS, np.array([1, 0]), np.array([0.0, 1.0]), np.empty(2, np.int64))
+    dealt = _allocate(OBSERVED, by_parent, PRIORS, np.array([1, 0]), np.array([0.0, 1.0]), np.empty(2, np.int64))
     assert dealt == pytest.approx(expected.sum())
 
 
@@ -119,8 +124,8 @@ def test_hp_samples_its_exact_posterior():
 
     copies = 1000
     observed = observe(TIME.repeat(copies), np.tile(np.arange(copies), 6), copies, SPAN)
-    start = Separate(np.full(copies, 0.5), np.ones(copies), PRIORS)
-    baselines, fit = run_separate(observed, start, Priors._fields, 50, 500, np.random.default_rng(0), lambda *_: None)
+    start = Univariate(np.full(copies, 0.5), np.ones(copies), PRIORS)
+    baselines, fit = run_univariate(observed, start, Priors._fields, 50, 500, np.random.default_rng(0), lambda *_: None)
     baseline = (spontaneous + PRIORS.baseline.shape) / (SPAN + PRIORS.baseline.rate)
     assert baselines.mean() == pytest.approx(baseline, rel=0.005)
     assert np.log(fit.decay).mean() == pytest.approx(log_decay, abs=0.005)

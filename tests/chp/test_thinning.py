@@ -10,9 +10,9 @@ from tests.chp import naive
 
 def as_heard_by(process, row):
     """A process whose total intensity is that of one item."""
-    alone = np.arange(len(process.own)) == row
+    ungrouped = np.arange(len(process.own)) == row
     return process._replace(
-        baseline=process.baseline * alone, weight=process.weight * alone[:, None], own=process.own * alone
+        baseline=process.baseline * ungrouped, weight=process.weight * ungrouped[:, None], own=process.own * ungrouped
     )
 
 
@@ -23,9 +23,9 @@ def test_each_item_passes_the_time_rescaling_test(groups, scales):
     time, item = simulate(process, naive.at_rest(process), 50_000, rng, 10**6)
     assert np.all(np.diff(time) >= 0) and time[-1] < 50_000
     for row in range(5):
-        heard = as_heard_by(process, row)
-        assert kstest(np.diff(compensator(heard, time, item, time[item == row])), "expon").pvalue > 0.001
-        wrong = heard._replace(baseline=heard.baseline * 1.5)
+        weighted_level = as_heard_by(process, row)
+        assert kstest(np.diff(compensator(weighted_level, time, item, time[item == row])), "expon").pvalue > 0.001
+        wrong = weighted_level._replace(baseline=weighted_level.baseline * 1.5)
         assert kstest(np.diff(compensator(wrong, time, item, time[item == row])), "expon").pvalue < 1e-6
 
 

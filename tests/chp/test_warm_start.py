@@ -7,14 +7,14 @@ from scipy import optimize, special
 from streamhawkes._numba.simd import SINGLE_WIDTH, padded
 from streamhawkes.chp.em.merging import _gain
 from streamhawkes.chp.em.modes import find_modes
-from streamhawkes.chp.em.over_relaxation import Stride
+from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.em.soft import Estimate, children_as_member, expect, maximise, offspring_prior, regroup
-from streamhawkes.chp.em.ungrouped import Ungrouped, _expect, echoes_of, fit_constant
+from streamhawkes.chp.em.ungrouped import Ungrouped, _expect, fit_constant, own_excitation_of
 from streamhawkes.chp.gibbs.split_merge import total_evidence
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.priors import Gamma, Priors, posterior_mean
 from streamhawkes.chp.selection.clustering import Clustering, clustering_of
-from streamhawkes.chp.selection.holdout import trial_of
+from streamhawkes.chp.selection.holdout import holdout_of
 from streamhawkes.chp.special import log_gamma, logarithm, polygammas
 from streamhawkes.hawkes.likelihood import log_likelihood
 from streamhawkes.hawkes.process import Process
@@ -32,9 +32,9 @@ def case(request):
     rng = np.random.default_rng(0)
     process, (time, item) = naive.random_process(rng, groups=request.param), naive.random_events(rng, events=300)
     observed = observe(time, item, 5, SPAN)
-    observed = echoes_of(observed, process.own_decay).mixed_into(observed, process.own_mix)
-    alone = Ungrouped(process.baseline, process.own, Gamma(1.0, 1.0), Gamma(1.0, 1.0))
-    return process, observed, Estimate(alone, process.membership, process.weight / process.decay, process.decay)
+    observed = own_excitation_of(observed, process.own_decay).mixed_into(observed, process.own_mix)
+    ungrouped = Ungrouped(process.baseline, process.own, Gamma(1.0, 1.0), Gamma(1.0, 1.0))
+    return process, observed, Estimate(ungrouped, process.membership, process.weight / process.decay, process.decay)
 
 
 def ages(time):
@@ -57,7 +57,7 @@ def test_the_passes_equal_sums_over_all_pairs(case):
     assert expected.rates.intensity == near(rate)
     assert expected.caused == near(member.T @ share.sum(1))
     assert expected.spontaneous == near(process.baseline * (member.T @ (1 / rate)))
-    assert expected.caused.sum(1) + expected.echoed + expected.spontaneous == near(observed.counts)
+    assert expected.caused.sum(1) + expected.self_excited + expected.spontaneous == near(observed.counts)
     assert children_of(observed, estimate, expected) == near(member.T @ share.sum(0))
     assert expected.delay == near((share * age).sum((0, 1)))
     exposure = process.membership[item] * (1 - np.exp(-np.outer(SPAN - time, process.decay)))
@@ -74,9 +74,9 @@ def test_the_m_step_is_taken_twice_over(case):
     twice = plain * (plain / estimate.offspring).clip(0.2, 5)
     assert after.offspring == near(twice * plain.sum(0) / twice.sum(0))
 
-    children, begets = children_of(observed, estimate, expected)[0] + 0.01, observed.counts[0] * plain.sum(0)
-    shift = optimize.brentq(lambda shift: (children / (begets + shift)).sum() - 1, 1e-9 - begets.min(), 1e6)
-    twice = (children / (begets + shift)) ** 2 / estimate.membership[0]
+    children, triggers = children_of(observed, estimate, expected)[0] + 0.01, observed.counts[0] * plain.sum(0)
+    shift = optimize.brentq(lambda shift: (children / (triggers + shift)).sum() - 1, 1e-9 - triggers.min(), 1e6)
+    twice = (children / (triggers + shift)) ** 2 / estimate.membership[0]
     assert after.membership[0] == pytest.approx(twice / twice.sum(), rel=1e-3)
 
 
@@ -85,48 +85,48 @@ def test_own_excitation_equals_sums_over_all_pairs(case):
     item, member, age, decay = observed.item, np.eye(5)[observed.item], ages(observed.time), process.own_decay
     rate = (decay * np.exp(-decay * age) * (age > 0) * (item[:, None] == item)[:, :, None]).sum(1)
     exposure = member.T @ (1 - np.exp(-np.outer(SPAN - observed.time, decay)))
-    assert observed.echo == near(rate @ process.own_mix)
-    assert observed.echo_exposure == near(exposure @ process.own_mix)
+    assert observed.own_rate == near(rate @ process.own_mix)
+    assert observed.own_exposure == near(exposure @ process.own_mix)
 
-    echoed, by_scale, echoes = np.zeros(5), np.zeros((2, SINGLE_WIDTH)), echoes_of(observed, decay)
-    _expect(item, echoes, process.baseline, process.own, padded(process.own_mix), echoed, by_scale)
-    share = process.own[item] / (process.baseline[item] + process.own[item] * observed.echo)
-    assert echoed == near(member.T @ (share * observed.echo))
+    self_excited, by_scale, by_decay = np.zeros(5), np.zeros((2, SINGLE_WIDTH)), own_excitation_of(observed, decay)
+    _expect(item, by_decay, process.baseline, process.own, padded(process.own_mix), self_excited, by_scale)
+    share = process.own[item] / (process.baseline[item] + process.own[item] * observed.own_rate)
+    assert self_excited == near(member.T @ (share * observed.own_rate))
     assert by_scale[:, :2] == near(np.array([share @ rate, process.own @ exposure]))
 
 
-def test_a_trial_scores_the_likelihood_of_the_last_fifth(case):
+def test_a_holdout_scores_the_likelihood_of_the_last_fifth(case):
     process, observed, estimate = case
-    trial = trial_of(observed, estimate.alone, process.own_decay, process.own_mix)
+    holdout = holdout_of(observed, estimate.ungrouped, process.own_decay, process.own_mix)
     right = log_likelihood(process, observed.time, observed.item, 240, observed.time[239], SPAN)
-    assert trial.score(estimate).log_likelihood == near(right)
+    assert holdout.score(estimate).log_likelihood == near(right)
 
 
 def test_the_test_for_clustering_equals_sums_over_all_pairs():
     time, item = naive.random_events(np.random.default_rng(0))
     observed, age = observe(time, item, 5, SPAN), ages(time)
-    alone, rate = fit_constant(observed), 60 / SPAN
-    decay, sign = clustering_of(observed, alone, 0.1)
-    weight = (observed.counts / 60 / alone.baseline)[item]
+    ungrouped, rate = fit_constant(observed), 60 / SPAN
+    decay, z_score = clustering_of(observed, ungrouped, 0.1)
+    weight = (observed.counts / 60 / ungrouped.baseline)[item]
     level = (np.exp(-decay * age) * (age > 0)).sum(1) + rate / decay * np.exp(-np.outer(time, decay))
     exposure = -np.expm1(-np.outer(SPAN - time, decay)).sum(0) - rate / decay * np.expm1(-decay * SPAN)
     ratio = decay * (weight @ level) / exposure / (weight.sum() / SPAN)
-    assert sign == pytest.approx((ratio - 1) * np.sqrt(120 * rate / decay), abs=1e-3)
+    assert z_score == pytest.approx((ratio - 1) * np.sqrt(120 * rate / decay), abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("sign", "peak"),
+    ("z_score", "peak"),
     [([90, 50, 20, 9, 1], None), ([90, 50, 20, 30, 1], 4), ([5, 9, 3, 2, 1], None), ([0, 1, 2, 3, 1], None)],
 )
-def test_only_a_clear_peak_at_a_fast_decay_counts_as_clustering(sign, peak):
-    assert Clustering(np.arange(1.0, 6), np.array(sign, float)).peak(3, 4) == peak
+def test_only_a_clear_peak_at_a_fast_decay_counts_as_clustering(z_score, peak):
+    assert Clustering(np.arange(1.0, 6), np.array(z_score, float)).peak(3, 4) == peak
 
 
-def test_a_stride_lengthens_while_it_keeps_its_direction():
-    stride, before = Stride(np.ones(3)), np.ones(3)
+def test_an_over_relaxed_step_lengthens_while_it_keeps_its_direction():
+    steps, before = OverRelaxation(np.ones(3)), np.ones(3)
     for after in ([1.1, 1.1, 0.1], [1.1, 0.9, 0.1]):
-        stride.step(before, np.array(after))
-    assert stride.value == pytest.approx([1.1**1.7, 0.9, 0.1 * np.exp(-0.4)])
+        steps.step(before, np.array(after))
+    assert steps.value == pytest.approx([1.1**1.7, 0.9, 0.1 * np.exp(-0.4)])
 
 
 def test_the_gain_of_a_merger_is_in_gamma_functions():

@@ -3,9 +3,9 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, fade, kernel
-from streamhawkes.chp.em.passes import lay_out
+from streamhawkes.chp.em.passes import pad_groups
 from streamhawkes.chp.em.soft import children_as_member
-from streamhawkes.chp.observed import FORGOTTEN, gaps_in, sum_by
+from streamhawkes.chp.observed import NEGLIGIBLE_AGE, gaps_in, sum_by
 from streamhawkes.hawkes.likelihood import intensities
 from streamhawkes.hawkes.process import Process
 
@@ -29,7 +29,7 @@ def group_influence(process: Process) -> Floats:
 
 
 def influence(process: Process, time: Floats, item: Ints) -> Floats:
-    """Each item's out-degree in INF: the events that its events are expected to have begotten."""
+    """Each item's out-degree in INF: the events that its events are expected to have triggered."""
     rate = intensities(process, time, item)
     return _through_groups(process, time, item, rate) + _through_itself(process, time, item, rate)
 
@@ -38,23 +38,26 @@ def influence_network(
     process: Process, time: Floats, item: Ints, sources: Ints, least: float
 ) -> tuple[Ints, Ints, Floats]:
     """The links of INF that leave `sources` and weigh `least` or more: their sources, targets and weights."""
-    rate, items = intensities(process, time, item), len(process.baseline)
-    own, order = _through_itself(process, time, item, rate), np.argsort(item, kind="stable")
+    rate = intensities(process, time, item)
+    items = len(process.baseline)
+    own = _through_itself(process, time, item, rate)
+    order = np.argsort(item, kind="stable")
     first = np.searchsorted(item[order], np.arange(items + 1))
     links = [(sources[:0], sources[:0], rate[:0])]
     for source in sources:
-        begotten = np.zeros(items)
-        begotten[source] = own[source]
-        _follow(process, time, item, rate, source, order[first[source] : first[source + 1]], begotten)
-        targets = np.flatnonzero(begotten >= least)
-        links.append((np.full(len(targets), source), targets, begotten[targets]))
+        triggered = np.zeros(items)
+        triggered[source] = own[source]
+        _follow(process, time, item, rate, source, order[first[source] : first[source + 1]], triggered)
+        targets = np.flatnonzero(triggered >= least)
+        links.append((np.full(len(targets), source), targets, triggered[targets]))
     source, target, weight = map(np.concatenate, zip(*links, strict=True))
     return source, target, weight
 
 
 def parents(process: Process, time: Floats, item: Ints, least: float) -> tuple[Ints, Ints, Floats]:
     """The entries of ξ that are `least` or more: events, their parents (−1 for the baseline), and probabilities."""
-    rate, no_room = intensities(process, time, item), (item[:0], item[:0], time[:0])
+    rate = intensities(process, time, item)
+    no_room = item[:0], item[:0], time[:0]
     found = _list_parents(process, time, item, rate, least, *no_room)
     entries = np.empty(found, np.int64), np.empty(found, np.int64), np.empty(found)
     _list_parents(process, time, item, rate, least, *entries)
@@ -62,7 +65,7 @@ def parents(process: Process, time: Floats, item: Ints, least: float) -> tuple[I
 
 
 def _through_groups(process: Process, time: Floats, item: Ints, rate: Floats) -> Floats:
-    groups = lay_out(process.membership, process.weight / process.decay, process.decay)
+    groups = pad_groups(process.membership, process.weight / process.decay, process.decay)
     children = children_as_member(gaps_in(time, time.max(initial=0)), item, groups, (1 / rate).astype(np.float32))
     return np.asarray((process.membership * children[:, : len(process.decay)]).sum(1))
 
@@ -70,15 +73,20 @@ def _through_groups(process: Process, time: Floats, item: Ints, rate: Floats) ->
 def _through_itself(process: Process, time: Floats, item: Ints, rate: Floats) -> Floats:
     if not process.own.any():
         return np.zeros_like(process.own)
-    alone = process._replace(baseline=np.zeros_like(process.baseline), decay=process.decay[:0])
-    return sum_by(item, intensities(alone, time, item) / rate, len(process.own))
+    own_only = process._replace(baseline=np.zeros_like(process.baseline), decay=process.decay[:0])
+    return sum_by(item, intensities(own_only, time, item) / rate, len(process.own))
 
 
 @kernel
-def _follow(process: Process, time: Floats, item: Ints, rate: Floats, source: int, own: Ints, begotten: Floats) -> None:
-    """Add what the source's events, `own`, beget through its groups. It skips the stretches where they have faded."""
-    weight, decay, member = process.weight, process.decay, process.membership[source]
-    level, slowest = np.zeros(len(decay)), np.inf
+def _follow(
+    process: Process, time: Floats, item: Ints, rate: Floats, source: int, own: Ints, triggered: Floats
+) -> None:
+    """Add what the source's events, `own`, trigger through its groups. It skips the stretches where they have faded."""
+    weight = process.weight
+    decay = process.decay
+    member = process.membership[source]
+    level = np.zeros(len(decay))
+    slowest = np.inf
     for group in range(len(decay)):
         slowest = min(slowest, decay[group]) if member[group] > 0 else slowest
     event = 0
@@ -86,13 +94,17 @@ def _follow(process: Process, time: Floats, item: Ints, rate: Floats, source: in
         for group in range(len(decay)):  # `level` is as of the source's latest event
             gap = time[latest] - time[own[max(position - 1, 0)]]
             level[group] = level[group] * fade(decay[group] * gap) + member[group]
-        until = min(time[latest] + FORGOTTEN / slowest, time[own[position + 1]] if position + 1 < len(own) else np.inf)
+        until = min(
+            time[latest] + NEGLIGIBLE_AGE / slowest, time[own[position + 1]] if position + 1 < len(own) else np.inf
+        )
         event = max(event, latest)
         while event < len(time) and time[event] <= until:
-            age, row, total = time[event] - time[latest], item[event], 0.0
+            age = time[event] - time[latest]
+            row = item[event]
+            total = 0.0
             for group in range(len(decay)):
                 total += weight[row, group] * level[group] * fade(decay[group] * age)
-            begotten[row] += total / rate[event] if age > 0 else 0.0
+            triggered[row] += total / rate[event] if age > 0 else 0.0
             event += 1
 
 
@@ -104,24 +116,34 @@ def _list_parents(
     baseline, weight, decay, membership, own, own_decay, own_mix = process
     found = 0
     for event in range(len(time)):
-        row, earlier, share, unexplained = item[event], event, baseline[item[event]], rate[event]
-        floor, ceiling = least * rate[event], np.inf  # no earlier event can have a share above the ceiling
+        row = item[event]
+        earlier = event
+        share = baseline[item[event]]
+        unexplained = rate[event]
+        floor = least * rate[event]
+        ceiling = np.inf  # no earlier event can have a share above the ceiling
         while True:
             if share >= floor:
                 if found < len(child):
-                    child[found], parent[found] = event, earlier if earlier < event else -1
+                    child[found] = event
+                    parent[found] = earlier if earlier < event else -1
                     chance[found] = share / rate[event]
                 found += 1
             unexplained -= share
             earlier -= 1
             if earlier < 0 or min(ceiling, unexplained * 1.000001) < floor:
                 break
-            age, source, share, ceiling, echo = time[event] - time[earlier], item[earlier], 0.0, 0.0, 0.0
+            age = time[event] - time[earlier]
+            source = item[earlier]
+            share = 0.0
+            ceiling = 0.0
+            own_rate = 0.0
             for group in range(len(decay)):
                 jump = weight[row, group] * fade(decay[group] * age)
                 share += jump * membership[source, group]
                 ceiling = max(ceiling, jump)
             for scale in range(len(own_decay)):
-                echo += own[row] * own_mix[scale] * own_decay[scale] * fade(own_decay[scale] * age)
-            share, ceiling = (share + echo * (source == row)) * (age > 0), ceiling + echo
+                own_rate += own[row] * own_mix[scale] * own_decay[scale] * fade(own_decay[scale] * age)
+            share = (share + own_rate * (source == row)) * (age > 0)
+            ceiling = ceiling + own_rate
     return found

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.chp.analysis import analyses
-from streamhawkes.chp.models.blocks import Block, Blocks
+from streamhawkes.chp.models.components import Component, Components
 from streamhawkes.chp.models.history import History
 from streamhawkes.hawkes.branching import branching
 from streamhawkes.hawkes.process import Process
@@ -30,12 +30,12 @@ def likeliest_group(process: Process) -> Ints:
     return np.asarray(np.column_stack([np.zeros(len(process.own)), process.membership]).argmax(1) - 1)
 
 
-def items(blocks: Blocks, history: History, group: Ints | None = None) -> pa.Table:
+def items(components: Components, history: History, group: Ints | None = None) -> pa.Table:
     """A row for each item."""
     count = np.bincount(history.item, minlength=len(history.keys))
     group = np.full(len(count), -1) if group is None else group
     table = {"key": history.keys, "title": history.titles, "count": count, "group": pa.array(group, mask=group < 0)}
-    parts = [_figures(block) for block in blocks.over(history)]
+    parts = [_figures(component) for component in components.over(history)]
     for name in parts[0]:
         table[name] = pa.array(np.concatenate([part[name] for part in parts]), from_pandas=True)
     return pa.table(table)
@@ -43,7 +43,8 @@ def items(blocks: Blocks, history: History, group: Ints | None = None) -> pa.Tab
 
 def groups(process: Process, history: History) -> pa.Table:
     """A row for each group. Its members go from the surest to the least sure, and the busiest first among equals."""
-    group, count = likeliest_group(process), np.bincount(history.item, minlength=len(history.keys))
+    group = likeliest_group(process)
+    count = np.bincount(history.item, minlength=len(history.keys))
     order = np.lexsort((-count, -process.membership.max(1, initial=0)))
     members = [order[group[order] == key] for key in range(len(process.decay))]
     columns = [
@@ -66,29 +67,30 @@ def memberships(process: Process, history: History) -> pa.Table:
 
 def decay_curves(process: Process, delay: Floats) -> pa.Table:
     """e^(−γ · delay) for each group and delay."""
-    group, delays = np.arange(len(process.decay)).repeat(len(delay)), np.tile(delay, len(process.decay))
+    group = np.arange(len(process.decay)).repeat(len(delay))
+    delays = np.tile(delay, len(process.decay))
     return pa.table({"group": group, "delay_seconds": delays, "left": np.exp(-process.decay[group] * delays)})
 
 
-def parents(blocks: Blocks, history: History, least: float) -> pa.Table:
+def parents(components: Components, history: History, least: float) -> pa.Table:
     """ξ, by event and then from the likeliest parent down."""
     parts = []
-    for block in blocks.over(history):
-        child, parent, probability = analyses.parents(block.process, block.time, block.item, least)
-        parts.append((block.event[child], np.where(parent < 0, -1, block.event[parent]), probability))
+    for component in components.over(history):
+        child, parent, probability = analyses.parents(component.process, component.time, component.item, least)
+        parts.append((component.event[child], np.where(parent < 0, -1, component.event[parent]), probability))
     child, parent, probability = map(np.concatenate, zip(*parts, strict=True))
     table = pa.table({"event": child, "parent": pa.array(parent, mask=parent < 0), "probability": probability})
     return table.sort_by([("event", "ascending"), ("probability", "descending")])
 
 
-def network(blocks: Blocks, history: History, least: float, sources: int | None) -> pa.Table:
+def network(components: Components, history: History, least: float, sources: int | None) -> pa.Table:
     """INF, from the heaviest link down."""
-    degree = np.concatenate([analyses.influence(*block[:3]) for block in blocks.over(history)])
+    degree = np.concatenate([analyses.influence(*component[:3]) for component in components.over(history)])
     chosen = np.zeros(len(degree), bool)
     chosen[np.argsort(-degree, kind="stable")[:sources]] = True
     chosen &= degree >= least
     parts = []
-    for process, time, item, first, _ in blocks.over(history):
+    for process, time, item, first, _ in components.over(history):
         rows = np.flatnonzero(chosen[first : first + len(process.own)])
         source, target, weight = analyses.influence_network(process, time, item, rows, least)
         parts.append((source + first, target + first, weight))
@@ -97,13 +99,13 @@ def network(blocks: Blocks, history: History, least: float, sources: int | None)
     return table.sort_by([("influence", "descending")])
 
 
-def _figures(block: Block) -> dict[str, Floats]:
-    process = block.process
+def _figures(component: Component) -> dict[str, Floats]:
+    process = component.process
     return {
         "baseline": process.baseline,
         "branching": branching(process),
         "half_life_seconds": math.log(2) / np.append(process.decay, np.nan)[likeliest_group(process)],
         "SPR": analyses.spread(process),
         "TSS": analyses.sensitivity(process),
-        "influence": analyses.influence(process, block.time, block.item),
+        "influence": analyses.influence(process, component.time, component.item),
     }

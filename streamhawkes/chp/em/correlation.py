@@ -8,14 +8,15 @@ from streamhawkes.chp.observed import Observed
 
 
 class Correlation:
-    """That of the items' counts in runs of `run` events, but for the direction in which all move in step."""
+    """The correlation of the items' counts in runs of `run` events, without the direction in which all move in step."""
 
     def __init__(self, observed: Observed, run: int) -> None:
-        items, runs = len(observed.counts), len(observed.time) // run
+        items = len(observed.counts)
+        runs = len(observed.time) // run
         self.runs = observed.item[: runs * run].reshape(runs, run)
         total = np.bincount(self.runs.ravel(), minlength=items) + 1e-3
         scatter = _squared_counts(self.runs, items) - total**2 / runs
-        scatter /= 1 - total / (total.sum() + 1)  # the fixed length of a run holds a large item's count in check
+        scatter /= 1 - total / (total.sum() + 1)  # the fixed length of a run lowers a large item's variance
         self.scale = 1 / np.sqrt(np.maximum(scatter, total) + 1)[:, None]
         common = total[:, None] * self.scale
         self.common = common / np.sqrt(np.square(common).sum())  # (A, 1): that direction
@@ -27,19 +28,20 @@ class Correlation:
     def times(self, columns: Floats) -> Floats:
         table = padded(self.scale * self.across(columns))
         image = np.zeros(table.shape)
-        _add_companions(self.runs, table, image)
+        _add_co_counts(self.runs, table, image)
         return self.across(self.scale * image[:, : columns.shape[1]])
 
 
 def product(left: Floats, right: Floats) -> Floats:
-    """A matrix product that stays on this thread."""
+    """A matrix product that does not wake BLAS's threads."""
     return np.asarray(np.einsum("ij,jk->ik", left, right))
 
 
 @kernel
 def _squared_counts(runs: Ints, items: int) -> Floats:
     """The sum over the runs of each item's count squared."""
-    squares, count = np.zeros(items), np.zeros(items)
+    squares = np.zeros(items)
+    count = np.zeros(items)
     for run in range(len(runs)):
         for place in range(runs.shape[1]):
             count[runs[run, place]] += 1
@@ -50,7 +52,7 @@ def _squared_counts(runs: Ints, items: int) -> Floats:
 
 
 @lean_kernel
-def _add_companions(runs: Ints, table: Singles, image: Floats) -> None:
+def _add_co_counts(runs: Ints, table: Singles, image: Floats) -> None:
     """Add Cᵀ C `table` to `image`, where C has each run's counts."""
     for block in blocks(table.shape[1], np.float32):
         for run in range(len(runs)):

@@ -19,21 +19,28 @@ def merge_alike(observed: Observed, estimate: Estimate, expected: Expected, alik
     memberships come back as 0 and 1.
     """
     priors = learned_priors(observed, estimate, expected)
-    member, caused = estimate.membership.T.copy(), expected.caused.T.copy()
-    children, delay = caused.sum(1) + 1e-6, expected.delay + 1e-6 / estimate.decay
-    totals, roots = np.stack([member.sum(1), children, delay, expected.rates.exposure], 1), np.sqrt(caused)
-    overlap, undecided = np.einsum("ka,la->kl", roots, roots), ~np.tri(len(member), dtype=bool)
+    member = estimate.membership.T.copy()
+    caused = expected.caused.T.copy()
+    children = caused.sum(1) + 1e-6
+    delay = expected.delay + 1e-6 / estimate.decay
+    totals = np.stack([member.sum(1), children, delay, expected.rates.exposure], 1)
+    roots = np.sqrt(caused)
+    overlap = np.einsum("ka,la->kl", roots, roots)
+    undecided = ~np.tri(len(member), dtype=bool)
     while (pair := _next_pair(priors, observed.popularity, caused, totals, overlap, alike, undecided))[0] >= 0:
         one, other = pair
         for table in (member, caused, totals):
             table[one] += table[other]
-        member[other], undecided[other], undecided[:, other], roots[one] = -1, False, False, np.sqrt(caused[one])
+        member[other] = -1
+        undecided[other] = False
+        undecided[:, other] = False
+        roots[one] = np.sqrt(caused[one])
         overlap[one] = overlap[:, one] = np.einsum("ka,a->k", roots, roots[one])
     used, group = np.unique(member.argmax(0), return_inverse=True)
     _, children, delay, exposure = totals[used].T
     offspring = posterior_mean(priors.offspring, caused[used].T.copy(), exposure, observed.popularity[:, None])
     decay = (children + 1) / (delay + 1 / estimate.decay[used])
-    return Estimate(estimate.alone, np.eye(len(used))[group], offspring, decay)
+    return Estimate(estimate.ungrouped, np.eye(len(used))[group], offspring, decay)
 
 
 @kernel
@@ -42,12 +49,16 @@ def _next_pair(
 ) -> tuple[int, int]:
     """Decide pairs, the most alike first, until one should merge. Returns that pair, or −1 twice."""
     while True:
-        most, one, other = -1.0, -1, -1
+        most = -1.0
+        one = -1
+        other = -1
         for row in range(len(overlap)):
             for column in range(len(overlap)):
                 likeness = _likeness(totals, overlap, row, column) if undecided[row, column] else -1.0
                 if likeness > most:
-                    most, one, other = likeness, row, column
+                    most = likeness
+                    one = row
+                    other = column
         if one < 0:
             return one, other
         undecided[one, other] = False
@@ -65,9 +76,13 @@ def _likeness(totals: Floats, overlap: Floats, one: int, other: int) -> float:
 @kernel
 def _gain(priors: Priors, popularity: Floats, caused: Floats, totals: Floats, one: int, other: int) -> float:
     """The log-posterior of two groups merged, less that of the two apart. `totals` is as `total_evidence` takes it."""
-    items, gain, merged = 0.0, 0.0, np.empty((1, 4))
+    items = 0.0
+    gain = 0.0
+    merged = np.empty((1, 4))
     for row in range(len(popularity)):
-        shape, first, second = priors.offspring.shape * popularity[row], caused[one, row], caused[other, row]
+        shape = priors.offspring.shape * popularity[row]
+        first = caused[one, row]
+        second = caused[other, row]
         gain += log_gamma(first + second + shape) + log_gamma(shape)
         gain -= log_gamma(first + shape) + log_gamma(second + shape)
         items += popularity[row]

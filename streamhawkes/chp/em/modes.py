@@ -10,19 +10,21 @@ from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Priors
 
 _PASSES = 20  # at most
-_TOLERANCE = 0.1  # the log-likelihood that an item still stands to gain, on average
-_PATIENCE = 8  # passes after which steps are half as long, which stills an item that swings about its mode
+_TOLERANCE = 0.1  # stop once the predicted gain in log-likelihood is less than this for each item
+_HALVING_PASSES = 8  # passes after which steps are half as long, which damps an item that oscillates about its mode
 
 
 def find_modes(observed: Observed, start: Floats, priors: Priors) -> Floats:
-    """(A, 3), from `start`."""
+    """Each item's baseline, branching factor and decay, (A, 3), found by climbing from `start`."""
     shape, rate = np.array([priors.baseline, priors.offspring, priors.decay]).T
-    value, rate = start, rate / np.column_stack([observed.stature, np.ones((len(start), 2))])
+    value = start
+    rate = rate / np.column_stack([observed.baseline_scale, np.ones((len(start), 2))])
     for turn in range(_PASSES):
-        slope, information = shape - rate * value, np.maximum(shape, rate * value)[:, None] * np.eye(3)
+        slope = shape - rate * value
+        information = np.maximum(shape, rate * value)[:, None] * np.eye(3)
         _score(observed.time, observed.item, observed.span, observed.counts, value, slope, information)
         step = np.linalg.solve(information, slope[:, :, None])[:, :, 0]
-        value = value * np.exp(step / np.abs(step).max(1, keepdims=True).clip(1 + turn / _PATIENCE))
+        value = value * np.exp(step / np.abs(step).max(1, keepdims=True).clip(1 + turn / _HALVING_PASSES))
         value[:, 2] = value[:, 2].clip(priors.slowest)
         if np.sum(step * slope) / 2 < _TOLERANCE * len(value):
             break
@@ -37,7 +39,8 @@ def _score(
     past = np.zeros((len(value), 4))
     for event in range(len(time)):
         row = np.uint64(item[event])
-        baseline, jump = value[row, 0], value[row, 1] * value[row, 2]
+        baseline = value[row, 0]
+        jump = value[row, 1] * value[row, 2]
         level, aged = _advance(past, row, value[row, 2], time[event])
         share = 1 / (baseline + jump * level)
         gradient = baseline * share, jump * level * share, jump * (level - aged) * share
@@ -61,5 +64,8 @@ def _advance(past: Floats, row: np.uint64, decay: float, now: float) -> tuple[fl
     if age > 0:
         left = fade(age)
         level = (past[row, 2] + past[row, 1]) * left
-        past[row, 0], past[row, 1], past[row, 2], past[row, 3] = now, 0, level, past[row, 3] * left + age * level
+        past[row, 0] = now
+        past[row, 1] = 0
+        past[row, 2] = level
+        past[row, 3] = past[row, 3] * left + age * level
     return past[row, 2], past[row, 3]

@@ -1,4 +1,4 @@
-"""Long steps for EM. Where cascades overlap, its own would need thousands of passes."""
+"""Adaptive over-relaxation of EM. Where cascades overlap, plain EM would need thousands of passes."""
 
 import math
 
@@ -7,14 +7,16 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, fade, kernel
 from streamhawkes.chp.special import logarithm
 
-_LONGEST = 0.4  # that is added to a step, in logarithms
+_LONGEST = 0.4  # the most that is added to a step, in logarithms
 
 
-class Stride:
+class OverRelaxation:
     """Positive values that follow EM's steps, lengthened for as long as each keeps its direction."""
 
     def __init__(self, value: Floats) -> None:
-        self.value, self._gain, self._last = value, np.ones(value.size), np.zeros(value.size)
+        self.value = value
+        self._gain = np.ones(value.size)
+        self._last = np.zeros(value.size)
 
     def step(self, before: Floats, after: Floats) -> None:
         self.value = _lengthen(before.ravel(), after.ravel(), self._gain, self._last).reshape(after.shape)
@@ -27,5 +29,6 @@ def _lengthen(before: Floats, after: Floats, gain: Floats, last: Floats) -> Floa
         change = logarithm((after[n] + 1e-12) / (before[n] + 1e-12))
         gain[n] = gain[n] * 1.7 if change * last[n] > 0 else max(gain[n] / 4, 1.0)
         extra = min(max((gain[n] - 1) * change, -_LONGEST), _LONGEST)
-        value[n], last[n] = after[n] * math.exp(_LONGEST) * fade(_LONGEST - extra), change
+        value[n] = after[n] * math.exp(_LONGEST) * fade(_LONGEST - extra)
+        last[n] = change
     return value

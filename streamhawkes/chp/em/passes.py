@@ -10,54 +10,60 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints, lean_kernel
 from streamhawkes._numba.simd import RUN, Singles, blocks, fades, padded, spread, total
 
-_TRACE = 1e-9  # added to memberships and offspring, so that no sum underflows
+_FLOOR = 1e-9  # added to memberships and offspring, so that no sum underflows
 
 
-class Groups(NamedTuple):
-    """Their parameters, `padded`."""
+class PaddedGroups(NamedTuple):
+    """The groups' parameters in single precision, `padded` to whole SIMD blocks."""
 
     membership: Singles
     weight: Singles
     decay: Singles
 
 
-def lay_out(membership: Floats, offspring: Floats, decay: Floats) -> Groups:
-    """Groups for the passes."""
-    groups = Groups(padded(membership), padded(offspring), padded(decay))
-    groups.membership[:] += _TRACE
-    groups.weight[:] += _TRACE
+def pad_groups(membership: Floats, offspring: Floats, decay: Floats) -> PaddedGroups:
+    """The parameters as the passes take them."""
+    groups = PaddedGroups(padded(membership), padded(offspring), padded(decay))
+    groups.membership[:] += _FLOOR
+    groups.weight[:] += _FLOOR
     groups.weight[:] *= groups.decay
     return groups
 
 
 @lean_kernel
-def excite(gaps: Singles, item: Ints, groups: Groups, intensity: Floats, left: Floats) -> None:
+def excite(gaps: Singles, item: Ints, groups: PaddedGroups, intensity: Floats, left: Floats) -> None:
     """Add what the groups bring to each event's `intensity`, and put each G_k at the end of the span in `left`."""
     for block in blocks(len(groups.decay), np.float32):
         level = waiting = zero = spread(np.float32(0))
         decay = groups.decay[block]
         for event in range(len(item)):
-            row, gap = np.uint64(item[event]), gaps[event]
+            row = np.uint64(item[event])
+            gap = gaps[event]
             if gap > 0:
-                level, waiting = (level + waiting) * fades(decay * gap), zero
+                level = (level + waiting) * fades(decay * gap)
+                waiting = zero
             intensity[event] += total(groups.weight[row][block] * level)
             waiting += groups.membership[row][block]
         left[block] = (level + waiting) * fades(decay * gaps[-1])
 
 
 @lean_kernel
-def look_back(gaps: Singles, item: Ints, groups: Groups, share: Singles, heard: Floats, delay: Floats) -> None:
-    """Add up G_k times each event's `share` in `heard`, by item, and how long each group's children took."""
+def sum_parents(
+    gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles, weighted_level: Floats, delay: Floats
+) -> None:
+    """Add up G_k times each event's `share` in `weighted_level`, by item, and how long each group's children took."""
     for block in blocks(len(groups.decay), np.float32):
         level = waiting = aged = delays = zero = spread(np.float32(0))  # `aged` weighs each event in `level` by its age
         decay = groups.decay[block]
         for event in range(len(item)):
-            row, gap = np.uint64(item[event]), gaps[event]
+            row = np.uint64(item[event])
+            gap = gaps[event]
             if gap > 0:
                 left = fades(decay * gap)
-                level, waiting = (level + waiting) * left, zero
+                level = (level + waiting) * left
+                waiting = zero
                 aged = aged * left + level * gap
-            heard[row][block] += level * share[event]
+            weighted_level[row][block] += level * share[event]
             delays += groups.weight[row][block] * share[event] * aged
             waiting += groups.membership[row][block]
             if event % RUN == 0:
@@ -67,14 +73,16 @@ def look_back(gaps: Singles, item: Ints, groups: Groups, share: Singles, heard: 
 
 
 @lean_kernel
-def look_ahead(gaps: Singles, item: Ints, groups: Groups, share: Singles, children: Floats) -> None:
+def sum_children(gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles, children: Floats) -> None:
     """Add up the `children` that each item's events would be given as whole members of each group."""
     for block in blocks(len(groups.decay), np.float32):
         level = waiting = zero = spread(np.float32(0))
         decay = groups.decay[block]
         for event in range(len(item) - 1, -1, -1):
-            row, gap = np.uint64(item[event]), gaps[event + 1]
+            row = np.uint64(item[event])
+            gap = gaps[event + 1]
             if gap > 0:
-                level, waiting = (level + waiting) * fades(decay * gap), zero
+                level = (level + waiting) * fades(decay * gap)
+                waiting = zero
             children[row][block] += level
             waiting += groups.weight[row][block] * share[event]

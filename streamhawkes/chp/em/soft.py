@@ -6,27 +6,28 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, kernel
 from streamhawkes._numba.simd import Singles
-from streamhawkes.chp.em.passes import Groups, excite, lay_out, look_ahead, look_back
+from streamhawkes.chp.em.passes import PaddedGroups, excite, pad_groups, sum_children, sum_parents
 from streamhawkes.chp.em.ungrouped import Ungrouped, refit
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, Priors, improve, posterior_mean, vague
 from streamhawkes.hawkes.process import Process
 
 _SHAPE = 0.4  # of the offspring's prior. The sampler learns a sparser one, with which EM would fit the noise
-_CHILDREN = 0.01  # that every item is lent in every group, so that no membership dies for good
+_CHILDREN = 0.01  # a pseudo-count for every item in every group, so that no membership is stuck at 0
 
 
 class Estimate(NamedTuple):
     """A value for every parameter."""
 
-    alone: Ungrouped
+    ungrouped: Ungrouped
     membership: Floats  # θ (A, K)
-    offspring: Floats  # w / γ (A, K): the events of each item that one event of a group begets
+    offspring: Floats  # w / γ (A, K): the events of each item that one event of a group triggers
     decay: Floats  # γ (K)
 
     def process(self, own_decay: Floats, own_mix: Floats) -> Process:
         """The process with these parameters, whose own excitation has this kernel."""
-        baseline, own = self.alone.baseline, self.alone.own
+        baseline = self.ungrouped.baseline
+        own = self.ungrouped.own
         return Process(baseline, self.offspring * self.decay, self.decay, self.membership, own, own_decay, own_mix)
 
 
@@ -35,7 +36,7 @@ class Rates(NamedTuple):
 
     intensity: Floats  # (N)
     exposure: Floats  # (K), as `group_exposure`
-    groups: Groups
+    groups: PaddedGroups
 
 
 class Expected(NamedTuple):
@@ -43,24 +44,25 @@ class Expected(NamedTuple):
 
     rates: Rates
     share: Singles  # (N): 1 / intensity
-    caused: Floats  # D (A, K): each item's events that each group begot
-    echoed: Floats  # (A): those that it begot itself
+    caused: Floats  # D (A, K): each item's events that each group triggered
+    self_excited: Floats  # (A): those that it triggered itself
     spontaneous: Floats  # C (A): those of its baseline
     delay: Floats  # (K): how long each group's children took, in all
 
 
-def without_groups(alone: Ungrouped) -> Estimate:
+def without_groups(ungrouped: Ungrouped) -> Estimate:
     """The ungrouped model as an estimate with K = 0."""
-    none = np.zeros((len(alone.own), 0))
-    return Estimate(alone, none, none, np.zeros(0))
+    none = np.zeros((len(ungrouped.own), 0))
+    return Estimate(ungrouped, none, none, np.zeros(0))
 
 
 def rates_of(observed: Observed, estimate: Estimate) -> Rates:
     """A pass forward over the events."""
-    alone, membership, offspring, decay = estimate
-    groups, intensity = lay_out(membership, offspring, decay), np.empty(len(observed.item))
+    ungrouped, membership, offspring, decay = estimate
+    groups = pad_groups(membership, offspring, decay)
+    intensity = np.empty(len(observed.item))
     left = np.zeros(groups.decay.shape)
-    _ungrouped_rates(observed.item, observed.echo, alone.baseline, alone.own, intensity)
+    _ungrouped_rates(observed.item, observed.own_rate, ungrouped.baseline, ungrouped.own, intensity)
     excite(observed.gaps, observed.item, groups, intensity, left)
     events = np.einsum("a,ak->k", observed.counts, membership)
     return Rates(intensity, np.maximum(events - left[: len(decay)], 0), groups)
@@ -68,43 +70,47 @@ def rates_of(observed: Observed, estimate: Estimate) -> Rates:
 
 def expect(observed: Observed, estimate: Estimate) -> Expected:
     """The E step."""
-    rates, (items, groups) = rates_of(observed, estimate), estimate.membership.shape
-    share, sums = np.empty(len(observed.item), np.float32), np.zeros((2, items))
-    heard, delay = np.zeros(rates.groups.weight.shape), np.zeros(rates.groups.decay.shape)
-    _add_shares(observed.item, observed.echo, rates.intensity, share, sums)
-    look_back(observed.gaps, observed.item, rates.groups, share, heard, delay)
-    caused = heard[:, :groups] * rates.groups.weight[:, :groups]
+    rates = rates_of(observed, estimate)
+    items, groups = estimate.membership.shape
+    share = np.empty(len(observed.item), np.float32)
+    sums = np.zeros((2, items))
+    weighted_level = np.zeros(rates.groups.weight.shape)
+    delay = np.zeros(rates.groups.decay.shape)
+    _add_shares(observed.item, observed.own_rate, rates.intensity, share, sums)
+    sum_parents(observed.gaps, observed.item, rates.groups, share, weighted_level, delay)
+    caused = weighted_level[:, :groups] * rates.groups.weight[:, :groups]
     return Expected(
-        rates, share, caused, sums[0] * estimate.alone.own, sums[1] * estimate.alone.baseline, delay[:groups]
+        rates, share, caused, sums[0] * estimate.ungrouped.own, sums[1] * estimate.ungrouped.baseline, delay[:groups]
     )
 
 
-def children_as_member(gaps: Singles, item: Ints, groups: Groups, share: Singles) -> Floats:
+def children_as_member(gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles) -> Floats:
     """The children that each item's events would be given as whole members of each group, `padded`."""
     children = np.zeros(groups.weight.shape)
-    look_ahead(gaps, item, groups, share, children)
+    sum_children(gaps, item, groups, share, children)
     return children
 
 
 def maximise(
     observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool, shape: float = _SHAPE
 ) -> Estimate:
-    """The M step but for the memberships, taken up to twice over in logarithms, which halves the passes.
+    """The M step but for the memberships, over-relaxed by up to twice in logarithms, which halves the passes.
 
     `learn` adds a Newton step on the priors of the ungrouped model. `shape` is that of the offspring's prior.
     """
-    alone = refit(observed, estimate.alone, expected.spontaneous, expected.echoed, learn)
-    prior, begotten = offspring_prior(observed, expected, shape), np.einsum("ak->k", expected.caused)
-    branching = posterior_mean(prior, begotten, expected.rates.exposure, observed.popularity.sum())
+    ungrouped = refit(observed, estimate.ungrouped, expected.spontaneous, expected.self_excited, learn)
+    prior = offspring_prior(observed, expected, shape)
+    triggered = np.einsum("ak->k", expected.caused)
+    branching = posterior_mean(prior, triggered, expected.rates.exposure, observed.popularity.sum())
     offspring = estimate.offspring.copy()
-    _move_offspring(offspring, expected.caused, shape * observed.popularity, begotten, branching)
-    change = (begotten + 1) / (expected.delay * estimate.decay + 1)
+    _move_offspring(offspring, expected.caused, shape * observed.popularity, triggered, branching)
+    change = (triggered + 1) / (expected.delay * estimate.decay + 1)
     decay = np.maximum(estimate.decay * change * change.clip(0.5, 2) ** 0.8, slowest)
-    return Estimate(alone, estimate.membership, offspring, decay)
+    return Estimate(ungrouped, estimate.membership, offspring, decay)
 
 
 def regroup(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
-    """The rest of the M step, after `maximise`. Taken twice over, it pushes memberships to 0 and 1."""
+    """The rest of the M step, after `maximise`. Over-relaxed by twice, it pushes memberships to 0 and 1."""
     children = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
     membership = estimate.membership.copy()
     _move_memberships(membership, children, observed.counts, np.einsum("ak->k", estimate.offspring))
@@ -122,36 +128,40 @@ def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -
     offspring = offspring_prior(observed, expected)
     for _ in range(3):
         offspring = improve(offspring, expected.caused, expected.rates.exposure, observed.popularity[:, None])
-    return Priors(estimate.alone.baseline_prior, estimate.alone.own_prior, offspring, vague(estimate.decay))
+    return Priors(estimate.ungrouped.baseline_prior, estimate.ungrouped.own_prior, offspring, vague(estimate.decay))
 
 
 @kernel
-def _ungrouped_rates(item: Ints, echo: Floats, baseline: Floats, own: Floats, intensity: Floats) -> None:
+def _ungrouped_rates(item: Ints, own_rate: Floats, baseline: Floats, own: Floats, intensity: Floats) -> None:
     for event in range(len(item)):
         row = np.uint64(item[event])
-        intensity[event] = baseline[row] + own[row] * echo[event]
+        intensity[event] = baseline[row] + own[row] * own_rate[event]
 
 
 @kernel
-def _add_shares(item: Ints, echo: Floats, intensity: Floats, share: Singles, sums: Floats) -> None:
-    """Fill `share`, and add it up by item: times the echo, and as it is."""
+def _add_shares(item: Ints, own_rate: Floats, intensity: Floats, share: Singles, sums: Floats) -> None:
+    """Fill `share`, and add it up by item: times the own rate, and as it is."""
     for event in range(len(item)):
-        row, inverse = np.uint64(item[event]), 1 / intensity[event]
+        row = np.uint64(item[event])
+        inverse = 1 / intensity[event]
         share[event] = inverse
-        sums[0, row] += inverse * echo[event]
+        sums[0, row] += inverse * own_rate[event]
         sums[1, row] += inverse
 
 
 @kernel
-def _move_offspring(offspring: Floats, caused: Floats, lent: Floats, begotten: Floats, branching: Floats) -> None:
-    """Share each group's `branching` among the items. The prior has `lent` each of them some children."""
-    scale, moved = branching / (begotten + lent.sum()), np.zeros(len(branching))
-    for row in range(len(lent)):
+def _move_offspring(
+    offspring: Floats, caused: Floats, prior_children: Floats, triggered: Floats, branching: Floats
+) -> None:
+    """Share each group's `branching` among the items. `prior_children` are their pseudo-counts."""
+    scale = branching / (triggered + prior_children.sum())
+    moved = np.zeros(len(branching))
+    for row in range(len(prior_children)):
         for group in range(len(branching)):
-            mean = (caused[row, group] + lent[row]) * scale[group]
+            mean = (caused[row, group] + prior_children[row]) * scale[group]
             offspring[row, group] = mean * min(max(mean / (offspring[row, group] + 1e-300), 0.2), 5.0)
             moved[group] += offspring[row, group]
-    for row in range(len(lent)):
+    for row in range(len(prior_children)):
         for group in range(len(branching)):
             offspring[row, group] *= branching[group] / moved[group]
 

@@ -13,30 +13,37 @@ from streamhawkes._numba.simd import SINGLE_WIDTH
 from streamhawkes.chp.em.correlation import Correlation, product
 from streamhawkes.chp.observed import Observed, only
 
-_FEWEST_RUNS, _SHORTEST_RUN, _LADDER = 200, 4, 3  # each length of run that is tried is a third of the last
+_FEWEST_RUNS = 200
+_SHORTEST_RUN = 4  # events
+_LADDER = 3  # each run length that is tried is this many times shorter than the last
 _CORE = 64  # items that a split starts from, with any others that are busier than the mean
 _ITERATIONS = 8  # from random directions; half as many from those of the last length of run
 _SHIFT = 0.5  # taken off all eigenvalues, so that those of noise, near 1, die out sooner
-_CLEAR = 1.15  # times as far above 1 as the largest eigenvalue of noise
-_DEPTH, _MOST_GROUPS = 2, 32
-_RESTARTS, _OFFERS, _ROUNDS = 6, 4, 5  # of k-means
+_CLEAR = 1.15  # an eigenvalue counts if it is this many times as far above 1 as the largest that noise gives
+_DEPTH = 2  # times that each group may be split again
+_MOST_GROUPS = 32
+_RESTARTS = 6  # of k-means
+_OFFERS = 4  # candidates for each centre in k-means++
+_ROUNDS = 5  # Lloyd iterations
 
 
 class Partition(NamedTuple):
     """Items that rise and fall together."""
 
     group: Ints  # (A): from 0 to K − 1, each in use
-    run: int  # the events over which they do
+    run: int  # the run length, in events, at which the correlation was clearest
 
 
 def partition(observed: Observed, rng: np.random.Generator) -> Partition | None:
     """The groups, if the covariance shows any. Each is split again, as fewer items bring less noise."""
     if not (found := _split(observed, rng)):
         return None
-    group, correlation = found.group, Correlation(observed, found.run)
+    group = found.group
+    correlation = Correlation(observed, found.run)
     for _ in range(_DEPTH):
         for label in range(groups := group.max() + 1):
-            members, last = group == label, group.max()
+            members = group == label
+            last = group.max()
             if (parts := _split(only(observed, members), rng)) and last + parts.group.max() < _MOST_GROUPS:
                 group[members] = np.where(parts.group > 0, last + parts.group, label)
         group = _reassign(correlation, np.eye(group.max() + 1)[group])
@@ -48,16 +55,22 @@ def partition(observed: Observed, rng: np.random.Generator) -> Partition | None:
 def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
     """K-means on the busier items' eigenvectors, at the run where the eigenvalues stand clearest of noise."""
     is_core = observed.counts >= min(observed.counts.mean(), np.sort(observed.counts)[-_CORE:][0])
-    core, strongest, best = only(observed, is_core), 0.0, None
-    items, run = len(core.counts), len(core.time) // _FEWEST_RUNS
-    vector, iterations = rng.standard_normal((items, min(SINGLE_WIDTH, items))), _ITERATIONS
+    core = only(observed, is_core)
+    strongest = 0.0
+    best = None
+    items = len(core.counts)
+    run = len(core.time) // _FEWEST_RUNS
+    vector = rng.standard_normal((items, min(SINGLE_WIDTH, items)))
+    iterations = _ITERATIONS
     while run >= _SHORTEST_RUN and items > 1:
         correlation = Correlation(core, run)
         value, vector = _leading(correlation, vector, iterations)
         clear = value - 1 > _CLEAR * correlation.noise
         if (strength := np.log((value[clear] - 1) / correlation.noise).sum()) > strongest:
-            strongest, best = strength, (run, vector[:, clear] * np.sqrt(1 - 1 / value[clear]), correlation.common)
-        run, iterations = run // _LADDER, _ITERATIONS // 2
+            strongest = strength
+            best = run, vector[:, clear] * np.sqrt(1 - 1 / value[clear]), correlation.common
+        run = run // _LADDER
+        iterations = _ITERATIONS // 2
     if best is None:
         return None
     run, vector, common = best
@@ -92,7 +105,9 @@ def _reassign(correlation: Correlation, member: Floats) -> Ints:
 def _k_means(place: Floats, weight: Floats, rng: np.random.Generator) -> tuple[float, Ints]:
     """The scatter and the clusters, of which there is one more than there are directions. `weight` is (A, 1)."""
     centres = place[[rng.choice(len(place), p=weight[:, 0])]]
-    for _ in range(place.shape[1]):  # greedy k-means++, drawn to the items whose places are surest
+    for _ in range(
+        place.shape[1]
+    ):  # greedy k-means++, weighted toward the busiest items, whose places have the least noise
         nearest = _distances(place, centres).min(1, keepdims=True)
         chance = (weight**2 * nearest)[:, 0] + 1e-300
         offered = place[rng.choice(len(place), _OFFERS, p=chance / chance.sum())]
@@ -109,7 +124,7 @@ def _centres(place: Floats, member: Floats) -> Floats:
 
 
 def _distances(place: Floats, centres: Floats) -> Floats:
-    """Squared."""
+    """The squared distance from each place to each centre."""
     squares = np.square(place).sum(1)[:, None] + np.square(centres).sum(1)
     return np.asarray((squares - 2 * product(place, centres.T)).clip(0))
 

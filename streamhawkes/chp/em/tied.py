@@ -1,21 +1,23 @@
 """EM for given groups whose cascades overlap.
 
-The evidence on each of the A × K weights is thin there, and EM's steps are short. So what one group begets on another
+The evidence on each of the A × K weights is thin there, and EM's steps are short. So what one group triggers on another
 moves as a whole and in long steps, and an item's part in it stays near its share of the events.
 """
 
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes.chp.em.over_relaxation import Stride
+from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.em.soft import Estimate, expect
 from streamhawkes.chp.em.spectral import partition
 from streamhawkes.chp.em.ungrouped import Ungrouped, refit
 from streamhawkes.chp.observed import Observed, sum_by
 
-CROWDED = 4  # the overlap below which plain EM can tell who begot whom
-_PASSES, _PRIOR_EVERY = 30, 3
-_WITHIN, _BETWEEN = 0.4, 0.05  # to start with, the shares of a group's events that it begets, and that all others do
+HIGH_OVERLAP = 4  # the overlap below which plain EM can tell which event triggered which
+_PASSES = 30
+_PRIOR_EVERY = 3
+_WITHIN = 0.4  # the first guess at the share of a group's events that the group itself triggers
+_BETWEEN = 0.05  # and at the share that all other groups do
 _SHAPE = 15  # of the Gamma prior on an item's odds, as a multiple of its group's
 
 
@@ -24,47 +26,54 @@ def overlap_of(observed: Observed, decay: float) -> float:
     return len(observed.time) / observed.span / decay
 
 
-def covarying_groups(observed: Observed, alone: Ungrouped, slowest: float, rng: np.random.Generator) -> Estimate | None:
+def covarying_groups(
+    observed: Observed, ungrouped: Ungrouped, slowest: float, rng: np.random.Generator
+) -> Estimate | None:
     """An estimate for the groups that the items' covariance shows, if it shows any."""
     if not (found := partition(observed, rng)):
         return None
-    return fit_tied(observed, alone, found.group, len(observed.time) / observed.span / found.run, slowest)
+    return fit_tied(observed, ungrouped, found.group, len(observed.time) / observed.span / found.run, slowest)
 
 
-def fit_tied(observed: Observed, alone: Ungrouped, group: Ints, decay: float, slowest: float) -> Estimate:
+def fit_tied(observed: Observed, ungrouped: Ungrouped, group: Ints, decay: float, slowest: float) -> Estimate:
     """`decay` is that at which the events cluster.
 
     Steps are taken in each cause's odds against the baseline, so that a long one still keeps the counts right.
     """
     size = sum_by(group, observed.counts) + 1e-9
-    estimate = _start(observed, alone, group, size, max(3 * decay, slowest))
-    odds, own_odds, decays = Stride(np.ones((len(size), len(size)))), Stride(alone.own), Stride(estimate.decay)
+    estimate = _start(observed, ungrouped, group, size, max(3 * decay, slowest))
+    odds = OverRelaxation(np.ones((len(size), len(size))))
+    own_odds = OverRelaxation(ungrouped.own)
+    decays = OverRelaxation(estimate.decay)
     for turn in range(_PASSES):
         expected = expect(observed, estimate)
-        causes = np.column_stack([expected.caused, expected.echoed, expected.spontaneous]) + 1e-9
+        causes = np.column_stack([expected.caused, expected.self_excited, expected.spontaneous]) + 1e-9
         pooled = np.einsum("al,ak->lk", estimate.membership, causes)
-        plain, own = pooled[:, :-2] / pooled[:, -1:], causes[:, -2] / causes[:, -1]
+        plain = pooled[:, :-2] / pooled[:, -1:]
+        own = causes[:, -2] / causes[:, -1]
         tilt = (causes[:, :-2] + _SHAPE) / (causes[:, -1:] * plain[group] + _SHAPE)
         tilt /= (np.einsum("al,ak->lk", estimate.membership, tilt * causes[:, -1:]) / pooled[:, -1:])[group]
-        odds.step(odds.value if turn else plain, plain / (1 + _doubt(size, estimate.decay * observed.span)))
+        odds.step(odds.value if turn else plain, plain / (1 + _step_error(size, estimate.decay * observed.span)))
         own_odds.step(own_odds.value if turn else own, own)
         decays.step(estimate.decay, (pooled[:, :-2].sum(0) + 1) / (expected.delay + 1 / estimate.decay))
 
         item_odds = odds.value[group] * tilt
         spontaneous = observed.counts / (1 + own_odds.value + item_odds.sum(1))
-        alone = refit(observed, estimate.alone, spontaneous, spontaneous * own_odds.value, turn % _PRIOR_EVERY == 0)
+        ungrouped = refit(
+            observed, estimate.ungrouped, spontaneous, spontaneous * own_odds.value, turn % _PRIOR_EVERY == 0
+        )
         offspring = (item_odds * spontaneous[:, None] + 1e-12) / (expected.rates.exposure + 1)
-        estimate = Estimate(alone, estimate.membership, offspring, decays.value.clip(slowest))
+        estimate = Estimate(ungrouped, estimate.membership, offspring, decays.value.clip(slowest))
     return estimate
 
 
-def _start(observed: Observed, alone: Ungrouped, group: Ints, size: Floats, decay: float) -> Estimate:
+def _start(observed: Observed, ungrouped: Ungrouped, group: Ints, size: Floats, decay: float) -> Estimate:
     member = np.eye(len(size))[group]
     offspring = (_WITHIN * member + _BETWEEN / len(size)) * (observed.counts[:, None] + 1e-9) / size
-    halved = alone._replace(baseline=alone.baseline / 2, own=alone.own / 2)
+    halved = ungrouped._replace(baseline=ungrouped.baseline / 2, own=ungrouped.own / 2)
     return Estimate(halved, member, offspring, np.full(len(size), decay))
 
 
-def _doubt(size: Floats, lifetimes: Floats) -> Floats:
-    """(target, source): the standard error of EM's step. Links between groups lose as much, or noise adds up in n*."""
+def _step_error(size: Floats, lifetimes: Floats) -> Floats:
+    """(target, source): the standard error of EM's step. Links between groups are shrunk by it, so noise adds no n*."""
     return np.asarray(np.sqrt(lifetimes / 2 / np.outer(size, size)) * (1 - np.eye(len(size))))

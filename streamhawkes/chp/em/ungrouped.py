@@ -6,17 +6,17 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, lean_kernel
 from streamhawkes._numba.simd import RUN, SINGLE_WIDTH, Singles, block_at, fades, padded, spread, total
-from streamhawkes.chp.em.over_relaxation import Stride
+from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague
 
 _PASSES = 21
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
-_START = 0.05  # amplitudes grow where events cluster, and in noise they stay low
+_START = 0.05  # the first guess at each amplitude. It is low because in noise EM hardly moves it
 
 
 class Ungrouped(NamedTuple):
-    """Posterior means, and the priors that were learned with them."""
+    """PosteriorMeans means, and the priors that were learned with them."""
 
     baseline: Floats  # (A)
     own: Floats  # (A)
@@ -28,7 +28,7 @@ class Ungrouped(NamedTuple):
         return self._replace(baseline=self.baseline[chosen], own=self.own[chosen])
 
 
-class Echoes(NamedTuple):
+class OwnExcitation(NamedTuple):
     """Own excitation of amplitude 1, on each of up to `SINGLE_WIDTH` time scales."""
 
     rate: Singles  # (N, SINGLE_WIDTH): at each event
@@ -37,18 +37,16 @@ class Echoes(NamedTuple):
 
     def mixed_into(self, observed: Observed, mix: Floats) -> Observed:
         """The events, with own excitation on this mix of the time scales."""
-        return observed._replace(echo=_blend(self.rate, mix), echo_exposure=_blend(self.exposure, mix))
+        return observed._replace(own_rate=_blend(self.rate, mix), own_exposure=_blend(self.exposure, mix))
 
 
-def echoes_of(observed: Observed, decay: Floats) -> Echoes:
+def own_excitation_of(observed: Observed, decay: Floats) -> OwnExcitation:
     """The events' own excitation at each of these decays."""
-    rate, exposure = (
-        np.empty((len(observed.time), SINGLE_WIDTH), np.float32),
-        np.zeros((len(observed.counts), SINGLE_WIDTH), np.float32),
-    )
-    echoes = Echoes(rate, exposure, len(decay))
-    _echo(observed, padded(decay), echoes, *np.zeros((2, len(exposure))))
-    return echoes
+    rate = np.empty((len(observed.time), SINGLE_WIDTH), np.float32)
+    exposure = np.zeros((len(observed.counts), SINGLE_WIDTH), np.float32)
+    by_decay = OwnExcitation(rate, exposure, len(decay))
+    _fill_own_excitation(observed, padded(decay), by_decay, *np.zeros((2, len(exposure))))
+    return by_decay
 
 
 def fit_constant(observed: Observed) -> Ungrouped:
@@ -59,34 +57,41 @@ def fit_constant(observed: Observed) -> Ungrouped:
     return fit
 
 
-def fit_ungrouped(observed: Observed, echoes: Echoes) -> tuple[Ungrouped, Floats]:
+def fit_ungrouped(observed: Observed, by_decay: OwnExcitation) -> tuple[Ungrouped, Floats]:
     """The model and its kernel's mix of time scales, by EM with empirical-Bayes priors."""
-    items, scales, fit = len(observed.counts), echoes.scales, _start(observed)
-    odds, mix = Stride(np.full(items, _START)), Stride(shares := np.full(scales, 1 / scales))
+    items = len(observed.counts)
+    scales = by_decay.scales
+    fit = _start(observed)
+    odds = OverRelaxation(np.full(items, _START))
+    mix = OverRelaxation(shares := np.full(scales, 1 / scales))
     for turn in range(_PASSES):
-        echoed, by_scale = np.zeros(items), np.full((2, SINGLE_WIDTH), 1e-9)
-        _expect(observed.item, echoes, fit.baseline, fit.own, padded(shares), echoed, by_scale)
+        self_excited = np.zeros(items)
+        by_scale = np.full((2, SINGLE_WIDTH), 1e-9)
+        _expect(observed.item, by_decay, fit.baseline, fit.own, padded(shares), self_excited, by_scale)
         better = shares * by_scale[0, :scales] / by_scale[1, :scales].clip(1e-9)
         mix.step(shares, better / better.sum())
-        odds.step(odds.value, echoed / np.maximum(observed.counts - echoed, 1e-9))
-        spontaneous, shares = observed.counts / (1 + odds.value), mix.value / mix.value.sum()
-        observed = observed._replace(echo_exposure=_blend(echoes.exposure, shares))
+        odds.step(odds.value, self_excited / np.maximum(observed.counts - self_excited, 1e-9))
+        spontaneous = observed.counts / (1 + odds.value)
+        shares = mix.value / mix.value.sum()
+        observed = observed._replace(own_exposure=_blend(by_decay.exposure, shares))
         fit = refit(observed, fit, spontaneous, spontaneous * odds.value, turn % _PRIOR_EVERY == 0)
     return fit, shares
 
 
-def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, echoed: Floats, learn: bool) -> Ungrouped:
+def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, self_excited: Floats, learn: bool) -> Ungrouped:
     """The means given each item's events from its baseline and from itself, after a step on the priors if `learn`."""
-    span, exposure = observed.span * observed.stature, observed.echo_exposure
+    span = observed.span * observed.baseline_scale
+    exposure = observed.own_exposure
     prior = improve(fit.baseline_prior, spontaneous, span) if learn else fit.baseline_prior
-    own_prior = improve(fit.own_prior, echoed, exposure) if learn else fit.own_prior
-    baseline = observed.stature * posterior_mean(prior, spontaneous, span)
-    return Ungrouped(baseline, posterior_mean(own_prior, echoed, exposure), prior, own_prior)
+    own_prior = improve(fit.own_prior, self_excited, exposure) if learn else fit.own_prior
+    baseline = observed.baseline_scale * posterior_mean(prior, spontaneous, span)
+    return Ungrouped(baseline, posterior_mean(own_prior, self_excited, exposure), prior, own_prior)
 
 
 def _start(observed: Observed) -> Ungrouped:
-    rate, own = observed.counts / observed.span, np.full(len(observed.counts), _START)
-    return Ungrouped(rate * (1 - _START), own, vague(rate / observed.stature), vague(own))
+    rate = observed.counts / observed.span
+    own = np.full(len(observed.counts), _START)
+    return Ungrouped(rate * (1 - _START), own, vague(rate / observed.baseline_scale), vague(own))
 
 
 def _blend(by_scale: Singles, mix: Floats) -> Floats:
@@ -103,25 +108,36 @@ def _mix(by_scale: Singles, mix: Singles, blend: Floats) -> None:
 
 
 @lean_kernel
-def _echo(observed: Observed, decays: Singles, echoes: Echoes, latest: Floats, waiting: Floats) -> None:
+def _fill_own_excitation(
+    observed: Observed, decays: Singles, by_decay: OwnExcitation, latest: Floats, waiting: Floats
+) -> None:
     """An item's level is its decayed count at its `latest` instant, but for the events `waiting` at that instant."""
-    time, levels, scales = observed.time, echoes.exposure, block_at(0, np.float32)
+    time = observed.time
+    levels = by_decay.exposure
+    scales = block_at(0, np.float32)
     decay = decays[scales]
     for event in range(len(time)):
         row = np.uint64(observed.item[event])
         if time[event] > latest[row]:
             levels[row][scales] = (levels[row][scales] + waiting[row]) * fades(decay * (time[event] - latest[row]))
-            latest[row], waiting[row] = time[event], 0
-        echoes.rate[event][scales] = levels[row][scales] * decay
+            latest[row] = time[event]
+            waiting[row] = 0
+        by_decay.rate[event][scales] = levels[row][scales] * decay
         waiting[row] += 1
     for each in range(len(levels)):
         cut_off = (levels[each][scales] + waiting[each]) * fades(decay * (observed.span - latest[each]))
-        echoes.exposure[each][scales] = observed.counts[each] - cut_off
+        by_decay.exposure[each][scales] = observed.counts[each] - cut_off
 
 
 @lean_kernel
 def _expect(
-    item: Ints, echoes: Echoes, baseline: Floats, own: Floats, mixes: Singles, echoed: Floats, by_scale: Floats
+    item: Ints,
+    by_decay: OwnExcitation,
+    baseline: Floats,
+    own: Floats,
+    mixes: Singles,
+    self_excited: Floats,
+    by_scale: Floats,
 ) -> None:
     """Add up the events that are down to own excitation, by item and by time scale (over its share of the mix).
 
@@ -132,11 +148,12 @@ def _expect(
     for first in range(0, len(item), RUN):
         seen = spread(np.float32(0))
         for event in range(first, min(first + RUN, len(item))):
-            row, rate = np.uint64(item[event]), echoes.rate[event][scales]
-            echo = total(rate * mix)
-            share = own[row] / (baseline[row] + own[row] * echo)
-            echoed[row] += share * echo
+            row = np.uint64(item[event])
+            rate = by_decay.rate[event][scales]
+            own_rate = total(rate * mix)
+            share = own[row] / (baseline[row] + own[row] * own_rate)
+            self_excited[row] += share * own_rate
             seen += rate * share
         by_scale[0][scales] += seen
     for each in range(len(own)):
-        by_scale[1][scales] += echoes.exposure[each][scales] * own[each]
+        by_scale[1][scales] += by_decay.exposure[each][scales] * own[each]

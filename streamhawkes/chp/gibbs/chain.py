@@ -10,8 +10,10 @@ from streamhawkes.chp.priors import Priors
 
 MAX_GROUPS = 64
 
-# The parent of an event that no group caused. The first two also index the last columns of `Family.causes`.
-BASELINE, OWN, UNDRAWN = -1, -2, -3
+# The parent of an event that no group caused. The first two also index the last columns of `ChildrenByParent.causes`.
+BASELINE = -1
+OWN = -2
+UNDRAWN = -3
 
 
 class Chain(NamedTuple):
@@ -23,10 +25,10 @@ class Chain(NamedTuple):
     priors: Priors
 
 
-class Family(NamedTuple):
-    """The parents of a sample, by item. None of it depends on the groups."""
+class ChildrenByParent(NamedTuple):
+    """A sample's triggered events, sorted by their parents' items. None of it depends on the groups."""
 
-    first: Ints  # (A + 1): item a's events begot those in `child[first[a]:first[a + 1]]`
+    first: Ints  # (A + 1): item a's events triggered those in `child[first[a]:first[a + 1]]`
     child: Ints  # the items of those events
     delay: Floats  # (A): how long they took, in all
     uncaused: Floats  # (A, 2): each item's events that are down to own excitation, and to its baseline (C)
@@ -38,17 +40,19 @@ class Family(NamedTuple):
         _tally(self.first, self.child, group, causes)
         return causes
 
-    def broods(self, group: Ints, groups: int) -> tuple[Floats, Floats]:
+    def by_group(self, group: Ints, groups: int) -> tuple[Floats, Floats]:
         """Each group's children, and how long they took in all."""
         return sum_by(group, self.first[1:] - self.first[:-1], groups), sum_by(group, self.delay, groups)
 
 
-def family_of(observed: Observed, parent: Ints) -> Family:
+def sort_by_parent(observed: Observed, parent: Ints) -> ChildrenByParent:
     """Sort the events that have a parent by that parent's item."""
     items = len(observed.counts)
-    family = Family(np.zeros(items + 1, np.int64), np.empty_like(parent), np.zeros(items), np.zeros((items, 2)))
-    _gather(observed.time, observed.item, parent, *family)
-    return family
+    by_parent = ChildrenByParent(
+        np.zeros(items + 1, np.int64), np.empty_like(parent), np.zeros(items), np.zeros((items, 2))
+    )
+    _gather(observed.time, observed.item, parent, *by_parent)
+    return by_parent
 
 
 def regrouped(chain: Chain, group: Ints, decay: Floats) -> Chain:

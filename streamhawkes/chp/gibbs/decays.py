@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats
-from streamhawkes.chp.gibbs.chain import Chain, Family
+from streamhawkes.chp.gibbs.chain import Chain, ChildrenByParent
 from streamhawkes.chp.observed import Observed, group_exposure
 from streamhawkes.chp.priors import Gamma, Priors
 
@@ -17,15 +17,16 @@ def propose_decays(prior: Gamma, children: Floats, delay: Floats, rng: np.random
 def accept_decays(
     priors: Priors, proposed: Floats, shape: Floats, before: Floats, after: Floats, rng: np.random.Generator
 ) -> Bools:
-    """Which proposals stand, given the exposures `before` and `after`. `shape` is each group's children, with those
-    that the prior lends it."""
+    """Which proposals stand, given the exposures `before` and `after`. `shape` is each group's children, with the
+    prior's pseudo-counts."""
     log_ratio = shape * np.log((before + priors.offspring.rate) / (after + priors.offspring.rate))
     return np.asarray((-rng.standard_exponential(len(proposed)) < log_ratio) & (proposed >= priors.slowest))
 
 
-def draw_decays(observed: Observed, chain: Chain, family: Family, rng: np.random.Generator) -> Chain:
+def draw_decays(observed: Observed, chain: Chain, by_parent: ChildrenByParent, rng: np.random.Generator) -> Chain:
     """One proposal for each group."""
-    (children, delay), priors = family.broods(chain.group, len(chain.decay)), chain.priors
+    children, delay = by_parent.by_group(chain.group, len(chain.decay))
+    priors = chain.priors
     proposed = propose_decays(priors.decay, children, delay, rng)
     before, after = (group_exposure(observed, chain.group, decay) for decay in (chain.decay, proposed))
     shape = children + priors.offspring.shape * observed.popularity.sum()

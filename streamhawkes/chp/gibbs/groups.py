@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, fade, inline, kernel
-from streamhawkes.chp.gibbs.chain import MAX_GROUPS, Chain, Family, regrouped
-from streamhawkes.chp.observed import FORGOTTEN, Observed, group_exposure
+from streamhawkes.chp.gibbs.chain import MAX_GROUPS, Chain, ChildrenByParent, regrouped
+from streamhawkes.chp.observed import NEGLIGIBLE_AGE, Observed, group_exposure
 from streamhawkes.chp.priors import Priors
 
 _AUXILIARY = 2  # b: the empty groups that each item is offered
@@ -27,28 +27,41 @@ class _Slots(NamedTuple):
     caused: Floats  # D (A, slots)
 
 
-def draw_groups(observed: Observed, chain: Chain, family: Family, rng: np.random.Generator) -> Chain:
+def draw_groups(observed: Observed, chain: Chain, by_parent: ChildrenByParent, rng: np.random.Generator) -> Chain:
     """Offer each item in turn every group, and some new ones with decays from the prior."""
-    group, decay = chain.group.copy(), np.resize(chain.decay, MAX_GROUPS)
-    size, caused = np.bincount(group, minlength=MAX_GROUPS).astype(float), family.causes(group, MAX_GROUPS)
-    children, _ = family.broods(group, MAX_GROUPS)
+    group = chain.group.copy()
+    decay = np.resize(chain.decay, MAX_GROUPS)
+    size = np.bincount(group, minlength=MAX_GROUPS).astype(float)
+    caused = by_parent.causes(group, MAX_GROUPS)
+    children, _ = by_parent.by_group(group, MAX_GROUPS)
     slots = _Slots(decay, size, group_exposure(observed, group, decay), children, caused)
     fresh = rng.gamma(chain.priors.decay.shape, 1 / chain.priors.decay.rate, (len(group), _AUXILIARY))
-    _draw(observed, family, chain.priors, group, slots, fresh, rng.random(len(group)))
+    _draw(observed, by_parent, chain.priors, group, slots, fresh, rng.random(len(group)))
     return regrouped(chain, group, decay)
 
 
 @kernel
 def _draw(
-    observed: Observed, family: Family, priors: Priors, group: Ints, slots: _Slots, fresh: Floats, uniform: Floats
+    observed: Observed,
+    by_parent: ChildrenByParent,
+    priors: Priors,
+    group: Ints,
+    slots: _Slots,
+    fresh: Floats,
+    uniform: Floats,
 ) -> None:
     decay, size, exposure, children, caused = slots
     latest, earlier = _link(observed.item, len(group))
-    prior_children, prior_exposure = priors.offspring.shape * observed.popularity.sum(), priors.offspring.rate
-    odds, score, added = np.zeros(MAX_GROUPS), np.zeros(MAX_GROUPS), np.zeros(MAX_GROUPS)
-    product, seen = np.zeros(MAX_GROUPS), np.zeros(len(group))
+    prior_children = priors.offspring.shape * observed.popularity.sum()
+    prior_exposure = priors.offspring.rate
+    odds = np.zeros(MAX_GROUPS)
+    score = np.zeros(MAX_GROUPS)
+    added = np.zeros(MAX_GROUPS)
+    product = np.zeros(MAX_GROUPS)
+    seen = np.zeros(len(group))
     for row in range(len(group)):
-        child, old = family.child[family.first[row] : family.first[row + 1]], group[row]
+        child = by_parent.child[by_parent.first[row] : by_parent.first[row + 1]]
+        old = group[row]
         size[old] -= 1
         offered = _offer(decay, size, old, fresh[row], priors.concentration, odds)
         _expose(observed, latest[row], earlier, decay[:offered], added)
@@ -60,8 +73,11 @@ def _draw(
             if odds[slot] == 0 or decay[slot] < priors.slowest:
                 score[slot] = -np.inf
                 continue
-            shape, rate = children[slot] + prior_children, exposure[slot] + prior_exposure
-            score[slot] += len(child) * math.log(decay[slot] / (rate + added[slot])) - decay[slot] * family.delay[row]
+            shape = children[slot] + prior_children
+            rate = exposure[slot] + prior_exposure
+            score[slot] += (
+                len(child) * math.log(decay[slot] / (rate + added[slot])) - decay[slot] * by_parent.delay[row]
+            )
             score[slot] -= shape * math.log1p(added[slot] / rate)
             best = max(best, score[slot])
         total = 0.0
@@ -79,9 +95,11 @@ def _draw(
 @inline
 def _link(item: Ints, items: int) -> tuple[Ints, Ints]:
     """Each item's latest event, and each event's predecessor of the same item; −1 for none."""
-    latest, earlier = np.full(items, -1), np.empty_like(item)
+    latest = np.full(items, -1)
+    earlier = np.empty_like(item)
     for event in range(len(item)):
-        earlier[event], latest[item[event]] = latest[item[event]], event
+        earlier[event] = latest[item[event]]
+        latest[item[event]] = event
     return latest, earlier
 
 
@@ -95,7 +113,8 @@ def _offer(decay: Floats, size: Floats, old: int, fresh: Floats, concentration: 
     for slot in range(len(size)):
         empty += size[slot] == 0
     auxiliary = min(empty, len(fresh))
-    opened, offered = int(size[old] == 0), 0
+    opened = int(size[old] == 0)
+    offered = 0
     for slot in range(len(size)):
         odds[slot] = size[slot]
         if size[slot] == 0 and (slot == old or opened < auxiliary):
@@ -115,7 +134,7 @@ def _expose(observed: Observed, event: int, earlier: Ints, decay: Floats, exposu
     for slot in range(len(decay)):
         exposure[slot] = observed.counts[observed.item[event]] if event >= 0 else 0.0
         slowest = min(slowest, decay[slot])
-    while event >= 0 and slowest * (observed.span - observed.time[event]) < FORGOTTEN:
+    while event >= 0 and slowest * (observed.span - observed.time[event]) < NEGLIGIBLE_AGE:
         for slot in range(len(decay)):
             exposure[slot] -= fade(decay[slot] * (observed.span - observed.time[event]))
         event = earlier[event]
@@ -135,7 +154,8 @@ def _score_children(
 ) -> None:
     """How much the children would raise log Π_a Γ(D_ak + ν0) in each slot. `product` and `seen` are scratch."""
     for slot in range(len(score)):
-        score[slot], product[slot] = 0.0, 1.0
+        score[slot] = 0.0
+        product[slot] = 1.0
     for position, target in enumerate(child):
         extra = shape * popularity[target] + seen[target]
         seen[target] += 1

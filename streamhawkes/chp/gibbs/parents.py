@@ -14,14 +14,15 @@ from streamhawkes.hawkes.channels import find_source
 def draw_parents(observed: Observed, chain: Chain, causes: Floats, rng: np.random.Generator) -> tuple[Chain, float]:
     """New parents, and the sum of the events' log-intensities, each estimated without that event's own parent.
 
-    `causes` is `Family.causes` of the chain; where parents are `UNDRAWN` it is a guess to start from.
+    `causes` is `ChildrenByParent.causes` of the chain; where parents are `UNDRAWN` it is a guess to start from.
     """
-    priors, causes = chain.priors, causes.copy()
+    priors = chain.priors
+    causes = causes.copy()
     causes[:, :OWN] += priors.offspring.shape * observed.popularity[:, None]
     causes[:, OWN] += priors.own.shape
     causes[:, BASELINE] += priors.baseline.shape
     scale = chain.decay / (group_exposure(observed, chain.group, chain.decay) + priors.offspring.rate)
-    exposure = observed.echo_exposure + priors.own.rate, observed.span + priors.baseline.rate / observed.stature
+    exposure = observed.own_exposure + priors.own.rate, observed.span + priors.baseline.rate / observed.baseline_scale
     item_scale = 1 / np.column_stack(exposure)
     events = np.bincount(chain.group, observed.counts, len(chain.decay)).astype(np.int64)
     chain = chain._replace(parent=chain.parent.copy())
@@ -42,21 +43,33 @@ def _draw(
     uniform: Floats,
 ) -> Floats:
     """The events' intensities. A cause's is its posterior's `shape` times its scale, times its decayed sum."""
-    time, item, echo = observed.time, observed.item, observed.echo
-    group, decay, parent = chain.group, chain.decay, chain.parent
+    time = observed.time
+    item = observed.item
+    own_rate = observed.own_rate
+    group = chain.group
+    decay = chain.decay
+    parent = chain.parent
     groups = len(decay)
     # Past events by group, group k's in `first[k]:stop[k]`: their indices, their times, and the sum just after each.
-    past, past_time, past_level, stop = np.empty_like(parent), np.empty_like(time), np.empty_like(time), first.copy()
-    level, rate = np.zeros(groups), np.zeros(groups)
-    counted, intensity = 0, np.empty(len(time))
+    past = np.empty_like(parent)
+    past_time = np.empty_like(time)
+    past_level = np.empty_like(time)
+    stop = first.copy()
+    level = np.zeros(groups)
+    rate = np.zeros(groups)
+    counted = 0
+    intensity = np.empty(len(time))
     for event in range(len(time)):
-        row, now = item[event], time[event]
+        row = item[event]
+        now = time[event]
         gap = now - time[counted]
         while gap > 0 and counted < event:
             source = group[item[counted]]
             level[source] += 1
             place = stop[source]
-            past[place], past_time[place], past_level[place] = counted, time[counted], level[source]
+            past[place] = counted
+            past_time[place] = time[counted]
+            past_level[place] = level[source]
             stop[source] += 1
             counted += 1
         if parent[event] != UNDRAWN:
@@ -67,11 +80,12 @@ def _draw(
             level[source] *= fade(decay[source] * gap)
             rate[source] = shape[row, source] * scale[source] * level[source]
             from_groups += rate[source]
-        from_own = shape[row, OWN] * item_scale[row, OWN] * echo[event]
+        from_own = shape[row, OWN] * item_scale[row, OWN] * own_rate[event]
         total = from_groups + from_own + shape[row, BASELINE] * item_scale[row, BASELINE]
         intensity[event] = total
 
-        height, source = uniform[event] * total, 0
+        height = uniform[event] * total
+        source = 0
         while source < groups and height >= rate[source]:
             height -= rate[source]
             source += 1

@@ -8,7 +8,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.chp.em.soft import Estimate, expect, learned_priors
 from streamhawkes.chp.em.ungrouped import Ungrouped, refit
-from streamhawkes.chp.gibbs.chain import BASELINE, MAX_GROUPS, OWN, UNDRAWN, Chain, family_of
+from streamhawkes.chp.gibbs.chain import BASELINE, MAX_GROUPS, OWN, UNDRAWN, Chain, sort_by_parent
 from streamhawkes.chp.gibbs.decays import draw_decays
 from streamhawkes.chp.gibbs.groups import draw_groups
 from streamhawkes.chp.gibbs.parents import draw_parents
@@ -33,11 +33,11 @@ class Sample(NamedTuple):
     """A chain, and the counts that its next sweep starts from."""
 
     chain: Chain
-    causes: Floats  # as `Family.causes`
+    causes: Floats  # as `ChildrenByParent.causes`
     log_likelihood: float = np.nan  # of the events, each at the intensity that the other events' parents imply
 
 
-class Posterior(NamedTuple):
+class PosteriorMeans(NamedTuple):
     """Means over the sweeps after burn-in."""
 
     estimate: Estimate  # groups go from the fastest decay to the slowest
@@ -47,22 +47,23 @@ class Posterior(NamedTuple):
 
 def start_from(observed: Observed, estimate: Estimate, slowest: float) -> Sample:
     """A sample to sweep from. The estimate's memberships are 0 and 1."""
-    expected, parent = expect(observed, estimate), np.full(len(observed.time), UNDRAWN)
+    expected = expect(observed, estimate)
+    parent = np.full(len(observed.time), UNDRAWN)
     priors = learned_priors(observed, estimate, expected)._replace(slowest=slowest)
     chain = Chain(estimate.membership.argmax(1), estimate.decay.clip(slowest), parent, priors)
-    return Sample(chain, np.column_stack([expected.caused, expected.echoed, expected.spontaneous]))
+    return Sample(chain, np.column_stack([expected.caused, expected.self_excited, expected.spontaneous]))
 
 
 def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Generator) -> Sample:
     """Draw the parents, the groups and the decays once, and improve the priors."""
     chain, log_intensity = draw_parents(observed, sample.chain, sample.causes, rng)
-    family = family_of(observed, chain.parent)
+    by_parent = sort_by_parent(observed, chain.parent)
     if moves.groups and len(chain.group) > 1:
-        chain = draw_groups(observed, chain, family, rng)
+        chain = draw_groups(observed, chain, by_parent, rng)
         for _ in range(_PROPOSALS):
-            chain = split_or_merge(observed, chain, family, rng)
-    chain = draw_decays(observed, chain, family, rng)
-    causes = family.causes(chain.group, len(chain.decay))
+            chain = split_or_merge(observed, chain, by_parent, rng)
+    chain = draw_decays(observed, chain, by_parent, rng)
+    causes = by_parent.causes(chain.group, len(chain.decay))
     chain = chain._replace(priors=_improve_priors(observed, chain, causes, moves.fixed_priors))
     return Sample(chain, causes, log_intensity - len(observed.time))  # a fitted model expects the events that it saw
 
@@ -75,7 +76,7 @@ def run(
     sweeps: int,
     rng: np.random.Generator,
     watch: Watch = lambda *_: None,
-) -> Posterior:
+) -> PosteriorMeans:
     """Sweep `sweeps` times, telling `watch` of each sample, and average those after the first `burn_in`."""
     means = _Means(observed, MAX_GROUPS if moves.groups else len(sample.chain.decay))
     for turn in range(sweeps):
@@ -88,10 +89,11 @@ def run(
 
 
 def _improve_priors(observed: Observed, chain: Chain, causes: Floats, fixed: tuple[str, ...]) -> Priors:
-    priors, exposure = chain.priors, group_exposure(observed, chain.group, chain.decay)
+    priors = chain.priors
+    exposure = group_exposure(observed, chain.group, chain.decay)
     better = {
-        "baseline": improve(priors.baseline, causes[:, BASELINE], observed.span * observed.stature),
-        "own": improve(priors.own, causes[:, OWN], observed.echo_exposure),
+        "baseline": improve(priors.baseline, causes[:, BASELINE], observed.span * observed.baseline_scale),
+        "own": improve(priors.own, causes[:, OWN], observed.own_exposure),
         "offspring": improve(priors.offspring, causes[:, :OWN], exposure, observed.popularity[:, None]),
         "decay": improve_decay(priors.decay, chain.decay),
     }
@@ -102,14 +104,18 @@ class _Means:
     """Sums over samples. A sample numbers its groups as it likes, so each is first matched to a column here."""
 
     def __init__(self, observed: Observed, columns: int) -> None:
-        self.observed, items = observed, len(observed.counts)
-        self.member, self.caused = np.zeros((items, columns)), np.zeros((columns, items))
+        self.observed = observed
+        items = len(observed.counts)
+        self.member = np.zeros((items, columns))
+        self.caused = np.zeros((columns, items))
         self.present, self.exposure, self.log_decay = np.zeros((3, columns))
-        self.uncaused, self.samples = np.zeros((items, 2)), 0
+        self.uncaused = np.zeros((items, 2))
+        self.samples = 0
 
     def match(self, chain: Chain) -> Ints:
         """Each group, the largest first, takes the free column that has held its members most, or else a fresh one."""
-        taken, column = 1e-6 * self.present, np.empty(len(chain.decay), np.int64)
+        taken = 1e-6 * self.present
+        column = np.empty(len(chain.decay), np.int64)
         for group in np.argsort(-np.bincount(chain.group), kind="stable"):
             column[group] = (self.member[chain.group == group].sum(0) - taken).argmax()
             taken[column[group]] = np.inf
@@ -126,18 +132,22 @@ class _Means:
         self.uncaused += sample.causes[:, OWN:]
         self.samples += 1
 
-    def posterior(self, priors: Priors) -> Posterior:
+    def posterior(self, priors: Priors) -> PosteriorMeans:
         """The means of section 4.1 §4, for the groups that are some item's likeliest and did not just come and go."""
-        observed, size = self.observed, self.member.sum(0) / self.samples
+        observed = self.observed
+        size = self.member.sum(0) / self.samples
         lasting = np.flatnonzero(size >= min(_LASTING, size.max()))
         held = self.member + 1e-9 * size * ~self.member[:, lasting].any(1, keepdims=True)
         kept = np.unique(lasting[held[:, lasting].argmax(1)])
         kept = kept[np.argsort(-self.log_decay[kept] / self.present[kept], kind="stable")]
-        member, present = held.take(kept, 1), self.present[kept]
-        caused, exposure = self.caused[kept].T.copy() / present, self.exposure[kept] / present
+        member = held.take(kept, 1)
+        present = self.present[kept]
+        caused = self.caused[kept].T.copy() / present
+        exposure = self.exposure[kept] / present
         offspring = posterior_mean(priors.offspring, caused, exposure, observed.popularity[:, None])
-        echoed, spontaneous = self.uncaused.T / self.samples
-        alone = Ungrouped(spontaneous, echoed, priors.baseline, priors.own)
-        alone, decay = refit(observed, alone, spontaneous, echoed, False), np.exp(self.log_decay[kept] / present)
-        estimate = Estimate(alone, member / member.sum(1, keepdims=True), offspring, decay)
-        return Posterior(estimate, priors, exposure)
+        self_excited, spontaneous = self.uncaused.T / self.samples
+        ungrouped = Ungrouped(spontaneous, self_excited, priors.baseline, priors.own)
+        ungrouped = refit(observed, ungrouped, spontaneous, self_excited, False)
+        decay = np.exp(self.log_decay[kept] / present)
+        estimate = Estimate(ungrouped, member / member.sum(1, keepdims=True), offspring, decay)
+        return PosteriorMeans(estimate, priors, exposure)

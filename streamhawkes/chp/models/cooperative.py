@@ -9,18 +9,18 @@ import pyarrow as pa
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.chp.analysis import analyses, tables
 from streamhawkes.chp.em.soft import Estimate
-from streamhawkes.chp.em.tied import CROWDED, covarying_groups, overlap_of
+from streamhawkes.chp.em.tied import HIGH_OVERLAP, covarying_groups, overlap_of
 from streamhawkes.chp.em.ungrouped import Ungrouped, fit_constant
-from streamhawkes.chp.em.warm import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess
+from streamhawkes.chp.em.warm_start import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
-from streamhawkes.chp.models.blocks import Blocks
+from streamhawkes.chp.models.components import Components
 from streamhawkes.chp.models.history import History
-from streamhawkes.chp.models.model import Model
+from streamhawkes.chp.models.model import BatchModel
 from streamhawkes.chp.models.progress import Trace
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import posterior_mean
 from streamhawkes.chp.selection.clustering import clustering_of
-from streamhawkes.chp.selection.holdout import trial_of
+from streamhawkes.chp.selection.holdout import holdout_of
 from streamhawkes.chp.settings import Settings
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
@@ -30,7 +30,7 @@ _FEW_SWEEPS = 5  # a shorter run is meant to be quick, and so is its warm start
 NO_SCALES = np.zeros(0), np.zeros(0)  # the paper's models have no own excitation beside their groups
 
 
-class CHP(Model):
+class CHP(BatchModel):
     """Items fall into groups, and an event excites each item by a weight and a decay that belong to its group.
 
     >>> time = np.sort(np.random.default_rng(0).uniform(0, 1e6, 300))
@@ -50,7 +50,8 @@ class CHP(Model):
     ) -> Self:
         """A model with these parameters, as if fitted to these events. `time` is sorted, and `item` indexes `keys`."""
         _check(process, len(keys), time, item)
-        time, start = np.asarray(time, float), float(time[0])
+        time = np.asarray(time, float)
+        start = float(time[0])
         names, labels = (
             pa.array(each, pa.string()) for each in (keys, [None] * len(keys) if titles is None else titles)
         )
@@ -63,7 +64,7 @@ class CHP(Model):
             own=process.own.mean(keepdims=True),
         )
         model = cls()
-        model._fit = Blocks.single(process, newcomer), history
+        model._fit = Components.single(process, newcomer), history
         return model
 
     @property
@@ -96,38 +97,44 @@ class CHP(Model):
         delay = np.geomspace(0.02 / decay.max(), 5 / decay.min(), 100) if len(decay) else decay
         return tables.decay_curves(self.process, delay)
 
-    def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks:
-        alone, items = fit_constant(observed), len(observed.counts)
-        decay = clustering_of(observed, alone, 1 / observed.span).strongest
+    def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Components:
+        ungrouped = fit_constant(observed)
+        items = len(observed.counts)
+        decay = clustering_of(observed, ungrouped, 1 / observed.span).strongest
         if self.settings.warm_start:
-            start = _warm_start(observed, alone, decay, HASTY if trace.sweeps < _FEW_SWEEPS else THOROUGH, rng)
+            start = _warm_start(observed, ungrouped, decay, HASTY if trace.sweeps < _FEW_SWEEPS else THOROUGH, rng)
         else:
             groups = min(_COLD_GROUPS, items)
-            start = first_guess(observed, alone, np.eye(groups)[rng.permutation(items) % groups], decay)
-        return sample_blocks(observed, start, True, self.settings, rng, trace)
+            start = first_guess(observed, ungrouped, np.eye(groups)[rng.permutation(items) % groups], decay)
+        return sample_components(observed, start, True, self.settings, rng, trace)
 
 
 def _warm_start(
-    observed: Observed, alone: Ungrouped, decay: float, effort: Effort, rng: np.random.Generator
+    observed: Observed, ungrouped: Ungrouped, decay: float, effort: Effort, rng: np.random.Generator
 ) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
-    slowest, hint = 1 / observed.span, np.full(len(observed.counts), -1)
-    trial = trial_of(observed, alone, *NO_SCALES) if overlap_of(observed, decay) > CROWDED else None
-    if trial and (tied := covarying_groups(trial.early, trial.alone, slowest, rng)):
-        _, best = trial.best_of([find_groups(trial.early, trial.alone, hint, decay, slowest, QUICK, rng), tied])
+    slowest = 1 / observed.span
+    hint = np.full(len(observed.counts), -1)
+    holdout = holdout_of(observed, ungrouped, *NO_SCALES) if overlap_of(observed, decay) > HIGH_OVERLAP else None
+    if holdout and (tied := covarying_groups(holdout.early, holdout.ungrouped, slowest, rng)):
+        _, best = holdout.best_of(
+            [find_groups(holdout.early, holdout.ungrouped, hint, decay, slowest, QUICK, rng), tied]
+        )
         if best is tied:
-            return covarying_groups(observed, alone, slowest, rng) or tied
-    return find_groups(observed, alone, hint, decay, slowest, effort, rng)
+            return covarying_groups(observed, ungrouped, slowest, rng) or tied
+    return find_groups(observed, ungrouped, hint, decay, slowest, effort, rng)
 
 
-def sample_blocks(
+def sample_components(
     observed: Observed, start: Estimate, regroup: bool, settings: Settings, rng: np.random.Generator, trace: Trace
-) -> Blocks:
+) -> Components:
     """Run the sampler from `start`, and keep its means."""
-    sample, moves = start_from(observed, start, 1 / observed.span), Moves(regroup, tuple(settings.priors))
+    sample = start_from(observed, start, 1 / observed.span)
+    moves = Moves(regroup, tuple(settings.priors))
     sample = sample._replace(chain=sample.chain._replace(priors=settings.over(sample.chain.priors)))
     estimate, priors, exposure = run(observed, sample, moves, trace.burn_in, trace.sweeps, rng, trace.add)
-    process, none = estimate.process(*NO_SCALES), np.zeros((1, len(exposure)))
+    process = estimate.process(*NO_SCALES)
+    none = np.zeros((1, len(exposure)))
     offspring = posterior_mean(priors.offspring, none, exposure, 1 / (observed.counts.mean() + 1))
     newcomer = process._replace(
         baseline=posterior_mean(priors.baseline, np.zeros(1), observed.span),
@@ -135,11 +142,12 @@ def sample_blocks(
         membership=process.membership.mean(0, keepdims=True),
         own=np.zeros(1),
     )
-    return Blocks.single(process._replace(own=np.zeros_like(process.own)), newcomer)
+    return Components.single(process._replace(own=np.zeros_like(process.own)), newcomer)
 
 
 def _check(process: Process, items: int, time: Floats, item: Ints) -> None:
-    groups, scales = len(process.decay), len(process.own_decay)
+    groups = len(process.decay)
+    scales = len(process.own_decay)
     shapes = (items,), (items, groups), (groups,), (items, groups), (items,), (scales,), (scales,)
     for (name, array), shape in zip(process._asdict().items(), shapes, strict=True):
         is_rate = name in ("baseline", "decay", "own_decay")

@@ -42,7 +42,8 @@ def read_history(data: Any, start: Moment, end: Moment, rng: np.random.Generator
     if first == last:
         raise InputError("all events are at one time, which says nothing of their rate; give `start` and `end`")
     coded = names.dictionary_encode()
-    item, keys = coded.indices.to_numpy().astype(np.int64), coded.dictionary
+    item = coded.indices.to_numpy().astype(np.int64)
+    keys = coded.dictionary
     return History(keys, _latest(titles, item, len(keys)), *_spread(time - first, item, weight, rng), first, last)
 
 
@@ -53,10 +54,12 @@ def continued(history: History, data: Any, end: Moment, rng: np.random.Generator
         early = int(np.searchsorted(time, history.end))
         raise InputError(f"{early:,} events come before the end of the fitted ones; score only later events")
     coded = pa.concat_arrays([history.keys, names]).dictionary_encode()
-    item, keys = coded.indices.to_numpy()[len(history.keys) :].astype(np.int64), coded.dictionary
+    item = coded.indices.to_numpy()[len(history.keys) :].astype(np.int64)
+    keys = coded.dictionary
     last = float(time[-1]) if end is None else parse_time(end)
     time, item = _spread(time - history.start, item, weight, rng)
-    time, item = np.concatenate([history.time, time.clip(history.span)]), np.concatenate([history.item, item])
+    time = np.concatenate([history.time, time.clip(history.span)])
+    item = np.concatenate([history.item, item])
     return History(keys, pa.nulls(len(keys), pa.string()), time, item, history.start, last)
 
 
@@ -69,9 +72,11 @@ def _occurrences(data: Any, start: Moment, end: Moment) -> tuple[Floats, pa.Arra
     names = pa.nulls(len(events), pa.string()) if events.item is None else events.item
     rows: slice | Ints = slice(None)
     if pa.types.is_list(names.type):
-        rows, names = pc.list_parent_indices(names).to_numpy(), names.flatten()
+        rows = pc.list_parent_indices(names).to_numpy()
+        names = names.flatten()
     elif names.null_count:
-        rows, names = np.flatnonzero(names.is_valid().to_numpy(zero_copy_only=False)), names.drop_null()
+        rows = np.flatnonzero(names.is_valid().to_numpy(zero_copy_only=False))
+        names = names.drop_null()
     if not len(names):
         between = "" if start is None and end is None else " from `start` to `end`"
         raise InputError(f"there is no event with a time and an item{between}")
@@ -91,7 +96,8 @@ def _without_repeats(events: Events) -> Events:
 def _latest(titles: pa.Array | None, item: Ints, items: int) -> pa.Array:
     if titles is None:
         return pa.nulls(items, pa.string())
-    row, known = np.full(items, -1), np.flatnonzero(titles.is_valid().to_numpy(zero_copy_only=False))
+    row = np.full(items, -1)
+    known = np.flatnonzero(titles.is_valid().to_numpy(zero_copy_only=False))
     np.maximum.at(row, item[known], known)
     return titles.take(pa.array(row, mask=row < 0))
 
@@ -101,7 +107,8 @@ def _spread(time: Floats, item: Ints, weight: Ints | None, rng: np.random.Genera
     if (events := len(time) if weight is None else weight.sum()) > MAX_EVENTS:
         raise InputError(f"these are {events:,} events, and a batch model takes {MAX_EVENTS:,}; use a shorter span")
     if weight is not None:
-        time, item = time.repeat(weight), item.repeat(weight)
+        time = time.repeat(weight)
+        item = item.repeat(weight)
     spread = spread_ties(time, rng)
     if spread is time:
         return time, item

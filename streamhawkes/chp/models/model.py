@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes.chp.analysis import tables
-from streamhawkes.chp.models import futures, scores
-from streamhawkes.chp.models.blocks import Blocks
+from streamhawkes.chp.models import prediction, scores
+from streamhawkes.chp.models.components import Components
 from streamhawkes.chp.models.history import History, Moment, continued, read_history
 from streamhawkes.chp.models.progress import Trace, tracing
 from streamhawkes.chp.observed import Observed, observe
@@ -25,10 +25,11 @@ from streamhawkes.persistence import checkpoint
 
 Duration = float | str | timedelta
 
-_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 1_500_000, 50, 500  # by default a run visits about so many events
+_WORK = 1_500_000  # by default a run visits about this many events
+_FEWEST_SWEEPS, _MOST_SWEEPS = 50, 500
 
 
-class Model(ABC):
+class BatchModel(ABC):
     """A point process over items, fitted to a whole log. Times are in seconds, and rates per second.
 
     `sweeps` counts the `burn_in`; by default small logs get more, and a fifth is burn-in. `priors` fixes any of
@@ -48,8 +49,9 @@ class Model(ABC):
         progress: bool = True,
     ) -> None:
         self.settings = Settings(seed, sweeps, burn_in, warm_start, concentration, dict(priors or {}))
-        self._progress, self._rng = progress, np.random.default_rng(seed)
-        self._fit: tuple[Blocks, History] | None = None
+        self._progress = progress
+        self._rng = np.random.default_rng(seed)
+        self._fit: tuple[Components, History] | None = None
         self._trace = Trace()
 
     def fit(self, events: Any, start: Moment = None, end: Moment = None) -> Self:
@@ -60,19 +62,20 @@ class Model(ABC):
         trace = Trace(*self.settings.schedule(self._suited_sweeps(observed)))
         with tracing(trace, type(self).__name__, len(observed.time), self._progress):
             self._fit = self._learn(observed, rng, trace), history
-        self._rng, self._trace = rng, trace
+        self._rng = rng
+        self._trace = trace
         return self
 
     def score(self, later_events: Any, end: Moment = None) -> dict[str, float]:
         """PL, LI and AR of events that follow the fitted ones, up to `end` or the last. A new item gets the prior."""
-        blocks, history = self._fitted
+        components, history = self._fitted
         longer = continued(history, later_events, end, np.random.default_rng([self.settings.seed, 1]))
-        blocks = blocks.widened(len(longer.keys) - len(history.keys))
-        return scores.score(blocks, longer, len(history.time), history.span)
+        components = components.widened(len(longer.keys) - len(history.keys))
+        return scores.score(components, longer, len(history.time), history.span)
 
-    def simulate(self, duration: Duration, max_events: int = futures.MAX_EVENTS) -> pa.Table:
+    def simulate(self, duration: Duration, max_events: int = prediction.MAX_EVENTS) -> pa.Table:
         """One way in which the fitted events could go on, as `time` and `item`. Each call draws another."""
-        path = futures.simulate(*self._fitted, parse_duration(duration), self._rng, _whole("max_events", max_events))
+        path = prediction.simulate(*self._fitted, parse_duration(duration), self._rng, _whole("max_events", max_events))
         if len(path) == max_events:
             warnings.warn(f"the simulation stopped early, at max_events={max_events:,}", stacklevel=2)
         return path
@@ -80,7 +83,7 @@ class Model(ABC):
     def forecast(self, duration: Duration, paths: int = 200) -> pa.Table:
         """Each item's events in the next `duration`: the mean `forecast`, and a 90% interval from simulated `paths`."""
         rng = np.random.default_rng([self.settings.seed, 2])
-        return futures.forecast(*self._fitted, parse_duration(duration), _whole("paths", paths), rng)
+        return prediction.forecast(*self._fitted, parse_duration(duration), _whole("paths", paths), rng)
 
     @property
     def items(self) -> pa.Table:
@@ -96,7 +99,7 @@ class Model(ABC):
     def events(self) -> pa.Table:
         """The fitted events as `time` and `item`, one a row, with tied times spread. `parents` refers to these rows."""
         history = self._fitted[1]
-        return futures.events_table(history, history.time, history.item)
+        return prediction.events_table(history, history.time, history.item)
 
     @property
     def trace(self) -> pa.Table:
@@ -104,11 +107,11 @@ class Model(ABC):
         return self._trace.table()
 
     def parents(self, least: float = 0.01) -> pa.Table:
-        """ξ: the `probability`, where it is `least` or more, that `parent` begot `event`. Null is the baseline."""
+        """ξ: the `probability`, where it is `least` or more, that `parent` triggered `event`. Null is the baseline."""
         return tables.parents(*self._fitted, _positive("least", least))
 
     def influence_network(self, least: float = 0.1, sources: int | None = None) -> pa.Table:
-        """INF: the events of `target` that those of `source` begot, where that `influence` is `least` or more.
+        """INF: the events of `target` that those of `source` triggered, where that `influence` is `least` or more.
 
         `sources` keeps only the links from so many of the most influential items.
         """
@@ -136,28 +139,30 @@ class Model(ABC):
         tree = checkpoint.read(path)
         if (saved := tree.get(cls.__name__)) is None:
             raise InputError(f"{path}: holds a saved {' and '.join(tree)}, not a {cls.__name__}")
-        model, (stacked, newcomer, is_separate) = cls(**saved["settings"]), saved["blocks"]
-        model._fit = Blocks(Process(*stacked), Process(*newcomer), is_separate), History(**saved["history"])
-        model._trace, model._rng.bit_generator.state = Trace(**saved["trace"]), saved["random"]
+        model = cls(**saved["settings"])
+        stacked, newcomer, is_separate = saved["blocks"]
+        model._fit = Components(Process(*stacked), Process(*newcomer), is_separate), History(**saved["history"])
+        model._trace = Trace(**saved["trace"])
+        model._rng.bit_generator.state = saved["random"]
         return model
 
     @abstractmethod
-    def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Blocks: ...
+    def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Components: ...
 
     def _suited_sweeps(self, observed: Observed) -> int:
         """The default. More events pin the posterior down, so they get fewer sweeps."""
         return min(max(_WORK // (len(observed.time) + 10 * len(observed.counts)), _FEWEST_SWEEPS), _MOST_SWEEPS)
 
     @property
-    def _fitted(self) -> tuple[Blocks, History]:
+    def _fitted(self) -> tuple[Components, History]:
         if self._fit is None:
             raise InputError(f"this {type(self).__name__} has not been fitted; call `fit` first")
         return self._fit
 
 
 def _whole(name: str, value: int) -> int:
-    if not 1 <= value <= 10 * futures.MAX_EVENTS or value != int(value):
-        raise InputError(f"{name} must be a whole number from 1 to {10 * futures.MAX_EVENTS:,}, not {value!r}")
+    if not 1 <= value <= 10 * prediction.MAX_EVENTS or value != int(value):
+        raise InputError(f"{name} must be a whole number from 1 to {10 * prediction.MAX_EVENTS:,}, not {value!r}")
     return int(value)
 
 

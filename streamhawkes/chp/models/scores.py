@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, fade, kernel
-from streamhawkes.chp.models.blocks import Blocks
+from streamhawkes.chp.models.components import Components
 from streamhawkes.chp.models.history import History
 from streamhawkes.hawkes.likelihood import compensator, intensities
 from streamhawkes.hawkes.process import Process
@@ -21,25 +21,39 @@ class GoodnessOfFit(NamedTuple):
     p_value: float  # on the high side, since the model was fitted to these events
 
 
-def score(blocks: Blocks, history: History, first: int, start: float) -> dict[str, float]:
+def score(components: Components, history: History, first: int, start: float) -> dict[str, float]:
     """PL, LI and AR of the events from index `first` and time `start` on, each given all before it."""
-    rate, expected, when = np.empty(len(history.time)), 0.0, history.time[first:]
-    for block in blocks.over(history):
-        rate[block.event] = intensities(block.process, block.time, block.item)
-        expected += compensator(block.process, block.time, block.item, np.array([start, history.span]))[1]
-    rate, (total, rank) = rate[first:], np.zeros((2, len(when)))
-    for block in blocks.over(history):
-        _stand(block.process, block.process.weight.T.copy(), block.time, block.item, when, rate, total, rank)
-    likelihood, of_items = np.log(rate).sum() - expected, np.log(rate / total).sum()
+    rate = np.empty(len(history.time))
+    expected = 0.0
+    when = history.time[first:]
+    for component in components.over(history):
+        rate[component.event] = intensities(component.process, component.time, component.item)
+        expected += compensator(component.process, component.time, component.item, np.array([start, history.span]))[1]
+    rate = rate[first:]
+    total, rank = np.zeros((2, len(when)))
+    for component in components.over(history):
+        _add_ranks(
+            component.process,
+            component.process.weight.T.copy(),
+            component.time,
+            component.item,
+            when,
+            rate,
+            total,
+            rank,
+        )
+    likelihood = np.log(rate).sum() - expected
+    of_items = np.log(rate / total).sum()
     return {"PL": float(likelihood), "LI": float(of_items), "AR": float(rank.mean() + 0.5)}
 
 
-def goodness_of_fit(blocks: Blocks, history: History) -> GoodnessOfFit:
-    """The time-rescaling test. The blocks' clocks are laid end to end, so that no gap is cut short."""
+def goodness_of_fit(components: Components, history: History) -> GoodnessOfFit:
+    """The time-rescaling test. The components' clocks are laid end to end, so that no gap is cut short."""
     from scipy.stats import kstest  # slow to import
 
-    clocks, elapsed = [], 0.0
-    for process, time, item, *_ in blocks.over(history):
+    clocks = []
+    elapsed = 0.0
+    for process, time, item, *_ in components.over(history):
         clock = elapsed + compensator(process, time, item, np.concatenate([[0], time, [history.span]]))
         clocks.append(clock[1:-1])
         elapsed = clock[-1]
@@ -49,14 +63,16 @@ def goodness_of_fit(blocks: Blocks, history: History) -> GoodnessOfFit:
 
 
 @kernel
-def _stand(
+def _add_ranks(
     process: Process, weight: Floats, time: Floats, item: Ints, when: Floats, rate: Floats, total: Floats, rank: Floats
 ) -> None:
     """At each of `when`, add the items' intensities to `total`, and to `rank` 1 for each that is over `rate` and ½
     for each that equals it. `weight` is the process's, transposed."""
     baseline, _, decay, membership, own, own_decay, own_mix = process
-    group, echo = np.zeros(len(decay)), np.zeros((len(own_decay), len(own)))
-    intensity, event = np.empty(len(own)), 0
+    group = np.zeros(len(decay))
+    own_rate = np.zeros((len(own_decay), len(own)))
+    intensity = np.empty(len(own))
+    event = 0
     for asked, now in enumerate(when):
         gap = now - when[max(asked - 1, 0)]
         for source in range(len(decay)):
@@ -64,13 +80,14 @@ def _stand(
         for scale in range(len(own_decay)):
             left = fade(own_decay[scale] * gap)
             for row in range(len(own)):
-                echo[scale, row] *= left
+                own_rate[scale, row] *= left
         while event < len(time) and time[event] < now:
-            row, age = item[event], now - time[event]
+            row = item[event]
+            age = now - time[event]
             for source in range(len(decay)):
                 group[source] += membership[row, source] * fade(decay[source] * age)
             for scale in range(len(own_decay)):
-                echo[scale, row] += own[row] * own_mix[scale] * own_decay[scale] * fade(own_decay[scale] * age)
+                own_rate[scale, row] += own[row] * own_mix[scale] * own_decay[scale] * fade(own_decay[scale] * age)
             event += 1
 
         for row in range(len(own)):
@@ -81,8 +98,11 @@ def _stand(
                 intensity[row] += weight[source, row] * level
         for scale in range(len(own_decay)):
             for row in range(len(own)):
-                intensity[row] += echo[scale, row]
-        summed, halves, low, high = 0.0, 0, rate[asked] * (1 - _TIED), rate[asked] * (1 + _TIED)
+                intensity[row] += own_rate[scale, row]
+        summed = 0.0
+        halves = 0
+        low = rate[asked] * (1 - _TIED)
+        high = rate[asked] * (1 + _TIED)
         for row in range(len(own)):
             summed += intensity[row]
             halves += int(intensity[row] > low) + int(intensity[row] > high)

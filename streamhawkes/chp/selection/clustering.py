@@ -18,44 +18,49 @@ class Clustering(NamedTuple):
     """The test at a ladder of decays, from the slowest."""
 
     decay: Floats
-    sign: Floats  # in standard errors
+    z_score: Floats
 
     @property
     def strongest(self) -> float:
-        """The decay with the clearest sign."""
-        return float(self.decay[self.sign.argmax()])
+        """The decay with the highest z-score."""
+        return float(self.decay[self.z_score.argmax()])
 
     def peak(self, slowest: float, least: float) -> float | None:
-        """The clearest decay from `slowest` on whose sign is `least` or more, and above that of the next slower one.
+        """The decay from `slowest` on with the highest z-score, if that is `least` or more and tops the next slower's.
 
         A drift in the rates also looks like clustering, but the more so the slower the decay.
         """
-        peaks = (self.decay >= slowest) & (self.sign >= least) & (np.diff(self.sign, prepend=np.inf) > 0)
-        return float(self.decay[peaks][self.sign[peaks].argmax()]) if peaks.any() else None
+        peaks = (self.decay >= slowest) & (self.z_score >= least) & (np.diff(self.z_score, prepend=np.inf) > 0)
+        return float(self.decay[peaks][self.z_score[peaks].argmax()]) if peaks.any() else None
 
 
-def clustering_of(observed: Observed, alone: Ungrouped, slowest: float) -> Clustering:
+def clustering_of(observed: Observed, ungrouped: Ungrouped, slowest: float) -> Clustering:
     """The test, at decays no slower than `slowest`."""
     events = len(observed.time)
     rate = events / observed.span
     decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), SINGLE_WIDTH)
-    weight = (observed.counts / events)[observed.item] / rates_of(observed, without_groups(alone)).intensity
-    heard, left = np.zeros((2, SINGLE_WIDTH))
+    weight = (observed.counts / events)[observed.item] / rates_of(observed, without_groups(ungrouped)).intensity
+    weighted_level, left = np.zeros((2, SINGLE_WIDTH))
     # The excitation starts at its mean. From 0, its slow rise would pass for clustering.
-    _listen(observed.gaps, weight, padded(decay), padded(rate / decay), heard, left)
-    ratio = decay * heard / np.maximum(events + rate / decay - left, 1)
+    _sum_excitation(observed.gaps, weight, padded(decay), padded(rate / decay), weighted_level, left)
+    ratio = decay * weighted_level / np.maximum(events + rate / decay - left, 1)
     steady = weight.sum() / observed.span  # the ratio at no decay
     return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay))
 
 
 @lean_kernel
-def _listen(gaps: Singles, weight: Floats, decays: Singles, start: Singles, heard: Floats, left: Floats) -> None:
-    """Add up in `heard` the decayed count of earlier events times each event's weight. `left` is its last value."""
+def _sum_excitation(
+    gaps: Singles, weight: Floats, decays: Singles, start: Singles, weighted_level: Floats, left: Floats
+) -> None:
+    """Add up the decayed count of earlier events times each event's weight. `left` gets the count's last value."""
     ladder = block_at(0, np.float32)
-    decay, level, waiting = decays[ladder], start[ladder], 0
+    decay = decays[ladder]
+    level = start[ladder]
+    waiting = 0
     for event in range(len(weight)):
         if gaps[event] > 0:
-            level, waiting = (level + waiting) * fades(decay * gaps[event]), 0
-        heard[ladder] += level * weight[event]
+            level = (level + waiting) * fades(decay * gaps[event])
+            waiting = 0
+        weighted_level[ladder] += level * weight[event]
         waiting += 1
     left[ladder] = (level + waiting) * fades(decay * gaps[-1])

@@ -48,13 +48,15 @@ def fit(
       streamhawkes fit searches.tsv --model lda-hawkes --max-topics 20
     """
     hasten()
-    from streamhawkes.cli.commands.fitting import Request, prepare
+    from streamhawkes.cli.commands.fitting import FitRequest, prepare
     from streamhawkes.cli.logs import keep_apart, open_log
 
-    given, title = settings.given(fields), ", ".join(Path(name).name for name in files[:3])
+    given = settings.given(fields)
+    title = ", ".join(Path(name).name for name in files[:3])
     keep_apart(files, [report, out, network, save, reading.rejected])
     sampler = {"sweeps": sweeps, "burn_in": burn_in, "warm_start": not cold}
-    run = prepare(Request(model, title, top or None, report, out, network, save), given, sampler)
+    run = prepare(FitRequest(model, title, top or None, report, out, network, save), given, sampler)
     with open_log(files, fields, reading, given.get("horizon"), has_horizon=model != "lda-hawkes") as log:
-        events, horizon = log.all(), log.horizon
+        events = log.all()
+        horizon = log.horizon
     run(events, horizon)

@@ -13,7 +13,7 @@ from rich.text import Text
 from streamhawkes.chp.models.baselines import HP, MHP, Poisson
 from streamhawkes.chp.models.comparison import compare
 from streamhawkes.chp.models.cooperative import CHP
-from streamhawkes.chp.models.model import Model
+from streamhawkes.chp.models.model import BatchModel
 from streamhawkes.cli.output.terminal import inert, note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
@@ -22,12 +22,12 @@ from streamhawkes.report.figures import cell
 from streamhawkes.topics.batch.model import LDAHawkes
 from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
-_MODELS: dict[str, type[Model]] = {"chp": CHP, "hp": HP, "mhp": MHP, "poisson": Poisson}
+_MODELS: dict[str, type[BatchModel]] = {"chp": CHP, "hp": HP, "mhp": MHP, "poisson": Poisson}
 _FEWEST_TO_COMPARE = 100  # events
 _MOST_FOR_MHP = 300  # items, beyond which it would take longer than all the rest of a report
 
 
-class Request(NamedTuple):
+class FitRequest(NamedTuple):
     """What the user asked for."""
 
     model: str
@@ -39,7 +39,7 @@ class Request(NamedTuple):
     save: Path | None
 
 
-def prepare(request: Request, given: dict[str, Any], sampler: dict[str, Any]) -> Callable[[Events, float], None]:
+def prepare(request: FitRequest, given: dict[str, Any], sampler: dict[str, Any]) -> Callable[[Events, float], None]:
     """A function of the events and the horizon. Mistakes in the options show here, before a long fit."""
     for path in filter(None, (request.report, request.out, request.network, request.save)):
         if path.is_dir() or not path.resolve().parent.is_dir():
@@ -59,7 +59,7 @@ def prepare(request: Request, given: dict[str, Any], sampler: dict[str, Any]) ->
     return partial(_fit_items, request, model, given.get("timezone", "UTC"))
 
 
-def _fit_items(request: Request, model: Model, timezone: str, events: Events, horizon: float) -> None:
+def _fit_items(request: FitRequest, model: BatchModel, timezone: str, events: Events, horizon: float) -> None:
     if events.item is None:
         raise InputError("this log has no items; name their column with --item, or use --model lda-hawkes for text")
     items = model.fit(events).items.sort_by([("influence", "descending"), ("count", "descending")])
@@ -77,7 +77,7 @@ def _fit_items(request: Request, model: Model, timezone: str, events: Events, ho
     _print("items, by influence", items.drop_columns(["SPR", "TSS"]), request.top)
 
 
-def _fit_terms(request: Request, model: LDAHawkes, events: Events, horizon: float) -> None:
+def _fit_terms(request: FitRequest, model: LDAHawkes, events: Events, horizon: float) -> None:
     terms = model.fit(events).terms
     if request.save:
         model.save(request.save)
@@ -91,7 +91,7 @@ def _fit_terms(request: Request, model: LDAHawkes, events: Events, horizon: floa
     _print("terms, by the paper's forecast", terms, request.top)
 
 
-def _comparison(model: Model, events: Events, items: int) -> pa.Table | None:
+def _comparison(model: BatchModel, events: Events, items: int) -> pa.Table | None:
     """The models on the last tenth of the log, if the rest is enough to learn from."""
     if len(events) < _FEWEST_TO_COMPARE:
         return None
@@ -117,7 +117,8 @@ def _publish(path: Path, html: str) -> None:
 def _print(title: str, rows: pa.Table, top: int | None) -> None:
     if not len(rows):
         return
-    console, shown = Console(highlight=False), rows[:top]
+    console = Console(highlight=False)
+    shown = rows[:top]
     columns = [field for field in rows.schema if shown[field.name].null_count < len(shown)]
     table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="bold underline")
     for field in columns:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes.chp.models.blocks import Blocks
+from streamhawkes.chp.models.components import Components
 from streamhawkes.chp.models.history import History
 from streamhawkes.hawkes import thinning
 from streamhawkes.hawkes.mean import mean_counts
@@ -13,26 +13,37 @@ MAX_EVENTS = 10_000_000  # simulated for one answer
 _FEWEST_PATHS = 20  # that give a 90% interval
 
 
-def simulate(blocks: Blocks, history: History, duration: float, rng: np.random.Generator, max_events: int) -> pa.Table:
+def simulate(
+    components: Components, history: History, duration: float, rng: np.random.Generator, max_events: int
+) -> pa.Table:
     """The first `max_events` of one path."""
-    times, items, events = [], [], 0
-    for block in blocks.over(history):
-        time, item = thinning.simulate(block.process, block.excitation(history.span), duration, rng, max_events)
+    times = []
+    items = []
+    events = 0
+    for component in components.over(history):
+        time, item = thinning.simulate(component.process, component.excitation(history.span), duration, rng, max_events)
         times.append(time)
-        items.append(item + block.first)
+        items.append(item + component.first)
         if (events := events + len(time)) > max_events:
             time, item = _earliest(times, items, max_events)
-            times, items, events, duration = [time], [item], max_events, time[-1]
+            times = [time]
+            items = [item]
+            events = max_events
+            duration = time[-1]
     time, item = _earliest(times, items, max_events)
     return events_table(history, history.span + time, item)
 
 
-def forecast(blocks: Blocks, history: History, duration: float, paths: int, rng: np.random.Generator) -> pa.Table:
+def forecast(
+    components: Components, history: History, duration: float, paths: int, rng: np.random.Generator
+) -> pa.Table:
     """The interval is null where too few paths end within the budget of events, as in an explosive process."""
-    means, intervals = [], []
-    for block in blocks.over(history):
-        process, excitation = block.process, block.excitation(history.span)
-        budget = MAX_EVENTS * len(block.time) // len(history.time) + 10 * paths
+    means = []
+    intervals = []
+    for component in components.over(history):
+        process = component.process
+        excitation = component.excitation(history.span)
+        budget = MAX_EVENTS * len(component.time) // len(history.time) + 10 * paths
         counts = thinning.path_counts(process, excitation, duration, paths, rng, budget)
         means.append(mean_counts(process, excitation, duration))
         if len(counts) >= min(_FEWEST_PATHS, paths):

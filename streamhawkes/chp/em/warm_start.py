@@ -13,7 +13,7 @@ from streamhawkes.chp.em.soft import Estimate, expect, maximise, regroup
 from streamhawkes.chp.em.ungrouped import Ungrouped
 from streamhawkes.chp.observed import Observed
 
-_PULL = 0.3  # of a hint on an item's memberships, beside 1 for chance
+_HINT_WEIGHT = 0.3  # added to an item's hinted group, where its random memberships sum to 1
 _SPARE = 8  # the fewest groups that a hint leaves free
 _TOLERANCE = 0.003  # EM stops once three passes add less than this share of the log-likelihood gained so far
 _FEW_PASSES = 6  # which are enough if the groups are known
@@ -27,12 +27,14 @@ class Effort(NamedTuple):
     second_passes: int  # after the first mergers
 
 
-HASTY, QUICK, THOROUGH = Effort(16, 8, 0), Effort(32, 50, 10), Effort(32, 100, 20)
+HASTY = Effort(16, 8, 0)
+QUICK = Effort(32, 50, 10)
+THOROUGH = Effort(32, 100, 20)
 
 
 def find_groups(
     observed: Observed,
-    alone: Ungrouped,
+    ungrouped: Ungrouped,
     hint: Ints,
     decay: float,
     slowest: float,
@@ -41,50 +43,51 @@ def find_groups(
 ) -> Estimate:
     """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that at which
     the events cluster."""
-    guess = first_guess(observed, alone, _scatter(hint, effort.groups, rng), decay)
-    estimate = _settle(observed, guess, slowest, effort.passes)
+    guess = first_guess(observed, ungrouped, _random_memberships(hint, effort.groups, rng), decay)
+    estimate = _run_em(observed, guess, slowest, effort.passes)
     if not effort.second_passes:
         return estimate
-    return _settle(observed, _loosen(observed, estimate), slowest, effort.second_passes)
+    return _run_em(observed, _soften(observed, estimate), slowest, effort.second_passes)
 
 
-def revise_groups(observed: Observed, alone: Ungrouped, hint: Ints, decay: float, slowest: float) -> Estimate:
+def revise_groups(observed: Observed, ungrouped: Ungrouped, hint: Ints, decay: float, slowest: float) -> Estimate:
     """As `find_groups` in a fraction of the time, by taking the hint's groups for all that there are."""
     labels = np.unique(hint[hint >= 0])
     membership = 4 * (hint[:, None] == labels) + 1 / len(labels)
-    guess = first_guess(observed, alone, membership / membership.sum(1, keepdims=True), decay)
-    return _settle(observed, guess, slowest, _FEW_PASSES)
+    guess = first_guess(observed, ungrouped, membership / membership.sum(1, keepdims=True), decay)
+    return _run_em(observed, guess, slowest, _FEW_PASSES)
 
 
-def one_group(observed: Observed, alone: Ungrouped, decay: float, slowest: float) -> Estimate:
+def one_group(observed: Observed, ungrouped: Ungrouped, decay: float, slowest: float) -> Estimate:
     """All items in one group: the stream's activity swings, and they swing with it."""
-    guess = first_guess(observed, alone, np.ones((len(observed.counts), 1)), decay)
-    return _settle(observed, guess, slowest, _FEW_PASSES)
+    guess = first_guess(observed, ungrouped, np.ones((len(observed.counts), 1)), decay)
+    return _run_em(observed, guess, slowest, _FEW_PASSES)
 
 
-def first_guess(observed: Observed, alone: Ungrouped, membership: Floats, decay: float) -> Estimate:
-    """Half of all events are begotten, each group exciting its own members. The events cluster at `decay`."""
+def first_guess(observed: Observed, ungrouped: Ungrouped, membership: Floats, decay: float) -> Estimate:
+    """Half of all events are triggered, each group exciting its own members. The events cluster at `decay`."""
     offspring = membership * observed.popularity[:, None]
     offspring *= 0.5 / offspring.sum(0)
     # A cascade outlasts each of its links, so groups decay faster than the clustering that they cause.
     decays = np.full(membership.shape[1], 3 * decay)
-    return Estimate(alone._replace(baseline=alone.baseline / 2), membership, offspring, decays)
+    return Estimate(ungrouped._replace(baseline=ungrouped.baseline / 2), membership, offspring, decays)
 
 
-def _scatter(hint: Ints, groups: int, rng: np.random.Generator) -> Floats:
+def _random_memberships(hint: Ints, groups: int, rng: np.random.Generator) -> Floats:
     """Random memberships, drawn toward the hint. Given room, each of its groups is halved so that it can split."""
     membership = rng.dirichlet(np.full(groups, 0.5), len(hint))
     hinted = np.flatnonzero(hint >= 0)
     _, label, size = np.unique(hint[hinted], return_inverse=True, return_counts=True)
     parts = 2 if 2 * len(size) <= groups - _SPARE else 1
     place = np.argsort(np.argsort(-size, kind="stable"))[label] * parts + rng.integers(0, parts, len(label))
-    membership[hinted[place < groups - _SPARE], place[place < groups - _SPARE]] += _PULL
+    membership[hinted[place < groups - _SPARE], place[place < groups - _SPARE]] += _HINT_WEIGHT
     return np.asarray(membership / membership.sum(1, keepdims=True))
 
 
-def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> Estimate:
+def _run_em(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> Estimate:
     """Passes of EM, and then mergers."""
-    expected, fit = expect(observed, estimate), []
+    expected = expect(observed, estimate)
+    fit = []
     for turn in range(passes):
         estimate = maximise(observed, estimate, expected, slowest, turn % 2 == 0)
         estimate = regroup(observed, estimate, expected) if len(estimate.decay) > 1 else estimate
@@ -95,14 +98,14 @@ def _settle(observed: Observed, estimate: Estimate, slowest: float, passes: int)
     return merge_alike(observed, estimate, expected)
 
 
-def _loosen(observed: Observed, estimate: Estimate) -> Estimate:
-    """Take memberships halfway back to indifference, so that items can move again, and dissolve the jumbles.
+def _soften(observed: Observed, estimate: Estimate) -> Estimate:
+    """Move memberships halfway back to uniform, so that items can move again, and drop overfitted groups.
 
-    A jumble is a small group whose children are all of different items. It has only learned them by heart.
+    Those are the small groups whose children are all of different items: they fit only the training events.
     """
     caused = expect(observed, estimate).caused
     children = caused.sum(0)
     kept = np.flatnonzero((children >= 0.1 * children.mean()) | (np.square(caused).sum(0) > 2 * children))
     membership = estimate.membership.take(kept, 1) + 1 / len(kept)
     membership /= membership.sum(1, keepdims=True)
-    return Estimate(estimate.alone, membership, estimate.offspring.take(kept, 1), estimate.decay[kept])
+    return Estimate(estimate.ungrouped, membership, estimate.offspring.take(kept, 1), estimate.decay[kept])
