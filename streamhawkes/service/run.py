@@ -7,10 +7,13 @@ If any thread dies, the process ends with its error and saves nothing, since the
 """
 
 import gc
+import logging
+import math
 import queue
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -27,19 +30,23 @@ from streamhawkes.service.outputs.alerts import Alerts
 from streamhawkes.service.outputs.sinks import Outlet, Sink, SnapshotWriter
 from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.journal import Journal
 from streamhawkes.service.runtime.parts import Service
-from streamhawkes.service.runtime.predictor import Clock, Predictor
+from streamhawkes.service.runtime.predictor import Predictor
+from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
 from streamhawkes.service.runtime.state import StateFolder
 
+log = logging.getLogger(__name__)
+
 _SINK_GRACE_SECONDS = 3.0
+_SIGNAL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class Plan:
     """What a service does besides learning."""
 
-    clock: Clock = "wall"
     top: int = 100
     fields: Fields = field(default_factory=Fields)
     token: str | None = field(default=None, repr=False)
@@ -55,10 +62,19 @@ class Plan:
 
 def assemble(ingest: Ingest, plan: Plan) -> Service:
     outlets = {name: Outlet(sink) for name, sink in (("out", plan.out), ("alerts", plan.alerts)) if sink}
-    predictor = Predictor(ingest, plan.blocklist, plan.clock, plan.top)
+    predictor = Predictor(ingest, plan.blocklist, plan.top)
     alerts = Alerts(predictor, plan.folder.path / "alerts.zip" if plan.folder else None, outlets.get("alerts"))
-    timezone, saver = ingest.engine.settings()["timezone"], Saver(ingest, plan.folder)
-    return Service(plan.fields, timezone, ingest, saver, predictor, alerts, outlets, threading.Event())
+    source = ingest.source
+    return Service(
+        ingest=ingest,
+        receiver=Receiver(source, plan.fields, ingest.clock) if isinstance(source, Journal) else None,
+        saver=Saver(ingest, plan.folder),
+        predictor=predictor,
+        alerts=alerts,
+        outlets=outlets,
+        needs_token=plan.token is not None,
+        stopping=threading.Event(),
+    )
 
 
 def run(ingest: Ingest, listener: socket.socket, plan: Plan) -> None:
@@ -69,9 +85,7 @@ def run(ingest: Ingest, listener: socket.socket, plan: Plan) -> None:
     workers = [_start("http", partial(http.run, [listener]))]
     workers += [_start(job.__name__, partial(job, service, plan)) for job in (_learn, _predict, _save)]
     senders = [_start(name, partial(_SENDERS[name], service, plan)) for name in service.outlets]
-    failure = None
-    with suppress(queue.Empty):
-        failure = endings.get(timeout=plan.duration)
+    failure = _await_ending(endings, math.inf if plan.duration is None else plan.duration)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once, which loses nothing either
     service.stopping.set()
@@ -96,6 +110,15 @@ def _watch_for_endings() -> queue.SimpleQueue[BaseException | None]:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: endings.put(None))
     return endings
+
+
+def _await_ending(endings: queue.SimpleQueue[BaseException | None], seconds: float) -> BaseException | None:
+    """In short waits, because on Windows a signal does not interrupt one, and its handler runs only afterwards."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        with suppress(queue.Empty):
+            return endings.get(timeout=min(left, _SIGNAL_SECONDS))
+    return None
 
 
 def _start(name: str, job: Callable[[], None]) -> threading.Thread:
@@ -134,11 +157,14 @@ def _rehearse() -> None:
 
 def _predict(service: Service, plan: Plan) -> None:
     rest = 0.0
+    told = None
     gc.freeze()  # a collection stops all threads, and so must not walk the many objects that start-up leaves
     while not service.stopping.wait(rest):
         was_ready = service.predictor.ready
         view = service.predictor.predict()
         service.alerts.check(view)
+        if (problem := service.clock_problem(view)) and problem != told:
+            log.warning("%s", told := problem)
         gc.collect()  # kafka-python leaves each fetch's buffers in a cycle, of too few objects to set off a collection
         if service.predictor.ready and not was_ready:
             gc.freeze()

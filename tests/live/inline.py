@@ -15,8 +15,8 @@ class Inline:
         folder = stack.enter_context(StateFolder(path))
         saved = folder.load() or {}
         self.engine = Engine.from_state(saved["engine"]) if saved else Engine()
-        ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}))
-        self.service = assemble(ingest, Plan(clock=clock, folder=folder, **plan))
+        ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}), clock)
+        self.service = assemble(ingest, Plan(folder=folder, **plan))
         self.client = stack.enter_context(TestClient(create_app(self.service, plan.get("token")), "http://localhost"))
         ingest.find_start()
 

@@ -1,8 +1,11 @@
 """What the tests of live sources share."""
 
 import json
+import os
+import shutil
 from contextlib import closing
 
+import pytest
 from kafka import KafkaProducer
 
 from streamhawkes.events import Events
@@ -10,6 +13,10 @@ from streamhawkes.snapshot import KINDS
 from tests.live.process import wait_for
 
 T0 = 1_700_000_000
+
+
+def program(name):
+    return shutil.which(name) or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
 
 
 def drain(source, count=0):

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 _DAY = 86400.0
 _SPEED = 60
-_HISTORY, _SPAN, _EVENTS = 7 * _DAY, 8 * _DAY, 300_000  # the warming history is part of the first span
+_SPAN = 8 * _DAY  # simulated at a time
+_EVENTS = 300_000  # in a span
+_HISTORY = 7 * _DAY  # of the first span, learned before the service starts
 _SECONDS_TO_STORY = 10
 
 
@@ -44,10 +46,11 @@ def demo(
     with server.listen("127.0.0.1", port) as listener:
         announce_compiling()
         note("Learning a simulated week…")
-        engine, now = Engine(horizon="15m", seed=seed), time.time()
+        engine = Engine(horizon="15m", seed=seed)
+        now = time.time()
         playback = Playback("demo", _warm(engine, _stream(now, seed), now), _SPEED)
-        plan = Plan(clock="event", duration=seconds, on_ready=lambda: _show(server.address(listener)))
-        run(Ingest(engine, playback, {}), listener, plan)
+        plan = Plan(duration=seconds, on_ready=lambda: _show(server.address(listener)))
+        run(Ingest(engine, playback, {}, "event"), listener, plan)
 
 
 def _stream(now: float, seed: int) -> "Iterator[Events]":

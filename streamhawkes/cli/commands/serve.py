@@ -71,7 +71,6 @@ def serve(
         )
 
         plan = Plan(
-            clock=origin.clock or ("event" if origin.speed else "wall"),
             top=outputs.top,
             fields=fields.fields(),
             token=token,
@@ -89,7 +88,8 @@ def serve(
         )
         suited = {"horizon": horizon} if horizon else {}
         engine = cluster.saved_engine(saved.pop("engine")) if saved else cluster.new_engine(suited | given)
-        ingest = Ingest(engine, source, saved.get("sources", {}), _known_until(origin, start, engine))
+        clock = origin.clock or ("event" if origin.speed else "wall")
+        ingest = Ingest(engine, source, saved.get("sources", {}), clock, _known_until(origin, start, engine))
         _tell(ingest, server.address(listener), origin, state)
         announce_compiling()
         run(ingest, listener, plan)

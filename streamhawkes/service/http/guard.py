@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import re
+from functools import lru_cache
 
 from starlette.datastructures import Headers
 from starlette.requests import cookie_parser
@@ -11,8 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streamhawkes.errors import InputError
 
-COOKIE = "streamhawkes_session"
-_PROBES = ("/healthz", "/readyz")
+PROBES = ("/healthz", "/readyz")
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
     b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -26,6 +26,7 @@ _HEADERS = [
 ]
 
 
+@lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
@@ -47,11 +48,18 @@ def session(token: str) -> str:
     return hmac.new(token.encode(), b"read", "sha256").hexdigest()
 
 
+def cookie_name(token: str, headers: Headers) -> str:
+    """Browsers share cookies among a host's ports and paths, so each service needs a name of its own."""
+    digest = hmac.new(token.encode(), f"cookie {headers.get('host')}".encode(), "sha256").hexdigest()
+    return f"streamhawkes_{digest[:12]}"
+
+
 class Guard:
     """ASGI middleware that turns requests away before anything reads their bodies."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
         self._session = session(token) if token else ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,7 +68,7 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        is_open = scope["type"] == "lifespan" or scope["path"] in _PROBES
+        is_open = scope["type"] == "lifespan" or scope["path"] in PROBES
         refusal = None if is_open else self._refusal(scope["method"], scope["path"], Headers(scope=scope))
         await (refusal or self._app)(scope, receive, send_with_headers)
 
@@ -72,7 +80,7 @@ class Guard:
             return None  # the dashboard's files hold no data
         if _from_another_site(headers):
             return JSONResponse({"error": "pages of other sites may not use this service"}, 403)
-        if not self._authorized(method, headers):
+        if (method, path) != ("DELETE", "/v1/session") and not self._authorized(method, headers):
             problem = {"error": "send the service's token in the header `Authorization: Bearer TOKEN`"}
             return JSONResponse(problem, 401, {"www-authenticate": "Bearer"})
         return None
@@ -83,7 +91,7 @@ class Guard:
         scheme, _, offered = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return hmac.compare_digest(offered.strip().encode(), self._token.encode())
-        cookie = cookie_parser(headers.get("cookie", "")).get(COOKIE, "")
+        cookie = cookie_parser(headers.get("cookie", "")).get(cookie_name(self._token, headers), "")
         return method == "GET" and hmac.compare_digest(cookie.encode(), self._session.encode())
 
 

@@ -9,33 +9,25 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamhawkes.service.runtime.parts import Service
+from streamhawkes.service.runtime.status import Status
 
-_COUNTERS = {
-    "events": "Events learned.",
-    "skipped": "Records left out: filtered, repeated, or without item and text.",
-    "rejected": "Damaged records.",
-    "late": "Events that came after a later one.",
-    "evicted": "Keys, users and words that made way for others.",
-    "unsegmented": "Events whose segment found no room for lists of its own.",
-    "lost": "Records that passed out of retention unread, since the process started.",
-    "alerts": "Alerts raised since the process started.",
+
+def _from_status(names: str) -> dict[str, str]:
+    return {name: Status.model_fields[name].description or "" for name in names.split()}
+
+
+_COUNTERS = _from_status("events skipped rejected late evicted unsegmented lost") | {
+    "alerts": "Alert messages raised since the process started.",
     "checkpoint_failures": "Checkpoints that could not be written.",
     "output_failures": "Writes to --out or --alerts that failed.",
 }
-_GAUGES = {
-    "lag_seconds": "Time since the source was last read to its end.",
+_GAUGES = _from_status(
+    "lag_seconds catching_up warming events_per_second snapshot_age_seconds snapshot_seconds refresh_seconds "
+    "forecast_error coverage rising"
+) | {
     "backlog_records": "Records that wait in the source.",
     "backlog_bytes": "Bytes that wait in the source.",
-    "catching_up": "1 while the service is behind its source.",
-    "warming": "1 until the engine knows what is usual.",
-    "events_per_second": "Events learned a second, between the last two snapshots.",
     "latest_event_timestamp_seconds": "The time of the newest event.",
-    "snapshot_age_seconds": "The age of the snapshot that is being served.",
-    "snapshot_seconds": "The time that it took to make.",
-    "refresh_seconds": "The time that the model's last refresh took.",
-    "forecast_error": "The error of past forecasts.",
-    "coverage": "The share of past counts that fell within their 90% interval.",
-    "rising": "Keys with an open alert.",
     "checkpoint_timestamp_seconds": "When this process last wrote a checkpoint.",
 }
 
@@ -53,12 +45,13 @@ class _Figures(Collector):
 
     def collect(self) -> Iterator[Metric]:
         """A figure that is not known is left out."""
-        service, view = self._service, self._service.predictor.view
+        service = self._service
+        view = service.predictor.view
         if view is None:
             return
-        figures: dict[str, Any] = service.status(view) | {
+        figures: dict[str, Any] = dict(service.status(view)) | {
             f"backlog_{service.ingest.source.unit}": service.ingest.source.backlog,
-            "latest_event_timestamp_seconds": view.latest and view.latest.timestamp(),
+            "latest_event_timestamp_seconds": view.latest,
             "checkpoint_timestamp_seconds": service.saver.saved_at,
             "checkpoint_failures": service.saver.failures,
             "output_failures": sum(outlet.failures for outlet in service.outlets.values()),

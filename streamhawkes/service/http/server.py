@@ -3,6 +3,7 @@
 import asyncio
 import socket
 
+import httptools
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -31,7 +32,7 @@ def address(listener: socket.socket) -> str:
 def create_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
-        http=_BoundedProtocol,
+        http=_Protocol,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -44,8 +45,8 @@ def create_server(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-class _BoundedProtocol(HttpToolsProtocol):
-    """httptools keeps a request's line and headers whatever their size."""
+class _Protocol(HttpToolsProtocol):
+    """Mends two habits of httptools: it keeps headers of any size, and drops the body after an `Upgrade` header."""
 
     _head_bytes: int | None = 0  # None while a body is being read
 
@@ -55,16 +56,39 @@ class _BoundedProtocol(HttpToolsProtocol):
         super().connection_made(transport)
 
     def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
         if self._head_bytes is not None:
             self._head_bytes += len(data)
-        super().data_received(data)
+        try:
+            self._parse(data)
+        except httptools.HttpParserError:
+            self.send_400_response("Invalid HTTP request received.")
         if (self._head_bytes or 0) > MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response(f"The request's line and headers are over {MAX_HEAD_BYTES:,} bytes.")
 
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            self._head_bytes = None
+            super().on_headers_complete()
 
     def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_message_complete()
+        if not self.parser.should_upgrade():
+            self._head_bytes = 0
+            super().on_message_complete()
+
+    def _parse(self, data: bytes) -> None:
+        """An offer to upgrade may be ignored (RFC 9110, 7.8), so such a request is parsed again without it."""
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as offer:
+                data = self._head_without_upgrade() + data[offer.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+
+    def _head_without_upgrade(self) -> bytes:
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        if method == b"CONNECT":  # which counts as an upgrade whatever its headers
+            raise httptools.HttpParserInvalidMethodError
+        headers = b"".join(b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade")
+        return b"%b %b HTTP/%b\r\n%b\r\n" % (method, self.url, version, headers)

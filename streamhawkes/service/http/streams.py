@@ -1,25 +1,24 @@
 """Server-sent events: each new snapshot, the status, and every alert."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
 from fastapi import HTTPException
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from streamhawkes.service.http.answers import Answers, Selection
 from streamhawkes.service.runtime.parts import Service
-from streamhawkes.snapshot import to_json
 
 MAX_STREAMS = 100
+SnapshotJson = Callable[[], Awaitable[bytes]]
 
 
-class Stream(StreamingResponse):
+class EventStream(StreamingResponse):
     """A reader that falls behind misses snapshots, and nothing piles up for it. `others` are the open streams."""
 
-    def __init__(self, service: Service, answers: Answers, selection: Selection, others: set["Stream"]) -> None:
-        events = _events(service, answers, selection)
+    def __init__(self, service: Service, snapshot: SnapshotJson, others: set["EventStream"]) -> None:
+        events = _events(service, snapshot)
         super().__init__(events, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
         self._open = others
 
@@ -33,15 +32,16 @@ class Stream(StreamingResponse):
             self._open.discard(self)
 
 
-async def _events(service: Service, answers: Answers, selection: Selection) -> AsyncIterator[bytes]:
-    shown, alerted = None, service.alerts.count
+async def _events(service: Service, snapshot: SnapshotJson) -> AsyncIterator[bytes]:
+    shown = None
+    alerted = service.alerts.count
     yield b"retry: 1000\n\n"
     while not service.stopping.is_set():
         if (view := service.predictor.view) and view is not shown:
             shown = view
             with suppress(HTTPException):  # too many questions wait, and the next snapshot will do
-                yield _event(b"snapshot", await answers.snapshot(selection))
-            yield _event(b"status", to_json(service.status(view)))
+                yield _event(b"snapshot", await snapshot())
+            yield _event(b"status", service.status(view).model_dump_json().encode())
         if service.alerts.count > alerted:
             for number, message in service.alerts.recent.copy():
                 if number > alerted:

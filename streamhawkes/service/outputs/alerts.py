@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from streamhawkes.persistence import checkpoint
 from streamhawkes.service.outputs.sinks import Outlet
+from streamhawkes.service.runtime.blocklist import censor_row
 from streamhawkes.service.runtime.predictor import Predictor, View
 from streamhawkes.snapshot import KINDS, NEWS, Kind, to_json
 
@@ -112,9 +113,9 @@ class Alerts:
 
     def _censor(self, message: str | bytes) -> bytes:
         """A key that was blocked since its rise began is not named again."""
-        alert, blocklist = orjson.loads(message), self._predictor.blocklist
-        key = None if blocklist.blocks(alert["key"]) else alert["key"]
-        return to_json(alert | {"key": key, "row": blocklist.censor(alert["row"])})
+        alert, blocklist = orjson.loads(message), self._predictor.blocklist.hidden
+        key = None if blocklist.blocks(alert["key"], alert["kind"]) else alert["key"]
+        return to_json(alert | {"key": key, "row": censor_row(alert["row"], alert["kind"], blocklist)})
 
     def _save(self) -> None:
         if self._path:

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import time
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -12,9 +13,20 @@ log = logging.getLogger(__name__)
 
 class Sink(Protocol):
     def write(self, messages: Sequence[bytes], key: bytes | None = None) -> None:
-        """Return once the messages are delivered, or raise `OSError`: with `EMSGSIZE` if one is too large."""
+        """Return once the messages are delivered, or raise `OSError`.
+
+        Its number is `EMSGSIZE` if a message is too large, and `EBADMSG` if one is refused for another reason.
+        """
 
     def close(self) -> None: ...
+
+
+class RetryLaterError(OSError):
+    """A sink's failure, after which it must be left alone for some time."""
+
+    def __init__(self, reason: str, seconds: float) -> None:
+        super().__init__(errno.EAGAIN, reason)
+        self.seconds = seconds
 
 
 class Outlet:
@@ -23,6 +35,7 @@ class Outlet:
     def __init__(self, sink: Sink) -> None:
         self.problem: str | None = None
         self.failures = 0
+        self.retry_at = 0.0  # on the monotonic clock
         self.close = sink.close
         self._sink = sink
 
@@ -35,6 +48,8 @@ class Outlet:
                 log.warning("Writing to %s failed: %s", self._sink, error.strerror or error)
             self.problem = f"writing to {self._sink} failed: {error.strerror or error}"
             self.failures += 1
+            if isinstance(error, RetryLaterError):
+                self.retry_at = time.monotonic() + error.seconds
             return error.errno or errno.EIO
         self.problem = None
         return None
@@ -44,7 +59,8 @@ class SnapshotWriter:
     """Writes the newest snapshot. One that cannot be delivered is dropped, as the next one supersedes it."""
 
     def __init__(self, predictor: Predictor, outlet: Outlet) -> None:
-        self._predictor, self._outlet = predictor, outlet
+        self._predictor = predictor
+        self._outlet = outlet
         self._top = predictor.top  # as many rows as the sink has been found to take
 
     def write(self) -> bool:

@@ -1,20 +1,23 @@
 """Keys that no output may show, from a file that can change at any time."""
 
 import logging
-import unicodedata
 from pathlib import Path
 from typing import Any
 
 from streamhawkes.errors import InputError
+from streamhawkes.text.folding import Exclusions
 
 log = logging.getLogger(__name__)
 
+Row = dict[str, Any]
+
 
 class Blocklist:
-    """One key a line, in any letter case. A line that starts with `# ` is a comment, and `#tag` is a key."""
+    """One key a line, in any spelling. A line that starts with `# ` is a comment, and `#tag` is a key."""
 
     def __init__(self, path: Path | None) -> None:
-        self.keys: frozenset[str] = frozenset()
+        self.keys: list[str] = []
+        self.hidden = Exclusions()
         self._path = path
         self._version: object = None
         self._unreadable = False
@@ -33,15 +36,6 @@ class Blocklist:
                 log.warning("%s cannot be read (%s); the last blocklist still holds", self._path, error)
             self._unreadable = True
 
-    def blocks(self, key: str | int) -> bool:
-        return str(key).lower() in self.keys
-
-    def censor(self, row: dict[str, Any] | None) -> dict[str, Any] | None:
-        """A looked-up row without blocked words, or None if its key is blocked."""
-        if row is None or self.blocks(row["key"]):
-            return None
-        return row | {"words": [word for word in row["words"] if not self.blocks(word)]} if "words" in row else row
-
     def _read(self) -> None:
         if self._path is None:
             return
@@ -49,7 +43,36 @@ class Blocklist:
         version = (status.st_ino, status.st_size, status.st_mtime_ns)
         if version != self._version:
             lines = (line.strip() for line in self._path.read_text(encoding="utf-8-sig").splitlines())
-            keys = [line for line in lines if line and not line.startswith("# ")]
-            # Terms are normalised and items are not, so both spellings are kept.
-            self.keys = frozenset(form.lower() for key in keys for form in (key, unicodedata.normalize("NFKC", key)))
+            self.keys = [line for line in lines if line and not line.startswith("# ")]
+            self.hidden = Exclusions(self.keys)
             self._version = version
+
+
+def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:
+    """A key's row without hidden words, or None if the key itself is hidden."""
+    if row is None or hidden.blocks(row["key"], kind):
+        return None
+    if kind != "topics":
+        return row
+    words = [word for word in row["words"] if not hidden.blocks(word, "terms")]
+    return row | {"words": words} | _censor_texts(row, hidden, " ".join(words[:3]))
+
+
+def censor_alert(alert: Row, hidden: Exclusions) -> Row:
+    """An alert without hidden keys and words. If its leading key is hidden, nothing says what it was about."""
+    if alert["key"] is None or hidden.blocks(alert["key"], alert["kind"]):
+        blank = {"key": None, "title": None, "members": [], "examples": [], "row": None}
+        return {name: blank.get(name, value) for name, value in alert.items()}
+    members = [member for member in alert["members"] if not hidden.blocks(member["key"], member["kind"])]
+    keys = [str(each["key"]) for each in (alert, *members) if each["kind"] != "topics"]
+    censored = alert | {"members": members} | _censor_texts(alert, hidden, " ".join(keys[:3]))
+    return censored | {"row": censor_row(alert["row"], alert["kind"], hidden)} if "row" in alert else censored
+
+
+def _censor_texts(row: Row, hidden: Exclusions, other_title: str) -> Row:
+    texts: Row = {}
+    if row.get("title") and hidden.occur_in(row["title"]):
+        texts["title"] = other_title
+    if row.get("examples"):
+        texts["examples"] = [text for text in row["examples"] if not hidden.occur_in(text)]
+    return texts

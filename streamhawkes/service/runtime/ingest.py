@@ -10,13 +10,15 @@ import numpy as np
 from streamhawkes.engine.base import Front
 from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.service.runtime.clock import ClockName, ServiceClock
+from streamhawkes_connectors.playback import Playback
 
 _REST_SECONDS = 0.05  # at the source's end, which lets events gather into batches
 _BEHIND_SECONDS = 2.0
 
 
 class Source(Protocol):
-    """Where events come from. One thread calls it, and any may read its attributes."""
+    """Where events come from. One thread at a time calls it, and any may read its attributes."""
 
     name: str  # a checkpoint keeps the position under this
     unit: str  # of `backlog`
@@ -45,15 +47,20 @@ class Source(Protocol):
 class Ingest:
     """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`."""
 
-    def __init__(self, engine: Front, source: Source, bookmarks: Tree, after: float | None = None) -> None:
-        self.engine, self.source = engine, source
+    def __init__(
+        self, engine: Front, source: Source, bookmarks: Tree, clock: ClockName, after: float | None = None
+    ) -> None:
+        self.engine = engine
+        self.source = source
+        self.clock = ServiceClock(clock, engine.horizon_seconds)
+        self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
         self.learned = 0  # events, in this process
         self.is_new = source.name not in bookmarks
         self.has_caught_up = False
         self._bookmarks = {source.name: {"position": None, "after": after}} | bookmarks
         self._bookmark = self._bookmarks[source.name]
         self._drained_at = time.monotonic()
-        self._lock = threading.Lock()
+        self._reading = threading.Lock()
         if not self.is_new:
             source.resume(self._bookmark["position"])
 
@@ -71,6 +78,10 @@ class Ingest:
     def catching_up(self) -> bool:
         return not self.has_caught_up or self.lag_seconds > _BEHIND_SECONDS
 
+    @property
+    def has_ended(self) -> bool:
+        return isinstance(self.source, Playback) and self.source.finished
+
     def find_start(self) -> bool:
         """Whether the source knows where it starts."""
         if self.source.position() is None:
@@ -80,20 +91,28 @@ class Ingest:
 
     def step(self) -> float:
         """Learn one batch, and return the seconds to rest. The source waits while the engine works."""
-        events = self._new_part(self.source.read())
-        read_at = time.monotonic()
-        with self._lock:
+        with self._reading:
+            events = self._new_part(self.source.read())
+            arrival = time.time()
+            read_at = time.monotonic()
+            self._learn(self.clock.clamp(events, arrival))
+            if not self.catching_up:
+                self.clock.note_arrival(events, arrival)
+            if self.source.backlog == 0:
+                self._drained_at = read_at
+                self.has_caught_up = True
+            return 0.0 if self.source.backlog else _REST_SECONDS
+
+    def checkpoint(self) -> Tree:
+        with self.learning:
+            return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
+
+    def _learn(self, events: Events) -> None:
+        with self.learning:
             if len(events) or events.skipped or events.rejected:
                 self.engine.learn_many(events)
             self._bookmark["position"] = self.source.position()
             self.learned += len(events)
-        if self.source.backlog == 0:
-            self._drained_at, self.has_caught_up = read_at, True
-        return 0.0 if self.source.backlog else _REST_SECONDS
-
-    def checkpoint(self) -> Tree:
-        with self._lock:
-            return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
 
     def _new_part(self, events: Events) -> Events:
         if self._bookmark["after"] is None or (is_new := events.time > self._bookmark["after"]).all():

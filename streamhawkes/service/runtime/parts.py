@@ -3,46 +3,58 @@
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any
 
-from streamhawkes.events import Fields
 from streamhawkes.service.outputs.alerts import Alerts
 from streamhawkes.service.outputs.sinks import Outlet
 from streamhawkes.service.runtime.ingest import Ingest
-from streamhawkes.service.runtime.predictor import Predictor, View
+from streamhawkes.service.runtime.predictor import Predictor, View, as_datetime
+from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
+from streamhawkes.service.runtime.status import Status
 
 
 @dataclass
 class Service:
-    fields: Fields  # for POSTs
-    timezone: str
     ingest: Ingest
+    receiver: Receiver | None  # None if the source is not POSTs
     saver: Saver
     predictor: Predictor
     alerts: Alerts
     outlets: dict[str, Outlet]
+    needs_token: bool
     stopping: threading.Event
 
-    def status(self, view: View) -> dict[str, Any]:
-        """docs/http.md explains each entry. Nothing here waits for the engine."""
-        source = self.ingest.source
-        problems = [source.problem, self.saver.problem, *(outlet.problem for outlet in self.outlets.values())]
-        return {
-            **view.health,
-            **{name: value for name, value in view.snapshot.header().items() if name != "segment"},
-            "latest": view.latest,
-            "clock": self.predictor.clock,
-            "timezone": self.timezone,
-            "segments": view.segments,
-            "catching_up": self.ingest.catching_up,
-            "lag_seconds": self.ingest.lag_seconds,
-            "backlog": source.backlog,
-            "backlog_unit": source.unit,
-            "lost": source.lost,
-            "events_per_second": view.events_per_second,
-            "snapshot_age_seconds": time.monotonic() - view.taken,
-            "snapshot_seconds": view.seconds,
-            "rising": len(self.alerts.rises),
-            "problems": [problem for problem in problems if problem],
-        }
+    def status(self, view: View) -> Status:
+        """Nothing here waits for the engine."""
+        ingest = self.ingest
+        source = ingest.source
+        problems = [
+            source.problem,
+            self.clock_problem(view),
+            self.saver.problem,
+            *(outlet.problem for outlet in self.outlets.values()),
+        ]
+        return Status(
+            **view.health | view.snapshot.header(),
+            clock=ingest.clock.name,
+            timezone=ingest.engine.timezone,
+            segments=view.segments,
+            needs_token=self.needs_token,
+            problems=[problem for problem in problems if problem],
+            events_per_second=view.events_per_second,
+            rejections=[],
+            lost=source.lost,
+            latest=as_datetime(view.latest),
+            lag_seconds=ingest.lag_seconds,
+            catching_up=ingest.catching_up,
+            backlog=source.backlog,
+            backlog_unit=source.unit,
+            ended=ingest.has_ended,
+            stale=ingest.clock.is_stale(view.at, view.latest),
+            rising=len(self.alerts.rises),
+            snapshot_age_seconds=time.monotonic() - view.taken,
+            snapshot_seconds=view.seconds,
+        )
+
+    def clock_problem(self, view: View) -> str | None:
+        return self.ingest.clock.problem(view.at, view.latest, False)

@@ -1,27 +1,25 @@
 """A fresh view of the engine each second. Readers take the newest view, and never wait for the next."""
 
-import logging
+import threading
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
-from streamhawkes.events import format_duration
-from streamhawkes.service.runtime.blocklist import Blocklist
+import pyarrow.compute as pc
+
+from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_row
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.snapshot import Kind, Snapshot
-
-log = logging.getLogger(__name__)
-
-Clock = Literal["wall", "event"]
-_STALE_HORIZONS = 24
 
 
 @dataclass(frozen=True)
 class View:
     snapshot: Snapshot
     at: float | None  # as the engine was asked: None for the time of its newest event
-    latest: datetime | None
+    latest: float | None  # the time of the newest event in the snapshot
     catching_up: bool
     segments: list[str]
     health: dict[str, float]
@@ -29,48 +27,77 @@ class View:
     taken: float  # on the monotonic clock
     seconds: float  # that it took
 
+    def header(self, at: float | None, segment: str | None = None) -> dict[str, Any]:
+        """The snapshot's header, for figures that the engine gave for the time `at`."""
+        return self.snapshot.header() | {"at": as_datetime(at), "segment": segment}
+
+    def row(self, kind: Kind, key: str | int) -> Row | None:
+        """A key's row, if the snapshot lists it."""
+        table = getattr(self.snapshot, kind)
+        return next(iter(table.filter(pc.equal(table["key"], key)).to_pylist()), None)
+
 
 class Predictor:
     """Every output reads the engine through this, so the clock and the blocklist apply to all."""
 
-    def __init__(self, ingest: Ingest, blocklist: Blocklist, clock: Clock, top: int) -> None:
+    def __init__(self, ingest: Ingest, blocklist: Blocklist, top: int) -> None:
         self.view: View | None = None
         self.ready = False  # a view has shown all that the source held at the start
-        self.clock, self.top, self.blocklist = clock, top, blocklist
-        self._ingest, self._engine = ingest, ingest.engine
-        self._has_hinted = False
+        self.top = top
+        self.blocklist = blocklist
+        self._ingest = ingest
+        self._engine = ingest.engine
+        self._lock = threading.Lock()
 
     def predict(self) -> View:
-        began, catching_up, has_caught_up = time.monotonic(), self._ingest.catching_up, self._ingest.has_caught_up
-        self.blocklist.refresh()
-        at = time.time() if self.clock == "wall" and not catching_up else None
-        snapshot, latest = self.snapshot(at, self.top), self._engine.latest
-        rate = (snapshot.events - self.view.snapshot.events) / (began - self.view.taken) if self.view else 0.0
-        self.view = View(
-            snapshot=snapshot,
-            at=at,
-            latest=None if latest is None else datetime.fromtimestamp(latest, UTC),
-            catching_up=catching_up,
-            segments=self._engine.segments,
-            health=self._engine.health(),
-            events_per_second=rate,
-            taken=began,
-            seconds=time.monotonic() - began,
-        )
-        self.ready = has_caught_up
-        if at and latest and at - latest > _STALE_HORIZONS * snapshot.horizon_seconds and not self._has_hinted:
-            self._has_hinted = True
-            age = format_duration(at - latest)
-            log.warning("The newest event is %s old, so all has cooled down. For an old log, use --clock event.", age)
-        return self.view
+        with self._lock:
+            has_caught_up = self._ingest.has_caught_up
+            self.blocklist.refresh()
+            self.view = self._next_view(self.view)
+            self.ready = has_caught_up
+            return self.view
+
+    @contextmanager
+    def frozen(self, view: View, asked: datetime | None = None) -> Iterator[float | None]:
+        """Hold up learning, and give the time that figures will be for.
+
+        That is the time asked for, or the view's if that is earlier. The engine keeps no earlier states, so it is never
+        before the newest event.
+        """
+        with self._ingest.learning:
+            at = min(view.at, asked.timestamp()) if view.at and asked else view.at
+            yield max((each for each in (at, self._engine.latest) if each is not None), default=None)
 
     def snapshot(
-        self, at: float | None, top: int, segment: str | None = None, min_users: int = 0, exclude: tuple[str, ...] = ()
+        self, at: float | None, top: int, segment: str | None = None, min_users: int = 0, exclude: Iterable[str] = ()
     ) -> Snapshot:
-        return self._engine.snapshot(at, top, segment, min_users=min_users, exclude=(*self.blocklist.keys, *exclude))
+        hidden = (*self.blocklist.keys, *exclude)
+        return self._engine.snapshot(at, top, segment, min_users=min_users, exclude=hidden)
 
-    def lookup(self, at: float | None, kind: Kind, key: str | int, segment: str | None = None) -> dict[str, Any] | None:
-        return self.blocklist.censor(self._engine.lookup(kind, key, at, segment))
+    def lookup(self, at: float | None, kind: Kind, key: str | int, segment: str | None = None) -> Row | None:
+        return censor_row(self._engine.lookup(kind, key, at, segment), kind, self.blocklist.hidden)
 
-    def search(self, at: float | None, kind: Kind, text: str, limit: int, segment: str | None) -> list[dict[str, Any]]:
+    def search(self, at: float | None, kind: Kind, text: str, limit: int, segment: str | None) -> list[Row]:
         return list(self._engine.search(kind, text, limit, at, segment, self.blocklist.keys).to_pylist())
+
+    def _next_view(self, last: View | None) -> View:
+        began = time.monotonic()
+        with self._ingest.learning:
+            catching_up = self._ingest.catching_up
+            at = time.time() if self._ingest.clock.is_wall and not catching_up else None
+            snapshot = self.snapshot(at, self.top)
+            return View(
+                snapshot=snapshot,
+                at=at,
+                latest=self._engine.latest,
+                catching_up=catching_up,
+                segments=self._engine.segments,
+                health=self._engine.health(),
+                events_per_second=(snapshot.events - last.snapshot.events) / (began - last.taken) if last else 0.0,
+                taken=began,
+                seconds=time.monotonic() - began,
+            )
+
+
+def as_datetime(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,163 @@
+"""What can be asked of the engine over HTTP: each question's parameters, and how it is answered."""
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import pyarrow.compute as pc
+from fastapi import HTTPException
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
+
+from streamhawkes.service.http.schemas import COLUMN_NAMES
+from streamhawkes.service.runtime.blocklist import Row
+from streamhawkes.service.runtime.predictor import Predictor, View
+from streamhawkes.snapshot import Kind, Ranking, Snapshot, to_json
+
+MAX_ROWS = 1000
+_DIGITS = 4  # significant ones, of an estimate
+
+ColumnName = str if TYPE_CHECKING else Literal[COLUMN_NAMES]
+_WITH_COMMAS = BeforeValidator(lambda values: [part.strip() for value in values for part in value.split(",")])
+Limit = Annotated[int, Field(ge=1, le=MAX_ROWS, description="The most rows to give.")]
+Columns = Annotated[list[ColumnName], _WITH_COMMAS, Field(description="The columns to give beside `key`; else all.")]
+At = Annotated[AwareDatetime | None, Field(description="A snapshot's `at`, to get the figures of that time.")]
+
+
+class Question(BaseModel):
+    """A query string's parameters."""
+
+    def needs_engine(self, predictor: Predictor, view: View) -> bool:
+        """Whether the answer takes more than the view, and so waits for the batch that is being learned."""
+        return True
+
+    @abstractmethod
+    def answer(self, predictor: Predictor, view: View) -> bytes: ...
+
+
+class SegmentQuestion(Question):
+    segment: str = Field("", description="One of the segments in /v1/status; else the whole stream.")
+
+
+class ListQuestion(SegmentQuestion):
+    """The whole snapshot, as the event stream sends it."""
+
+    min_users: int = Field(0, ge=0, le=10**9, description="Only keys with so many users in the last horizon.")
+    exclude: list[str] = Field([], description="Keys to leave out, with commas or repeated.")
+
+    def needs_engine(self, predictor: Predictor, view: View) -> bool:
+        return not self._fits_view(predictor)
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        return self._snapshot(predictor, view).to_json()
+
+    def _top(self, predictor: Predictor) -> int:
+        return predictor.top
+
+    def _fits_view(self, predictor: Predictor) -> bool:
+        return not (self.segment or self.min_users or self.exclude) and self._top(predictor) == predictor.top
+
+    def _snapshot(self, predictor: Predictor, view: View) -> Snapshot:
+        if self._fits_view(predictor):
+            return view.snapshot
+        # A key may itself hold a comma, so each value counts both whole and in parts.
+        excluded = {key.strip() for value in self.exclude for key in (value, *value.split(","))} - {""}
+        return predictor.snapshot(view.at, self._top(predictor), self.segment or None, self.min_users, excluded)
+
+
+class SnapshotQuestion(ListQuestion):
+    top: int | None = Field(None, ge=1, le=MAX_ROWS, description="Keys of each ranking; else the service's --top.")
+
+    def _top(self, predictor: Predictor) -> int:
+        return self.top or predictor.top
+
+
+class TrendingQuestion(ListQuestion):
+    kind: Kind | None = Field(None, description="By default items, or topics in a stream that has only text.")
+    by: Ranking = "rising"
+    limit: Limit = 20
+    min_score: float | None = Field(None, allow_inf_nan=False, description="The least `rising_score`. 3 is news.")
+    fields: Columns = []
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        snapshot = self._snapshot(predictor, view)
+        kind = self.kind or ("topics" if len(snapshot.topics) and not len(snapshot.items) else "items")
+        table = snapshot.ranked(kind, self.by)
+        if self.min_score is not None:
+            table = table.filter(pc.field("rising_score") >= self.min_score)
+        rows = [_trimmed(row, self.fields) for row in table.slice(0, self.limit).to_pylist()]
+        return to_json(snapshot.header() | {"kind": kind, "by": self.by, "rows": rows})
+
+    def _top(self, predictor: Predictor) -> int:
+        return max(self.limit, predictor.top)
+
+
+class SearchQuestion(SegmentQuestion):
+    text: str = Field(max_length=1000)
+    kind: Kind = "items"
+    limit: Limit = 20
+    fields: Columns = []
+    at: At = None
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        segment = self.segment or None
+        with predictor.frozen(view, self.at) as at:
+            found = predictor.search(at, self.kind, self.text, self.limit, segment)
+        rows = [_trimmed(row, self.fields) for row in found]
+        return to_json(view.header(at, segment) | {"kind": self.kind, "rows": rows})
+
+
+class ForecastQuestion(SegmentQuestion):
+    key: list[str] = Field(min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.")
+    kind: Kind = "items"
+    fields: Columns = []
+    at: At = None
+
+    def needs_engine(self, predictor: Predictor, view: View) -> bool:
+        return self._listed_row(view) is None
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        segment = self.segment or None
+        keys = [parse_key(self.kind, key) for key in self.key]
+        header = view.snapshot.header()
+        if len(keys) > 1:
+            raise HTTPException(422, "key: give one")
+        if (row := self._listed_row(view)) is None:
+            with predictor.frozen(view, self.at) as at:
+                header = view.header(at, segment)
+                row = predictor.lookup(at, self.kind, keys[0], segment)
+        if row is None:
+            raise HTTPException(404, f"no such key among the {self.kind}: it was never seen, or is evicted or blocked")
+        return to_json(header | {"kind": self.kind, "row": _trimmed(row, self.fields)})
+
+    def _listed_row(self, view: View) -> Row | None:
+        """A row that the lists show is taken from them, so the two agree."""
+        if self.segment or self.at not in (None, view.snapshot.at):
+            return None
+        return view.row(self.kind, parse_key(self.kind, self.key[0]))
+
+
+def parse_key(kind: Kind, key: str) -> str | int:
+    if kind != "topics":
+        return key
+    if not (key.isdecimal() and len(key) < 19):
+        raise HTTPException(422, "key: a topic's key is its number")
+    return int(key)
+
+
+def _trimmed(row: Row, columns: list[str]) -> Any:
+    return _rounded({name: value for name, value in row.items() if not columns or name == "key" or name in columns})
+
+
+def _rounded(value: Any) -> Any:
+    """Estimates lose the digits that mean nothing, but none before the point, so a mean stays inside its interval.
+
+    >>> _rounded({"users": 10.066666666666606, "history": [123456.7, 0.0], "seconds": 112.525})
+    {'users': 10.07, 'history': [123457.0, 0.0], 'seconds': 112.525}
+    """
+    if isinstance(value, float) and value and math.isfinite(value):
+        return round(value, max(_DIGITS - 1 - math.floor(math.log10(abs(value))), 0))
+    if isinstance(value, list):
+        return [_rounded(each) for each in value]
+    if isinstance(value, dict):
+        return {name: each if name.endswith("seconds") else _rounded(each) for name, each in value.items()}
+    return value
