@@ -54,6 +54,17 @@ def test_a_browser_trades_the_token_for_a_cookie_that_only_reads(start):
     assert statuses(service, {"sec-fetch-site": "same-site"}) == (403, 403)
 
 
+def test_two_services_on_one_host_sign_in_and_out_apart(start):
+    service = start(token=TOKEN)
+    ports = [{"host": f"localhost:{port}"} for port in (8080, 8081)]
+    for port in ports:
+        service.client.post("/v1/session", headers=BEARER | port)
+    assert len(service.client.cookies) == 2
+    assert service.client.post("/v1/sign-out", headers={"sec-fetch-site": "cross-site"}).status_code == 403
+    assert service.client.post("/v1/sign-out", headers=ports[0]).status_code == 204
+    assert [statuses(service, port)[0] for port in ports] == [401, 200]
+
+
 @pytest.mark.parametrize(("host", "token"), [("0.0.0.0", None), ("::", None), ("", None), ("localhost", "hunter2")])
 def test_an_open_address_needs_a_good_token(host, token):
     with pytest.raises(InputError, match="STREAMHAWKES_TOKEN") as refusal:

@@ -1,6 +1,7 @@
 """What the endpoints answer."""
 
 import json
+import math
 import time
 from datetime import datetime
 
@@ -13,7 +14,7 @@ from streamhawkes.service.http import api, posts
 from streamhawkes.service.runtime import ingest, journal
 from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes_connectors.playback import Playback
-from tests.live.support import T0, counts, message, steady
+from tests.live.support import T0, burst, counts, message, steady
 
 # Key n has 40 - n events. The ten busiest are each one user's doing.
 LADDER = [
@@ -101,6 +102,61 @@ def test_the_wall_clock_cools_a_quiet_key_but_not_while_the_service_is_behind(st
     assert service.get("/v1/status")["catching_up"]
 
 
+def test_a_shelf_is_one_small_request_and_empty_while_nothing_rises(start):
+    shelf = "/v1/trending?min_score=3&fields=title,users&fields=rising_score"
+    (service := start()).post(steady(T0, 72))
+    assert service.get(shelf)["rows"] == []
+    service.post(burst(T0 + 72 * 3600, "c"))
+    [row] = service.get(shelf)["rows"]
+    exact = service.engine.lookup("items", "c")
+    assert row == {"key": "c", "title": None} | {
+        name: float(f"{exact[name]:.4g}") for name in ("users", "rising_score")
+    }
+
+
+def test_a_row_is_for_a_snapshots_time_until_a_later_event_is_learned(start):
+    service = start(clock="wall", top=1)
+    now = time.time()
+    service.post([{"time": now - 3000 + second, "item": "ab"[second % 9 == 0]} for second in range(2000)])
+    paused = service.get("/v1/trending?limit=2&by=forecast")
+    service.tick()
+    assert service.get("/v1/trending")["at"] != paused["at"]
+    for row in paused["rows"]:
+        found = service.get(f"/v1/search?text={row['key']}&at={paused['at']}")
+        opened = service.get(f"/v1/forecast?key={row['key']}&at={paused['at']}")
+        assert (found["at"], found["rows"], opened["at"], opened["row"]) == (paused["at"], [row], paused["at"], row)
+    service.post([{"item": "b"}])
+    assert service.get(f"/v1/forecast?key=b&at={paused['at']}")["at"] == service.get("/v1/status")["latest"]
+
+
+def test_a_fast_clients_events_are_dated_by_their_arrival(start):
+    (service := start(clock="wall")).post([{"time": time.time() + 240, "item": "a"}])
+    arrived = service.engine.latest
+    (service := start(clock="wall")).tick()
+    status = service.get("/v1/status")
+    assert service.engine.latest == arrived <= datetime.fromisoformat(status["at"]).timestamp() <= time.time()
+
+
+def test_times_that_are_hours_behind_are_a_problem_until_they_stop(start):
+    def problems_after(count, hours):
+        service.post([{"time": time.time() - hours * 3600, "item": "a"}] * count)
+        return service.get("/v1/status")["problems"]
+
+    (service := start(clock="wall")).tick()
+    assert problems_after(20, 0) == problems_after(1, 5) == []
+    [problem] = problems_after(20, 5)
+    assert "about 5 h in the past" in problem and "--time none" in problem and "--timezone" not in problem
+    assert problems_after(1, 0) == []
+
+
+def test_status_says_when_a_log_has_ended_or_is_too_old_for_the_wall_clock(start):
+    for clock in ("event", "wall"):
+        (service := start(source=Playback(clock, [to_events(LADDER)], math.inf), clock=clock)).tick()
+        status = service.get("/v1/status")
+        assert (status["ended"], status["stale"]) == (True, clock == "wall")
+        assert ("from 2023-11-14" in str(status["problems"])) == (clock == "wall")
+
+
 def test_readiness_status_and_metrics(start):
     service = start(fields=Fields(segment="lang"))
     assert [service.client.get(path).status_code for path in ("/healthz", "/readyz", "/v1/snapshot")] == [200, 503, 503]
@@ -122,6 +178,10 @@ def test_readiness_status_and_metrics(start):
         ("/v1/trending?kind=people", 422, "kind"),
         ("/v1/trending?limit=0", 422, "limit"),
         ("/v1/trending?limit=1001", 422, "1000"),
+        ("/v1/trending?horizon=1h", 422, "horizon: no such parameter; this takes segment"),
+        ("/v1/trending?limit=1&limit=2", 422, "limit: given 2 times"),
+        ("/v1/trending?fields=key,colour", 422, "fields"),
+        ("/v1/status?segment=en", 422, "takes none"),
         ("/v1/forecast", 422, "key"),
         ("/v1/forecast?key=unseen", 404, "no such key"),
         ("/v1/forecast?kind=terms&key=unseen", 404, "no such key"),

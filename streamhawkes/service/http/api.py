@@ -125,7 +125,7 @@ def _add_sessions(router: APIRouter, token: str | None) -> None:
             response.set_cookie(name, guard.session(token), secure=is_secure, httponly=True, samesite="strict")
         return response
 
-    @router.delete("/v1/session", status_code=204)
+    @router.post(guard.SIGN_OUT, status_code=204)
     async def sign_out(request: Request) -> Response:
         """Take this service's cookie from the browser."""
         response = Response(status_code=204)

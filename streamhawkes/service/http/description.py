@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request
 
-from streamhawkes.service.http.guard import PROBES
+from streamhawkes.service.http.guard import PROBES, SIGN_OUT
 from streamhawkes.service.http.schemas import Error, Event
 
 _REFUSALS = {
@@ -24,7 +24,6 @@ _REFUSALS = {
 }
 _EVENT = {"$ref": "#/components/schemas/Event"}
 EVENTS_BODY = {
-    "required": True,
     "description": "An array of events, one event, or JSON Lines.",
     "content": {
         "application/json": {"schema": {"title": "Events", "anyOf": [{"type": "array", "items": _EVENT}, _EVENT]}}
@@ -49,7 +48,7 @@ class DescribedApp(FastAPI):
         description["security"] = [{"token": []}] if self.needs_token else [{}, {"token": []}]
         for path in PROBES:
             description["paths"][path]["get"]["security"] = []
-        description["paths"]["/v1/session"]["delete"]["security"] = []
+        description["paths"][SIGN_OUT]["post"]["security"] = []
         for operation in (operation for path in description["paths"].values() for operation in path.values()):
             for parameter in operation.get("parameters", ()):
                 _drop_null(parameter["schema"])

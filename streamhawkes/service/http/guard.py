@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamhawkes.errors import InputError
 
 PROBES = ("/healthz", "/readyz")
+SIGN_OUT = "/v1/sign-out"
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
     b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -80,7 +81,7 @@ class Guard:
             return None  # the dashboard's files hold no data
         if _from_another_site(headers):
             return JSONResponse({"error": "pages of other sites may not use this service"}, 403)
-        if (method, path) != ("DELETE", "/v1/session") and not self._authorized(method, headers):
+        if path != SIGN_OUT and not self._authorized(method, headers):
             problem = {"error": "send the service's token in the header `Authorization: Bearer TOKEN`"}
             return JSONResponse(problem, 401, {"www-authenticate": "Bearer"})
         return None

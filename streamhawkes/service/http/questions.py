@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pyarrow.compute as pc
@@ -20,7 +21,8 @@ ColumnName = str if TYPE_CHECKING else Literal[COLUMN_NAMES]
 _WITH_COMMAS = BeforeValidator(lambda values: [part.strip() for value in values for part in value.split(",")])
 Limit = Annotated[int, Field(ge=1, le=MAX_ROWS, description="The most rows to give.")]
 Columns = Annotated[list[ColumnName], _WITH_COMMAS, Field(description="The columns to give beside `key`; else all.")]
-At = Annotated[AwareDatetime | None, Field(description="A snapshot's `at`, to get the figures of that time.")]
+Instant = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]
+At = Annotated[Instant | None, Field(description="A snapshot's `at`, to get the figures of that time.")]
 
 
 class Question(BaseModel):
@@ -107,7 +109,9 @@ class SearchQuestion(SegmentQuestion):
 
 
 class ForecastQuestion(SegmentQuestion):
-    key: list[str] = Field(min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.")
+    key: list[str] = Field(
+        min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.", examples=[["volcano"]]
+    )
     kind: Kind = "items"
     fields: Columns = []
     at: At = None
