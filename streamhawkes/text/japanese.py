@@ -4,6 +4,7 @@ MeCab's analysis of a run takes the run's place in the text, as it is printed, a
 It has a line for each morpheme, `surface<tab>part,detail,…`, whose seventh tag is the base form, and ends in `EOS`.
 """
 
+import re
 import threading
 from functools import cache, lru_cache
 from typing import Any
@@ -13,10 +14,13 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Ints, inline, kernel
 from streamhawkes._numba.hashing import hash_bytes
-from streamhawkes.text.scanner import CLOSE, OPEN, Bytes, bytes_of, strings_of
-from streamhawkes.text.stop_words import StopWords, flags_of, japanese_stop_words
+from streamhawkes.text.buffers import Bytes, bytes_of, copy_bytes, strings_of
+from streamhawkes.text.characters import CLOSE, OPEN
+from streamhawkes.text.folding import fold
+from streamhawkes.text.scripts import HAN, HASHTAG_JOINERS, KANA, LONGEST_JAPANESE_NAME, WORD_JOINERS
+from streamhawkes.text.stop_words import japanese_stop_words
+from streamhawkes.text.word_table import WordTable, flags_of
 
-LONGEST_NAME = 12  # letters: a longer run of nouns is a headline, and of Han alone a Chinese sentence
 ANALYSIS = 0xFD  # a byte that UTF-8 never uses, before each analysis
 TAB, NEWLINE, COMMA, END = b"\t\n,E"
 OTHER, INFLECTED, AFFIX, NOUN = range(4)  # an affix or a number is a term only as part of a run of nouns
@@ -33,13 +37,40 @@ _TAGS = {
     "動詞,自立,": INFLECTED,
     "形容詞,自立,": INFLECTED,
 }
-_OPENINGS, _KINDS = np.array([list(tags.encode().ljust(32, b"\0")) for tags in _TAGS], np.uint8), tuple(_TAGS.values())
+_OPENINGS = np.array([list(tags.encode().ljust(32, b"\0")) for tags in _TAGS], np.uint8)
+_KINDS = tuple(_TAGS.values())
 _MECAB = threading.Lock()  # a tagger has one buffer for its answers
+_CHUNK = 256  # texts at a time: MeCab's analysis of one is twenty times as long as it
+_HALF_WIDTH = re.compile("[\uff66-\uff9f]+")
+_DASH_IN_NUMBER = re.compile(r"(?<=\d)ー(?=\d)")
+# Marked phrases, links and hashtags, which stay as they are, or else a run to analyse. The `#` of C# starts no hashtag.
+_RUN = re.compile(
+    rf"\udcfe[^\udcff]*|(?::/|[wW]{{3}}\.)[!-~\w]*"
+    rf"|[#＃](?<!(?<![a-zA-Z0-9])[a-zA-Z].)\w+(?:[{WORD_JOINERS}{HASHTAG_JOINERS}]\w+)*|([{KANA}{HAN}]+)"
+)
 
 
-def analyse(run: str) -> str:
-    """A run of kana and Han as `pick_terms` reads it, once the `surrogateescape` error handler has written its mark."""
-    return _remembered(run) if len(run) <= LONGEST_NAME else _analyse(run)
+def mark_terms(texts: pa.Array) -> pa.Array:
+    """Large binary strings with each run of kana and Han replaced by its terms, each between `OPEN` and `CLOSE`."""
+    encoded = texts.dictionary_encode()
+    distinct = encoded.dictionary.to_pylist()
+    parts = [
+        _pick_terms(pa.array(map(_with_analyses, distinct[start : start + _CHUNK]), pa.large_binary()))
+        for start in range(0, len(distinct), _CHUNK)
+    ]
+    return pa.concat_arrays(parts).take(encoded.indices)
+
+
+def _with_analyses(text: bytes) -> bytes:
+    """The `surrogateescape` error handler carries the bytes that are not UTF-8: `OPEN`, `CLOSE` and `ANALYSIS`."""
+    decoded = _HALF_WIDTH.sub(lambda kana: fold(kana[0]), text.decode(errors="surrogateescape"))
+    return _RUN.sub(_replace_run, _DASH_IN_NUMBER.sub("-", decoded)).encode(errors="surrogateescape")
+
+
+def _replace_run(match: re.Match[str]) -> str:
+    if not (run := match[1]):
+        return match[0]
+    return _remembered(run) if len(run) <= LONGEST_JAPANESE_NAME else _analyse(run)
 
 
 def _analyse(run: str) -> str:
@@ -58,19 +89,21 @@ def _tagger() -> Any:
     return fugashi.GenericTagger(ipadic.MECAB_ARGS)
 
 
-def pick_terms(texts: pa.Array) -> pa.Array:
+def _pick_terms(texts: pa.Array) -> pa.Array:
     """`texts` with each analysis replaced by its terms, between the scanner's marks."""
     data, bounds = bytes_of(texts)
     if ANALYSIS not in data:
         return texts
-    out, ends = np.empty(len(data), np.uint8), np.zeros(len(bounds), np.int64)  # terms are shorter than their lines
+    out = np.empty(len(data), np.uint8)  # terms are shorter than their lines
+    ends = np.zeros(len(bounds), np.int64)
     _pick_all(data, bounds, japanese_stop_words(), out, ends)
-    return strings_of(out[: ends[-1]], ends, pa.large_binary())
+    return strings_of(out, ends, pa.large_binary())
 
 
 @kernel
-def _pick_all(data: Bytes, bounds: Ints, stops: StopWords, out: Bytes, ends: Ints) -> None:
-    nouns, size = np.empty((len(data) // 8, 2), np.int64), 0  # the spans of a run of nouns
+def _pick_all(data: Bytes, bounds: Ints, stops: WordTable, out: Bytes, ends: Ints) -> None:
+    nouns = np.empty((len(data) // 8, 2), np.int64)  # the spans of a run of nouns
+    size = 0
     for row in range(len(bounds) - 1):
         position = bounds[row]
         while position < bounds[row + 1]:
@@ -78,23 +111,27 @@ def _pick_all(data: Bytes, bounds: Ints, stops: StopWords, out: Bytes, ends: Int
                 position, size = _pick(data, position + 1, stops, nouns, out, size)
             else:
                 out[size] = data[position]
-                position, size = position + 1, size + 1
+                position += 1
+                size += 1
         ends[row + 1] = size
 
 
 @inline
-def _pick(data: Bytes, line: int, stops: StopWords, nouns: Ints, out: Bytes, size: int) -> tuple[int, int]:
+def _pick(data: Bytes, line: int, stops: WordTable, nouns: Ints, out: Bytes, size: int) -> tuple[int, int]:
     """Write the terms of the analysis that begins at `line`. Returns where it ends, and where they do."""
-    count, is_term = 0, False
+    count = 0
+    is_term = False
     while data[line] != END:
         tab = _next(data, line, TAB)
         kind = _kind(data, tab + 1)
         if kind >= AFFIX:
             nouns[count, 0], nouns[count, 1] = line, tab
-            count, is_term = count + 1, kind == NOUN or count > 0
+            is_term = kind == NOUN or count > 0
+            count += 1
         else:
             size = _write_nouns(data, nouns[: count * is_term], stops, out, size)
-            count, is_term = 0, False
+            count = 0
+            is_term = False
         if kind == INFLECTED:
             comma = tab
             for _ in range(6):
@@ -117,12 +154,12 @@ def _kind(data: Bytes, tags: int) -> int:
 
 
 @inline
-def _write_nouns(data: Bytes, spans: Ints, stops: StopWords, out: Bytes, size: int) -> int:
+def _write_nouns(data: Bytes, spans: Ints, stops: WordTable, out: Bytes, size: int) -> int:
     letters = 0
     for noun in range(len(spans)):
         for position in range(spans[noun, 0], spans[noun, 1]):
             letters += data[position] >= 0xC0
-    if 0 < letters <= LONGEST_NAME:
+    if 0 < letters <= LONGEST_JAPANESE_NAME:
         return _write_term(data, spans, stops, out, size)
     for noun in range(len(spans)):
         size = _write_term(data, spans[noun : noun + 1], stops, out, size)
@@ -130,13 +167,11 @@ def _write_nouns(data: Bytes, spans: Ints, stops: StopWords, out: Bytes, size: i
 
 
 @inline
-def _write_term(data: Bytes, spans: Ints, stops: StopWords, out: Bytes, size: int) -> int:
+def _write_term(data: Bytes, spans: Ints, stops: WordTable, out: Bytes, size: int) -> int:
     """Write the `spans` of `data` as one term at `size`, unless that is a stop word. Returns where to write next."""
     stop = size + 1
     for part in range(len(spans)):
-        for position in range(spans[part, 0], spans[part, 1]):
-            out[stop] = data[position]
-            stop += 1
+        stop = copy_bytes(data, spans[part, 0], spans[part, 1], out, stop)
     out[size], out[stop] = OPEN, CLOSE
     return size if flags_of(stops, hash_bytes(out, size + 1, stop)) else stop + 1
 

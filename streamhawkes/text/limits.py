@@ -2,6 +2,7 @@
 
 LONGEST_TERM = 100  # bytes of UTF-8
 MOST_TERMS = 64  # of one text
+MOST_WORDS = 4 * MOST_TERMS  # read from one text, stop words and repeats included
 LONGEST_TEXT = 2000  # characters, after markup is removed
 
 # A number of this many digits may be a phone's, a card's or an account's. Its groups of digits count together.

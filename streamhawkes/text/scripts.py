@@ -6,17 +6,20 @@ SOUTHEAST_ASIAN = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmes
 UNSPACED = KANA + HAN + SOUTHEAST_ASIAN
 HANGUL = "가-힣"
 
+CHINESE_PARTICLES = "的了是在和也都吗嗎呢吧啊我你他她们們这這很"  # and pronouns: no pair of letters includes one
+CHINESE_ONLY = "們這嗎呢麼沒很你說"  # common in Chinese, and rare in Japanese even where its encoding has them
+LONGEST_JAPANESE_NAME = 12  # letters: a longer run of nouns is a headline, and of Han alone a Chinese sentence
+
 # Punctuation that stands inside a word: the Catalan dot, Hebrew's geresh and gershayim.
 WORD_JOINERS = "·׳״"
 # More that stands inside a hashtag: Japanese dots and wave dashes, the Hebrew hyphen, Tibetan syllable marks.
 HASHTAG_JOINERS = "・･〜～゠〃־་༌"
 
-# Korean particles, by the sound that they follow.
-_AFTER_CONSONANT = "이 은 을 과 과의 과는 이나 이랑 이라는 이라고 으로 으로는 으로도 으로의 으로서 으로써 으로부터"
-_AFTER_VOWEL = "가 는 를 와 와의 와는 랑 라는 라고"
-_AFTER_VOWEL_OR_L = "로 로는 로도 로의 로서 로써 로부터"
-_AFTER_ANY = """의 도 만 에 에는 에도 에선 에서 에서는 에서도 에서의 에게 에게는 에게도 에게서 한테 께서 까지 까지는
-까지도 부터 부터는 보다 보다는 처럼 마다 조차 마저 만큼 만은 만을 만이 들 들이 들은 들을 들의 들과 들도 들에게 입니다"""
+# Korean particles, by the sound that they follow. Several may follow one another.
+_AFTER_CONSONANT = "이 은 을 과 이나 이랑 이라는 이라고 으로 으로서 으로써"
+_AFTER_VOWEL = "가 는 를 와 랑"
+_AFTER_VOWEL_OR_L = "로 로서 로써"
+_AFTER_ANY = "의 도 만 들 에 에선 에서 에게 에게서 한테 께서 까지 부터 보다 처럼 마다 조차 마저 만큼 입니다"
 CONSONANT, VOWEL, L_SOUND = 1, 2, 4
 KOREAN_PARTICLES = {
     particle: sounds

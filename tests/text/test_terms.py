@@ -3,29 +3,18 @@ import subprocess
 import sys
 from itertools import groupby
 
-import numpy as np
 import pyarrow as pa
 import pytest
 import stopwordsiso
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.errors import InputError
 from streamhawkes.text import japanese
+from streamhawkes.text.folding import fold
 from streamhawkes.text.stop_words import LIGHT_JAPANESE
 from streamhawkes.text.terms import Tokenizer
-
-PLAIN = Tokenizer()
-quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
-
-
-def terms_of(texts, tokenizer=PLAIN):
-    terms = tokenizer(texts if isinstance(texts, pa.Array) else pa.array(texts, pa.string()))
-    terms.strings.validate(full=True)
-    assert np.array_equal(terms.hashes, hash_strings(terms.strings))
-    strings = terms.strings.to_pylist()
-    return [strings[start:stop] for start, stop in zip(terms.offsets, terms.offsets[1:], strict=False)]
+from tests.text.helpers import quick, terms_of, texts_of
 
 
 @pytest.mark.parametrize(
@@ -51,7 +40,7 @@ def test_some_texts_have_no_terms(text):
     [
         ("RT @ann: Fire, FIRE near #Boulder! pic.twitter.com/x1", "fire near #boulder"),
         ("Soldiers die in war", "soldiers die war"),
-        ("the AI bill, round 12 of 2016: computer down", "ai bill round 2016 computer down"),
+        ("the AI bill, 12 of 2016: computer down", "ai bill 2016 computer down"),
         ("He won; she won't, and Ann’s dog doesn’t", "won ann dog"),
         ("C++ &amp; c# &#39; by ann.b@example.com", "c++ c#"),
         ("Fire in the Los Angeles hills", "fire los angeles hills"),
@@ -68,10 +57,75 @@ def test_some_texts_have_no_terms(text):
         ("iPhoneの値段 Москва", "iphone 値段 москва"),
         ("上海的电影", "上海 电影"),
         ("ฝนตก", "ฝน นต ตก"),
+        ("ไฟไหม้ #น้ำท่วม #ភ្នំពេញ #မြန်မာ #ນ້ຳຖ້ວມ", "ไฟ ฟไ ไห หม้ #น้ําท่วม #ភ្នំពេញ #မြန်မာ #ນ້ໍາຖ້ວມ"),
+        ('ක්\u200dරිකට් col·legi צה"ל сім’я', "ක්රිකට් col·legi צה\"ל сім'я"),
+        ("＃ポケモン・ゲーム・ C#入門 東京・大阪", "#ポケモン・ゲーム c# 入門 東京 大阪"),
+        ("AT&T, S&amp;P and Tom&Jerry", "at&t s&p tom jerry"),
+        ("F-35s, K‑pop, USB-C, GPT-4o, #GPT-4.5.", "f-35s k-pop usb-c gpt-4o #gpt-4.5"),
+        ("a once-in-a-lifetime half-price McDonald's-owned", "lifetime half price mcdonald owned"),
+        (".NET, $NOW, $F, $5, US$10 ...wait .The end", ".net $now $f us wait end"),
+        ("O’Brien's l'eau U.S.-led U.K", "o'brien eau us led uk"),
+        ("CVE-2024-3094 in 2013-2014, on 2025-01-13 12:00", "cve-2024-3094 2013 2014 2025"),
+        ("태풍이 태풍은 태풍으로 태풍에서는 서울로 학교가 BTS를", "태풍 서울 학교 bts"),
+        ("고양이 고양이가 전문가 국가 민주주의의 #태풍이", "고양이 전문가 국가 민주주의 #태풍이"),
+        ('<P class="x">Caf&eacute;<br/>#<span>flood</span></P><script>var hidden</script>', "café #flood"),
+        ("if aa<b and cc>dd, vector<int> <3 love", "aa cc dd vector int love"),
+        ("<a href='" + "x" * 3000 + "'>late</a> <img src=\"cut", "late"),
     ],
 )
 def test_terms(text, expected):
     assert terms_of([text]) == [expected.split()]
+
+
+def test_a_version_also_counts_with_its_name():
+    texts = [
+        "iPhone 7 case",
+        "Python  3.11.",
+        "C++11",
+        "Python 3.11",
+        "the 7",
+        "fell 7%",
+        "won 3-1",
+        "tea, 7",
+        "at 9:30",
+    ]
+    expected = [["iphone", "iphone 7", "case"], ["python"], ["c++", "c++11"], ["python", "python 3.11"], []]
+    assert terms_of(texts) == [*expected, ["fell"], ["won"], ["tea"], []]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        "ΣΕΙΣΜΟΣ σεισμος σεισμός",
+        "YANGIN yangın",
+        "İstanbul istanbul ISTANBUL",
+        "#FUSSBALL #Fußball",
+        "الزلزال الزلـــزال الزِّلْزَال",
+        "إعصار اعصار",
+        "שָׁלוֹם שלום",
+        "самолёт САМОЛЕТ",
+        "𝐁𝐨𝐥𝐝 ｂｏｌｄ bold",
+    ],
+)
+def test_spellings_of_one_word_are_one_term(spellings):
+    assert terms_of([spellings]) == [[fold(spellings.split()[0])]]
+
+
+def test_latin_accents_tell_words_apart():
+    assert terms_of(["año ano schön schon"]) == [["año", "ano", "schön", "schon"]]
+
+
+def test_every_letter_is_keyed_as_it_folds():
+    letters = [chr(code) for code in [*range(0xC0, 0xD80), *range(0x1E00, 0x2000), *range(0xFB00, 0xFB50)]]
+    words = [f"q{letter}q" for letter in letters if letter.isalpha() and fold(letter).isalpha()]
+    assert terms_of(words) == [[fold(word)] for word in words]
+
+
+def test_terms_carry_how_they_were_written():
+    texts = ["the iPhone 7 sells", "Fußball FUSSBALL", "ＮＨＫ u.s.", "BTS를 #น้ำมัน"]
+    written = ["iPhone", "iPhone 7", "", "Fußball", "ＮＨＫ", "u.s.", "BTS", "#น้ำมัน"]
+    assert Tokenizer()(pa.array(texts)).written.to_pylist() == written
+    assert Tokenizer()(pa.array(["cheap flights", "The café", "有馬記念"])).written is None
 
 
 def test_a_megabyte_gives_the_first_64_terms():
@@ -82,20 +136,23 @@ def test_a_megabyte_gives_the_first_64_terms():
 
 
 def test_phrases_stay_whole():
-    tokenizer = Tokenizer(phrases=["New York", "new york times", "The Who", "君の名は"])
+    tokenizer = Tokenizer(phrases=["New York", "new york times", "The Who", "君の名は", "Große Koalition"])
     texts = ["NEW\n York Times in New York", "a new yorker, anew york", "see the who", "君の名はを見た"]
+    texts += ["GROSSE KOALITION www.x.org/new york"]
     expected = [
         ["new york times", "new york"],
         ["new", "yorker", "anew", "york"],
         ["see", "the who"],
         ["君の名は", "見る"],
+        ["grosse koalition", "york"],
     ]
     assert terms_of(texts, tokenizer) == expected
 
 
 def test_own_stop_words_go_however_they_are_typed():
-    tokenizer = Tokenizer(stop_words=[" ＡＣＭＥ", "COVID-19", "show hn", "予想"])
-    assert terms_of(["Show HN: #Acme acme covid-19 show", "競馬の予想"], tokenizer) == [["show"], ["競馬"]]
+    tokenizer = Tokenizer(stop_words=[" ＡＣＭＥ", "COVID-19", "show hn", "予想", "Fußball", "멍청이"])
+    texts = ["Show HN: #Acme acme 7 $ACME covid-19 show #FUSSBALL 멍청이가", "競馬の予想"]
+    assert terms_of(texts, tokenizer) == [["show"], ["競馬"]]
 
 
 def test_own_tokenizer_replaces_the_built_in_steps():
@@ -109,7 +166,7 @@ def test_own_tokenizer_must_return_terms():
 
 
 def slow_terms(text):
-    """For texts without links, addresses or foreign words."""
+    """For texts without links, addresses, foreign words, or signs that join."""
     words = re.findall(r"#?\w+", text.lower())
     words = [word if re.search("[a-z]", word) else word.lstrip("#") for word in words]
     long_enough = [word for word in words if len(word.lstrip("#")) >= (2 if re.search("[a-z]", word) else 3)]
@@ -117,12 +174,13 @@ def slow_terms(text):
 
 
 @quick
-@given(st.lists(st.sampled_from(["x", "Q", "7", " ", " #", "-", "!", "\n", " The "]), max_size=40).map("".join))
+@given(texts_of(["x", "Q", "x7", "!7!", "!777!", " ", " #", "--", "!", "\n", " The "], 40))
 def test_scanner_equals_its_slow_twin(text):
     assert terms_of([text]) == [slow_terms(text)]
 
 
 PIECES = ["http://", "www.", "@", "#", "&", ";", "'t", "+", ".", "/", " ", "der", "War", "3", "東京", "の", "É", "ฝน"]
+PIECES += ["<b>", "&lt;", "$", "-", "\u0301", "\u200d", "태풍이", "・", "ｻﾞ", "ﷺ", "\0"]
 
 
 @quick
