@@ -58,6 +58,15 @@ def past_private_number(classes: Bytes, start: int) -> int:
 
 
 @inline
+def past_attached_number(classes: Bytes, stop: int) -> int:
+    """As `past_private_number`, for one that starts in the word before `stop`: `tel07700 900123`, not `mh370 2014`."""
+    start = stop
+    while is_digit(classes[start - 1]):
+        start -= 1
+    return past_private_number(classes, start) if start < stop and (classes[start] == ZERO or stop - start > 4) else 0
+
+
+@inline
 def has_private_digits(classes: Bytes, start: int, stop: int) -> bool:
     """Whether a word holds a long number, as an IBAN or `tel555-1234` does."""
     digits = 0

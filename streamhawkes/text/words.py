@@ -20,7 +20,14 @@ from streamhawkes.text.characters import (
     WORD_JOINER,
 )
 from streamhawkes.text.limits import LONGEST_TERM
-from streamhawkes.text.numbers import has_private_digits, is_digit, past_digits, past_private_number, past_version
+from streamhawkes.text.numbers import (
+    has_private_digits,
+    is_digit,
+    past_attached_number,
+    past_digits,
+    past_private_number,
+    past_version,
+)
 
 HASH, DOLLAR, AMPERSAND, APOSTROPHE, QUOTE, PARENTHESIS, PLUS, COMMA, HYPHEN, DOT, SLASH, COLON, AT = b"#$&'\"(+,-./:@"
 C, E, LETTER_O, T, V, W = b"ceotvw"
@@ -150,8 +157,11 @@ def _word(classes: Bytes, start: int, allowed: int) -> Span:
         stop += 1
     elif stop - start == 1 and classes[stop] == PLUS and classes[stop + 1] == PLUS:
         stop += 2
-    if has_private_digits(classes, start, stop) and not (is_cve and stop - start <= len("cve-2024-12345")):
-        return _nothing(stop)
+    if is_cve and classes[start + 3] == HYPHEN and stop - start <= len("cve-2024-12345"):
+        return WORD, start, stop, stop
+    resume = past_attached_number(classes, stop)
+    if resume or has_private_digits(classes, start, stop):
+        return _nothing(max(resume, stop))
     return WORD, start, stop, stop
 
 

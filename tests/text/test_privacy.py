@@ -29,7 +29,7 @@ def test_a_private_number_is_neither_a_term_nor_shown(number):
 
 
 @pytest.mark.parametrize(
-    "word", ["DE89370400440532013000", "tel555-1234", "#07700900123", "#tel_555_1234", "x-5551234"]
+    "word", ["DE89370400440532013000", "tel555-1234", "tel07700 900123", "#07700900123", "#tel_555_1234", "x-5551234"]
 )
 def test_a_word_that_holds_a_private_number_is_no_term(word):
     assert terms_of([word]) == [[]]
