@@ -23,8 +23,9 @@ from streamhawkes.cluster.engine import ClusterEngine
 from streamhawkes.cluster.readers import Readers
 from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
-from streamhawkes.engine.base import BATCH, Front
+from streamhawkes.engine.base import BATCH, BaseEngine
 from streamhawkes.engine.engine import Engine
+from streamhawkes.engine.intake import Admitted
 from streamhawkes.events import Events, Fields
 from streamhawkes.topics.settings import TopicSettings
 from streamhawkes_connectors.files import Log
@@ -34,8 +35,8 @@ from tests.live import broker as brokers
 
 FILES = PARTITIONS = 8  # of the first tenth, and as many of the rest
 ROLES = ("driver", "readers and splits", "shards", "topics", "Ray")
-_TITLES = {"ray::Shard": "shards", "ray::TopicKeeper": "topics", "ray::RuntimeEnv": "Ray", "ray::": ROLES[1]}
-Feed = Callable[[Front], object]
+_TITLES = {"ray::Shard": "shards", "ray::TopicWorker": "topics", "ray::RuntimeEnv": "Ray", "ray::": ROLES[1]}
+Feed = Callable[[BaseEngine], object]
 
 
 class Load(NamedTuple):
@@ -92,7 +93,7 @@ def traffic(name: str, path: Path) -> str:
     with Log([str(path)]) as log:
         events = Events.concat([Events.concat(list(log.batches()))[:BATCH]])
         written = path.stat().st_size / log.count
-    batch = pack((events, None))
+    batch = pack(Admitted(events, 0, None))
     *shards, topics = map(len, split(4, TopicSettings(), [batch]))
     hops = [size / len(events) for size in (len(pack(events)), len(batch), sum(shards), topics)]
     return f"| {name} | {written:.0f} | {' | '.join(f'{size:.0f}' for size in (*hops, sum(hops)))} |"
@@ -111,7 +112,7 @@ def cut(path: Path) -> list[Path]:
 
 
 def from_files(parts: list[Path], _: ExitStack, readers: Readers | None) -> tuple[Feed, Feed]:
-    def feed(paths: list[Path], engine: Front) -> None:
+    def feed(paths: list[Path], engine: BaseEngine) -> None:
         with Log([*map(str, paths)], elsewhere=readers) as log:
             for events in log.early_batches():
                 engine.learn_many(events)
@@ -123,7 +124,7 @@ def from_kafka(url: str, total: int, stack: ExitStack, readers: Readers | None) 
     source = stack.enter_context(closing(KafkaSource(Address.parse(url), Reader(Fields()), elsewhere=readers)))
     read, held = 0, Events(np.empty(0))
 
-    def feed(until: int, engine: Front) -> None:
+    def feed(until: int, engine: BaseEngine) -> None:
         nonlocal read, held
         while read < until:
             events = held if len(held) else source.read()

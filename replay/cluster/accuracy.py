@@ -16,7 +16,7 @@ from scipy.special import xlogy
 
 from replay.cluster.nodes import two_nodes
 from streamhawkes.cluster.connection import connect
-from streamhawkes.engine.base import Front
+from streamhawkes.engine.base import BaseEngine
 from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Events, Fields, parse_duration
 from streamhawkes_connectors.files import Log
@@ -30,7 +30,7 @@ def read(path: str, fields: Fields) -> Events:
         return Events.concat(list(log.batches()))
 
 
-def deviance(engine: Front, events: Events) -> float:
+def deviance(engine: BaseEngine, events: Events) -> float:
     horizon, rng = engine.horizon_seconds, np.random.default_rng(0)
     origins = rng.permutation(np.arange(np.quantile(events.time, 0.3), events.time[-1] - 2 * horizon, horizon))
     total, learned = 0.0, 0
@@ -45,14 +45,14 @@ def deviance(engine: Front, events: Events) -> float:
     return total
 
 
-def agreement(engine: Front, events: Events, labels: pa.Array) -> float:
+def agreement(engine: BaseEngine, events: Events, labels: pa.Array) -> float:
     from sklearn.metrics import normalized_mutual_info_score  # type: ignore[import-untyped]
 
     topics, half = engine.learn_transform_many(events)["topic"].fill_null(-1).to_numpy(), len(events) // 2
     return float(normalized_mutual_info_score(labels[half:].to_pylist(), topics[half:]))
 
 
-def same_counts(one: Front, other: Front) -> str:
+def same_counts(one: BaseEngine, other: BaseEngine) -> str:
     counts = [
         [table.select(["key", "count"]).sort_by("key") for table in (snapshot.items, snapshot.terms, snapshot.topics)]
         for snapshot in (one.snapshot(), other.snapshot())

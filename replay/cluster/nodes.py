@@ -14,7 +14,7 @@ from streamhawkes.cluster.connection import PATIENT, keep_to_loopback, without_a
 _WATCHFUL = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}  # a dead node is noticed in seconds
 
 
-class Process(NamedTuple):
+class ProcessInfo(NamedTuple):
     pid: int
     parent: int
     title: str
@@ -45,7 +45,7 @@ def add_node(cluster: Any, **options: object) -> Any:
     return cluster.add_node(num_cpus=1, object_store_memory=1 << 30, include_dashboard=False, **options)
 
 
-def descendants(root: int | None = None) -> list[Process]:
+def descendants(root: int | None = None) -> list[ProcessInfo]:
     """The processes that this one has started, directly or not."""
     everyone = []
     for folder in Path("/proc").glob("[0-9]*"):
@@ -53,8 +53,8 @@ def descendants(root: int | None = None) -> list[Process]:
             status = (folder / "stat").read_text().rpartition(")")[2].split()
             title = (folder / "cmdline").read_text(errors="replace").replace("\0", " ").strip()
             cpu = (int(status[11]) + int(status[12])) / os.sysconf("SC_CLK_TCK")
-            everyone.append(Process(int(folder.name), int(status[1]), title, cpu))
-    found: list[Process] = []
+            everyone.append(ProcessInfo(int(folder.name), int(status[1]), title, cpu))
+    found: list[ProcessInfo] = []
     parents = {root or os.getpid()}
     while children := [process for process in everyone if process.parent in parents]:
         found, parents = found + children, {child.pid for child in children}

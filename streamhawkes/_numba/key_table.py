@@ -67,6 +67,11 @@ class KeyTable:
         self.size = len(slots)
         self._index = build_index(self.hashes, self.size)
 
+    def rehash(self, slot: int, key: int) -> None:
+        """Hand a slot over to a key that has none."""
+        self.hashes[slot] = key
+        self._index = build_index(self.hashes, self.size)
+
     def copy_of(self, name: str) -> NDArray[Any]:
         """A copy of a column's rows that are in use."""
         column = self.columns[name]

@@ -71,7 +71,7 @@ def _start(make: partial[Worker]) -> Any:
     )
 
 
-class Crew:
+class ActorPool:
     """`split` cuts a batch into a packed part for each worker. It runs as a Ray task, so several run at once."""
 
     def __init__(

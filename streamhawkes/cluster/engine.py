@@ -1,97 +1,99 @@
 """The engine on a cluster.
 
     events in time order → intake ─┬→ split ─┬→ shard 0 … shard N−1   items and terms, by their hashes
-        (this process, the driver) └→ split ─┴→ topic keeper          the topic model, and the topics
+        (this process, the driver) └→ split ─┴→ topic worker          the topic model, and the topics
 
 The driver does only what needs the whole stream in order. A batch then goes to Ray's object store, and its parts from
 there to the workers. No worker waits for another while learning; they meet only in a snapshot, in `merging.py`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 import ray
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.cluster import shards_of
-from streamhawkes.cluster.actor_pool import Crew
+from streamhawkes.cluster.actor_pool import ActorPool
 from streamhawkes.cluster.merging import MergedTables
 from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
-from streamhawkes.cluster.workers import Look, Shard, TopicKeeper
-from streamhawkes.engine.base import BATCH, Front
-from streamhawkes.engine.lists import Vitals
-from streamhawkes.engine.trends import Plan
+from streamhawkes.cluster.workers import Shard, TopicWorker
+from streamhawkes.engine.base import BATCH, Answer, BaseEngine
+from streamhawkes.engine.pipeline import Pipeline
+from streamhawkes.engine.tables import Query
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree
-from streamhawkes.topics.online.model import TopicModel
 
-MOST_HELD = 64  # small batches that travel together
+MOST_UNSENT = 64  # small batches that travel together
 
 
-class ClusterEngine(Front):
+class ClusterEngine(BaseEngine):
     """An engine with `shards` shards, and `Engine`'s other settings but `tokenizer`. Connect to Ray first.
 
     Its actors end when it is no longer referred to.
     """
 
-    def __init__(self, shards: int, *, _saved: Tree | None = None, **settings: Any) -> None:
-        self.shards, self._saved = shards, _saved
+    def __init__(self, shards: int, *, _states: list[Tree] | None = None, **settings: Any) -> None:
+        self.shards = shards
+        self._states = _states  # of the workers, until they have them
         super().__init__(**settings, tokenizer=None)
 
     @classmethod
-    def from_state(cls, tree: Tree) -> Self:
-        return cls(shards_of(tree), _saved=tree, **tree["settings"])
+    def from_state(cls, tree: Tree, **changes: Any) -> Self:
+        """The engine whose `state` this is. `changes` are settings that differ from now on."""
+        shards = shards_of(tree)
+        engine = cls(shards, _states=[*tree["shards"], tree["topic_worker"]], **cls.changed_settings(tree, changes))
+        engine._restore(tree)
+        return engine
 
-    def _begin(self, plan: Plan) -> None:
+    def _begin(self) -> None:
+        settings = self._settings
         if not ray.is_initialized():  # or Ray would start a cluster by itself, open to the network
             raise InputError("make a ClusterEngine within `with connect(address)`, or after `ray.init`")
-        if not 1 <= self.shards <= plan.max_keys:
-            raise InputError(f"shards must be from 1 to max_keys, which is {plan.max_keys}, not {self.shards}")
-        TopicModel(self.max_topics, self.seed, self._about_text)  # refuses bad settings here, and not in a worker
-        makers: list[Any] = [partial(Shard, plan, index, self.shards) for index in range(self.shards)]
-        makers.append(partial(TopicKeeper, plan, self.max_topics, self._about_text))
-        saved, self._saved = self._saved, None
-        if saved:
-            self._intake.restore(saved)
-        states = [*saved["shards"], saved["topics"]] if saved else None
-        self._crew = Crew(makers, partial(split, self.shards, self._about_text), states)
-        self._held: list[bytes] = []
-        self._held_events = 0
+        if not 1 <= self.shards <= settings.max_keys:
+            raise InputError(f"shards must be from 1 to max_keys, which is {settings.max_keys}, not {self.shards}")
+        Pipeline(settings)  # refuses bad settings here, and not in a worker
+        makers: list[Any] = [partial(Shard, settings, index, self.shards) for index in range(self.shards)]
+        makers.append(partial(TopicWorker, settings))
+        self._pool = ActorPool(makers, partial(split, self.shards, settings.topic_settings), self._states)
+        self._states = None
+        self._unsent: list[bytes] = []
+        self._unsent_events = 0
 
     def _learn(self, events: Events, labels: Ints | None) -> None:
-        admitted, rows, seating = self._intake.admit(events)
-        if not len(admitted):
+        admitted, rows = self._intake.admit(events)
+        if not len(admitted.events):
             return
-        self._held.append(pack((Events.concat([replace(admitted, id=None)]), seating)))  # a copy of just these rows
-        self._held_events += len(admitted)
-        if labels is not None and admitted.text is not None:
+        own_rows = Events.concat([replace(admitted.events, id=None, segment=None)])  # a slice would take all along
+        self._unsent.append(pack(admitted._replace(events=own_rows)))
+        self._unsent_events += len(own_rows)
+        if labels is not None and own_rows.text is not None:
             self._settle()
-            [labels[rows]] = self._crew.ask({self.shards: lambda topics: topics.labels})
-        elif self._held_events >= BATCH or len(self._held) >= MOST_HELD:
+            [labels[rows]] = self._pool.ask({self.shards: lambda worker: worker.labels})
+        elif self._unsent_events >= BATCH or len(self._unsent) >= MOST_UNSENT:
             self._settle()
 
     def _settle(self) -> None:
-        if held := self._held:
-            self._held, self._held_events = [], 0
-            self._crew.learn(held)
+        if unsent := self._unsent:
+            self._unsent = []
+            self._unsent_events = 0
+            self._pool.learn(unsent)
 
-    def _tables(self, at: float | None, segment: str | None, exclude: Iterable[str]) -> MergedTables:
-        look = Look(at, segment, exclude if isinstance(exclude, str) else list(exclude))
-        return MergedTables(self._crew, self.shards, look)
+    def _tables(self, query: Query) -> MergedTables:
+        return MergedTables(self._pool, self.shards, query)
 
-    def _segments(self) -> list[str]:
-        return list(self._crew.ask({0: lambda shard: shard.lists.segments()})[0])
+    def _ask_each(self, question: Callable[[Pipeline], Answer]) -> list[Answer]:
+        return self._pool.ask(dict.fromkeys(range(self.shards + 1), question))
 
-    def _vitals(self) -> Vitals:
-        each = self._crew.ask(dict.fromkeys(range(self.shards + 1), lambda worker: worker.vitals()))
-        events, evicted, seconds, records = zip(*each, strict=True)
-        return Vitals(events[0], sum(evicted), max(seconds), np.sum(records, 0))
+    def _change_each(self, change: Callable[[Pipeline], None]) -> None:
+        """A change travels as a batch does, so that a restarted worker gets it again."""
+        self._unsent.append(pack(change))
+        self._settle()
 
     def _state(self) -> Tree:
-        *shards, topics = self._crew.states()
-        return self._intake.state() | {"shards": shards, "topics": topics}
+        *shards, topic_worker = self._pool.states()
+        return {"shards": shards, "topic_worker": topic_worker}

@@ -9,19 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Floats
-from streamhawkes.cluster.actor_pool import Crew
-from streamhawkes.cluster.workers import Look
-from streamhawkes.engine.tables import Contents, Tables
+from streamhawkes.cluster.actor_pool import ActorPool
+from streamhawkes.engine.tables import Contents, Query, Tables, best_matches
 from streamhawkes.snapshot import Kind
 
 Answer = TypeVar("Answer")
 
 
 class MergedTables:
-    """The crew's last worker keeps the topics, and the others are shards."""
+    """The pool's last worker keeps the topics, and the others are shards."""
 
-    def __init__(self, crew: Crew, shards: int, look: Look) -> None:
-        self._crew, self._shards, self._look = crew, shards, look
+    def __init__(self, pool: ActorPool, shards: int, query: Query) -> None:
+        self._pool = pool
+        self._shards = shards
+        self._query = query
 
     def contents(self, top: int | None, min_users: float) -> Contents:
         parts, topics = self._ask_all(lambda tables: tables.contents(top, min_users))
@@ -46,15 +47,15 @@ class MergedTables:
         if kind == "topics":
             return self._ask_topics(lambda tables: tables.search(kind, text, limit))
         merged = _oldest_first(self._ask_shards(lambda tables: tables.search(kind, text, limit)))
-        merged = merged.take(_highest(merged, "forecast", limit))
+        merged = best_matches(merged, text, limit)
         return self._with_topics(merged) if kind == "terms" else merged
 
     @cached_property
     def _common(self) -> tuple[dict[Kind, Floats], list[str]]:
         """The blends' weights, averaged since each shard has seen only some outcomes; and the young topics' words."""
-        look = self._look
-        questions = dict.fromkeys(range(self._shards), lambda shard: shard.blends(look.segment))
-        *blends, young = self._crew.ask(questions | {self._shards: lambda own: own.tables(look, {}).young_words()})
+        query = self._query
+        questions = dict.fromkeys(range(self._shards), lambda shard: shard.blends(query.segment))
+        *blends, young = self._pool.ask(questions | {self._shards: lambda own: own.tables(query, {}).young_words()})
         weights = {}
         for kind in blends[0]:
             each, outcomes = zip(*(blend[kind] for blend in blends), strict=True)
@@ -62,8 +63,8 @@ class MergedTables:
         return weights, sorted({word for words in young.values() for word in words})
 
     def _ask_shards(self, question: Callable[[Tables], Answer]) -> list[Answer]:
-        look, (weights, _) = self._look, self._common
-        return self._crew.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(look, weights))))
+        query, (weights, _) = self._query, self._common
+        return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(query, weights))))
 
     def _ask_topics(self, question: Callable[[Tables], Answer]) -> Answer:
         return self._ask_all(question, of_shards=lambda _: None)[1]
@@ -72,13 +73,13 @@ class MergedTables:
         self, question: Callable[[Tables], Answer], of_shards: Callable[[Tables], object] | None = None
     ) -> tuple[list[Answer], Answer]:
         """The shards' answers and then the topics', which needs the words' scores from them."""
-        look, (_, words), first = self._look, self._common, of_shards or question
+        query, (_, words), first = self._query, self._common, of_shards or question
         answers, each = zip(*self._ask_shards(lambda t: (first(t), t.word_scores(words))), strict=True)
         scores = dict(zip(words, np.sum(each, 0), strict=True))  # a word is 0 in every shard but its own
-        return list(answers), self._crew.ask({self._shards: lambda own: question(own.tables(look, scores))})[0]
+        return list(answers), self._pool.ask({self._shards: lambda own: question(own.tables(query, scores))})[0]
 
     def _topic_of(self, terms: list[str]) -> pa.Array:
-        return self._crew.ask({self._shards: lambda own: own.topic_of(terms)})[0]
+        return self._pool.ask({self._shards: lambda own: own.topic_of(terms)})[0]
 
     def _with_topics(self, terms: pa.Table) -> pa.Table:
         if not len(terms):

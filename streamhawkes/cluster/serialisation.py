@@ -15,5 +15,5 @@ def pack(value: object) -> bytes:
     return bytes(cloudpickle.dumps(value))
 
 
-def unpack(parcel: bytes) -> Any:
-    return pickle.loads(parcel)
+def unpack(packed: bytes) -> Any:
+    return pickle.loads(packed)

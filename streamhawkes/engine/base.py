@@ -1,38 +1,43 @@
 """An engine as its callers see it, whether it works in this process or on a cluster.
 
-This checks arguments, lets in one thread at a time, and cuts events into batches. A subclass does the learning.
+This checks arguments, lets in one thread at a time, and cuts events into sorted batches. A subclass does the learning.
 """
 
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Ints
+from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.engine.buffer import MOST_WAITING, take_waiting
 from streamhawkes.engine.intake import Intake
-from streamhawkes.engine.lists import Vitals
-from streamhawkes.engine.tables import Answers
-from streamhawkes.engine.trends import Plan
+from streamhawkes.engine.ordering import Ordering
+from streamhawkes.engine.pipeline import Pipeline
+from streamhawkes.engine.segments import MOST_SEGMENTS
+from streamhawkes.engine.settings import Settings, whole_number
+from streamhawkes.engine.tables import Query, TableSource
 from streamhawkes.errors import InputError
-from streamhawkes.events import Events, Fields, parse_duration, parse_time, time_zone, to_events
+from streamhawkes.events import Events, Fields, parse_time, to_events
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
+from streamhawkes.text.folding import Exclusions, term_keys
 from streamhawkes.topics.settings import TopicSettings
+from streamhawkes.tracking.accumulators import TICKS
 
 BATCH = 65_536  # rows learned at a time
 WARM = 4  # horizons until the engine knows what is usual
-HORIZONS = (0.001, 10 * 366 * 86400)  # the shortest and the longest, in seconds
+
 Time = float | datetime | str
 Split = Callable[[str], Iterable[str]]
+Answer = TypeVar("Answer")
 
 
-class Front(ABC):
+class BaseEngine(ABC):
     def __init__(
         self,
         horizon: float | str | timedelta = "1h",
@@ -44,23 +49,27 @@ class Front(ABC):
         topic_settings: TopicSettings | Mapping[str, Any] | None = None,
         tokenizer: Split | None = None,
     ) -> None:
-        self.horizon, self.max_topics, self.seed, self.max_keys = horizon, max_topics, seed, max_keys
-        self.timezone, self.topic_settings, self.tokenizer = timezone, topic_settings, tokenizer
-        self.horizon_seconds = parse_duration(horizon)
-        if not HORIZONS[0] <= self.horizon_seconds <= HORIZONS[1]:
-            raise InputError(f"the horizon must be from a millisecond to ten years, not {horizon!r}")
-        plan = Plan(self.horizon_seconds, _whole("max_keys", max_keys, 1), time_zone(timezone), _whole("seed", seed, 0))
-        given = topic_settings or {}
-        self._about_text = given if isinstance(given, TopicSettings) else TopicSettings(**given)
-        self._intake = Intake(self.horizon_seconds)
+        # river's `clone` reads the arguments back from these attributes.
+        self.horizon = horizon
+        self.max_topics = max_topics
+        self.seed = seed
+        self.max_keys = max_keys
+        self.timezone = timezone
+        self.topic_settings = topic_settings
+        self.tokenizer = tokenizer
+
+        self._settings = Settings.checked(horizon, max_topics, seed, max_keys, timezone, topic_settings)
+        self.horizon_seconds = self._settings.horizon
         self._waiting: list[dict[str, Any]] = []
+        self._ordering = Ordering(self.horizon_seconds / TICKS)
+        self._intake = Intake(self.horizon_seconds)
         self._lock = threading.RLock()
-        self._begin(plan)
+        self._begin()
 
     def learn_one(self, x: Mapping[str, Any]) -> None:
         """Learn one event, such as `{"time": 1735689600, "item": "a"}`."""
-        if self._intake.latest is None:  # the first is learned at once, so that wrong field names are an error here
-            self.learn_many([x])
+        if self._intake.latest is None and not self._ordering.is_holding:
+            self.learn_many([x])  # the first is read at once, so that wrong field names are an error here
             return
         self._waiting.append(dict(x))
         if len(self._waiting) >= MOST_WAITING:
@@ -68,13 +77,19 @@ class Front(ABC):
                 self._learn_waiting()
 
     def learn_many(self, events: Any, fields: Fields | None = None) -> None:
-        """Learn a dict of columns, a list of dicts, or a pandas, polars or Arrow table, in the order of its rows."""
-        self._learn_all(to_events(events, fields, timezone=self.timezone))
+        """Learn a dict of columns, a list of dicts, or a pandas, polars or Arrow table, in the order of time."""
+        batch = to_events(events, fields, timezone=self.timezone)
+        with self._lock:
+            self._learn_waiting()
+            self._learn_in_order(batch, hold=not self.tokenizer)  # a failure of a user's tokenizer is raised here
 
     def learn_transform_many(self, events: Any, fields: Fields | None = None) -> pa.Table:
         """Learn, and return each row's `topic`, which is null for a row without terms or one that was left out."""
         batch = to_events(events, fields, timezone=self.timezone)
-        self._learn_all(batch, topics := np.full(len(batch), -1))
+        topics = np.full(len(batch), -1)
+        with self._lock:
+            self._learn_all_given()
+            self._learn_in_order(batch, hold=False, labels=topics)
         if batch.row is not None and batch is not events:
             topics, accepted = np.full(len(batch) + batch.skipped + batch.rejected, -1), topics
             topics[batch.row] = accepted
@@ -92,17 +107,17 @@ class Front(ABC):
         """Every key's figures at a time, which is that of the newest event by default and at the earliest.
 
         `top` keeps each table's first keys by rising score and by forecast, and adds their `history` and `path`. Keys
-        with fewer than `min_users` recent users, and those in `exclude` in any letter case, are left out before that.
+        with fewer than `min_users` recent users, and those in `exclude` however spelled, are left out before that.
         """
-        top = None if top is None else _whole("top", top, 0)
+        top = None if top is None else whole_number("top", top, 0)
         with self._lock:
-            now = self._now(at)
-            contents = self._tables(now, segment, exclude).contents(top, min_users)
+            query = self._query(at, segment, exclude)
+            now, contents = query.at, self._tables(query).contents(top, min_users)
             return Snapshot(
                 at=None if now is None else datetime.fromtimestamp(0, UTC) + timedelta(seconds=now),
                 horizon_seconds=self.horizon_seconds,
                 segment=segment,
-                warming=now is None or now < contents.first + WARM * self.horizon_seconds,
+                warming=now is None or now < contents.start + WARM * self.horizon_seconds,
                 events=contents.events,
                 skipped=self._intake.skipped,
                 rejected=self._intake.rejected,
@@ -114,22 +129,22 @@ class Front(ABC):
     ) -> dict[str, Any] | None:
         """One key's row, with its `history` and `path`, or None if it is not tracked."""
         with self._lock:
-            return self._tables(self._now(at), segment, ()).row(known_kind(kind), str(key))
+            return self._tables(self._query(at, segment)).row(known_kind(kind), str(key))
 
     def search(
         self, kind: Kind, text: str, limit: int = 20, at: Time | None = None, segment: str | None = None,
         exclude: Iterable[str] = (),
     ) -> pa.Table:  # fmt: skip
-        """The keys with the highest forecasts among those whose name, title or words hold `text`, in any case."""
+        """The keys whose name, title or words hold each word of `text`: the best matches first, then by forecast."""
         with self._lock:
-            tables = self._tables(self._now(at), segment, exclude)
-            return tables.search(known_kind(kind), text, _whole("limit", limit, 0))
+            tables = self._tables(self._query(at, segment, exclude))
+            return tables.search(known_kind(kind), text, whole_number("limit", limit, 0))
 
     @property
     def latest(self) -> float | None:
         """The time of the newest event, in epoch seconds."""
         with self._lock:
-            self._learn_waiting()
+            self._learn_all_given()
             return self._intake.latest
 
     @property
@@ -137,88 +152,131 @@ class Front(ABC):
         """The segments that have lists of their own, busiest first."""
         with self._lock:
             self._catch_up()
-            return self._segments()
+            return self._ask_each(Pipeline.segments)[0]
 
     def health(self) -> dict[str, float]:
         """Counters, and how right recent forecasts of five events or more were (NaN until there are any)."""
         with self._lock:
             self._catch_up()
-            vitals, intake = self._vitals(), self._intake
-            judged, covered, events, error = vitals.record.tolist()
+            evicted, refresh_seconds, records = zip(*self._ask_each(Pipeline.health), strict=True)
+            judged, covered, events, error = np.sum(records, 0).tolist()
+            intake = self._intake
             return {
-                "events": vitals.events,
+                "events": intake.events,
                 "skipped": intake.skipped,
                 "rejected": intake.rejected,
                 "late": intake.late,
-                "evicted": vitals.evicted,
-                "unsegmented": intake.places.unplaced,
-                "refresh_seconds": vitals.refresh_seconds,
+                "evicted": sum(evicted),
+                "unsegmented": intake.segments.unlisted,
+                "refresh_seconds": max(refresh_seconds),
                 "forecast_error": error / events if events else np.nan,
                 "coverage": covered / judged if judged else np.nan,
             }
 
+    def forget(self, kind: Kind, key: str | int) -> None:
+        """Delete a key's row and all else that names it, in every segment. New events for it start from zero."""
+        keys = sorted(term_keys(str(key)) | {str(key)}) if known_kind(kind) == "terms" else [str(key)]
+        with self._lock:
+            self._catch_up()
+            self._change_each(lambda pipeline: pipeline.forget(kind, keys))
+
+    def forget_user(self, user: str | int) -> None:
+        """Delete a user's examples and recent texts. Their events stay in the counts, which name no user."""
+        hashed = int(hash_strings(pa.array([str(user)]))[0])
+        with self._lock:
+            self._catch_up()
+            self._change_each(lambda pipeline: pipeline.forget_user(hashed))
+
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments but the tokenizer, as JSON values."""
-        about_text = {name: list(v) if isinstance(v, tuple) else v for name, v in asdict(self._about_text).items()}
-        plain = {name: getattr(self, name) for name in ("max_topics", "seed", "max_keys", "timezone")}
-        return {"horizon": self.horizon_seconds, **plain, "topic_settings": about_text}
+        return self._settings.to_dict()
+
+    @staticmethod
+    def changed_settings(state: Tree, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings of a saved engine with `changes`, or an `InputError` if one cannot be made in place."""
+        return Settings.checked(**state["settings"]).changed(changes).to_dict()
 
     def state(self) -> Tree:
         """A copy of all that the engine has learned."""
         with self._lock:
             self._catch_up()
-            return {"settings": self.settings(), "own_tokenizer": bool(self.tokenizer), **self._state()}
+            shared = {
+                "settings": self.settings(),
+                "own_tokenizer": bool(self.tokenizer),
+                "intake": self._intake.state(),
+            }
+            return shared | self._state()
 
     @abstractmethod
-    def _begin(self, plan: Plan) -> None:
-        """Make the parts that learn."""
+    def _begin(self) -> None:
+        """Make the pipelines."""
 
     @abstractmethod
     def _learn(self, events: Events, labels: Ints | None) -> None:
-        """Learn a batch, and write its events' topics to `labels`, if they are wanted."""
+        """Learn a sorted batch, and write its events' topics to `labels`, if they are wanted."""
 
     @abstractmethod
     def _settle(self) -> None:
         """See to it that what follows finds every batch learned."""
 
     @abstractmethod
-    def _tables(self, at: float | None, segment: str | None, exclude: Iterable[str]) -> Answers: ...
+    def _tables(self, query: Query) -> TableSource: ...
 
     @abstractmethod
-    def _segments(self) -> list[str]: ...
+    def _ask_each(self, question: Callable[[Pipeline], Answer]) -> list[Answer]:
+        """Each pipeline's answer. The question must change nothing."""
 
     @abstractmethod
-    def _vitals(self) -> Vitals: ...
+    def _change_each(self, change: Callable[[Pipeline], None]) -> None: ...
 
     @abstractmethod
-    def _state(self) -> Tree: ...
+    def _state(self) -> Tree:
+        """That of the pipelines."""
 
-    def _learn_all(self, events: Events, labels: Ints | None = None) -> None:
-        with self._lock:
-            self._learn_waiting()
-            self._learn_in_batches(events, labels)
+    def _restore(self, tree: Tree) -> None:
+        """Take up a saved state, once the pipelines have theirs. Words that have since become stop words go."""
+        self._intake.restore(tree["intake"])
+        for word in set(self._settings.topic_settings.stop_words) - set(
+            tree["settings"]["topic_settings"]["stop_words"]
+        ):
+            self.forget("terms", word)
 
-    def _learn_in_batches(self, events: Events, labels: Ints | None = None) -> None:
-        for start in range(0, len(events), BATCH):
-            rows = slice(start, start + BATCH)
-            self._learn(events[rows], None if labels is None else labels[rows])
+    def _learn_in_order(self, events: Events, hold: bool, labels: Ints | None = None) -> None:
+        """With `hold`, the last few events may wait for those of the next call."""
+        present = -np.inf if self._intake.latest is None else self._intake.latest
+        ordered, rows = self._ordering.arrange(events, present, hold)
+        for start in range(0, len(ordered), BATCH):
+            part = slice(start, start + BATCH)
+            self._learn(ordered[part], None if labels is None else labels[part])
+        if labels is not None and rows is not None:
+            labels[rows] = labels.copy()
         self._intake.skipped += events.skipped
         self._intake.rejected += events.rejected
 
     def _learn_waiting(self) -> None:
         if self._waiting:
-            self._learn_in_batches(take_waiting(self._waiting, self.timezone))
+            self._learn_in_order(take_waiting(self._waiting, self.timezone), hold=True)
+
+    def _learn_all_given(self) -> None:
+        self._learn_waiting()
+        if self._ordering.is_holding:
+            self._learn_in_order(Events(np.empty(0)), hold=False)
 
     def _catch_up(self) -> None:
-        """Finish all learning, as is needed before a look at the state."""
-        self._learn_waiting()
+        """Finish all learning, as is needed before the state is read."""
+        self._learn_all_given()
         self._settle()
 
-    def _now(self, at: Time | None) -> float | None:
-        """Catch up, and give the time of a look. It is None only while there are no events."""
+    def _query(self, at: Time | None, segment: str | None, exclude: Iterable[str] = ()) -> Query:
+        """Catch up, and check what is asked. The time is None only while there are no events."""
         self._catch_up()
+        if segment is not None and self._intake.segments.is_crowded_out(segment):
+            raise InputError(
+                f"segment {segment!r} has no lists of its own, as only the busiest {MOST_SEGMENTS} have; "
+                "its events count in the overall lists"
+            )
         times = [self._intake.latest, None if at is None else parse_time(at, self.timezone)]
-        return max((time for time in times if time is not None), default=None)
+        return Query(max((time for time in times if time is not None), default=None), segment, Exclusions(exclude))
 
 
 def known_kind(kind: Kind) -> Kind:
@@ -227,7 +285,4 @@ def known_kind(kind: Kind) -> Kind:
     return kind
 
 
-def _whole(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value < 2**62:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
-    return int(value)
+Front = BaseEngine

@@ -1,66 +1,126 @@
-"""The keys that occur in a batch of events: its items, its terms and its topics."""
+"""A batch of events as the keys that occur in it: its items, its terms and its topics."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes._numba.compiling import Bools, Hashes, Ints
+from streamhawkes._numba.compiling import Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
-from streamhawkes.events import Events
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 from streamhawkes.tracking.occurrences import Occurrences
+from streamhawkes.tracking.origin import Extent
+
+if TYPE_CHECKING:
+    from streamhawkes.engine.intake import Admitted
+    from streamhawkes.engine.segments import SegmentAssignment
 
 
-class Keyed:
-    """Occurrences of each kind, each with the event that it came from."""
+class Share(NamedTuple):
+    """What a batch holds for the whole stream, which is the segment None, or for one segment."""
 
-    def __init__(self, events: Events, first: int = 0) -> None:
-        self.event = np.arange(first, first + len(events))
-        self.time = np.array(events.time, np.float64)  # copies, as the caller may reuse its arrays
-        self.user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
-        self.weight = np.ones(len(events), np.int64) if events.weight is None else np.array(events.weight, np.int64)
-        self.occurrences: dict[Kind, Occurrences] = {}
-        self._rows: dict[Kind, Ints | slice] = {}
+    segment: str | None
+    events: int
+    occurrences: dict[Kind, Occurrences]
+    extents: dict[Kind, Extent]  # of each kind that occurs. A shard gets those of all shards, so that they begin alike
+
+
+@dataclass
+class KeyBatch:
+    first: int  # the number of its first event in the whole stream
+    time: Floats
+    user: Hashes
+    weight: Ints
+    segments: "SegmentAssignment | None"
+    text: pa.Array | None = None
+    terms: Terms | None = None
+    occurrences: dict[Kind, Occurrences] = field(default_factory=dict)
+    merges: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # of topics: event, lost id, surviving id
+
+    @classmethod
+    def of(cls, admitted: "Admitted", terms: Terms | None) -> Self:
+        """With the items, and the `terms` of the texts. The arrays are copies, as the caller may reuse its own."""
+        events = admitted.events
+        user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
+        weight = np.ones(len(events), np.int64) if events.weight is None else np.array(events.weight, np.int64)
+        batch = cls(admitted.first, np.array(events.time, float), user, weight, admitted.segments, events.text, terms)
         if events.item is not None:
-            self._add_items(events.item, events.title)
-
-    def add_texts(self, terms: Terms, topics: Ints) -> None:
-        self.add_terms(terms)
-        self.add_topics(topics)
-
-    def add_terms(self, terms: Terms) -> None:
-        self._add("terms", np.arange(len(self.time)).repeat(np.diff(terms.offsets)), terms.hashes, terms.strings)
+            batch._add_items(events.item, events.title)
+        if terms is not None:
+            rows = np.arange(len(events)).repeat(np.diff(terms.offsets))
+            batch._add("terms", rows, terms.hashes, terms.strings, terms.written)
+        return batch
 
     def add_topics(self, topics: Ints) -> None:
         rows = np.flatnonzero(topics >= 0)
         self._add("topics", rows, topic_keys(topics[rows]), pa.array(topics[rows]))
 
-    def within(self, chosen: Bools) -> dict[Kind, Occurrences]:
-        """The occurrences in the events where `chosen` is true."""
-        return {kind: batch[np.flatnonzero(chosen[self._rows[kind]])] for kind, batch in self.occurrences.items()}
+    def texts_only(self) -> Self:
+        """What the topic model needs."""
+        return replace(self, occurrences={})
+
+    def shares(self) -> list[Share]:
+        shares = [_share(None, len(self.time), self.occurrences)]
+        if self.segments:
+            edges = {
+                kind: np.r_[0, np.bincount(each.event - self.first, minlength=len(self.time)).cumsum()]
+                for kind, each in self.occurrences.items()
+            }
+            for segment, rows in self.segments.rows.items():
+                own = {kind: each[_ranges(edges[kind], rows)] for kind, each in self.occurrences.items()}
+                shares.append(_share(segment, len(rows), own))
+        return shares
 
     def _add_items(self, item: pa.Array, title: pa.Array | None) -> None:
-        rows: Ints | slice = slice(None)
-        if pa.types.is_list(item.type):
-            lengths = pc.list_value_length(item).fill_null(0).to_numpy()
-            rows, item = np.arange(len(item)).repeat(lengths), item.flatten()
-            if title is not None:  # a title names one item, not each of several
-                title = title.take(pa.array(rows, mask=lengths[rows] > 1))
-        elif item.null_count:
-            rows, item = np.flatnonzero(item.is_valid().to_numpy(zero_copy_only=False)), item.drop_null()
-            title = None if title is None else title.take(rows)
-        self._add("items", rows, hash_strings(item), item, title)
+        rows, names = flatten(item)
+        if title is not None and not isinstance(rows, slice):
+            title = title.take(pa.array(rows, mask=np.bincount(rows)[rows] > 1))  # it names one item, not several
+        self._add("items", rows, hash_strings(names), names, title)
 
     def _add(
         self, kind: Kind, rows: Ints | slice, keys: Hashes, names: pa.Array, title: pa.Array | None = None
     ) -> None:
-        self.occurrences[kind] = Occurrences(
-            self.time[rows], keys, self.user[rows], self.weight[rows], self.event[rows], names, title
-        )
-        self._rows[kind] = rows
+        event = np.arange(self.first, self.first + len(self.time)) if isinstance(rows, slice) else self.first + rows
+        columns = self.time[rows], keys, self.user[rows], self.weight[rows], event
+        self.occurrences[kind] = Occurrences(*columns, names, title)
+
+
+def flatten(column: pa.Array) -> tuple[Ints | slice, pa.Array]:
+    """The strings in a column of strings or of lists of them, and the row of each."""
+    if pa.types.is_list(column.type):
+        lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+        return np.arange(len(column)).repeat(lengths), column.flatten()
+    if column.null_count:
+        return np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False)), column.drop_null()
+    return slice(None), column
 
 
 def topic_keys(ids: Ints) -> Hashes:
     """Ids are small and distinct, so they serve as their own hashes."""
     return ids.astype(np.uint64)
+
+
+def _share(segment: str | None, events: int, occurrences: dict[Kind, Occurrences]) -> Share:
+    return Share(segment, events, occurrences, {k: Extent.of(each.time) for k, each in occurrences.items() if each})
+
+
+def _ranges(edges: Ints, rows: Ints) -> Ints:
+    """The numbers from `edges[row]` up to `edges[row + 1]`, for each row in turn."""
+    sizes = edges[rows + 1] - edges[rows]
+    numbers: Ints = np.arange(sizes.sum()) + (edges[rows + 1] - sizes.cumsum()).repeat(sizes)
+    return numbers
+
+
+class Keyed:
+    def __init__(self, events: "Any") -> None:
+        from streamhawkes.engine.intake import Admitted
+
+        self._admitted = Admitted(events, 0, None)
+        self.occurrences = KeyBatch.of(self._admitted, None).occurrences
+
+    def add_texts(self, terms: Terms, topics: Ints) -> None:
+        (batch := KeyBatch.of(self._admitted, terms)).add_topics(topics)
+        self.occurrences = batch.occurrences

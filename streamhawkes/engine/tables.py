@@ -1,7 +1,6 @@
 """A snapshot's tables: the forecasters' figures, with the names, titles and words that people read."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
-from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.engine.key_batch import topic_keys
 from streamhawkes.engine.outlook import Outlook
+from streamhawkes.engine.pipeline import key_hashes
 from streamhawkes.engine.trends import Trends
 from streamhawkes.snapshot import CURVES, GROUPS, KINDS, SCHEMAS, Kind
+from streamhawkes.text.folding import Exclusions, match_quality
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.tracking.keys import Keys
 
@@ -22,13 +22,21 @@ YOUNG = 24  # horizons for which a topic has too little past to say what is usua
 MEMBERS = 20  # that name a group
 
 
+class Query(NamedTuple):
+    """The time, the segment and the exclusions that tables are made for."""
+
+    at: float | None  # None only while there are no events
+    segment: str | None
+    exclude: Exclusions
+
+
 class Contents(NamedTuple):
     events: int
-    first: float  # the time of the first event
+    start: float  # of the stream, in epoch seconds
     tables: dict[str, pa.Table]  # `items`, `topics`, `terms` and `groups`
 
 
-class Answers(Protocol):
+class TableSource(Protocol):
     """What can be asked about the whole stream, or one segment, at one time."""
 
     def contents(self, top: int | None, min_users: float) -> Contents: ...
@@ -39,12 +47,12 @@ class Answers(Protocol):
 
 
 class Tables:
-    """`at` is None only while there are no events."""
-
-    def __init__(self, trends: Trends, topics: TopicModel, at: float | None, exclude: Iterable[str]) -> None:
-        self.trends, self._topics, self.at = trends, topics, at
+    def __init__(self, trends: Trends, topics: TopicModel, query: Query) -> None:
+        self.trends = trends
+        self.at = query.at
+        self._topics = topics
+        self._excluded = query.exclude
         self._outlooks: dict[Kind, Outlook] = {}
-        self._excluded = {form for key in ([exclude] if isinstance(exclude, str) else exclude) for form in _forms(key)}
 
     def contents(self, top: int | None, min_users: float) -> Contents:
         tables, groups = {kind: _schema(kind, top is not None).empty_table() for kind in KINDS}, []
@@ -53,7 +61,7 @@ class Tables:
             tables[kind] = self._table(kind, outlook, outlook.choose(allowed, top, min_users), top is not None)
             groups += [self._group(kind, row, allowed) for row in outlook.groups()]
         named = {str(kind): table for kind, table in tables.items()} | {"groups": pa.Table.from_pylist(groups, GROUPS)}
-        return Contents(self.trends.events, self.trends.first, named)
+        return Contents(self.trends.events, self.trends.start, named)
 
     def row(self, kind: Kind, key: str) -> dict[str, Any] | None:
         if kind not in self.trends.forecasters:
@@ -61,7 +69,7 @@ class Tables:
         if kind == "topics":
             hashes = topic_keys(np.array([id for id in self._topics.live() if str(id) == key], np.int64))
         else:
-            hashes = hash_strings(pa.array([key]))
+            hashes = key_hashes(kind, [key])
         slots = self._keys(kind).find(hashes)
         rows: list[dict[str, Any]] = self._table(kind, self._outlook(kind), slots[slots >= 0], True).to_pylist()
         return rows[0] if rows else None
@@ -70,12 +78,10 @@ class Tables:
         if kind not in self.trends.forecasters:
             return _schema(kind, True).empty_table()
         slots, outlook = np.flatnonzero(self._allowed(kind)), self._outlook(kind)
-        found = np.zeros(self._keys(kind).size, bool)
-        for labels in (self._keys(kind).names.take(slots), self._titles(kind, slots)):
-            for form in _forms(text):
-                found[slots] |= np.asarray(pc.match_substring(pc.utf8_lower(labels), form).fill_null(False))
-        table = self._table(kind, outlook, outlook.choose(found, limit, 0), True)
-        return table.sort_by([("forecast", "descending")]).slice(0, limit)
+        quality = np.zeros(self._keys(kind).size, np.int8)
+        quality[slots] = match_quality(text, self._keys(kind).names.take(slots), self._titles(kind, slots))
+        chosen = [outlook.choose(quality == level, limit, 0) for level in np.unique(quality[quality > 0])]
+        return best_matches(self._table(kind, outlook, np.concatenate([slots[:0], *chosen]), True), text, limit)
 
     def young_words(self) -> dict[int, list[str]]:
         """The first words of each young topic, by its slot."""
@@ -92,7 +98,7 @@ class Tables:
         """The rising score of each of these terms, and 0 for one that is not tracked."""
         scores = np.zeros(len(words))
         if words and "terms" in self.trends.forecasters:
-            slots = self._keys("terms").find(hash_strings(pa.array(words, pa.string())))
+            slots = self._keys("terms").find(key_hashes("terms", words))
             scores[slots >= 0] = self._outlook("terms").scores(slots[slots >= 0])
         return scores
 
@@ -114,7 +120,7 @@ class Tables:
 
     def _words(self, ids: Ints) -> list[list[str]]:
         words = self._topics.words(ids, WORDS + len(self._excluded))
-        return [[word for word in each if word not in self._excluded][:WORDS] for each in words]
+        return [[word for word in each if not self._excluded.blocks(word, "terms")][:WORDS] for each in words]
 
     def _titles(self, kind: Kind, slots: Ints) -> pa.Array:
         """An item's title, a topic's words, and for a term null."""
@@ -134,8 +140,7 @@ class Tables:
         if kind == "topics":
             allowed = np.isin(keys.hashes[: keys.size], topic_keys(np.asarray(self._topics.live())))
         if self._excluded:
-            excluded = pc.is_in(pc.utf8_lower(keys.names), pa.array(self._excluded, keys.names.type))
-            allowed &= ~excluded.to_numpy(zero_copy_only=False)
+            allowed &= ~self._excluded.blocks_column(keys.names, kind)
         return allowed
 
     def _table(self, kind: Kind, outlook: Outlook, slots: Ints, curves: bool) -> pa.Table:
@@ -163,9 +168,12 @@ class Tables:
         }
 
 
-def _forms(key: str) -> set[str]:
-    """Terms are normalised and items are not, so what a user types is matched both ways."""
-    return {key.lower(), unicodedata.normalize("NFKC", key).lower()}
+def best_matches(rows: pa.Table, text: str, limit: int) -> pa.Table:
+    """The first `limit` of some rows that match a search: by how well they do, and then by forecast."""
+    labels = [rows[name].combine_chunks().cast(pa.string()) for name in ("key", "title") if name in rows.column_names]
+    if "words" in rows.column_names:
+        labels.append(pc.binary_join(rows["words"].combine_chunks(), " "))
+    return rows.take(np.lexsort((-rows["forecast"].to_numpy(), -match_quality(text, *labels)))[:limit])
 
 
 def _schema(kind: Kind, curves: bool) -> pa.Schema:

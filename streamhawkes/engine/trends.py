@@ -1,9 +1,13 @@
-"""The forecasters of a whole stream, and of each of its segments."""
+"""The trackers and forecasters of the whole stream, or of one segment."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from streamhawkes._numba.compiling import Hashes, Ints
+from streamhawkes.engine.key_batch import Share, topic_keys
+from streamhawkes.engine.settings import Settings
+from streamhawkes.events import time_zone
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
@@ -11,23 +15,18 @@ from streamhawkes.snapshot import KINDS, Kind
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.tracker import Tracker
 
-MOST_TOPIC_KEYS = 4096  # retired topics make room for new ones; four times the most that can be live
-
-
-class Plan(NamedTuple):
-    horizon: float
-    max_keys: int
-    zone: ZoneInfo
-    seed: int
+# Topics' keys: room for the live topics, and for the far more ids that were given to a text or two and then dropped.
+TOPIC_KEYS_EACH = 8
+FEWEST_TOPIC_KEYS = 4096
 
 
 class Trends(Saved):
-    """A forecaster for each kind of key, from that kind's first event on."""
+    """A forecaster, with its tracker, for each kind of key, from that kind's first event on."""
 
     SAVED = ("events",)
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self.events = 0
         self.forecasters: dict[Kind, Forecaster] = {}
 
@@ -35,14 +34,23 @@ class Trends(Saved):
         return (self.forecasters[kind] for kind in KINDS if kind in self.forecasters)
 
     @property
-    def first(self) -> float:
-        return min((each.tracker.grid.origin for each in self), default=float("inf"))
+    def start(self) -> float:
+        return min((each.tracker.start for each in self), default=np.inf)
 
-    def learn(self, batches: dict[Kind, Occurrences]) -> None:
-        for kind, batch in batches.items():
-            if len(batch):
-                self.begin(kind, float(batch.time[0]))
-                self.forecasters[kind].tracker.learn(batch)
+    def learn(self, share: Share, merges: Ints) -> None:
+        """`merges` has a row for each merge of two topics: the event that it precedes, the lost id and the survivor."""
+        self.events += share.events
+        for kind, extent in share.extents.items():
+            tracker = self._forecaster(kind, float(extent.earliest[0])).tracker
+            tracker.origin.note(extent)
+            if kind != "topics" or not len(merges):
+                tracker.learn(share.occurrences[kind])
+        if len(merges) and "topics" in self.forecasters:
+            self._learn_and_merge(share.occurrences.get("topics"), merges)
+
+    def forget(self, kind: Kind, keys: Hashes) -> None:
+        if kind in self.forecasters:
+            self.forecasters[kind].tracker.forget(keys)
 
     def state(self) -> Tree:
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}
@@ -51,13 +59,31 @@ class Trends(Saved):
     def restore(self, tree: Tree) -> None:
         super().restore(tree)
         for kind, saved in tree["kinds"].items():
-            self.begin(kind, saved["start"])
-            self.forecasters[kind].restore(saved)
+            self._forecaster(kind, saved["start"]).restore(saved)
 
-    def begin(self, kind: Kind, start: float) -> None:
-        """Start a kind's forecaster, if it has none."""
-        if kind in self.forecasters:
-            return
-        horizon, max_keys, zone, seed = self._plan
-        tracker = Tracker(horizon, MOST_TOPIC_KEYS if kind == "topics" else max_keys, zone, seed, start)
-        self.forecasters[kind] = Forecaster(tracker, seed)
+    def _forecaster(self, kind: Kind, start: float) -> Forecaster:
+        if kind not in self.forecasters:
+            settings = self._settings
+            for_topics = max(TOPIC_KEYS_EACH * settings.max_topics, FEWEST_TOPIC_KEYS)
+            max_keys = for_topics if kind == "topics" else settings.max_keys
+            zone = time_zone(settings.timezone)
+            tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, of_terms=kind == "terms")
+            self.forecasters[kind] = Forecaster(tracker, settings.seed)
+        return self.forecasters[kind]
+
+    def _learn_and_merge(self, batch: Occurrences | None, merges: Ints) -> None:
+        """Each merge comes at its own event, so that the end of a batch changes nothing."""
+        tracker = self.forecasters["topics"].tracker
+        lost_keys = topic_keys(merges[:, 1])
+        is_here = (tracker.keys.find(lost_keys) >= 0) | np.isin(lost_keys, batch.key if batch else [])
+        here = set(merges[is_here, 1].tolist())
+        done = 0
+        for event, lost, survivor in merges.tolist():
+            if lost in here:
+                here.add(survivor)
+                if batch and (stop := int(batch.event.searchsorted(event))) > done:
+                    tracker.learn(batch[done:stop])
+                    done = stop
+                tracker.merge(lost, survivor, str(survivor))
+        if batch:
+            tracker.learn(batch[done:])

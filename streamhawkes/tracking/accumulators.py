@@ -33,6 +33,7 @@ KEY = np.dtype(
     ],
     align=True,
 )
+_TICK_BITS = np.uint64(2**24 - 1)
 AHEAD = 6  # events by which a key's row is fetched early
 TOGETHER = 1 / 256  # horizons within which the stream's total takes events as simultaneous, to spare their decay
 
@@ -71,14 +72,13 @@ def count_distinct(seen: Hashes, grid: Grid, time: Floats, key: Hashes, user: Ha
 
     `seen` is a cache of (key, user) fingerprints, each with its tick in the low 24 bits. A collision forgets one.
     """
-    ticks = np.uint64(2**24 - 1)
     last = np.uint64(len(seen) - 1)
     distinct = np.empty(len(time), np.int64)
     pairs = np.empty(len(time), np.uint64)
     entries = np.empty(len(time), np.uint64)
     for n in range(len(time)):
-        pairs[n] = scramble(key[n] + scramble(user[n]))
-        entries[n] = pairs[n] & ~ticks | np.uint64(tick_of(grid, time[n])) & ticks
+        pairs[n] = _fingerprint(key[n], user[n])
+        entries[n] = pairs[n] & ~_TICK_BITS | np.uint64(tick_of(grid, time[n])) & _TICK_BITS
     for n in range(len(time)):
         if user[n] == MISSING:
             distinct[n] = weight[n]
@@ -88,6 +88,16 @@ def count_distinct(seen: Hashes, grid: Grid, time: Floats, key: Hashes, user: Ha
         distinct[n] = is_new = abs(np.int64(entries[n] - before)) >= TICKS
         seen[pairs[n] & last] = entries[n] if is_new else before
     return distinct
+
+
+@kernel
+def forget_user(seen: Hashes, keys: Hashes, user: np.uint64) -> None:
+    """Clear a user's fingerprints for these keys from the cache of `count_distinct`."""
+    for key in keys:
+        pair = _fingerprint(key, user)
+        place = pair & np.uint64(len(seen) - 1)
+        if (seen[place] ^ pair) <= _TICK_BITS:
+            seen[place] = 0
 
 
 @lean_kernel
@@ -123,6 +133,41 @@ def accumulate(
             hourly, column = hours.distinct[moment.in_hours], np.uint32(row.profile)
             hourly[column] = min(hourly[column] + distinct[n] * (column > 0), FULL)
             hourly[0] = min(hourly[0] + distinct[n], FULL)
+
+
+@kernel
+def merge_rows(rows: Records, lost: int, survivor: int) -> None:
+    """Move all counts from one row to another."""
+    source, row = rows[lost], rows[survivor]
+    for s in range(SCALES):
+        kept, added = fades(source.last - row.last, DECAYS[s])
+        row.decayed[s] = row.decayed[s] * kept + source.decayed[s] * added
+        source.decayed[s] = 0
+    kept, added = fades(source.last - row.last, DECAYS[LONG])
+    row.distinct = row.distinct * kept + source.distinct * added
+    tick = max(row.tick, source.tick)
+    for each in (row, source):
+        _move_rings(each, tick, np.uint64(tick % (TICKS + 1)), np.uint64(horizon_of(tick) % (HISTORY + 1)))
+    _move_counts(source.recent, row.recent)
+    _move_counts(source.recent_distinct, row.recent_distinct)
+    _move_counts(source.history, row.history)
+    row.last = max(row.last, source.last)
+    row.born = min(row.born, source.born)
+    row.since = min(row.since, source.since)
+    row.count += source.count
+    source.count = source.distinct = 0
+
+
+@inline
+def _move_counts(source: NDArray[np.uint32], target: NDArray[np.uint32]) -> None:
+    for place in range(len(source)):
+        target[place] = min(target[place] + source[place], FULL)
+        source[place] = 0
+
+
+@inline
+def _fingerprint(key: np.uint64, user: np.uint64) -> np.uint64:
+    return scramble(key + scramble(user))
 
 
 @inline
@@ -173,20 +218,24 @@ def _add_decayed(row: Any, now: float, events: int, distinct: int, seasonal: flo
 @inline
 def _add_recent(row: Any, moment: Moment, events: int, distinct: int) -> None:
     if moment.tick > row.tick:
-        place = moment.in_recent
-        for _ in range(min(moment.tick - row.tick, TICKS + 1)):
-            row.recent[place] = row.recent_distinct[place] = 0
-            place = _before(place, TICKS + 1)
-        place = moment.in_history
-        for _ in range(min(horizon_of(moment.tick) - horizon_of(row.tick), HISTORY + 1)):
-            row.history[place] = 0
-            place = _before(place, HISTORY + 1)
-        row.tick = moment.tick
+        _move_rings(row, moment.tick, moment.in_recent, moment.in_history)
     if row.tick - moment.tick <= TICKS:
         row.recent[moment.in_recent] = min(row.recent[moment.in_recent] + events, FULL)
         row.recent_distinct[moment.in_recent] = min(row.recent_distinct[moment.in_recent] + distinct, FULL)
     if horizon_of(row.tick) - horizon_of(moment.tick) <= HISTORY:
         row.history[moment.in_history] = min(row.history[moment.in_history] + events, FULL)
+
+
+@inline
+def _move_rings(row: Any, tick: int, in_recent: np.uint64, in_history: np.uint64) -> None:
+    """Make a row's rings end at a later tick, which has these places in them."""
+    for _ in range(min(tick - row.tick, TICKS + 1)):
+        row.recent[in_recent] = row.recent_distinct[in_recent] = 0
+        in_recent = _before(in_recent, TICKS + 1)
+    for _ in range(min(horizon_of(tick) - horizon_of(row.tick), HISTORY + 1)):
+        row.history[in_history] = 0
+        in_history = _before(in_history, HISTORY + 1)
+    row.tick = tick
 
 
 @inline

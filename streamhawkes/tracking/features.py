@@ -39,12 +39,14 @@ class TrackerView:
     def __init__(self, tracker: Tracker, at: float) -> None:
         self.tracker = tracker
         self.at = at
+        self.start = tracker.start  # of the stream, in epoch seconds
+        began = (self.start - tracker.grid.origin) / tracker.horizon  # in activity time
         latest = tracker.activity(tracker.latest)
         # The spacing of a stream whose events come in lumps, such as daily totals; near 0 for any other.
-        spacing = min((latest + 1) / tracker.instants, 1.0)
+        spacing = min((latest - began + 1) / tracker.instants, 1.0)
         self.grain = max(spacing * (1 - tracker.instants / max(tracker.events, 1)), 1e-9)
         self.now = max(tracker.activity(at) - self.grain, latest)  # silence says nothing until the next lump is due
-        self.elapsed = self.now + 1 / tracker.instants  # a first instant stands for a horizon
+        self.elapsed = self.now - began + 1 / tracker.instants  # a first instant stands for a horizon
         self.hawkes = HawkesView(self)
         self._rows = tracker.keys.rows
 

@@ -8,6 +8,7 @@ from streamhawkes._numba.compiling import Bools, Ints, Records
 from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
+from streamhawkes.text.spellings import SPELLING_VOTES, count_spellings
 from streamhawkes.tracking.accumulators import KEY
 from streamhawkes.tracking.occurrences import Occurrences
 
@@ -15,8 +16,11 @@ from streamhawkes.tracking.occurrences import Occurrences
 class Keys(KeyTable, Saved):
     """Each key's name, title and counters. Other parts add columns of their own, which are evicted and saved too."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, are_terms: bool) -> None:
         super().__init__(limit)
+        self.are_terms = are_terms
+        if are_terms:
+            self.add_column("spellings", np.zeros(1, SPELLING_VOTES))
         self.add_column("counters", np.zeros(1, KEY))
         self.add_column("titles", np.full(1, None))
         self._names: list[pa.Array] = []  # in pieces, as they came
@@ -49,6 +53,13 @@ class Keys(KeyTable, Saved):
                 self._names = [self.names]
         return slots
 
+    def rename(self, slot: int, key: int, name: str) -> None:
+        """Hand a row over to a key that has none."""
+        self._names = [
+            pa.concat_arrays([self.names[:slot], pa.array([name], pa.large_string()), self.names[slot + 1 :]])
+        ]
+        self.rehash(slot, key)
+
     def keep(self, kept: Bools) -> None:
         self._names = [self.names.filter(pa.array(kept))]
         super().keep(kept)
@@ -65,6 +76,11 @@ class Keys(KeyTable, Saved):
     def restore(self, tree: Tree) -> None:
         self._names = [tree["names"]]
         self.load(tree["hashes"], tree["columns"] | {"titles": tree["titles"].to_numpy(zero_copy_only=False)})
+
+    def respell(self, slots: Ints, written: pa.Array | None) -> None:
+        """A term's title is the way that it is mostly written, or None if that is its key."""
+        for slot, title in count_spellings(self.columns["spellings"], slots, written).items():
+            self.titles[slot] = title
 
     def retitle(self, slots: Ints, titles: pa.Array) -> None:
         """A key's newest title is its title."""

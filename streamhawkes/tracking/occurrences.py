@@ -18,7 +18,7 @@ class Occurrences:
     weight: Ints
     event: Ints  # the event's number in the whole stream; the terms of one text share it
     name: pa.Array  # the key as people know it; read only for keys that are new
-    title: pa.Array | None = None
+    title: pa.Array | None = None  # an item's title, or a term as it was written
 
     def __len__(self) -> int:
         return len(self.time)

@@ -31,15 +31,15 @@ QUIETEST = 0.1  # the lowest value of a key's own profile, which its events are 
 class Seasonality(Saved):
     """Learns from the hourly counts each midnight at first, and later once a week."""
 
-    SAVED = ("clock", "hours", "first_day", "due_time", "due_events")
+    SAVED = ("clock", "hours", "zone", "due_time", "due_events")
 
     def __init__(self, tracker: "Tracker", zone: ZoneInfo, start: float) -> None:
         self._tracker = proxy(tracker)
         self._zone = zone
+        self.zone = str(zone)  # that the hourly counts are kept in
         self.clock = reset(None, np.ones(WEEK), tracker.horizon, start, utc_offset(zone, start))
         today = self._day(start)
         self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
-        self.first_day = today + 1  # the first whole one
         self._schedule(start, 0)
 
     def deadlines(self) -> list[Deadline]:
@@ -52,7 +52,7 @@ class Seasonality(Saved):
         """Learn from the whole days before the `coming` event."""
         tracker = self._tracker
         end = int(self.hours.day[0]) + 1
-        hours = np.arange(max(self.first_day, end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
+        hours = np.arange(max(self._first_day(), end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
         self._choose_keys(tracker.keys.live, activity(self.clock, tracker.latest))
         counts = self.hours.distinct[hours % len(self.hours.distinct)].T.astype(float, order="C")
         speed = np.ones(WEEK)
@@ -63,6 +63,23 @@ class Seasonality(Saved):
             self.hours.seasonal[:, 1:] = own.T / (own @ speed / WEEK)
         self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, utc_offset(self._zone, coming))
         self._schedule(coming, tracker.events)
+
+    def follow_zone(self) -> None:
+        """After a change of the time zone, move what was learned to the new zone's hours."""
+        if self.zone == str(self._zone):
+            return
+        tracker = self._tracker
+        offset = utc_offset(self._zone, tracker.latest)
+        shift = round((offset - self.clock.utc_offset) / HOUR)
+        speed = np.roll(np.diff(self.clock.passed), shift) * (tracker.horizon / HOUR)
+        self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, offset)
+        today = self._day(tracker.latest)
+        counts = np.roll(self.hours.distinct, shift, 0)
+        to_come = np.arange(math.floor(local_hours(self.clock, tracker.latest)) + 1, (today + 1) * DAY)
+        counts[to_come % len(counts)] = 0
+        self.hours = Hours(counts, np.array([today]), np.roll(self.hours.seasonal, shift, 0))
+        self.zone = str(self._zone)
+        self._schedule(tracker.latest, tracker.events)
 
     @property
     def sharp(self) -> Bools:
@@ -82,12 +99,16 @@ class Seasonality(Saved):
         rows["profile"] = 0
         rows["profile"][busy] = np.arange(1, len(columns))
 
+    def _first_day(self) -> int:
+        """The first whole one."""
+        return self._day(self._tracker.start) + 1
+
     def _day(self, time: float) -> int:
         return math.floor(local_hours(self.clock, time) / DAY)
 
     def _schedule(self, time: float, events: int) -> None:
         """The next update is at a midnight, or sooner if the clocks change."""
-        wait = min(max((self._day(time) - self.first_day) // 4, 0), 6)
+        wait = min(max((self._day(time) - self._first_day()) // 4, 0), 6)
         self.due_time = (self._day(time) + 1 + wait) * DAY * HOUR - self.clock.utc_offset + 1e-3
         self.due_events = events + FEWEST_EVENTS
         if utc_offset(self._zone, self.due_time) != self.clock.utc_offset:

@@ -5,11 +5,22 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
+from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
-from streamhawkes.tracking.accumulators import DECAYS, KEY, TICKS, Grid, accumulate, count_distinct
+from streamhawkes.tracking.accumulators import (
+    DECAYS,
+    KEY,
+    TICKS,
+    Grid,
+    accumulate,
+    count_distinct,
+    forget_user,
+    merge_rows,
+)
 from streamhawkes.tracking.clock import activity
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.occurrences import Counted, Occurrences
+from streamhawkes.tracking.origin import Origin
 from streamhawkes.tracking.refresh.live import LiveModel
 from streamhawkes.tracking.schedule import Part, Watcher, first_due
 from streamhawkes.tracking.seasonality import Seasonality
@@ -24,14 +35,16 @@ class Tracker(Saved):
     """
 
     SAVED = (
-        *("keys", "total", "seen_users", "seasonality", "hawkes"),
+        *("keys", "total", "seen_users", "origin", "seasonality", "hawkes"),
         *("events", "latest", "previous", "instants", "evicted"),
     )
 
-    def __init__(self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float) -> None:
+    def __init__(
+        self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float, of_terms: bool = False
+    ) -> None:
         self.horizon = horizon
         self.grid = Grid(start, horizon / TICKS)
-        self.keys = Keys(max_keys)
+        self.keys = Keys(max_keys, of_terms)
         self.total = np.zeros(1, KEY)  # the decayed counts of all keys together
         self.seen_users: Hashes = np.zeros(0, np.uint64)  # the cache of `count_distinct`; empty until a user is seen
         self.events = 0
@@ -39,6 +52,7 @@ class Tracker(Saved):
         self.previous = start  # the time of the last row
         self.instants = 1  # the rows at another time than the one before
         self.evicted = 0
+        self.origin = Origin(horizon, start)
         self.seasonality = Seasonality(self, zone, start)
         self.hawkes = LiveModel(self, seed)
         self.parts: list[Part] = [self.seasonality, self.hawkes]  # of two that are due at once, the first steps first
@@ -47,6 +61,11 @@ class Tracker(Saved):
     @property
     def has_users(self) -> bool:
         return len(self.seen_users) > 0
+
+    @property
+    def start(self) -> float:
+        """When the bulk of the events begins, in epoch seconds."""
+        return self.origin.start(self.latest)
 
     def activity(self, time: float) -> float:
         return activity(self.seasonality.clock, time)
@@ -62,6 +81,34 @@ class Tracker(Saved):
                 done += self._admit(batch if rows == len(batch) else batch[done : done + rows])
             else:
                 due[which][0].step(float(batch.time[done]))
+
+    def merge(self, lost: int, survivor: int, name: str) -> None:
+        """Move the counts of the key with the hash `lost` to another, which has this `name` if it is new."""
+        pair = np.array([lost, survivor], np.uint64)
+        slots = self.keys.find(pair)
+        if slots[0] < 0:
+            return
+        if slots[1] < 0:
+            self.keys.rename(int(slots[0]), survivor, name)
+        else:
+            merge_rows(self.keys.rows, slots[0], slots[1])  # the emptied row is the first to be evicted
+
+    def forget(self, keys: Hashes) -> None:
+        """Delete these keys' rows."""
+        slots = self.keys.find(keys)
+        if (slots >= 0).any():
+            self.keys.keep(~np.isin(np.arange(self.keys.size), slots))
+
+    def forget_user(self, user: int) -> None:
+        if self.has_users:
+            forget_user(self.seen_users, self.keys.hashes[: self.keys.size], np.uint64(user))
+
+    def restore(self, tree: Tree) -> None:
+        """The limit on keys, and the time zone, may have changed since the state was saved."""
+        super().restore(tree)
+        self.seasonality.follow_zone()
+        while self.keys.size > self.keys.limit:
+            self._evict()
 
     def _admit(self, batch: Occurrences) -> int:
         """Count the rows whose keys there is room for, and say how many. If there are none, make room."""
@@ -83,7 +130,9 @@ class Tracker(Saved):
         return len(slots)
 
     def _count(self, batch: Occurrences, slots: Ints, distinct: Ints) -> None:
-        if batch.title is not None:
+        if self.keys.are_terms:
+            self.keys.respell(slots, batch.title)
+        elif batch.title is not None:
             self.keys.retitle(slots, batch.title)
         now = np.empty(len(batch))
         counters = self.keys.rows, self.total, self.seasonality.hours, self.seasonality.clock, self.grid, DECAYS

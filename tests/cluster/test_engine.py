@@ -1,5 +1,6 @@
 """Four shards on two nodes, beside one process."""
 
+import json
 import os
 import signal
 from dataclasses import replace
@@ -13,12 +14,13 @@ from replay.cluster.nodes import add_node
 from streamhawkes import Engine, InputError
 from streamhawkes.cluster import actor_pool
 from streamhawkes.cluster.engine import ClusterEngine
-from streamhawkes.engine.segments import MOST_SEGMENTS
 from streamhawkes.events import Events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import KINDS
 from tests.live.process import wait_for
+from tests.persistence.store import burst
+from tests.persistence.test_format import STORED, assert_same_rows
 from tests.streams import DAY, START, by_key, cascades, column
 
 EXACT = ["key", "count", "tracked_since", "recent"]
@@ -113,7 +115,7 @@ def whereabouts(engine):
     def here(_):
         return ray.get_runtime_context().get_node_id(), os.getpid()
 
-    return engine._crew.ask(dict.fromkeys(range(engine.shards + 1), here))
+    return engine._pool.ask(dict.fromkeys(range(engine.shards + 1), here))
 
 
 def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, tmp_path, monkeypatch, caplog):
@@ -136,7 +138,7 @@ def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, tmp_
         for _, pid in doomed if step == 5 else ():
             os.kill(pid, signal.SIGKILL)
         twin.health()
-        assert len(twin._crew._kept) <= 3
+        assert len(twin._pool._kept) <= 3
     assert caplog.text.count("of the workers restarted") >= 2
     assert twin.snapshot(top=1000).to_json() == pair[1].snapshot(top=1000).to_json()
 
@@ -156,16 +158,30 @@ def test_groups_have_ids_that_no_other_shard_has(small):
         assert {items[member]["group"] for member in group["members"]} == {key} == {group["excites"][0]["group"]}
 
 
-def test_keys_and_segments_make_way_within_the_limits_of_the_whole(small):
+def test_keys_make_way_within_the_limits_of_the_whole(small):
     engine, alone, number = small[0], Engine(horizon=60), np.arange(500)
     events = {"time": START + 1e6 + 25 * number, "item": number.astype(str), "segment": (number // 5).astype(str)}
     for each in (engine, alone):
         each.learn_many(events)
-    assert engine.segments == alone.segments and len(alone.segments) == MOST_SEGMENTS and "0" not in alone.segments
-    assert engine.health()["unsegmented"] == alone.health()["unsegmented"] > 0
+    assert engine.segments == alone.segments and len(alone.segments) == 100
     assert exact(engine.snapshot(segment="99"), "items") == exact(alone.snapshot(segment="99"), "items") != {}
     kept = len(engine.snapshot().items)
     assert 70 < kept <= 101 and engine.health()["evicted"] == 560 - kept
+
+
+def test_a_key_is_forgotten_in_every_worker(small):
+    engine = small[0]
+    assert engine.lookup("items", "499", segment="99")
+    engine.forget("items", "499")
+    assert engine.lookup("items", "499") is engine.lookup("items", "499", segment="99") is None
+
+
+def test_a_cluster_that_a_release_saved_opens_with_its_forecasts(connected):
+    [path] = (STORED / "2" / "cluster").glob("checkpoint-*.zip")
+    engine = ClusterEngine.from_state(checkpoint.read(path)["engine"])
+    assert_same_rows(engine.snapshot(), json.loads((STORED / "2" / "cluster.json").read_text()))
+    engine.learn_many(burst(30))
+    assert engine.lookup("items", "news", segment="en")["count"] == 30
 
 
 def test_a_state_is_refused_by_the_other_kind_of_engine(small):

@@ -1,4 +1,4 @@
-"""The same events give the same snapshot, however they arrive."""
+"""The same events in time order give the same snapshot, however they arrive."""
 
 import copy
 import json
@@ -24,13 +24,12 @@ SETTINGS = {"horizon": "6h", "max_keys": 40, "max_topics": 4}
 
 @pytest.fixture(scope="module")
 def events():
-    """With groups, evictions, late events, texts, users, titles, weights and segments."""
+    """With groups, evictions, texts, users, titles, weights and segments."""
     rng = np.random.default_rng(0)
     events = cascades(rng, 700, 20 * DAY, items=24, groups=3, branching=0.7, delay=30.0)
     size = len(events["time"])
     stray = rng.random(size) < 0.05
     events["item"][stray] = [f"stray{n}" for n in range(stray.sum())]
-    events["time"] -= 5000 * (rng.random(size) < 0.02)
     words = np.array(["volcano", "lava", "ash", "football", "goal", "referee"])
     return events | {
         "text": np.array([" ".join(words[3 * rng.integers(2) + rng.integers(3, size=2)]) for _ in range(size)]),
@@ -48,7 +47,7 @@ def picture(engine):
 @pytest.fixture(scope="module")
 def whole(events):
     engine = learned(events, **SETTINGS)
-    assert engine.health()["evicted"] and engine.health()["late"] and len(engine.snapshot().groups)
+    assert engine.health()["evicted"] and len(engine.snapshot().groups)
     return picture(engine)
 
 
@@ -69,7 +68,9 @@ def test_a_refresh_in_flight_survives_a_restart(events, whole):
     engine, in_flight = Engine(**SETTINGS), 0
     for start in range(0, len(events["time"]), 100):
         engine.learn_many(rows(events, slice(start, start + 100)))
-        in_flight += bool(engine.state()["trends"]["kinds"]["items"]["tracker"]["hawkes"]["refresher"]["flight"])
+        in_flight += bool(
+            engine.state()["pipeline"]["trends"][0][1]["kinds"]["items"]["tracker"]["hawkes"]["refresher"]["flight"]
+        )
         engine = copy.deepcopy(engine)
     assert in_flight and picture(engine) == whole
 
@@ -118,7 +119,9 @@ def test_a_row_of_weight_three_equals_three_rows(events):
 
 def test_a_late_event_counts_with_the_decay_that_it_would_have_had():
     time, item = START + np.array([0, 500, 1000, 4000, 4100]), np.array(list("aabab"))
-    in_order, late = (learned(rows({"time": time, "item": item}, order)) for order in (slice(None), [0, 2, 3, 4, 1]))
+    in_order, late = (learned(rows({"time": time, "item": item}, order)) for order in (slice(None), [0, 2, 3, 4]))
+    assert late.latest == time[-1]
+    late.learn_one({"time": time[1], "item": item[1]})
     for name in ("count", "recent", "intensity"):
         assert column(late.snapshot().items, name) == pytest.approx(column(in_order.snapshot().items, name))
     assert (in_order.health()["late"], late.health()["late"]) == (0, 1)

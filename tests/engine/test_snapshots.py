@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from streamhawkes import Engine, InputError
-from streamhawkes.engine.segments import MOST_SEGMENTS, SILENCE
 from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import SCHEMAS
-from tests.streams import DAY, HOUR, START, by_key, column, learned, merge, poisson, rows, steady
+from tests.streams import DAY, HOUR, START, by_key, learned, merge, poisson, steady
 
 NOW = START + 3 * DAY
 
@@ -87,26 +86,6 @@ def test_each_row_gets_its_topic_or_null():
     events = {"time": [1, None, 3, 4], "text": ["volcano lava", "volcano", "the", "volcano lava"]}
     first, rejected, empty, last = Engine().learn_transform_many(events)["topic"].to_pylist()
     assert first == last is not None and rejected is empty is None
-
-
-def test_a_segment_has_the_lists_of_its_own_events():
-    events = merge(*steady(np.random.default_rng(1), START, START + DAY))
-    small = np.isin(events["item"], ["k30", "k31"])
-    engine = learned(events | {"segment": np.where(small, "is", "en")})
-    assert engine.segments == ["en", "is"]
-    assert engine.snapshot(segment="is").items == learned(rows(events, small)).snapshot(engine.latest).items
-    assert len(engine.snapshot().items) == 40 and len(engine.snapshot(segment="xx").items) == 0
-
-
-@pytest.mark.parametrize("batch", [1, 1000])
-def test_segments_are_bounded_and_a_silent_one_makes_room(batch):
-    names = [f"s{n}" for n in range(MOST_SEGMENTS + 5)] + ["s0", "new"]
-    time = START + np.r_[np.arange(MOST_SEGMENTS + 5), [(SILENCE + 1) * HOUR] * 2]
-    engine, events = Engine(), {"time": time, "item": np.array(names), "segment": np.array(names)}
-    for start in range(0, len(names), batch):
-        engine.learn_many(rows(events, slice(start, start + batch)))
-    assert set(engine.segments) == {*names[:MOST_SEGMENTS], "new"} - {"s1"}
-    assert engine.health()["unsegmented"] == 5 and column(engine.snapshot().items, "count").sum() == len(names)
 
 
 def test_an_old_subject_under_a_new_topic_id_is_no_news():

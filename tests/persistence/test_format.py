@@ -1,54 +1,65 @@
-"""A state that an earlier release saved opens whole."""
+"""What each release saved opens whole. A release's own code made each file under `states/`: see `store.py`."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import streamhawkes
 from streamhawkes import Engine
-from streamhawkes.persistence import checkpoint
-from tests.streams import DAY, cascades, column, learned, rows
+from tests.persistence.store import BATCH_MODELS, burst
+from tests.streams import DAY, START, by_key, column
 
 STORED = Path(__file__).parent / "states"
-EXACT, CLOSE = ("key", "count", "group"), ("recent", "users", "branching")
+RELEASED = ("1", "2")
 
 
-def events():
-    rng = np.random.default_rng(0)
-    columns = cascades(rng, 250, 3 * DAY, items=6, groups=2, branching=0.7, delay=20.0)
-    odd = np.isin(columns["item"], ["k1", "k3", "k5"])
-    return columns | {
-        "text": np.where(odd, "volcano lava", "football goal"),
-        "user": rng.integers(20, size=len(odd)),
-        "segment": np.full(len(odd), "en"),
-    }
-
-
-@pytest.mark.parametrize("version", range(1, checkpoint.VERSION + 1))
-def test_a_stored_state_opens_whole_and_goes_on(version):
-    engine, then = Engine.load(STORED / f"{version}.zip"), json.loads((STORED / f"{version}.json").read_text())
-    now = engine.snapshot()
-    assert (now.events, engine.segments) == (then["events"], ["en"])
+def assert_same_rows(now, then):
+    """`now` is a snapshot of a loaded state, and `then` the JSON of the release's own."""
+    assert now.events == then["events"]
     for kind in ("items", "topics", "terms"):
-        table = getattr(now, kind)
-        assert table.select(EXACT).to_pylist() == [{name: row[name] for name in EXACT} for row in then[kind]]
-        for name in CLOSE:
-            assert column(table, name) == pytest.approx([row[name] for row in then[kind]])
-    later = rows(events(), slice(then["events"], None))
-    engine.learn_many(later)
-    assert column(engine.snapshot().items, "count").sum() == then["events"] + len(later["time"])
+        rows = by_key(getattr(now, kind))
+        assert rows.keys() == {row["key"] for row in then[kind]}
+        for old in then[kind]:
+            new = rows[old["key"]]
+            assert (new["count"], new["group"]) == (old["count"], old["group"])
+            assert (new["recent"], new["users"]) == pytest.approx((old["recent"], old["users"]))
+            assert new["forecast"] == pytest.approx(old["forecast"], rel=0.05, abs=0.01)
+            if kind == "topics":
+                assert set(new["words"][:2]) == set(old["words"][:2])
+            else:
+                assert new["branching"] == pytest.approx(old["branching"])
 
 
-if __name__ == "__main__":
-    engine, path = learned(rows(events(), slice(500)), horizon="6h", max_topics=4, max_keys=100), STORED / "plain"
-    engine.save(path)
-    with (
-        zipfile.ZipFile(path) as plain,
-        zipfile.ZipFile(STORED / f"{checkpoint.VERSION}.zip", "x", zipfile.ZIP_DEFLATED) as packed,
-    ):
-        for name in plain.namelist():
-            packed.writestr(name, plain.read(name))
-    path.unlink()
-    (STORED / f"{checkpoint.VERSION}.json").write_bytes(engine.snapshot().to_json())
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_stored_engine_opens_with_its_forecasts_and_goes_on(version, tmp_path):
+    then = json.loads((STORED / version / "engine.json").read_text())
+    Engine.load(STORED / version / "engine.zip").save(tmp_path / "again")
+    engine = Engine.load(tmp_path / "again")
+    assert_same_rows(engine.snapshot(), then)
+    assert engine.segments == ["en"] and engine.snapshot(segment="en").events == then["events"]
+
+    volcano = next(row for row in then["topics"] if "volcano" in row["words"])
+    later = {"time": np.linspace(START + 3 * DAY, START + 9 * DAY, 2000), "item": ["k1"] * 2000}
+    engine.learn_many(later | {"text": ["volcano lava"] * 2000, "segment": ["en"] * 2000})
+    assert column(engine.snapshot(segment="en").items, "count").sum() == then["events"] + 2000
+    assert engine.lookup("topics", volcano["key"])["count"] == volcano["count"] + 2000
+
+
+@pytest.mark.parametrize("name", BATCH_MODELS)
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_stored_batch_model_gives_the_same_answers(version, name):
+    then = json.loads((STORED / version / "models.json").read_text())[name]
+    model = getattr(streamhawkes, name).load(STORED / version / f"{name}.zip")
+    assert model.score(burst(2))["PL"] == pytest.approx(then["score"])
+    for new, old in zip(model.items.to_pylist(), then["items"], strict=True):
+        assert {column: new[column] for column in old} == pytest.approx(old)
+
+
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_stored_lda_hawkes_gives_the_same_answers(version):
+    then = json.loads((STORED / version / "models.json").read_text())["LDAHawkes"]["terms"]
+    terms = streamhawkes.LDAHawkes.load(STORED / version / "LDAHawkes.zip").terms.to_pylist()
+    for new, old in zip(terms, then, strict=True):
+        assert {column: new[column] for column in old} == pytest.approx(old)

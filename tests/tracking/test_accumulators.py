@@ -56,6 +56,22 @@ def test_every_statistic_equals_its_sum_over_the_events(events):
         assert past[slot, ::-1] == pytest.approx([counts[age // 1 == back].sum() for back in range(HISTORY)])
 
 
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.lists(st.tuples(st.integers(0, 3000), st.sampled_from("abc")), min_size=1, max_size=40))
+def test_merged_keys_equal_one_key_with_the_events_of_both(events):
+    seconds, keys = map(np.array, zip(*sorted(events), strict=True))
+    merged, one = (tracked(occurrences(START + seconds, each)) for each in (keys, np.where(keys == "a", "b", keys)))
+    a, b = hashes = hash_strings(pa.array(["a", "b"]))
+    merged.merge(a, b, "b")
+    assert merged.keys.live["count"].sum() == len(events)
+    if (slots := one.keys.find(hashes[1:]))[0] >= 0:
+        [slot] = merged.keys.find(hashes[1:])
+        ours, theirs = merged.keys.rows[slot], one.keys.rows[slots[0]]
+        assert merged.keys.names[slot].as_py() == "b"
+        for name in ours.dtype.names:
+            assert ours[name] == pytest.approx(theirs[name], abs=1e-9)
+
+
 def test_a_horizon_that_cuts_bins_shares_them_out():
     tracker, slot = tracked(occurrences(START + np.arange(3013), ["a"] * 3013)), np.array([0])
     latest, _ = recent(tracker.keys.rows, slot, tracker.grid, tracker.latest)

@@ -10,7 +10,7 @@ from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
     from streamhawkes.cluster.readers import Readers
-    from streamhawkes.engine.base import Front
+    from streamhawkes.engine.base import BaseEngine
     from streamhawkes.persistence.checkpoint import Tree
 
 SHARDS = 4
@@ -45,7 +45,7 @@ class ClusterOptions:
 
         return Readers(self.readers or shards)
 
-    def new_engine(self, settings: dict[str, Any]) -> "Front":
+    def new_engine(self, settings: dict[str, Any]) -> "BaseEngine":
         if self.ray:
             from streamhawkes.cluster.engine import ClusterEngine
 
@@ -54,14 +54,14 @@ class ClusterOptions:
 
         return Engine(**settings)
 
-    def saved_engine(self, saved: "Tree") -> "Front":
+    def saved_engine(self, saved: "Tree", **changes: Any) -> "BaseEngine":
         if self.ray:
             from streamhawkes.cluster.engine import ClusterEngine
 
-            return ClusterEngine.from_state(saved)
+            return ClusterEngine.from_state(saved, **changes)
         from streamhawkes.engine.engine import Engine
 
-        return Engine.from_state(saved)
+        return Engine.from_state(saved, **changes)
 
     def _shards(self, saved: "Tree | None") -> int:
         if not saved:

@@ -10,7 +10,7 @@ from streamhawkes.cli.options.records import FieldOptions, without_none
 from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
-    from streamhawkes.topics.settings import TopicSettings
+    pass
 
 
 def _model(about: str, metavar: str, default: str | bool = False, **limits: Any) -> Any:
@@ -56,15 +56,11 @@ class EngineOptions:
         }
         return without_none(settings)
 
-    def _topic_settings(self) -> "TopicSettings | None":
+    def _topic_settings(self) -> dict[str, Any] | None:
         lists = {"stop_words": self.stop_words, "phrases": self.phrases}
         kernel: dict[str, Any] = {name: getattr(self, name) for name in ("kernel", "cutoff", "exponent", "decay")}
         chosen = without_none(kernel | {name: _lines(path) for name, path in lists.items() if path})
-        if not chosen:
-            return None
-        from streamhawkes.topics.settings import TopicSettings
-
-        return TopicSettings(**chosen)
+        return chosen or None
 
 
 def _lines(path: Path) -> list[str]:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from streamhawkes.persistence.migrations.trees import rename, select_fields
 
 _COUNTERS = {
@@ -20,7 +22,7 @@ _COUNTERS = {
 _PARAMETERS = {"member": "member", "own": "own", "background": "background", "dispersion": "clumping"}
 
 
-def to_3(tracker: dict[str, Any]) -> None:
+def to_3(tracker: dict[str, Any], start: float, timezone: str) -> None:
     rows = tracker["keys"].pop("rows")
     tracker["keys"]["columns"] = {
         "counters": select_fields(rows, **_COUNTERS),
@@ -28,6 +30,9 @@ def to_3(tracker: dict[str, Any]) -> None:
     }
     tracker["total"] = select_fields(tracker["total"], **_COUNTERS)
     rename(tracker, heard="seen_users", rhythm="seasonality")
+    tracker["origin"] = {"earliest": start + np.arange(16) * 1e-3}  # a full list, so that the start stays
+    tracker["seasonality"]["zone"] = timezone
+    del tracker["seasonality"]["first_day"]
     rename(tracker["seasonality"]["hours"], voices="distinct", rhythm="seasonal")
 
     hawkes = tracker["hawkes"] = {name: tracker.pop(name) for name in ("model", "groups", "refresher")}

@@ -1,0 +1,108 @@
+"""All that learns from a batch of keys. One process has one pipeline, and a cluster has one in each worker."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from streamhawkes._numba.compiling import Floats, Hashes, Ints
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.engine.key_batch import KeyBatch, Share, topic_keys
+from streamhawkes.engine.settings import Settings
+from streamhawkes.engine.trends import Trends
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.snapshot import Kind
+from streamhawkes.topics.online.model import TopicModel
+
+SEGMENT_SHARE = 16  # a segment keeps this many times fewer keys than the whole stream...
+FEWEST_SEGMENT_KEYS = 1024  # ...but no fewer than this
+NO_MERGES = np.zeros((0, 3), np.int64)
+
+
+class Health(NamedTuple):
+    evicted: int
+    refresh_seconds: float
+    record: Floats  # the sum of the whole stream's `Forecaster.record`
+
+
+class Pipeline:
+    """The topic model, and the trends of the whole stream and of each segment."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.topics = TopicModel(settings.max_topics, settings.seed, settings.topic_settings)
+        self._trends: dict[str | None, Trends] = {None: Trends(settings)}
+
+    def find_topics(self, batch: KeyBatch) -> Ints:
+        """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""
+        if batch.terms is None:
+            return np.full(len(batch.time), -1)
+        topics = self.topics.learn(batch.time, batch.terms, batch.user, batch.weight)
+        batch.add_topics(topics)
+        return topics
+
+    def track(self, batch: KeyBatch) -> None:
+        """Count the batch's keys, overall and in their segments."""
+        self.track_shares(batch.shares(), batch.segments.dropped if batch.segments else (), batch.merges)
+
+    def track_shares(self, shares: Sequence[Share], dropped: Iterable[str], merges: Ints = NO_MERGES) -> None:
+        for segment in dropped:
+            self._trends.pop(segment, None)
+        for share in shares:
+            if share.segment not in self._trends:
+                self._trends[share.segment] = self.trends(share.segment)
+            self._trends[share.segment].learn(share, merges)
+        for quiet in self._trends.keys() - {share.segment for share in shares} if len(merges) else ():
+            self._trends[quiet].learn(Share(quiet, 0, {}, {}), merges)
+
+    def trends(self, segment: str | None) -> Trends:
+        """A segment's trends, which are empty if it has no lists."""
+        if segment in self._trends:
+            return self._trends[segment]
+        whole = self._settings.max_keys
+        return Trends(self._settings.with_max_keys(max(whole // SEGMENT_SHARE, min(FEWEST_SEGMENT_KEYS, whole))))
+
+    def segments(self) -> list[str]:
+        """Busiest first."""
+        names = (name for name in self._trends if name is not None)
+        return sorted(names, key=lambda name: (-self._trends[name].events, name))
+
+    def health(self) -> Health:
+        trackers = [each.tracker for trends in self._trends.values() for each in trends]
+        return Health(
+            sum(tracker.evicted for tracker in trackers) + self.topics.evicted,
+            max((tracker.hawkes.refresher.seconds for tracker in trackers), default=0.0),
+            sum((each.record for each in self._trends[None]), np.zeros(4)),
+        )
+
+    def forget(self, kind: Kind, keys: Sequence[str]) -> None:
+        """Delete these keys' rows, overall and in every segment."""
+        hashes = key_hashes(kind, keys)
+        for trends in self._trends.values():
+            trends.forget(kind, hashes)
+
+    def forget_user(self, user: int) -> None:
+        """Delete what is kept under a user's hash."""
+        for trends in self._trends.values():
+            for forecaster in trends:
+                forecaster.tracker.forget_user(user)
+
+    def state(self) -> Tree:
+        return {"topics": self.topics.state(), "trends": [[name, each.state()] for name, each in self._trends.items()]}
+
+    def restore(self, tree: Tree) -> None:
+        settings = self._settings
+        if tree["topics"]:
+            self.topics = TopicModel.from_state(
+                tree["topics"], settings.max_topics, settings.seed, settings.topic_settings
+            )
+        for segment, saved in tree["trends"]:
+            self._trends.setdefault(segment, self.trends(segment)).restore(saved)
+
+
+def key_hashes(kind: Kind, keys: Sequence[str]) -> Hashes:
+    """What trackers know these keys by. A topic's key that is no number gets a hash that no topic has."""
+    if kind == "topics":
+        return topic_keys(np.array([int(key) if key.isdecimal() and len(key) < 19 else -1 for key in keys], np.int64))
+    return hash_strings(pa.array(keys, pa.string()))

@@ -1,0 +1,90 @@
+"""An engine's settings, checked; and which of them a saved engine can change."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
+from typing import Any, Self
+
+import numpy as np
+
+from streamhawkes.errors import InputError
+from streamhawkes.events import format_duration, parse_duration, time_zone
+from streamhawkes.topics.settings import TopicSettings
+
+HORIZONS = (0.001, 10 * 366 * 86400)  # the shortest and the longest, in seconds
+_KERNEL = ("kernel", "cutoff", "exponent", "decay")
+
+
+@dataclass(frozen=True)
+class Settings:
+    horizon: float  # seconds
+    max_topics: int
+    seed: int
+    max_keys: int
+    timezone: str
+    topic_settings: TopicSettings
+
+    @classmethod
+    def checked(
+        cls,
+        horizon: float | str | timedelta,
+        max_topics: int,
+        seed: int,
+        max_keys: int,
+        timezone: str,
+        topic_settings: TopicSettings | Mapping[str, Any] | None,
+    ) -> Self:
+        """From the arguments of `Engine`."""
+        if not HORIZONS[0] <= (seconds := parse_duration(horizon)) <= HORIZONS[1]:
+            raise InputError(f"the horizon must be from a millisecond to ten years, not {horizon!r}")
+        time_zone(timezone)
+        return cls(
+            horizon=seconds,
+            max_topics=whole_number("max_topics", max_topics, 1),
+            seed=whole_number("seed", seed, 0),
+            max_keys=whole_number("max_keys", max_keys, 1),
+            timezone=timezone,
+            topic_settings=TopicSettings(**_as_dict(topic_settings)),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The arguments of `Engine`, as JSON values."""
+        return asdict(self, dict_factory=lambda pairs: {k: list(v) if isinstance(v, tuple) else v for k, v in pairs})
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """These settings with `changes`, unless one would make what was learned mean something else.
+
+        A dict of `topic_settings` changes only the settings that it names.
+        """
+        old = self.to_dict()
+        if unknown := changes.keys() - old.keys():
+            raise InputError(f"an engine has no setting {min(unknown)!r}; it has {', '.join(old)}")
+        topic_settings = old["topic_settings"] | _as_dict(changes.get("topic_settings"))
+        new = self.checked(**old | dict(changes) | {"topic_settings": topic_settings})
+        if new.horizon != self.horizon:
+            was, asked = format_duration(self.horizon), format_duration(new.horizon)
+            raise _refusal("horizon", was, asked, "all its counts are kept in horizons")
+        for name in _KERNEL:
+            if (before := getattr(self.topic_settings, name)) != (after := getattr(new.topic_settings, name)):
+                raise _refusal(name, before or "left to be learned", after, "its topics were learned with that kernel")
+        return new
+
+    def with_max_keys(self, max_keys: int) -> Self:
+        return replace(self, max_keys=max_keys)
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value < 2**62:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    return int(value)
+
+
+def _as_dict(settings: Any) -> dict[str, Any]:
+    return dict(settings or {}) if isinstance(settings, Mapping | None) else asdict(settings)
+
+
+def _refusal(name: str, was: object, asked: object, reason: str) -> InputError:
+    return InputError(
+        f"this state was learned with {name} {was}, which cannot become {asked} because {reason}; "
+        "leave that setting out to continue, or start a new state"
+    )

@@ -1,0 +1,47 @@
+"""An engine's tree, from one process or from a cluster."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamhawkes.persistence.migrations import forecaster, refresh, topics, tracker
+
+Tree = dict[str, Any]
+
+
+def to_3(engine: Tree) -> None:
+    segments = engine.pop("segments")
+    if "shards" in engine:
+        keeper = engine.pop("topics")
+        engine["shards"] = [{"topics": None, "trends": shard["lists"]} for shard in engine["shards"]]
+        engine["topic_worker"] = {"topics": keeper["model"], "trends": keeper["lists"]}
+        pipelines = [*engine["shards"], engine["topic_worker"]]
+    else:
+        trends = [[None, engine.pop("trends")], *([name, own] for name, _, own in segments["each"])]
+        engine["pipeline"] = {"topics": engine.pop("topics"), "trends": trends}
+        pipelines = [engine["pipeline"]]
+    topics.to_3(pipelines[-1]["topics"])
+    for pipeline in pipelines:
+        for _, own in pipeline["trends"]:
+            for each in own["kinds"].values():
+                tracker.to_3(each["tracker"], each["start"], engine["settings"]["timezone"])
+                refresh.to_3(each["tracker"]["hawkes"], each["tracker"])
+                forecaster.to_3(each)
+
+    events = {name: own["events"] for name, own in pipelines[0]["trends"]}
+    engine["intake"] = dict(zip(("latest", "skipped", "rejected", "late"), engine.pop("counts"), strict=True)) | {
+        "events": events[None],
+        "repeats": engine.pop("repeats"),
+        "segments": _segments(segments, events, engine["settings"]["horizon"]),
+    }
+
+
+def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:
+    """Only each segment's newest time was kept, so all its events are taken to have come then."""
+    records = [(latest / (168 * horizon) + np.log(max(events[name], 1)), True) for name, latest, *_ in old["each"]]
+    return {
+        "unlisted": old["unplaced"],
+        "names": pa.array([name for name, *_ in old["each"]], pa.string()),
+        "records": np.array(records, np.dtype([("activity", "f8"), ("listed", "?")], align=True)),
+    }
