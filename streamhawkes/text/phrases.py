@@ -8,10 +8,21 @@ import pyarrow as pa
 from streamhawkes._numba.compiling import Ints, inline, lean_kernel
 from streamhawkes._numba.hashing import hash_bytes
 from streamhawkes.text.buffers import Bytes, allocate, copy_bytes, strings_of
-from streamhawkes.text.characters import CLOSE, END, HANGUL, LONGEST_FOLDING, MARK, OPEN, Characters, write_key
+from streamhawkes.text.characters import (
+    CLOSE,
+    END,
+    HANGUL,
+    IN_WORD,
+    KIND,
+    LONGEST_FOLDING,
+    MARK,
+    OPEN,
+    Characters,
+    write_key,
+)
 from streamhawkes.text.limits import LONGEST_TERM
+from streamhawkes.text.links import past_link, starts_link
 from streamhawkes.text.word_table import WordTable, flags_of, word_table
-from streamhawkes.text.words import AT, COLON, DOT, IN_WORD, KIND, SLASH, W, past_link
 
 _PREFIX, _PHRASE = 1, 2
 
@@ -37,7 +48,7 @@ def _mark_all(text: Characters, phrases: WordTable, key: Bytes, out: Bytes, ends
         position = text.firsts[row]
         copied = text.bounds[row]
         while text.classes[position] != END:
-            if _starts_link(text.classes, position):
+            if starts_link(text.classes, position):
                 position = past_link(text.classes, position)
                 continue
             stop = _past_phrase(text, row, position, phrases, key)
@@ -49,14 +60,6 @@ def _mark_all(text: Characters, phrases: WordTable, key: Bytes, out: Bytes, ends
                     size += 1
             position = max(stop, position + 1)
         size = ends[row + 1] = copy_bytes(text.data, copied, text.bounds[row + 1], out, size)
-
-
-@inline
-def _starts_link(classes: Bytes, position: int) -> bool:
-    """Whether the rest of a link, an address or a mention starts here."""
-    if classes[position] == DOT:
-        return bool(classes[position - 1] == W and classes[position - 2] == W and classes[position - 3] == W)
-    return bool(classes[position] == AT or (classes[position] == COLON and classes[position + 1] == SLASH))
 
 
 @inline

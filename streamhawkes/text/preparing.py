@@ -60,13 +60,15 @@ class Preparer:
 def _need_cleaning(found: Characters) -> Bools:
     entity = HAS_AMPERSAND | HAS_SEMICOLON
     unclean: Bools = (found.contents & (HAS_ANGLE | HAS_MARK) != 0) | (found.contents & entity == entity)
-    return unclean | (np.diff(found.bounds) > LONGEST_TEXT)
+    unclean |= np.diff(found.bounds) > LONGEST_TEXT
+    return unclean
 
 
 def _are_japanese(found: Characters) -> Bools:
     """Many Japanese queries are in Han alone: short, and in the letters that Japan's own encoding has."""
     in_han: Bools = found.contents & (HAS_HAN | HAS_CHINESE) == HAS_HAN
-    return in_han | (found.contents & HAS_KANA != 0)
+    with_kana: Bools = found.contents & HAS_KANA != 0
+    return in_han | with_kana
 
 
 def _clean(texts: pa.Array) -> pa.Array:

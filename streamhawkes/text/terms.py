@@ -49,6 +49,10 @@ class Tokenizer:
     def __call__(self, texts: pa.Array) -> Terms:
         texts = texts.cast(pa.large_string())
         texts = texts.fill_null("") if texts.null_count else texts
+        try:
+            texts.validate(full=True)  # Arrow reads Parquet without this check, and the kernels rely on it
+        except pa.ArrowInvalid as error:
+            raise InputError(f"the text column is not valid UTF-8 ({error})") from error
         if self._custom:
             return self._by_custom(texts)
         # Here, so that a stream without text loads neither these nor the stop lists.

@@ -5,21 +5,23 @@ import numpy as np
 from streamhawkes._numba.compiling import inline, lean_kernel
 from streamhawkes.text.buffers import Bytes
 from streamhawkes.text.characters import (
-    CHINESE_PARTICLE,
     CLOSE,
     CYRILLIC_OR_HEBREW,
+    DIGIT,
     END,
     HAN_OR_KANA,
-    HANGUL,
     HASHTAG_JOINER,
+    IN_WORD,
+    KIND,
+    LETTER,
     MARK,
     OPEN,
-    OTHER_LETTER,
     SOUTHEAST_ASIAN,
     SPACE,
+    UNSPACED,
     WORD_JOINER,
 )
-from streamhawkes.text.limits import LONGEST_TERM
+from streamhawkes.text.links import past_name, past_non_word
 from streamhawkes.text.numbers import (
     has_private_digits,
     is_digit,
@@ -29,16 +31,8 @@ from streamhawkes.text.numbers import (
     past_version,
 )
 
-HASH, DOLLAR, AMPERSAND, APOSTROPHE, QUOTE, PARENTHESIS, PLUS, COMMA, HYPHEN, DOT, SLASH, COLON, AT = b"#$&'\"(+,-./:@"
-C, E, LETTER_O, T, V, W = b"ceotvw"
-
-DIGIT, UNDERSCORE, LETTER, UNSPACED = 1, 2, 4, 8
-IN_WORD = DIGIT | UNDERSCORE | LETTER
-KIND = np.zeros(256, np.uint8)  # of each class
-KIND[list(b"0123456789")] = DIGIT
-KIND[ord("_")] = UNDERSCORE
-KIND[[*b"abcdefghijklmnopqrstuvwxyz", OTHER_LETTER, CYRILLIC_OR_HEBREW, HANGUL, MARK]] = LETTER
-KIND[[HAN_OR_KANA, CHINESE_PARTICLE, SOUTHEAST_ASIAN]] = UNSPACED
+HASH, DOLLAR, AMPERSAND, APOSTROPHE, QUOTE, PARENTHESIS, PLUS, COMMA, HYPHEN, DOT, COLON, AT = b"#$&'\"(+,-.:@"
+C, E, LETTER_O, V = b"ceov"
 
 # What `next_word` finds: `fire`, `#fire` or `$now`, `.net`, `u.s.`, the 7 of `iphone 7`, and a term that is not looked
 # up in the built-in stop lists.
@@ -71,7 +65,7 @@ def _next_by_rules(classes: Bytes, start: int) -> Span:
     if KIND[first] & IN_WORD and first != MARK:
         return _word(classes, start, IN_WORD)
     if first == AT:
-        return _nothing(_past_name(classes, start + 1))
+        return _nothing(past_name(classes, start + 1))
     if first in (HASH, DOLLAR, DOT) and KIND[classes[start + 1]] and classes[start + 1] != MARK:
         return _signed(classes, start)
     return _nothing(start + 1)
@@ -135,7 +129,7 @@ def _signed(classes: Bytes, sign: int) -> Span:
 def _word(classes: Bytes, start: int, allowed: int) -> Span:
     """The word at `start`, with the parts that signs join to it."""
     stop, kinds = _past_run(classes, start, allowed)
-    resume = _past_non_word(classes, start, stop)
+    resume = past_non_word(classes, start, stop)
     if resume:
         return _nothing(resume)
     if not kinds & (LETTER | UNSPACED):
@@ -150,7 +144,7 @@ def _word(classes: Bytes, start: int, allowed: int) -> Span:
     while _joins(classes, part, stop, allowed) or (is_cve and classes[stop] == HYPHEN and is_digit(classes[stop + 1])):
         part = stop + 1
         stop, _ = _past_run(classes, part, allowed)
-        resume = _past_non_word(classes, part, stop)
+        resume = past_non_word(classes, part, stop)
         if resume:
             return _nothing(resume)
     if stop - start == 1 and classes[stop] == HASH:  # c#
@@ -207,40 +201,3 @@ def _number(classes: Bytes, start: int, stop: int) -> Span:
     if past_version(classes, start) == end and not KIND[classes[end]] & IN_WORD:
         return VERSION, start, end, end
     return (WORD, start, stop, stop) if end == stop and stop - start > 2 else _nothing(end)
-
-
-@inline
-def _past_non_word(classes: Bytes, start: int, stop: int) -> int:
-    """Where a link, an e-mail address or "won't" that starts with this word ends; else 0."""
-    sign = classes[stop]
-    if sign <= SPACE:
-        return 0
-    if sign == APOSTROPHE and classes[stop + 1] == T and not KIND[classes[stop + 2]] & IN_WORD:
-        return stop + 2
-    name_end = _past_name(classes, stop)
-    if classes[name_end] == AT and KIND[classes[name_end + 1]] & IN_WORD:
-        return name_end
-    www = stop - start == 3 and classes[start] == classes[start + 1] == classes[start + 2] == W
-    has_path = classes[name_end] == SLASH and not is_digit(classes[name_end - 1])
-    if (sign == COLON and classes[stop + 1] == SLASH) or (sign == DOT and (www or has_path)):
-        return past_link(classes, stop)
-    return 0
-
-
-@inline
-def past_link(classes: Bytes, position: int) -> int:
-    while classes[position] > SPACE:
-        position += 1
-    return position
-
-
-@inline
-def _past_name(classes: Bytes, position: int) -> int:
-    """Past words joined by single dots, hyphens or pluses, as in a host's or an account's name."""
-    limit = position + LONGEST_TERM
-    while position < limit:
-        joint = classes[position] in (DOT, HYPHEN, PLUS)
-        if not KIND[classes[position + joint]] & IN_WORD:
-            break
-        position += 1 + joint
-    return position

@@ -14,7 +14,7 @@ from streamhawkes.text import japanese
 from streamhawkes.text.folding import fold
 from streamhawkes.text.stop_words import LIGHT_JAPANESE
 from streamhawkes.text.terms import Tokenizer
-from tests.text.helpers import quick, terms_of, texts_of
+from tests.text.helpers import PLAIN, quick, terms_of, texts_of
 
 
 @pytest.mark.parametrize(
@@ -163,6 +163,11 @@ def test_own_tokenizer_replaces_the_built_in_steps():
 def test_own_tokenizer_must_return_terms():
     with pytest.raises(InputError, match="list of strings, not a str"):
         terms_of(["text"], Tokenizer(custom=str.lower))
+
+
+def test_bytes_that_are_not_utf8_are_refused():
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        PLAIN(pa.array([b"caf\xf7"]).view(pa.string()))
 
 
 def slow_terms(text):
