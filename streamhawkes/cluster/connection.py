@@ -52,9 +52,7 @@ def without_api_server() -> AbstractContextManager[object]:
 def connect(address: str) -> Iterator[None]:
     """Be a driver of the cluster whose head is at `HOST:PORT` or, with "local", of one that lasts as long as this."""
     if not find_spec("ray"):
-        raise InputError(
-            "--ray needs Ray, which is not installed; in your clone of streamhawkes, run: pip install '.[ray]'"
-        )
+        raise InputError("--ray needs Ray; to install it, run this in your clone of streamhawkes: pip install '.[ray]'")
     with ExitStack() as stack:
         if address == LOCAL:
             _start(stack)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import pyarrow as pa
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints
+from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Occurrences:
     event: Ints  # the event's number in the whole stream; the terms of one text share it
     name: pa.Array  # the key as people know it; read only for keys that are new
     title: pa.Array | None = None  # an item's title, or a term as it was written
+    prompted: Bools | None = None  # of topics: whether the same user's earlier text caused this one
 
     def __len__(self) -> int:
         return len(self.time)
@@ -28,8 +29,9 @@ class Occurrences:
             return column[rows] if isinstance(rows, slice) else column.take(rows)
 
         title = None if self.title is None else pick(self.title)
+        prompted = None if self.prompted is None else self.prompted[rows]
         numbers = self.time[rows], self.key[rows], self.user[rows], self.weight[rows], self.event[rows]
-        return type(self)(*numbers, pick(self.name), title)
+        return type(self)(*numbers, pick(self.name), title, prompted)
 
 
 class Counted(NamedTuple):
