@@ -24,6 +24,7 @@ OTHER_LETTER, CYRILLIC_OR_HEBREW, HANGUL, MARK = range(0x80, 0x84)
 HAN_OR_KANA, CHINESE_PARTICLE, SOUTHEAST_ASIAN, WORD_JOINER, HASHTAG_JOINER, IGNORED = range(0x84, 0x8A)
 OPEN, CLOSE = 0xFE, 0xFF  # bytes that UTF-8 never uses; what stands between them is one term
 
+# What part a class plays in a word, as bits. Spaces and punctuation have none.
 DIGIT, UNDERSCORE, LETTER, UNSPACED = 1, 2, 4, 8
 IN_WORD = DIGIT | UNDERSCORE | LETTER
 KIND = np.zeros(256, np.uint8)  # of each class

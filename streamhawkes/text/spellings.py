@@ -11,7 +11,9 @@ from streamhawkes._numba.compiling import Hashes, Ints, Records, kernel
 from streamhawkes._numba.hashing import hash_strings
 
 # A spelling is known by its hash, and the key's own by 0. So a new key's record is all zeros.
-SPELLING_VOTES = np.dtype([("leader", "u4"), ("rival", "u4"), ("leader_votes", "u4"), ("rival_votes", "u4")])
+SPELLING_VOTES = np.dtype(
+    [("leader", "u4"), ("rival", "u4"), ("leader_votes", "u4"), ("rival_votes", "u4")], align=True
+)
 _MOST_VOTES = 1 << 30
 
 
