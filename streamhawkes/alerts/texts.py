@@ -1,0 +1,141 @@
+"""The terms of the newest texts, from which a rise gets its title and is matched to other rises."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamhawkes.events import Events
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.persistence.saved import Saved
+from streamhawkes.snapshot import Kind
+from streamhawkes.text.terms import Terms
+
+WINDOW = 1000  # events before a rise whose terms are kept
+SAMPLE = 24  # of those with the rising key, the newest
+TITLE_WORDS = 6
+FEWEST_WORDS = 3  # below which a title also takes words that the whole stream uses
+COMMON = 0.25  # the share of a sample's texts that a word of its title must be in
+
+_WORDS = pa.list_(pa.string())
+_PARSED = pa.schema([("time", pa.float64()), ("item", pa.string()), ("terms", _WORDS), ("written", _WORDS)])
+
+
+class Sample(NamedTuple):
+    """The newest texts with some key. A text is a set of words: its terms without `#`, and its item."""
+
+    texts: list[set[str]]
+    words: list[str]  # those that many of them hold and few other texts do, commonest first
+    title: str
+
+
+class RecentTexts(Saved):
+    """Holds batches' texts until the detectors have reported on them. After that it keeps only the newest terms."""
+
+    def __init__(self, tokenize: Callable[[pa.Array], Terms]) -> None:
+        self._tokenize = tokenize
+        self._pieces: list[tuple[int, Events | pa.Table]] = []  # each with the number of its first event
+        self.held = 0  # texts added since the last `trim`
+
+    def add(self, events: Events, first: int) -> None:
+        if events.text is not None:
+            self._pieces.append((first, Events(events.time.copy(), events.item, events.text, events.user)))
+            self.held += len(events)
+
+    def trim(self, end: int) -> None:
+        """Drop what no rise at the event numbered `end` or later can need."""
+        self._pieces = self._between(end - WINDOW, end)
+        self.held = 0
+
+    def event(self, number: int) -> Events | None:
+        """An event that came since the last `trim`, if it has a text."""
+        for _, piece in self._between(number, number + 1):
+            if isinstance(piece, Events) and piece.text is not None and piece.text[0].is_valid:
+                return piece
+        return None
+
+    def terms_of(self, event: Events) -> list[str]:
+        terms: list[str] = self._tokenize(event.text).strings.to_pylist()
+        return terms
+
+    def sample(self, kind: Kind, key: str | int, event: int, since: float) -> Sample:
+        """The texts with a key from the time `since` up to an event. For a topic, only that event's is known."""
+        parts = [self._parsed(piece) for _, piece in self._between(event - WINDOW * (kind != "topics"), event + 1)]
+        window = pa.concat_tables([_PARSED.empty_table(), *parts]).combine_chunks()
+        terms = pc.list_flatten(window["terms"])
+        if kind == "terms":
+            rows = np.asarray(pc.list_parent_indices(window["terms"]).filter(pc.equal(terms, key)))
+        else:
+            rows = np.flatnonzero(pc.equal(window["item"], key).fill_null(False) if kind == "items" else window["time"])
+        own = window.take(rows[np.asarray(window["time"])[rows] >= since][-SAMPLE:]).to_pylist()
+        texts = [{*map(word_of, text["terms"]), word_of(text["item"], "items")} - {""} for text in own]
+        counts = Counter(word for text in own for word in dict.fromkeys(map(word_of, text["terms"])))
+        common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), min(len(own), 2))]
+        everywhere = pc.index_in(pc.utf8_ltrim(terms, "#"), pa.array(common, pa.string())).drop_null()
+        elsewhere = np.bincount(everywhere, minlength=len(common)) / max(len(window), 1)
+        words = [word for word, share in zip(common, elsewhere, strict=True) if counts[word] >= 3 * share * len(own)]
+        telling = dict.fromkeys([word_of(key), *words] if kind == "terms" else words)
+        others = [word for word, count in counts.most_common(FEWEST_WORDS) if count > 1]
+        shown = [*telling][:TITLE_WORDS] if len(telling) >= FEWEST_WORDS else [*telling, *others]
+        return Sample(texts, words, _title(own, shown, counts))
+
+    def forget_term(self, term: str) -> None:
+        """Drop the texts that hold a term or an item. All that were added must have been reported on."""
+        for place, (first, piece) in enumerate(self._pieces):
+            rows = self._parsed(piece).to_pylist()
+            blank = {"terms": [], "written": [], "item": None}
+            kept = [row | blank if term in (row["item"], *row["terms"]) else row for row in rows]
+            self._pieces[place] = first, pa.Table.from_pylist(kept, _PARSED)
+
+    def state(self) -> Tree:
+        """Terms only: a text is saved nowhere but as an example."""
+        numbers = [np.arange(first, first + len(piece)) for first, piece in self._pieces]
+        table = pa.concat_tables([_PARSED.empty_table(), *(self._parsed(piece) for _, piece in self._pieces)])
+        columns = {name: table[name].combine_chunks() for name in _PARSED.names}
+        return {"numbers": np.concatenate([np.zeros(0, np.int64), *numbers]), "columns": columns}
+
+    def restore(self, tree: Tree) -> None:
+        table, numbers = pa.table(tree["columns"], _PARSED), tree["numbers"]
+        starts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1).tolist()
+        runs = zip(starts, [*starts[1:], len(numbers)], strict=False)
+        self._pieces = [(int(numbers[start]), table[start:stop]) for start, stop in runs]
+
+    def _between(self, start: int, stop: int) -> list[tuple[int, Events | pa.Table]]:
+        return [
+            (max(first, start), piece[max(start - first, 0) : stop - first])
+            for first, piece in self._pieces
+            if first < stop and first + len(piece) > start
+        ]
+
+    def _parsed(self, piece: Events | pa.Table) -> pa.Table:
+        if not isinstance(piece, Events):
+            return piece
+        terms = self._tokenize(piece.text)
+        keys = terms.strings.cast(pa.string())
+        written = keys if terms.written is None else terms.written.cast(pa.string())
+        lists = [pa.ListArray.from_arrays(terms.offsets.astype(np.int32), words) for words in (keys, written)]
+        is_single = piece.item is not None and not pa.types.is_list(piece.item.type)
+        return pa.table([piece.time, piece.item if is_single else pa.nulls(len(piece), pa.string()), *lists], _PARSED)
+
+
+def word_of(key: str | int | None, kind: Kind = "terms") -> str:
+    """A key as it stands in a sample's texts. Items and topics are set apart from terms by their kind."""
+    if key is None:
+        return ""
+    return str(key).removeprefix("#") if kind == "terms" else f"{kind}\0{key}"
+
+
+def _title(texts: list[dict[str, list[str]]], words: list[str], counts: Counter[str]) -> str:
+    """The words in the order and the spelling of the text that holds the commonest of them."""
+    if not texts:
+        return ""
+    typical = max(texts, key=lambda text: sum(counts[word] for word in set(map(word_of, text["terms"])) & {*words}))
+    spelled: dict[str, str] = {}
+    for term, written in zip(typical["terms"], typical["written"], strict=True):
+        if word_of(term) in words:
+            spelled.setdefault(word_of(term), written or term)
+    starts = {word.split()[0] for word in spelled if " " in word}  # "iphone 7" stands for "iphone" too
+    return " ".join(written for word, written in spelled.items() if word not in starts)

@@ -1,0 +1,43 @@
+"""The options that choose what raises an alert."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from streamhawkes.cli.options.engine import _lines
+from streamhawkes.cli.options.records import without_none
+
+if TYPE_CHECKING:
+    from streamhawkes.alerts.settings import AlertSettings
+
+
+def _option(about: str, metavar: str, default: str | bool = False) -> Any:
+    return typer.Option(help=about, metavar=metavar, show_default=default, rich_help_panel="Alerts")
+
+
+@dataclass(frozen=True)
+class AlertOptions:
+    alert_budget: Annotated[float | None, _option("False alerts allowed in a horizon.", "RATE", "0.01")] = None
+    alert_kind: Annotated[
+        list[str] | None, _option("Watch only items, topics or terms. May be repeated.", "KIND", "all")
+    ] = None
+    alert_segment: Annotated[
+        list[str] | None,
+        _option("Watch this segment, not the whole stream. May be repeated; * is the stream and each one.", "VALUE"),
+    ] = None
+    alert_min_users: Annotated[int | None, _option("The fewest recent users that make news.", "N", "4")] = None
+    watchlist: Annotated[Path | None, _option("Items and words that get a lower bar, one a line.", "FILE")] = None
+
+    def settings(self) -> "AlertSettings":
+        from streamhawkes.alerts.settings import AlertSettings
+
+        given = {
+            "budget": self.alert_budget,
+            "kinds": self.alert_kind or None,
+            "segments": self.alert_segment or None,
+            "min_users": self.alert_min_users,
+            "watchlist": self.watchlist and [line.strip() for line in _lines(self.watchlist) if line.strip()],
+        }
+        return AlertSettings(**without_none(given))
