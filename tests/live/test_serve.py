@@ -55,7 +55,7 @@ def test_serve_continues_a_replayed_state_and_streams_what_follows(tmp_path):
     append(log, lines(history := steady(T0, 72)))
     assert run("replay", log, "--state", state, "--horizon", "30m").returncode == 0
     refusal = run("serve", log, "--state", state, "--port", 0, "--horizon", "1h")
-    assert refusal.returncode == 1 and "was learned with horizon" in refusal.stderr
+    assert refusal.returncode == 1 and "horizon" in refusal.stderr and "{" not in refusal.stderr
     outputs = ("--out", tmp_path / "out.jsonl", "--every", "0.5s", "--alerts", tmp_path / "alerts.jsonl")
     with Server(log, "--state", state, "--clock", "event", *outputs) as server:
         server.get("/readyz")
@@ -69,6 +69,22 @@ def test_serve_continues_a_replayed_state_and_streams_what_follows(tmp_path):
             assert server.stop() == 0
     assert alert["key"] == "c"
     assert json.loads((tmp_path / "alerts.jsonl").read_text()) == alert
+
+
+def test_settings_change_in_place_and_are_kept(tmp_path):
+    (stop_words := tmp_path / "stop").write_text("noodles\n")
+    changes = ("--stop-words", stop_words, "--max-keys", 2_000_000, "--timezone", "Asia/Tokyo")
+    record = {"item": "a", "text": "spicy noodles"}
+    for life, options in enumerate([(), changes, ()]):
+        with Server("--state", tmp_path / "state", "--clock", "event", *options) as server:
+            if life != 1:
+                server.client.post(
+                    "/v1/events", json=record | {"time": f"2024-01-0{life + 1} 09:00"}
+                ).raise_for_status()
+            snapshot = server.reach(1 + life // 2)
+            assert server.stop() == 0
+    assert (snapshot["at"], counts(snapshot)) == ("2024-01-03T00:00:00Z", {"a": 2})
+    assert {row["key"]: row["count"] for row in snapshot["terms"]} == {"spicy": 2}
 
 
 def test_a_finished_log_is_played_to_what_replay_gives(tmp_path):

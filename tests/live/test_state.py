@@ -1,6 +1,7 @@
 """Checkpoints and the journal: what survives a crash."""
 
 import math
+import shutil
 
 import pytest
 
@@ -50,6 +51,35 @@ def test_the_folder_stays_small_and_names_no_user(start, tmp_path):
     assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", ".zip", ".zip"]
     assert not any(b"alice" in path.read_bytes() for path in files)
     assert (tmp_path / "state").stat().st_mode & 0o077 == 0
+
+
+def stored_bytes(folder):
+    """All that the folder's files hold."""
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_what_is_forgotten_leaves_every_file_and_stays_away_after_a_crash(start, tmp_path):
+    secret = {"time": T0, "item": "secret-item", "title": "Secret title", "user": "ann"}
+    for _ in range(2):
+        (service := start()).post([secret, {"time": T0, "item": "kept"}])
+        service.service.saver.save()
+    shutil.copy(max((tmp_path / "state").glob("checkpoint-*")), tmp_path / "state/checkpoint-0000000009.damaged")
+    assert service.client.post("/v1/events", json=[secret, {"time": T0, "item": "kept"}]).is_success  # not yet learned
+    assert b"secret-item" in stored_bytes(tmp_path / "state")
+
+    assert service.client.post("/v1/forget", content='{"items": ["secret-item"], "users": ["ann"]}').status_code == 204
+    assert counts(service.get("/v1/snapshot")) == {"kept": 3}
+    assert b"secret" not in stored_bytes(tmp_path / "state").lower()
+    max((tmp_path / "state").glob("checkpoint-*")).write_bytes(b"")
+    assert recovered(start()) == {"kept": 3}
+
+
+@pytest.mark.parametrize(
+    ("body", "words"), [('{"item": "a"}', "item: Extra"), ('{"items": "a"}', "items"), ("", "JSON")]
+)
+def test_a_mistyped_forget_is_refused(start, body, words):
+    answer = start().client.post("/v1/forget", content=body)
+    assert answer.status_code == 422 and words in answer.json()["error"]
 
 
 def test_a_damaged_checkpoint_falls_back_and_loses_nothing(start, tmp_path, caplog):

@@ -3,6 +3,7 @@
 import logging
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,10 +14,9 @@ from streamhawkes.cli.commands.wiring import OutputOptions, SourceOptions
 from streamhawkes.cli.options.cluster import ClusterOptions
 from streamhawkes.cli.options.engine import EngineOptions
 from streamhawkes.cli.options.records import FieldOptions, FileOptions
-from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
-    from streamhawkes.engine.base import Front
+    from streamhawkes.engine.base import BaseEngine
     from streamhawkes.persistence.checkpoint import Tree
     from streamhawkes.service.runtime.ingest import Ingest
 
@@ -56,19 +56,20 @@ def serve(
     live.start_logging()
     guard.check_exposure(host, token)
     wiring.check_combination(origin, outputs, reading)
-    start, given = wiring.start_time(origin.start, fields), settings.given(fields)
+    given = settings.given(fields)
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(state)) if state else None
         listener = stack.enter_context(server.listen(host, port))
-        saved, blocklist = (folder and folder.load()) or {}, Blocklist(outputs.blocklist)
+        blocklist = Blocklist(outputs.blocklist)
+        saved = (folder and folder.load()) or {}
         if saved:
-            _check_settings(saved["engine"]["settings"], given, state)
+            fields = _continued(saved["engine"], given, fields)
+        start = wiring.start_time(origin.start, fields)
         readers = cluster.connect(stack, saved.get("engine"))
 
+        # These load the engine, which a refusal need not wait for.
         from streamhawkes.service.run import Plan, run
-        from streamhawkes.service.runtime.ingest import (
-            Ingest,  # these load the engine, which a refusal need not wait for
-        )
+        from streamhawkes.service.runtime.ingest import Ingest
 
         plan = Plan(
             top=outputs.top,
@@ -87,28 +88,26 @@ def serve(
             stack, origin, start, fields, reading, state, given.get("horizon"), readers
         )
         suited = {"horizon": horizon} if horizon else {}
-        engine = cluster.saved_engine(saved.pop("engine")) if saved else cluster.new_engine(suited | given)
+        saved_settings = saved["engine"]["settings"] if saved else None
+        engine = cluster.saved_engine(saved.pop("engine"), **given) if saved else cluster.new_engine(suited | given)
         clock = origin.clock or ("event" if origin.speed else "wall")
         ingest = Ingest(engine, source, saved.get("sources", {}), clock, _known_until(origin, start, engine))
+        if saved_settings not in (None, engine.settings()):
+            log.info("The changed settings apply from now on, and all that was learned is kept")
+            ingest.changes += 1
         _tell(ingest, server.address(listener), origin, state)
         announce_compiling()
         run(ingest, listener, plan)
 
 
-def _check_settings(saved: "Tree", given: dict[str, Any], state: Path | None) -> None:
-    """A saved engine keeps its own settings, so the user must not have asked for others."""
-    from streamhawkes.engine.engine import Engine
+def _continued(saved: "Tree", given: dict[str, Any], fields: FieldOptions) -> FieldOptions:
+    """Refuse settings that a saved engine cannot take on. Records are read as before, unless options say otherwise."""
+    from streamhawkes.engine.base import BaseEngine
 
-    learned, asked = Engine(**saved).settings(), Engine(**saved | given).settings()
-    for name in learned:
-        if asked[name] != learned[name]:
-            raise InputError(
-                f"{state} was learned with {name.replace('_', '-')} {learned[name]}, not {asked[name]}; "
-                "leave that option out to continue, or name a new --state"
-            )
+    return replace(fields, timezone=BaseEngine.changed_settings(saved, given)["timezone"])
 
 
-def _known_until(origin: SourceOptions, start: str | float, engine: "Front") -> float | None:
+def _known_until(origin: SourceOptions, start: str | float, engine: "BaseEngine") -> float | None:
     """The time up to which a new source's events are left out: a warmed state has learned them already."""
     if isinstance(start, float):
         return math.nextafter(start, -math.inf)

@@ -1,5 +1,6 @@
 """The HTTP endpoints. docs/http.md is their manual."""
 
+import asyncio
 import mimetypes
 from importlib.metadata import version
 from pathlib import Path
@@ -7,18 +8,25 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.exceptions import HTTPException as StarletteException
+from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from streamhawkes.errors import InputError
 from streamhawkes.service.http import guard, metrics, questions, schemas
 from streamhawkes.service.http.answers import AnswerCache
-from streamhawkes.service.http.description import EVENTS_BODY, DescribedApp, refusals, refuse_unknown_parameters
-from streamhawkes.service.http.posts import PostQueue
+from streamhawkes.service.http.description import (
+    EVENTS_BODY,
+    FORGET_BODY,
+    DescribedApp,
+    refusals,
+    refuse_unknown_parameters,
+)
+from streamhawkes.service.http.errors import handle_errors, refusal
+from streamhawkes.service.http.posts import PostQueue, read_body
 from streamhawkes.service.http.streams import EventStream
+from streamhawkes.service.runtime.forgetting import Forget, forget
 from streamhawkes.service.runtime.parts import Service
 from streamhawkes.service.runtime.receiver import Receipt
 from streamhawkes.service.runtime.status import Status
@@ -35,14 +43,12 @@ def create_app(service: Service, token: str | None) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,  # which generated clients name their methods after
     )
     app.needs_token = token is not None
-    app.exception_handler(StarletteException)(_refusal)
-    app.exception_handler(RequestValidationError)(_bad_parameter)
-    app.exception_handler(InputError)(_bad_input)
+    handle_errors(app)
     answers = AnswerCache(service.predictor)
     posts = PostQueue(service.receiver)
     v1 = APIRouter(dependencies=[Depends(refuse_unknown_parameters)], responses=refusals(401, 403, 422))
     _add_reading(v1, service, answers)
-    _add_writing(v1, posts)
+    _add_writing(v1, service, posts)
     _add_sessions(v1, token)
     app.include_router(v1)
     _add_operations(app.router, service)
@@ -95,10 +101,12 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
     @router.get("/v1/stream", response_class=Response, responses=events)
     async def stream(request: Request, question: Annotated[questions.ListQuestion, Query()]) -> Response:
         """Server-sent events: `snapshot` (a SnapshotAnswer), `status` (a Status) and `alert` (an AlertMessage)."""
+        if question.segment and service.predictor.view:
+            await answers.answer(request.scope, question)  # so that a segment without lists is refused
         return EventStream(service, lambda: answers.answer(request.scope, question), streams)
 
 
-def _add_writing(router: APIRouter, posts: PostQueue) -> None:
+def _add_writing(router: APIRouter, service: Service, posts: PostQueue) -> None:
     failures = refusals(400, 408, 409, 413, 415, 429, 507)
 
     @router.post("/v1/events", response_model=Receipt, responses=failures, openapi_extra={"requestBody": EVENTS_BODY})
@@ -106,12 +114,28 @@ def _add_writing(router: APIRouter, posts: PostQueue) -> None:
         """Add events. They are on disk when the answer comes."""
         return await _post(posts, request)
 
+    @router.post(
+        "/v1/forget",
+        name="forget",
+        status_code=204,
+        responses=refusals(408, 413, 415, 507),
+        openapi_extra={"requestBody": FORGET_BODY},
+    )
+    async def forget_all(request: Request) -> None:
+        """Delete keys and users from the engine, the checkpoints and the journal."""
+        try:
+            await asyncio.to_thread(forget, service, Forget.model_validate_json(await read_body(request)))
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+        except OSError as error:
+            raise HTTPException(507, f"the state cannot be saved ({error.strerror}); send this again later") from error
+
 
 async def _post(posts: PostQueue, request: Request) -> Response:
     try:
         return _json(await posts.accept(request))
     except HTTPException as error:
-        return await _refusal(request, error)
+        return await refusal(request, error)
 
 
 def _add_sessions(router: APIRouter, token: str | None) -> None:
@@ -169,16 +193,3 @@ def _add_dashboard(router: APIRouter) -> None:
 
 def _json(content: bytes) -> Response:
     return Response(content, media_type="application/json")
-
-
-async def _refusal(_: Request, error: StarletteException) -> Response:
-    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-
-
-async def _bad_parameter(_: Request, error: RequestValidationError) -> Response:
-    faults = [f"{each['loc'][:2][-1]}: {each['msg']}" for each in error.errors()[:10]]
-    return JSONResponse({"error": "; ".join(faults)}, 422)
-
-
-async def _bad_input(_: Request, error: InputError) -> Response:
-    return JSONResponse({"error": str(error)}, 422)

@@ -7,6 +7,7 @@ from fastapi import FastAPI, HTTPException, Request
 
 from streamhawkes.service.http.guard import PROBES, SIGN_OUT
 from streamhawkes.service.http.schemas import Error, Event
+from streamhawkes.service.runtime.forgetting import Forget
 
 _REFUSALS = {
     400: "No record can be used, or the body is not valid JSON.",
@@ -29,6 +30,7 @@ EVENTS_BODY = {
         "application/json": {"schema": {"title": "Events", "anyOf": [{"type": "array", "items": _EVENT}, _EVENT]}}
     },
 }
+FORGET_BODY = {"required": True, "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Forget"}}}}
 
 
 def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -43,7 +45,8 @@ class DescribedApp(FastAPI):
         if self.openapi_schema:
             return self.openapi_schema
         description = super().openapi()
-        description["components"]["schemas"]["Event"] = Event.model_json_schema()
+        for body in (Event, Forget):  # the routes read these themselves, under any content type
+            description["components"]["schemas"][body.__name__] = body.model_json_schema()
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         description["security"] = [{"token": []}] if self.needs_token else [{}, {"token": []}]
         for path in PROBES:

@@ -8,6 +8,7 @@ from fastapi import HTTPException
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from streamhawkes.errors import InputError
 from streamhawkes.service.runtime.parts import Service
 
 MAX_STREAMS = 100
@@ -39,7 +40,7 @@ async def _events(service: Service, snapshot: SnapshotJson) -> AsyncIterator[byt
     while not service.stopping.is_set():
         if (view := service.predictor.view) and view is not shown:
             shown = view
-            with suppress(HTTPException):  # too many questions wait, and the next snapshot will do
+            with suppress(HTTPException, InputError):  # too many questions wait, or the segment has lost its lists
                 yield _event(b"snapshot", await snapshot())
             yield _event(b"status", service.status(view).model_dump_json().encode())
         if service.alerts.count > alerted:

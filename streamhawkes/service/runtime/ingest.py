@@ -7,10 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from streamhawkes.engine.base import Front
+from streamhawkes.engine.base import BaseEngine
 from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.service.runtime.clock import ClockName, ServiceClock
+from streamhawkes.service.runtime.journal import Journal
 from streamhawkes_connectors.playback import Playback
 
 _REST_SECONDS = 0.05  # at the source's end, which lets events gather into batches
@@ -48,14 +49,14 @@ class Ingest:
     """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`."""
 
     def __init__(
-        self, engine: Front, source: Source, bookmarks: Tree, clock: ClockName, after: float | None = None
+        self, engine: BaseEngine, source: Source, bookmarks: Tree, clock: ClockName, after: float | None = None
     ) -> None:
         self.engine = engine
         self.source = source
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
-        self.learned = 0  # events, in this process
-        self.is_new = source.name not in bookmarks
+        self.changes = 0  # it grows whenever the engine has something new to save
+        self.is_new = bookmarks.get(source.name, {}).get("position") is None
         self.has_caught_up = False
         self._bookmarks = {source.name: {"position": None, "after": after}} | bookmarks
         self._bookmark = self._bookmarks[source.name]
@@ -103,6 +104,13 @@ class Ingest:
                 self.has_caught_up = True
             return 0.0 if self.source.backlog else _REST_SECONDS
 
+    def drain_journal(self) -> None:
+        """Learn every POST that has been acknowledged, so that the files which hold them can be deleted."""
+        if isinstance(self.source, Journal):
+            end = self.source.seal()
+            while (self.position or [0, 0]) < end:
+                self.step()
+
     def checkpoint(self) -> Tree:
         with self.learning:
             return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
@@ -112,7 +120,7 @@ class Ingest:
             if len(events) or events.skipped or events.rejected:
                 self.engine.learn_many(events)
             self._bookmark["position"] = self.source.position()
-            self.learned += len(events)
+            self.changes += len(events)
 
     def _new_part(self, events: Events) -> Events:
         if self._bookmark["after"] is None or (is_new := events.time > self._bookmark["after"]).all():

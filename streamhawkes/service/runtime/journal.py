@@ -1,7 +1,8 @@
 """POSTed events, on disk before they are acknowledged, and read from there like any growing file.
 
-The journal is a folder of numbered files. Each line holds one request's events as columns, so a request that a crash
-cuts short is left out whole. Users are hashed. Each process starts a new file, and never adds to a torn line.
+The journal is a folder of numbered files. Each line holds, as columns, the events of the requests that shared a sync,
+so a request that a crash cuts short is left out whole. Users are hashed. Each process starts a new file, and never adds
+to a torn line.
 """
 
 import errno
@@ -40,7 +41,8 @@ class Journal:
         self._sizes = {int(path.stem): path.stat().st_size for path in sorted(folder.glob(f"{'[0-9]' * 10}.jsonl"))}
         self.backlog = sum(self._sizes.values())
         self._writing = max(self._sizes, default=0) + 1
-        self._reading = self._offset = 0
+        self._reading = 0
+        self._offset = 0
         self._lock = threading.Lock()
 
     def resume(self, position: list[int]) -> None:
@@ -56,7 +58,8 @@ class Journal:
         with self._lock:
             if self.backlog > MAX_BACKLOG_BYTES:
                 raise BlockingIOError(errno.EAGAIN, "events arrive faster than they are learned")
-            path, size = self._path(self._writing), self._sizes.get(self._writing, 0)
+            path = self._path(self._writing)
+            size = self._sizes.get(self._writing, 0)
             try:
                 with path.open("ab") as file:
                     file.write(line)
@@ -85,13 +88,20 @@ class Journal:
             self.backlog = max(sum(unread.values()) - self._offset, 0)
         return Events.concat([_decode(line) for line in lines if line.endswith(b"\n")])
 
-    def trim(self, position: list[int]) -> None:
-        """Delete the files that end at or before `position`, and start a new one for a later trim to take."""
+    def seal(self) -> list[int]:
+        """Start a new file, and return the position at which the earlier ones end."""
         with self._lock:
             self._writing += self._writing in self._sizes
+            return max(([number, size] for number, size in self._sizes.items()), default=[0, 0])
+
+    def trim(self, position: list[int]) -> None:
+        """Delete the files that end at or before `position`, and start a new one for a later trim to take."""
+        self.seal()
+        with self._lock:
             for number in [number for number, size in self._sizes.items() if [number, size] <= position]:
                 self._path(number).unlink(missing_ok=True)
                 del self._sizes[number]
+        sync_folder(self._folder)
 
     def close(self) -> None:
         """Nothing stays open."""
@@ -123,7 +133,7 @@ def _decode(line: bytes) -> Events:
             Events.from_arrow(pa.record_batch(columns)), skipped=entry["skipped"], rejected=entry["rejected"]
         )
     except (KeyError, TypeError, ValueError):
-        log.warning("a line of the journal is damaged, and the events of one request are lost")
+        log.warning("a line of the journal is damaged, and the events of the requests in it are lost")
         return Events(np.empty(0), rejected=1)
 
 

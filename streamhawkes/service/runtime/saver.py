@@ -18,14 +18,15 @@ class Saver:
         self.problem: str | None = None
         self.failures = 0
         self.saved_at: float | None = None  # epoch seconds
-        self._ingest, self._folder = ingest, folder
-        self._learned = 0
+        self._ingest = ingest
+        self._folder = folder
+        self._changes = 0
         self._position = ingest.position  # the newest checkpoint's
         self._lock = threading.Lock()
 
     def save_if_changed(self) -> None:
         """Records that gave no event are not progress: under a wrong mapping they must still be there to reread."""
-        if self._ingest.learned != self._learned:
+        if self._ingest.changes != self._changes:
             self.save()
 
     def save(self) -> None:
@@ -39,12 +40,24 @@ class Saver:
                 self.problem = f"the state cannot be saved ({error.strerror}); the last checkpoint is kept"
                 log.error("%s", self.problem)
 
+    def replace_all(self) -> None:
+        """Leave no checkpoint, and no learned part of the journal, from before this call, or raise `OSError`."""
+        with self._lock:
+            self._save()
+            self._save()  # which takes the place of the fallback
+            if self._folder:
+                self._folder.delete_damaged()
+
     def _save(self) -> None:
-        source, learned, position = self._ingest.source, self._ingest.learned, self._ingest.position
+        source = self._ingest.source
+        changes = self._ingest.changes
+        position = self._ingest.position
         if self._folder:
             tree = self._ingest.checkpoint()
             self._folder.save(tree)
-            position, self.saved_at = tree["sources"][source.name]["position"], time.time()
+            position = tree["sources"][source.name]["position"]
+            self.saved_at = time.time()
         if isinstance(source, Journal) and self._position:
             source.trim(self._position)  # the checkpoint before this one is the fallback, and needs what followed it
-        self._position, self._learned = position, learned
+        self._position = position
+        self._changes = changes

@@ -63,5 +63,29 @@ class StateFolder:
         for path in earlier[:-1]:
             path.unlink()
 
+    def delete_damaged(self) -> None:
+        for path in self.path.glob("checkpoint-*.damaged"):
+            path.unlink()
+        checkpoint.sync_folder(self.path)
+
     def _checkpoints(self) -> list[Path]:
         return sorted(self.path.glob(f"checkpoint-{'[0-9]' * 10}.zip"))
+
+
+class SideFile:
+    """A small tree beside the checkpoints, saved whenever it changes. Without a folder, nothing is kept."""
+
+    def __init__(self, folder: StateFolder | None, name: str) -> None:
+        self.path = folder.path / name if folder else None
+
+    def read(self) -> checkpoint.Tree | None:
+        if self.path and self.path.exists():
+            try:
+                return checkpoint.read(self.path)
+            except checkpoint.DamagedError:
+                log.warning("%s is damaged, and is started anew", self.path)
+        return None
+
+    def write(self, tree: checkpoint.Tree) -> None:
+        if self.path:
+            checkpoint.write(self.path, tree)
