@@ -78,11 +78,13 @@ class KeyTable:
         return _raw(column)[: self.size].copy().view(column.dtype)
 
     def load(self, hashes: Hashes, columns: dict[str, NDArray[Any]]) -> None:
-        """Replace the contents with a copy of these. A column that is not given is blank."""
+        """Replace the contents with a copy of these. A column that is not given is blank, and one too many is left out."""
         self.size = len(hashes)
         self.hashes = hashes
-        self.columns = {name: blank.repeat(self.size, 0) for name, blank in self.blanks.items() if name not in columns}
-        self.columns |= columns
+        self.columns = {
+            name: columns[name] if name in columns else blank.repeat(self.size, 0)
+            for name, blank in self.blanks.items()
+        }
         self._resize(max(2 * self.size, FIRST_ROOM))
 
     def _resize(self, room: int) -> None:

@@ -65,7 +65,7 @@ class ClusterEngine(BaseEngine):
         self._unsent_events = 0
 
     def _learn(self, events: Events, labels: Ints | None) -> None:
-        admitted, rows = self._intake.admit(events)
+        admitted, rows = self._admit(events)
         if not len(admitted.events):
             return
         own_rows = Events.concat([replace(admitted.events, id=None, segment=None)])  # a slice would take all along

@@ -33,9 +33,10 @@ class PipelineWorker(Pipeline):
 
 class Shard(PipelineWorker):
     def __init__(self, settings: Settings, index: int, shards: int) -> None:
-        super().__init__(settings.with_max_keys((settings.max_keys + index) // shards))  # these add up to the whole
+        super().__init__(
+            settings.with_max_keys((settings.max_keys + index) // shards), shards
+        )  # these add up to the whole
         self._index = index
-        self._shards = shards
 
     def blends(self, segment: str | None) -> dict[Kind, tuple[Floats, int]]:
         """The weights of each kind's blend, and the outcomes that they rest on."""

@@ -7,6 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,8 +15,10 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.alerts.history import AlertHistory
+from streamhawkes.alerts.settings import AlertSettings
 from streamhawkes.engine.buffer import MOST_WAITING, take_waiting
-from streamhawkes.engine.intake import Intake
+from streamhawkes.engine.intake import Admitted, Intake
 from streamhawkes.engine.ordering import Ordering
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.segments import MOST_SEGMENTS
@@ -26,6 +29,7 @@ from streamhawkes.events import Events, Fields, parse_time, to_events
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
 from streamhawkes.text.folding import Exclusions, term_keys
+from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.settings import TopicSettings
 from streamhawkes.tracking.accumulators import TICKS
 
@@ -47,6 +51,7 @@ class BaseEngine(ABC):
         max_keys: int = 1_000_000,
         timezone: str = "UTC",
         topic_settings: TopicSettings | Mapping[str, Any] | None = None,
+        alert_settings: AlertSettings | Mapping[str, Any] | None = None,
         tokenizer: Split | None = None,
     ) -> None:
         # river's `clone` reads the arguments back from these attributes.
@@ -56,13 +61,17 @@ class BaseEngine(ABC):
         self.max_keys = max_keys
         self.timezone = timezone
         self.topic_settings = topic_settings
+        self.alert_settings = alert_settings
         self.tokenizer = tokenizer
 
-        self._settings = Settings.checked(horizon, max_topics, seed, max_keys, timezone, topic_settings)
+        self._settings = Settings.checked(horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings)
         self.horizon_seconds = self._settings.horizon
         self._waiting: list[dict[str, Any]] = []
         self._ordering = Ordering(self.horizon_seconds / TICKS)
         self._intake = Intake(self.horizon_seconds)
+        about_text = self._settings.topic_settings
+        self._terms_of = Tokenizer(about_text.stop_words, about_text.phrases, tokenizer)
+        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of)
         self._lock = threading.RLock()
         self._begin()
 
@@ -140,6 +149,21 @@ class BaseEngine(ABC):
             tables = self._tables(self._query(at, segment, exclude))
             return tables.search(known_kind(kind), text, whole_number("limit", limit, 0))
 
+    def alerts(self, since: Time | None = None) -> pa.Table:
+        """The kept alerts, oldest first: all of them, or those that were open at or after `since`."""
+        with self._lock:
+            return self._current_alerts().table(None if since is None else parse_time(since, self.timezone))
+
+    def alert_messages(self, after: int = 0) -> list[tuple[int, dict[str, Any]]]:
+        """The messages that start and stop alerts, each with its number, from the one after `after` on."""
+        with self._lock:
+            return self._current_alerts().messages(after)
+
+    def adopt_alerts(self, rises: Iterable[dict[str, Any]]) -> None:
+        """Take over the open alerts that a state of format 1 or 2 kept beside the engine."""
+        with self._lock:
+            self._current_alerts().adopt(rises, self._intake.latest or 0.0)
+
     @property
     def latest(self) -> float | None:
         """The time of the newest event, in epoch seconds."""
@@ -199,13 +223,13 @@ class BaseEngine(ABC):
     def state(self) -> Tree:
         """A copy of all that the engine has learned."""
         with self._lock:
-            self._catch_up()
+            alerts = self._current_alerts().state()
             shared = {
                 "settings": self.settings(),
                 "own_tokenizer": bool(self.tokenizer),
                 "intake": self._intake.state(),
             }
-            return shared | self._state()
+            return shared | {"alerts": alerts} | self._state()
 
     @abstractmethod
     def _begin(self) -> None:
@@ -236,10 +260,31 @@ class BaseEngine(ABC):
     def _restore(self, tree: Tree) -> None:
         """Take up a saved state, once the pipelines have theirs. Words that have since become stop words go."""
         self._intake.restore(tree["intake"])
+        if tree["alerts"]:
+            self._alerts.restore(tree["alerts"])
         for word in set(self._settings.topic_settings.stop_words) - set(
             tree["settings"]["topic_settings"]["stop_words"]
         ):
             self.forget("terms", word)
+
+    def _admit(self, events: Events) -> tuple[Admitted, Ints | slice]:
+        """As `Intake.admit`. The history of alerts sees the events too, for its titles and examples."""
+        if self._alerts.wants_merge:
+            self._merge_rises()
+        admitted, rows = self._intake.admit(events)
+        if len(admitted.events):
+            self._alerts.note(admitted.events, admitted.first)
+        return admitted, rows
+
+    def _current_alerts(self) -> AlertHistory:
+        self._learn_all_given()
+        self._merge_rises()
+        return self._alerts
+
+    def _merge_rises(self) -> None:
+        self._settle()
+        reports = self._ask_each(partial(Pipeline.rises, since=self._alerts.merged))
+        self._alerts.merge([report for each in reports for report in each])
 
     def _learn_in_order(self, events: Events, hold: bool, labels: Ints | None = None) -> None:
         """With `hold`, the last few events may wait for those of the next call."""

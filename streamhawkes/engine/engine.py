@@ -23,7 +23,6 @@ from streamhawkes.errors import InputError
 from streamhawkes.events import Events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.snapshot import Kind
-from streamhawkes.text.terms import Tokenizer
 from streamhawkes.threads import in_background
 
 if TYPE_CHECKING:
@@ -44,15 +43,13 @@ class Engine(BaseEngine, base.Estimator):
     """
 
     def _begin(self) -> None:
-        about_text = self._settings.topic_settings
-        self._terms_of = Tokenizer(about_text.stop_words, about_text.phrases, self.tokenizer)
         self._pipeline = Pipeline(self._settings)
         self._tracking: Future[None] | None = None
         self.on_batch: Callable[[KeyBatch], object] | None = None  # sees the keys that are learned, as a backtest must
 
     def _learn(self, events: Events, labels: Ints | None) -> None:
         terms = None if events.text is None else self._terms_of(events.text)  # first, as a user's tokenizer may fail
-        admitted, rows = self._intake.admit(events)
+        admitted, rows = self._admit(events)
         if not len(admitted.events):
             return
         if terms is not None and len(admitted.events) < len(events):

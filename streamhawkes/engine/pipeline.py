@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.alerts.detector import Report
 from streamhawkes.engine.key_batch import KeyBatch, Share, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.trends import Trends
@@ -29,10 +30,12 @@ class Health(NamedTuple):
 class Pipeline:
     """The topic model, and the trends of the whole stream and of each segment."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, shards: int = 1) -> None:
+        """`shards` is the number of pipelines that share the keys that this one gets."""
         self._settings = settings
+        self._shards = shards
         self.topics = TopicModel(settings.max_topics, settings.seed, settings.topic_settings)
-        self._trends: dict[str | None, Trends] = {None: Trends(settings)}
+        self._trends: dict[str | None, Trends] = {None: Trends(settings, None, shards)}
 
     def find_topics(self, batch: KeyBatch) -> Ints:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""
@@ -61,12 +64,17 @@ class Pipeline:
         if segment in self._trends:
             return self._trends[segment]
         whole = self._settings.max_keys
-        return Trends(self._settings.with_max_keys(max(whole // SEGMENT_SHARE, min(FEWEST_SEGMENT_KEYS, whole))))
+        max_keys = max(whole // SEGMENT_SHARE, min(FEWEST_SEGMENT_KEYS, whole))
+        return Trends(self._settings.with_max_keys(max_keys), segment, self._shards)
 
     def segments(self) -> list[str]:
         """Busiest first."""
         names = (name for name in self._trends if name is not None)
         return sorted(names, key=lambda name: (-self._trends[name].events, name))
+
+    def rises(self, since: int) -> list[Report]:
+        """What each detector has found from the event numbered `since` on."""
+        return [each.report(since) for trends in self._trends.values() for each in trends.detectors.values()]
 
     def health(self) -> Health:
         trackers = [each.tracker for trends in self._trends.values() for each in trends]

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from streamhawkes.alerts.settings import AlertSettings
 from streamhawkes.errors import InputError
 from streamhawkes.events import format_duration, parse_duration, time_zone
 from streamhawkes.topics.settings import TopicSettings
@@ -23,6 +24,7 @@ class Settings:
     max_keys: int
     timezone: str
     topic_settings: TopicSettings
+    alert_settings: AlertSettings
 
     @classmethod
     def checked(
@@ -33,6 +35,7 @@ class Settings:
         max_keys: int,
         timezone: str,
         topic_settings: TopicSettings | Mapping[str, Any] | None,
+        alert_settings: AlertSettings | Mapping[str, Any] | None = None,
     ) -> Self:
         """From the arguments of `Engine`."""
         if not HORIZONS[0] <= (seconds := parse_duration(horizon)) <= HORIZONS[1]:
@@ -45,6 +48,7 @@ class Settings:
             max_keys=whole_number("max_keys", max_keys, 1),
             timezone=timezone,
             topic_settings=TopicSettings(**_as_dict(topic_settings)),
+            alert_settings=AlertSettings(**_as_dict(alert_settings)),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,13 +58,13 @@ class Settings:
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """These settings with `changes`, unless one would make what was learned mean something else.
 
-        A dict of `topic_settings` changes only the settings that it names.
+        A dict of `topic_settings` or `alert_settings` changes only the settings that it names.
         """
         old = self.to_dict()
         if unknown := changes.keys() - old.keys():
             raise InputError(f"an engine has no setting {min(unknown)!r}; it has {', '.join(old)}")
-        topic_settings = old["topic_settings"] | _as_dict(changes.get("topic_settings"))
-        new = self.checked(**old | dict(changes) | {"topic_settings": topic_settings})
+        nested = {name: old[name] | _as_dict(changes.get(name)) for name in ("topic_settings", "alert_settings")}
+        new = self.checked(**old | dict(changes) | nested)
         if new.horizon != self.horizon:
             was, asked = format_duration(self.horizon), format_duration(new.horizon)
             raise _refusal("horizon", was, asked, "all its counts are kept in horizons")

@@ -1,10 +1,14 @@
 """The trackers and forecasters of the whole stream, or of one segment."""
 
 from collections.abc import Iterator
+from functools import partial
+from weakref import proxy
 
 import numpy as np
 
 from streamhawkes._numba.compiling import Hashes, Ints
+from streamhawkes.alerts.detector import Detector
+from streamhawkes.engine.alert_rows import describe
 from streamhawkes.engine.key_batch import Share, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.events import time_zone
@@ -25,8 +29,12 @@ class Trends(Saved):
 
     SAVED = ("events",)
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, segment: str | None, shards: int) -> None:
+        """`shards` is the number of pipelines that share these keys."""
         self._settings = settings
+        self._segment = segment
+        self._shards = shards
+        self.detectors: dict[Kind, Detector] = {}  # of the kinds that are watched for alerts
         self.events = 0
         self.forecasters: dict[Kind, Forecaster] = {}
 
@@ -54,12 +62,15 @@ class Trends(Saved):
 
     def state(self) -> Tree:
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}
-        return super().state() | {"kinds": kinds}
+        detectors = {kind: each.state() for kind, each in self.detectors.items()}
+        return super().state() | {"kinds": kinds, "detectors": detectors}
 
     def restore(self, tree: Tree) -> None:
         super().restore(tree)
         for kind, saved in tree["kinds"].items():
             self._forecaster(kind, saved["start"]).restore(saved)
+        for kind in self.detectors.keys() & tree["detectors"].keys():
+            self.detectors[kind].restore(tree["detectors"][kind])
 
     def _forecaster(self, kind: Kind, start: float) -> Forecaster:
         if kind not in self.forecasters:
@@ -69,6 +80,12 @@ class Trends(Saved):
             zone = time_zone(settings.timezone)
             tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, of_terms=kind == "terms")
             self.forecasters[kind] = Forecaster(tracker, settings.seed)
+            if settings.alert_settings.watches(kind, self._segment):
+                about = partial(describe, proxy(self.forecasters[kind]), kind)
+                self.detectors[kind] = Detector(
+                    tracker, settings.alert_settings, kind, self._segment, self._shards, about
+                )
+                tracker.watcher = self.detectors[kind]
         return self.forecasters[kind]
 
     def _learn_and_merge(self, batch: Occurrences | None, merges: Ints) -> None:

@@ -67,6 +67,17 @@ def activity_by_hour(clock: Clock, start: float, stop: float) -> Floats:
     return result
 
 
+@kernel
+def activity_until(clock: Clock, start: float, seconds: Floats) -> Floats:
+    """(distances, WEEK): `activity_by_hour` from `start` until so many seconds later."""
+    result = np.empty((len(seconds), WEEK))
+    for n in range(len(seconds)):
+        by_hour = activity_by_hour(clock, start, start + seconds[n])
+        for hour in range(WEEK):
+            result[n, hour] = by_hour[hour]
+    return result
+
+
 @inline
 def _visits(hours: float) -> float:
     """How much of `hours` lies in the first hour of a week."""

@@ -8,7 +8,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints, Records, fade, kernel
 from streamhawkes.tracking import counts
 from streamhawkes.tracking.accumulators import DECAYS, LONG, SCALES
-from streamhawkes.tracking.clock import activity_by_hour
+from streamhawkes.tracking.clock import activity_by_hour, activity_until
 from streamhawkes.tracking.refresh.view import HawkesView
 from streamhawkes.tracking.tracker import Tracker
 
@@ -110,6 +110,12 @@ class TrackerView:
         by_hour = activity_by_hour(seasonality.clock, start, stop)
         duration = max(float(by_hour.sum()), 1e-9)
         return duration, by_hour @ seasonality.hours.seasonal / duration
+
+    def exposure(self, seconds: Floats) -> Floats:
+        """(profiles, distances): the activity time until so many seconds later, weighted by each seasonal profile."""
+        seasonality = self.tracker.seasonality
+        by_hour = activity_until(seasonality.clock, self.at, seconds)
+        return np.maximum(seasonality.hours.seasonal.T @ by_hour.T, 1e-9)
 
     def ahead(self, seconds: float) -> Span:
         duration, seasonal = self.pace(self.at, self.at + seconds)

@@ -6,8 +6,9 @@ from weakref import proxy
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Bools, Floats, Records
+from streamhawkes._numba.compiling import Bools, Floats, Ints, Records, kernel
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, Hours
 from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset, utc_offset
@@ -22,6 +23,8 @@ WEEKS = 8  # of hourly counts
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
 PROFILE_EVENTS = 20  # that such a key has in its longest memory
 FEWEST_EVENTS = 200  # between updates
+HOURS_AN_EVENT = 8  # hourly counts that may be gone over for each event, so that the work follows the events
+FEWEST_DAYS = 2  # on which a key must have events before a profile is sought for it
 FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own profile for that
 SLOWEST = 0.01  # no hour is ruled out
 OWN_TRUST = 0.5  # from 0 to 1: how well a key's days must agree before it gets a profile of its own
@@ -31,7 +34,7 @@ QUIETEST = 0.1  # the lowest value of a key's own profile, which its events are 
 class Seasonality(Saved):
     """Learns from the hourly counts each midnight at first, and later once a week."""
 
-    SAVED = ("clock", "hours", "zone", "due_time", "due_events")
+    SAVED = ("clock", "hours", "zone", "due_time", "due_events", "profiles_due")
 
     def __init__(self, tracker: "Tracker", zone: ZoneInfo, start: float) -> None:
         self._tracker = proxy(tracker)
@@ -40,6 +43,7 @@ class Seasonality(Saved):
         self.clock = reset(None, np.ones(WEEK), tracker.horizon, start, utc_offset(zone, start))
         today = self._day(start)
         self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
+        self.profiles_due = 0  # the events after which the keys' own profiles are learned again
         self._schedule(start, 0)
 
     def deadlines(self) -> list[Deadline]:
@@ -53,14 +57,19 @@ class Seasonality(Saved):
         tracker = self._tracker
         end = int(self.hours.day[0]) + 1
         hours = np.arange(max(self._first_day(), end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
-        self._choose_keys(tracker.keys.live, activity(self.clock, tracker.latest))
-        counts = self.hours.distinct[hours % len(self.hours.distinct)].T.astype(float, order="C")
+        has_budget = tracker.events >= self.profiles_due
+        if has_budget:
+            self._choose_keys(tracker.keys.live, activity(self.clock, tracker.latest))
         speed = np.ones(WEEK)
         if len(hours):
-            counts = _spread_totals(counts)
+            columns = _recurring(self.hours.distinct) if has_budget else np.zeros(1, np.int64)
+            counts = _spread_totals(_gather(self.hours.distinct, hours, columns))
             speed = _speed(weekly_profile(counts[:1], np.ones(counts.shape[1]), hours[0], 0.0)[0])
-            own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
-            self.hours.seasonal[:, 1:] = own.T / (own @ speed / WEEK)
+            if has_budget:
+                own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
+                self.hours.seasonal[:, columns[1:]] = own.T / (own @ speed / WEEK)
+                work = counts.size + self.hours.distinct.size // 8
+                self.profiles_due = tracker.events + min(work // HOURS_AN_EVENT, tracker.events // 2)
         self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, utc_offset(self._zone, coming))
         self._schedule(coming, tracker.events)
 
@@ -116,6 +125,27 @@ class Seasonality(Saved):
             change = next(hour for hour in hours if utc_offset(self._zone, hour) != self.clock.utc_offset)
             self.due_time = float(change)
             self.due_events = events
+
+
+@kernel
+def _recurring(counts: NDArray[np.uint32]) -> Ints:
+    """Column 0 of the hourly counts, and the others that have events on enough days to show a rhythm."""
+    days = np.zeros(counts.shape[1], np.int64)
+    days[0] = FEWEST_DAYS
+    today = np.empty(counts.shape[1], np.uint32)
+    for day in range(len(counts) // DAY):
+        today[:] = 0
+        for hour in range(day * DAY, (day + 1) * DAY):
+            for column in range(len(today)):
+                today[column] |= counts[hour, column]
+        for column in range(len(today)):
+            days[column] += today[column] > 0
+    return np.flatnonzero(days >= FEWEST_DAYS)
+
+
+def _gather(ring: NDArray[np.uint32], hours: Ints, columns: Ints) -> Floats:
+    """(columns, hours)"""
+    return ring.take(columns, 1).take(hours % len(ring), 0).T.astype(float, order="C")
 
 
 def _spread_totals(counts: Floats) -> Floats:

@@ -76,14 +76,17 @@ def test_a_refresh_in_flight_survives_a_restart(events, whole):
 
 
 def test_a_loaded_engine_has_the_same_types_so_nothing_compiles_again(events, tmp_path):
-    def types(tree):
+    def types(tree, path=()):
         if isinstance(tree, dict | list):
-            return [types(part) for part in (tree.values() if isinstance(tree, dict) else tree)]
-        return numba.typeof(tree) if isinstance(tree, np.ndarray) else None
+            for name, part in tree.items() if isinstance(tree, dict) else enumerate(tree):
+                yield from types(part, (*path, name))
+        elif isinstance(tree, np.ndarray):
+            yield path, numba.typeof(tree)
 
     engine = learned(events, **SETTINGS)
     engine.save(tmp_path / "engine")
-    assert types(checkpoint.read(tmp_path / "engine")["engine"]) == types(engine.state())
+    loaded, own = dict(types(checkpoint.read(tmp_path / "engine")["engine"])), dict(types(engine.state()))
+    assert [path for path in own if loaded[path] != own[path]] == []
 
 
 def test_single_events_equal_a_batch_while_another_thread_looks(events, whole):

@@ -59,12 +59,15 @@ class EngineOptions:
     def _topic_settings(self) -> dict[str, Any] | None:
         lists = {"stop_words": self.stop_words, "phrases": self.phrases}
         kernel: dict[str, Any] = {name: getattr(self, name) for name in ("kernel", "cutoff", "exponent", "decay")}
-        chosen = without_none(kernel | {name: _lines(path) for name, path in lists.items() if path})
+        chosen = without_none(kernel | {name: read_lines(path) for name, path in lists.items() if path})
         return chosen or None
 
 
-def _lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
     try:
         return path.read_text("utf-8-sig").splitlines()
     except UnicodeError:
         raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+
+
+_lines = read_lines

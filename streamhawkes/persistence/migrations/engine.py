@@ -24,12 +24,14 @@ def to_3(engine: Tree) -> None:
     topics.to_3(pipelines[-1]["topics"])
     for pipeline in pipelines:
         for _, own in pipeline["trends"]:
+            own["detectors"] = {}
             for each in own["kinds"].values():
                 tracker.to_3(each["tracker"], each["start"], engine["settings"]["timezone"])
                 refresh.to_3(each["tracker"]["hawkes"], each["tracker"])
                 forecaster.to_3(each)
 
     events = {name: own["events"] for name, own in pipelines[0]["trends"]}
+    engine["alerts"] = None
     engine["intake"] = dict(zip(("latest", "skipped", "rejected", "late"), engine.pop("counts"), strict=True)) | {
         "events": events[None],
         "repeats": engine.pop("repeats"),

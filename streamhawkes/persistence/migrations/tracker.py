@@ -31,7 +31,7 @@ def to_3(tracker: dict[str, Any], start: float, timezone: str) -> None:
     tracker["total"] = select_fields(tracker["total"], **_COUNTERS)
     rename(tracker, heard="seen_users", rhythm="seasonality")
     tracker["origin"] = {"earliest": start + np.arange(16) * 1e-3}  # a full list, so that the start stays
-    tracker["seasonality"]["zone"] = timezone
+    tracker["seasonality"] |= {"zone": timezone, "profiles_due": 0}
     del tracker["seasonality"]["first_day"]
     rename(tracker["seasonality"]["hours"], voices="distinct", rhythm="seasonal")
 
