@@ -78,6 +78,11 @@ class TrackerView:
         """(keys, HISTORY): the events in each of the last horizons, oldest first. The last are `recent`."""
         return counts.history(self._rows, slots, self.tracker.grid, self.at, recent)
 
+    def whole_history(self, slots: Ints, recent: Floats) -> Floats:
+        """`history` in whole events, for people to read: one that two horizons share goes to the likelier."""
+        from_newest = np.floor(self.history(slots, recent)[:, ::-1].cumsum(1) + 0.5)
+        return np.diff(from_newest, axis=1, prepend=0)[:, ::-1]
+
     def distinct(self, slots: Ints) -> Floats:
         """Each key's decayed count of distinct users, in the long memory."""
         return self._distinct(self._rows, slots)

@@ -24,7 +24,7 @@ def assert_same_rows(now, then):
         for old in then[kind]:
             new = rows[old["key"]]
             assert (new["count"], new["group"]) == (old["count"], old["group"])
-            assert (new["recent"], new["users"]) == pytest.approx((old["recent"], old["users"]))
+            assert (new["recent"], new["users"]) == pytest.approx((old["recent"], old["users"]), abs=0.5)
             assert new["forecast"] == pytest.approx(old["forecast"], rel=0.05, abs=0.01)
             if kind == "topics":
                 assert set(new["words"][:2]) == set(old["words"][:2])

@@ -78,6 +78,13 @@ def test_a_horizon_that_cuts_bins_shares_them_out():
     assert history(tracker.keys.rows, slot, tracker.grid, tracker.latest, latest)[0] == pytest.approx([80] * HISTORY)
 
 
+@pytest.mark.parametrize("later", [0, 83, 100, 177, 1000])
+def test_one_event_is_one_bar_of_one(later):
+    view, slot = TrackerView(tracked(occurrences([START + 25], "a")), START + 25 + later), np.array([0])
+    [bars] = view.whole_history(slot, view.recent(slot)[0])
+    assert sorted(bars) == [0] * (HISTORY - 1) + [1] and abs(HISTORY - 1 - bars.argmax() - later // HORIZON) <= 1
+
+
 def test_a_user_counts_once_a_key_and_horizon():
     seconds, users = [1, 2, 3, 4, 5, 6], [7, 7, 8, 7, 0, 0]
     tracker = tracked(occurrences(START + np.array(seconds), "aaabaa", [1, 9, 1, 1, 2, 1], users))
