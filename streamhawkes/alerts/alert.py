@@ -1,6 +1,6 @@
 """One alert, as the history keeps it and as users get it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow as pa
 from streamhawkes.snapshot import INSTANT, Kind
 
 Json = dict[str, Any]
+Size = Sequence[float]  # of a rise: its events, its highest recent count, and the time of that
 
 _TEXT = pa.string()
 FORECAST = pa.struct([(name, pa.float64()) for name in ("ahead_seconds", "mean", "low", "high")])
@@ -23,8 +24,7 @@ ALERTS = pa.schema(
         ("forecast", pa.list_(FORECAST)),
     ]
 )
-FIRST_WORDS = 3
-_TIMES = ("at", "started", "peak")
+FIRST_WORDS = 4
 
 
 @dataclass
@@ -41,46 +41,60 @@ class Alert:
     members: list[Json] = field(default_factory=list)
     examples: list[Json] = field(default_factory=list)  # each `text`, with its `user`'s hash and its `fit`
     forecast: list[Json] = field(default_factory=list)
-    size: Sequence[float] = (0, 0, 0)  # of its largest rise: the events, the peak, and the time of that
-    # What grouping needs for as long as any of its rises lasts.
-    leading: str = ""  # the rise that raised it
-    rises: dict[str, bool] = field(default_factory=dict)  # whether each keeps it open
+    sizes: dict[str, Size] = field(default_factory=dict)  # of all its rises, by name; the leading one is first
+    # The rest is needed only while any of its rises lasts.
+    lasting: dict[str, bool] = field(default_factory=dict)  # whether each such rise keeps it open
     calmed: float = 0.0  # when the last of them stopped
-    words: list[str] = field(default_factory=list)  # that its texts are known by
+    words: list[str] = field(default_factory=list)  # that its texts are known by; the leading key is first
     row: Json | None = None  # of the leading key, at the last change in its rise
 
-    def overlap(self, texts: Sequence[set[str]]) -> float:
-        """The share of these texts that hold one of its words. A stopped alert is known only by its first words."""
-        words = set(self.words if self.stopped is None else self.words[:FIRST_WORDS])
-        return sum(not words.isdisjoint(text) for text in texts) / len(texts)
+    @property
+    def height(self) -> float:
+        return max(size[1] for size in self.sizes.values())
 
-    def fields(self, size: Sequence[float]) -> Json:
-        """What a message and a row of the table share, with times in epoch seconds."""
+    def overlap(self, texts: Sequence[set[str]]) -> float:
+        """The share of these texts that hold one of its words.
+
+        Once it has stopped, they must hold its leading key or two of its first words: later news may reuse one.
+        """
+        if self.stopped is None:
+            return sum(not text.isdisjoint(self.words) for text in texts) / len(texts)
+        first = set(self.words[:FIRST_WORDS])
+        return sum(self.words[0] in text or len(first & text) > 1 for text in texts) / len(texts)
+
+    def fields(self, newer: Mapping[str, Size]) -> Json:
+        """What a message and a row of the table share, for `published`. `newer` has sizes to use in place of its own.
+
+        The rises of one source have no event in common, so their events add up. Those of two sources may overlap.
+        """
+        sizes = {rise: newer.get(rise, size) for rise, size in self.sizes.items()}
+        events: dict[str, float] = {}
+        for rise, size in sizes.items():
+            source = rise.rpartition("@")[0]
+            events[source] = events.get(source, 0) + size[0]
         return {
-            "id": self.id,
+            **{name: getattr(self, name) for name in ("id", "kind", "key", "segment", "title", "started", "forecast")},
             "state": "rising" if self.stopped is None else "stopped",
-            "kind": self.kind,
-            "key": self.key,
-            "segment": self.segment,
-            "title": self.title,
             "at": self.started if self.stopped is None else self.stopped,
-            "started": self.started,
-            "peak": size[2],
-            "events": round(size[0]),
+            "peak": max(sizes.values(), key=lambda size: size[1])[2],
+            "events": round(max(events.values())),
             "members": [*self.members],
-            "examples": [example["text"] for example in self.examples],
-            "forecast": self.forecast,
+            "examples": [*self.examples],
         }
 
 
-def with_datetimes(fields: Json) -> Json:
-    return fields | {name: datetime.fromtimestamp(0, UTC) + timedelta(seconds=fields[name]) for name in _TIMES}
+def published(fields: Json) -> Json:
+    """An alert's fields in the order of the table, with times as datetimes and examples as texts."""
+    times = {
+        name: datetime.fromtimestamp(0, UTC) + timedelta(seconds=fields[name]) for name in ("at", "started", "peak")
+    }
+    return dict.fromkeys(ALERTS.names) | fields | times | {"examples": [each["text"] for each in fields["examples"]]}
 
 
 def as_table(alerts: Sequence[Json]) -> pa.Table:
     """The `fields` of some alerts, with every key as text."""
     rows = [
-        with_datetimes(alert)
+        published(alert)
         | {"key": str(alert["key"]), "members": [each | {"key": str(each["key"])} for each in alert["members"]]}
         for alert in alerts
     ]

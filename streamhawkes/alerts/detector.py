@@ -10,7 +10,7 @@ import pyarrow as pa
 from streamhawkes._numba.compiling import Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts import evidence, rises
-from streamhawkes.alerts.alert import Json
+from streamhawkes.alerts.alert import Json, Size
 from streamhawkes.alerts.scan import COPIES, STEP, Rows, Rules, Watch, scan
 from streamhawkes.alerts.seeding import seed
 from streamhawkes.alerts.settings import AlertSettings
@@ -42,14 +42,14 @@ class Finding(NamedTuple):
     segment: str | None
     key: Any  # the one that opened or joined the rise
     time: float  # epoch seconds
-    size: Sequence[float]  # the rise's events, its peak, and the time of that
+    size: Size
     watched: bool = False  # whether the key is on the watchlist
     about: Json | None = None  # what `Describe` said of the leading key, if that may lead an alert
 
 
 class Report(NamedTuple):
     findings: list[Finding]
-    sizes: dict[str, Sequence[float]]  # of the rises that are open or lingering
+    sizes: dict[str, Size]  # of the rises that are open or lingering
 
 
 class Detector(Saved):
@@ -142,7 +142,9 @@ class Detector(Saved):
         return Finding(int(batch.event[row]), what, *where, key, time, _size(rise), watched, about)
 
     def _name(self, rise: Any) -> str:
-        return f"{self._kind} {rise['key']} {rise['event']} {self._segment!r}"
+        """Its source and its first event. The rises of one source share no event; those of two shards may."""
+        shard = rise["key"] if self._rules.shards > 1 else ""
+        return f"{self._kind} {self._segment!r} {shard}@{rise['event']}"
 
 
 def _size(rise: Any) -> list[float]:

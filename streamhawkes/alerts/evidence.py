@@ -41,24 +41,27 @@ STREAM = np.dtype(
     [
         ("origin", "f8"),  # the epoch second at which the clock read 0
         ("now", "f8"),
-        ("age", "f8"),  # the time for which it has had events
+        ("age", "f8"),  # `now`, and the time before it that the counts cover
         ("exposure", "f8", len(MEMORIES)),  # what a key with one event a horizon would have in `counts`
-        ("ordinary", "f8", len(MEMORIES)),  # the counts of known keys that are not rising, each over its usual count
+        ("ordinary", "f8", len(MEMORIES)),  # the counts of keys that are not rising, each by its `level_weight`
         ("pending", "f8"),  # what is still to be added to those
         ("volume", "f8"),  # all events, in the long memory
+        ("crowd", "f8"),  # the fewest users that are news at that volume
+        ("late", "f8"),  # events in a row that were left out as late
         ("per_past", "f8"),  # the usual count in a horizon for each event of a key's past
+        ("level", "f8"),  # in the recent memory
         ("inverse_level", "f8", TESTED),
     ],
     align=True,
 )
 
+WARM_UP = 4.0  # horizons without alerts, in which every key counts in the level
 UNSEEN = 1.5  # past events that every key is granted; more would hide small stories, and fewer pass coincidences
 SHORT_ALLOWANCE = 0.3  # added to the short mean, as two or three events close together are common
 DOUBT = 0.3  # the relative variance of a usual count that rests on one horizon
 HIGHEST_SHARE = 0.3  # of a peak seen only once, so that a second burst of the same size is still news
 PEAK_MEMORY = 300.0
 EPISODE_END = 0.4  # of the episode's peak
-KNOWN = 1.5  # past events from which a key counts in the level
 LEVEL_PRIOR = 3.0  # steady keys that hold the level to 1
 FAINTEST = 2.0  # nats; weaker evidence is not computed
 
@@ -75,10 +78,11 @@ def advance(stream: Any, now: float) -> None:
     stream.volume *= fade(gap * DECAYS[LONG])
     stream.pending = 0.0
     stream.now = now
-    stream.age += covered
+    stream.age += gap
     stream.per_past = 1 / max(stream.exposure[LONG] - stream.exposure[LAGGED], 1e-9)
     for s in range(TESTED):
         stream.inverse_level[s] = 1 / _level(stream, s, 0.0, 0.0)
+    stream.level = 1 / stream.inverse_level[RECENT]
 
 
 @inline
@@ -98,8 +102,8 @@ def count(record: Any, stream: Any, users: float, fewest: float, decays: Floats)
     for s in range(len(MEMORIES)):
         counts[s] += users
     usual = past * stream.per_past
-    if stream.age < 2 or (past >= KNOWN and counts[RECENT] <= _most_ordinary(stream, RECENT, usual)):
-        stream.pending += users / (usual + 1)
+    if counts[RECENT] <= _most_ordinary(stream, RECENT, usual) or stream.age < WARM_UP:
+        stream.pending += users * level_weight(usual)
     record.evidence = 0.0
     if counts[RECENT] > fewest:
         for s in range(TESTED):
@@ -111,10 +115,16 @@ def count(record: Any, stream: Any, users: float, fewest: float, decays: Floats)
 
 
 @inline
+def level_weight(usual: Any) -> Any:
+    """What a key's event adds to the level. All busy keys have the same say, and one that is seldom seen has none."""
+    return usual / (usual + 1) ** 2
+
+
+@inline
 def usual_count(record: Any, stream: Any) -> float:
     """What a key's recent count would be without a rise."""
     past = max(record.counts[LONG] - record.counts[LAGGED], 0.0)
-    return float(past * stream.per_past * stream.exposure[RECENT] / stream.inverse_level[RECENT])
+    return float(past * stream.per_past * stream.exposure[RECENT] * stream.level)
 
 
 @inline
@@ -127,7 +137,7 @@ def likelihood_ratio(seen: float, mean: float, shape: float) -> float:
 def _evidence(record: Any, stream: Any, s: int, past: float) -> float:
     seen = record.counts[s]
     usual = past * stream.per_past
-    weight = 1 / (usual + 1) if past >= KNOWN else 0.0
+    weight = level_weight(usual)
     own = weight * min(seen, _most_ordinary(stream, s, usual))
     level = _level(stream, s, own, weight * usual * stream.exposure[s])
     peak = max(HIGHEST_SHARE * record.highest[s], record.second[s]) * _peak_fade(record, stream.now)
@@ -148,7 +158,7 @@ def _level(stream: Any, s: int, own: float, own_usual: float) -> float:
 @inline
 def _most_ordinary(stream: Any, s: int, usual: float) -> float:
     """The count above which a key is left out of the level, or one great burst would hide all others."""
-    return float(3 * usual * stream.exposure[s] / stream.inverse_level[RECENT] + 3)
+    return float(3 * usual * stream.exposure[s] * stream.level + 3)
 
 
 @inline

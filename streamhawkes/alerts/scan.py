@@ -1,18 +1,18 @@
 """The one loop that watches events for rises. Nearly every event only updates its key's record."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, inline, lean_kernel, prefetch
-from streamhawkes.alerts.evidence import LONG, advance, count
+from streamhawkes.alerts.evidence import LONG, WARM_UP, advance, count
 from streamhawkes.alerts.rises import Bars, Rises, credit, end_rises, extend, judge, lead
 from streamhawkes.alerts.threshold import end_block, needed_evidence
 
 STEP = 1 / 256  # horizons within which events count as simultaneous
 LONGEST_GAP = 16.0  # horizons that a silence counts for, so that an outage does not erase what is usual
 LATEST = 1.0  # horizons after which a late event is left out
-WARM_UP = 4.0  # horizons without alerts
+FEWEST_LATE = 256  # late events in a row, and no fewer than a warm-up's, after which the clock is set back to them
 CROWD = 0.1  # times the root of the stream's events in a horizon: the fewest users that are news in a large stream
 COPY_WEIGHT = 0.25  # of a text that repeats an earlier one, so that a dozen copies are not news and a hundred are
 WATCHED_EVIDENCE = 0.6  # of the least that any other key needs
@@ -56,20 +56,28 @@ class Rows(NamedTuple):
 def scan(watch: Watch, rules: Rules, records: Records, rows: Rows, start: int) -> int:
     """Watch the rows from `start` on, until a rise changes or they end. Returns the first row not yet watched."""
     stream, tally, total = watch.stream[0], watch.rises.tally[0], len(rows.time)
-    fewest = (rules.min_users - 1) / 2  # half of what an alert needs, so that the noise below it is measured
+    fewest = _fewest_users(stream, rules)
     while start < total and tally.changes == 0:
         gap = (rows.time[start] - stream.origin) / rules.horizon - stream.now
         if gap >= STEP:
             if stream.now + gap > tally.due:
                 end_rises(watch.rises, start, stream.now + gap)
                 continue
-            stream.origin += max(gap - LONGEST_GAP, 0.0) * rules.horizon
-            advance(stream, stream.now + min(gap, LONGEST_GAP))
+            counted = min(gap, LONGEST_GAP, max(stream.age, WARM_UP / 2))  # a stray first event ends no warm-up
+            stream.origin += (gap - counted) * rules.horizon
+            advance(stream, stream.now + counted)
+            stream.crowd = CROWD * np.sqrt(rules.shards * stream.volume / stream.exposure[LONG])
             end_block(watch.threshold[0], stream.now, rules.budget)
+            fewest = _fewest_users(stream, rules)
         stop = start + 1
         while stop < total and rows.event[stop] == rows.event[start]:
             stop += 1
-        if gap >= -LATEST:
+        if gap < -LATEST:
+            stream.late += 1
+            if stream.late > max(FEWEST_LATE, WARM_UP * stream.volume / stream.exposure[LONG]):
+                stream.origin += gap * rules.horizon
+        else:
+            stream.late = 0.0
             discount = COPY_WEIGHT if stop - start >= rules.copy_keys and _is_copy(watch, rows, start, stop) else 1.0
             matters = False
             users = 0.0
@@ -91,7 +99,7 @@ def _decide(watch: Watch, rules: Rules, records: Records, rows: Rows, start: int
     stream, threshold, own = watch.stream[0], watch.threshold[0], range(start, stop)
     evidence = needed_evidence(threshold, rules.least_evidence)
     watched = WATCHED_EVIDENCE * rules.least_evidence
-    crowd = max(CROWD * np.sqrt(rules.shards * stream.volume / stream.exposure[LONG]), rules.min_users)
+    crowd = max(stream.crowd, rules.min_users)
     bars = Bars(evidence, crowd - 1, watched, rules.min_users - 1, rules.watchlist)
     place, leader, strongest = judge(watch.rises, records, rows.slot, rows.key, own, bars)
     if stream.age >= WARM_UP / 2:
@@ -102,6 +110,12 @@ def _decide(watch: Watch, rules: Rules, records: Records, rows: Rows, start: int
     if place >= 0:
         extend(watch.rises, place, users, rows.weight[start], stream.now, rows.time[start], rules.lingering)
         credit(watch.rises, place, records, rows.slot, own, users)
+
+
+@inline
+def _fewest_users(stream: Any, rules: Rules) -> float:
+    """The recent count up to which a key is not scored. It is well under an alert's, so that noise is measured."""
+    return float(max((rules.min_users - 1) / 2, 0.0 if len(rules.watchlist) else stream.crowd / 5))
 
 
 @inline

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import Records
-from streamhawkes.alerts.evidence import KNOWN, LAGGED, LONG, MEMORIES, RECENT, SHORT
+from streamhawkes.alerts.evidence import LAGGED, LONG, MEMORIES, RECENT, SHORT, level_weight
 from streamhawkes.tracking import accumulators
 from streamhawkes.tracking.features import TrackerView
 
@@ -20,11 +20,11 @@ def seed(records: Records, stream: Records, view: TrackerView) -> None:
     counts = records["counts"] = events * users_per_event[:, None]
     exposure = -MEMORIES * np.expm1(-view.elapsed / MEMORIES)
     past = np.maximum(counts[:, LONG] - counts[:, LAGGED], 0)
-    usual = past[past >= KNOWN] / max(exposure[LONG] - exposure[LAGGED], 1e-9)
+    usual = past / max(exposure[LONG] - exposure[LAGGED], 1e-9)
     stream["origin"] = view.at
     stream["age"] = view.elapsed
     stream["exposure"] = exposure
-    stream["ordinary"] = exposure * np.sum(usual / (usual + 1))
+    stream["ordinary"] = exposure * np.sum(usual * level_weight(usual))
 
     busy = np.flatnonzero(counts[:, LONG] >= BUSY)
     second = np.sort(view.history(busy, view.recent(busy)[0])[:, :-SAME_BURST])[:, -2] * users_per_event[busy]

@@ -1,7 +1,7 @@
 """The terms of the newest texts, from which a rise gets its title and is matched to other rises."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +15,10 @@ from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 
 WINDOW = 1000  # events before a rise whose terms are kept
-SAMPLE = 24  # of those with the rising key, the newest
+SAMPLE = 40  # of those with the rising key, the newest
 TITLE_WORDS = 6
 FEWEST_WORDS = 3  # below which a title also takes words that the whole stream uses
-COMMON = 0.25  # the share of a sample's texts that a word of its title must be in
+COMMON = 0.2  # the share of a sample's texts that a word of its title must be in
 
 _WORDS = pa.list_(pa.string())
 _PARSED = pa.schema([("time", pa.float64()), ("item", pa.string()), ("terms", _WORDS), ("written", _WORDS)])
@@ -61,8 +61,11 @@ class RecentTexts(Saved):
         terms: list[str] = self._tokenize(event.text).strings.to_pylist()
         return terms
 
-    def sample(self, kind: Kind, key: str | int, event: int, since: float) -> Sample:
-        """The texts with a key from the time `since` up to an event. For a topic, only that event's is known."""
+    def sample(self, kind: Kind, key: str | int, event: int, since: float, rising: Collection[str] = ()) -> Sample:
+        """The texts with a key from the time `since` up to an event. For a topic, only that event's is known.
+
+        Words that are known to be `rising` are telling however many other texts hold them.
+        """
         parts = [self._parsed(piece) for _, piece in self._between(event - WINDOW * (kind != "topics"), event + 1)]
         window = pa.concat_tables([_PARSED.empty_table(), *parts]).combine_chunks()
         terms = pc.list_flatten(window["terms"])
@@ -76,18 +79,22 @@ class RecentTexts(Saved):
         common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), min(len(own), 2))]
         everywhere = pc.index_in(pc.utf8_ltrim(terms, "#"), pa.array(common, pa.string())).drop_null()
         elsewhere = np.bincount(everywhere, minlength=len(common)) / max(len(window), 1)
-        words = [word for word, share in zip(common, elsewhere, strict=True) if counts[word] >= 3 * share * len(own)]
+        words = [
+            word
+            for word, share in zip(common, elsewhere, strict=True)
+            if counts[word] >= 3 * share * len(own) or word in rising
+        ]
         telling = dict.fromkeys([word_of(key), *words] if kind == "terms" else words)
         others = [word for word, count in counts.most_common(FEWEST_WORDS) if count > 1]
         shown = [*telling][:TITLE_WORDS] if len(telling) >= FEWEST_WORDS else [*telling, *others]
         return Sample(texts, words, _title(own, shown, counts))
 
-    def forget_term(self, term: str) -> None:
+    def forget(self, key: str) -> None:
         """Drop the texts that hold a term or an item. All that were added must have been reported on."""
         for place, (first, piece) in enumerate(self._pieces):
             rows = self._parsed(piece).to_pylist()
             blank = {"terms": [], "written": [], "item": None}
-            kept = [row | blank if term in (row["item"], *row["terms"]) else row for row in rows]
+            kept = [row | blank if key in (row["item"], *row["terms"]) else row for row in rows]
             self._pieces[place] = first, pa.Table.from_pylist(kept, _PARSED)
 
     def state(self) -> Tree:

@@ -16,10 +16,10 @@ from streamhawkes.events import Events, parse_duration, time_zone
 from streamhawkes.snapshot import Ranking, Snapshot
 
 if TYPE_CHECKING:
-    from streamhawkes.engine.base import Front
+    from streamhawkes.engine.base import BaseEngine
 
 MAX_SNAPSHOTS = 1_000_000
-NewEngine = Callable[[], "Front"]  # called late, so that the log is read while numba loads
+NewEngine = Callable[[], "BaseEngine"]  # called late, so that the log is read while numba loads
 
 
 class Request(NamedTuple):
@@ -58,7 +58,7 @@ def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
     show(final)
 
 
-def _learn(log: OpenLog, new_engine: NewEngine) -> "Front":
+def _learn(log: OpenLog, new_engine: NewEngine) -> "BaseEngine":
     """Learn while the log is still being read, and start again if it turns out to need sorting or has strays."""
     announce_compiling()
     engine = new_engine()
@@ -73,7 +73,7 @@ def _learn(log: OpenLog, new_engine: NewEngine) -> "Front":
 
 def _learn_and_report(
     log: OpenLog, new_engine: NewEngine, request: Request, report: Callable[[Snapshot], object]
-) -> "Front":
+) -> "BaseEngine":
     """Learn the log in order, writing labels and snapshots on the way."""
     announce_compiling()
     pauses = _pauses(log, parse_duration(request.every)) if request.every else ()
@@ -120,7 +120,7 @@ def _with_pauses(batches: Iterable[Events], pauses: Iterable[float]) -> Iterator
         yield events
 
 
-def _state_saver(path: Path, stack: ExitStack) -> Callable[["Front"], None]:
+def _state_saver(path: Path, stack: ExitStack) -> Callable[["BaseEngine"], None]:
     from streamhawkes.service.runtime.state import StateFolder
 
     folder = stack.enter_context(StateFolder(path))
@@ -128,7 +128,7 @@ def _state_saver(path: Path, stack: ExitStack) -> Callable[["Front"], None]:
     return lambda engine: folder.save({"engine": engine.state()})
 
 
-def _tell_of(engine: "Front", request: Request) -> None:
+def _tell_of(engine: "BaseEngine", request: Request) -> None:
     if evicted := engine.health()["evicted"]:
         note(f"evicted: {evicted:,.0f} cold keys, whose counts start again if they return; see --max-keys")
     if engine.segments and request.segment is None:

@@ -1,0 +1,149 @@
+"""Makes one alert of all the rises that are one piece of news, whatever their kinds, segments and shards.
+
+Findings come in the order of their events, and each decision rests on that event and earlier ones.
+"""
+
+from collections.abc import Callable
+from hashlib import blake2b
+
+import orjson
+
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.alerts.alert import FIRST_WORDS, Alert, Json
+from streamhawkes.alerts.detector import Finding
+from streamhawkes.alerts.rises import ESCALATION, EXPIRED, JOINED, MOST_MEMBERS, OPENED
+from streamhawkes.alerts.texts import RecentTexts, Sample, word_of
+from streamhawkes.snapshot import Kind
+from streamhawkes.text.privacy import mask
+
+SAMPLE_HORIZONS = 4  # before a rise, whose texts describe it
+OVERLAP = 0.2  # the share of a rise's texts that must fit an open alert for the rise to join it
+LINGERING_OVERLAP = 0.3  # likewise for a stopped alert
+RETITLED = (8, 20)  # the numbers of members at which an open alert's title is chosen again
+EXAMPLES = 3
+EXAMPLE_TERMS = 4  # a shorter text may be a private query, and is no example
+EXAMPLE_LENGTH = 200
+
+
+class Grouping:
+    """`announce` is called with an alert when it is raised, and when it stops."""
+
+    def __init__(self, horizon: float, texts: RecentTexts, examples: bool, announce: Callable[[Alert], None]) -> None:
+        self._span = SAMPLE_HORIZONS * horizon
+        self._texts = texts
+        self._has_examples = examples
+        self._announce = announce
+        self.of_rise: dict[str, Alert] = {}  # for each rise that is open or lingering
+        self.waiting: dict[str, Json] = {}  # topics' open rises that no alert has taken: their `key` and `words`
+
+    def take(self, findings: list[Finding]) -> None:
+        """The findings at one event. An alert is announced after them all, so that it has that event's members."""
+        raised: list[Alert] = []
+        for finding in sorted(findings, key=lambda finding: finding.what in (OPENED, JOINED)):
+            if finding.what == OPENED:
+                self._open(finding, raised)
+            elif finding.rise not in self.of_rise:
+                self.waiting.pop(finding.rise, None)
+            elif finding.what == JOINED:
+                self._join(self.of_rise[finding.rise], finding)
+            else:
+                self._end(self.of_rise[finding.rise], finding)
+        for alert in raised:
+            self._announce(alert)
+
+    def attach(self, alert: Alert, rise: str, size: list[float], kind: Kind, key: str | int) -> None:
+        """Make a rise a part of an alert."""
+        self.of_rise[rise] = alert
+        alert.sizes[rise] = size
+        alert.lasting[rise] = alert.stopped is None
+        self._add_member(alert, kind, key)
+
+    def _open(self, finding: Finding, raised: list[Alert]) -> None:
+        sample = self._texts.sample(finding.kind, finding.key, finding.event, finding.time - self._span)
+        alert = raised[0] if raised else self._match(finding, sample)
+        if alert is None:
+            if finding.about is None:
+                self.waiting[finding.rise] = {"key": finding.key, "words": sorted(set().union(*sample.texts))}
+                return
+            raised.append(alert := _new_alert(finding, finding.about, sample))
+        self.attach(alert, finding.rise, [*finding.size], finding.kind, finding.key)
+        if finding.about and alert.stopped is None:
+            alert.words += [word for word in sample.words if word not in alert.words]
+            self._add_example(alert, finding.event)
+            for rise, topic in [*self.waiting.items()]:
+                if set(topic["words"]) & set(alert.words[:FIRST_WORDS]):
+                    self.attach(alert, rise, [0, 0, finding.time], "topics", self.waiting.pop(rise)["key"])
+
+    def _match(self, finding: Finding, sample: Sample) -> Alert | None:
+        """The alert that a rise is a part of, if there is one. A key on the watchlist joins only its own."""
+        texts = sample.texts or [{word_of(finding.key, finding.kind)}]
+        matches = []
+        for alert in {alert.id: alert for alert in self.of_rise.values()}.values():
+            is_open, overlap = alert.stopped is None, alert.overlap(texts)
+            if finding.watched:
+                fits = is_open and alert.key == finding.key
+            elif is_open:
+                fits = overlap >= OVERLAP
+            else:
+                fits = overlap >= LINGERING_OVERLAP and finding.size[1] <= ESCALATION * alert.height
+            if fits:
+                matches.append((is_open, overlap, alert.started, alert.id, alert))
+        return max(matches)[-1] if matches else None
+
+    def _join(self, alert: Alert, finding: Finding) -> None:
+        """Add a member. The first ones also bring examples, and a title that rests on more texts."""
+        before = len(alert.members)
+        self._add_member(alert, finding.kind, finding.key)
+        if before == len(alert.members) or before >= RETITLED[-1] or alert.stopped is not None:
+            return
+        if len(alert.members) in RETITLED and alert.kind == "terms" and finding.time > alert.started:
+            sample = self._texts.sample(alert.kind, alert.key, finding.event, alert.started - self._span, alert.words)
+            alert.title = sample.title or alert.title
+        if finding.time > alert.started:
+            self._add_example(alert, finding.event)
+
+    def _end(self, alert: Alert, finding: Finding) -> None:
+        """A rise has stopped or expired. An alert stops with the last of its rises."""
+        alert.sizes[finding.rise] = finding.size
+        if finding.about and finding.rise == next(iter(alert.sizes)):
+            alert.row = finding.about["row"]
+        if alert.lasting[finding.rise]:
+            alert.lasting[finding.rise] = False
+            alert.calmed = max(alert.calmed, alert.started, finding.time)
+            if not any(alert.lasting.values()):
+                alert.stopped = alert.calmed
+                self._announce(alert)
+        if finding.what == EXPIRED:
+            del self.of_rise[finding.rise], alert.lasting[finding.rise]
+            if not alert.lasting:
+                alert.words = []
+                alert.row = None
+
+    def _add_member(self, alert: Alert, kind: Kind, key: str | int) -> None:
+        member = {"kind": kind, "key": key}
+        if len(alert.members) < MOST_MEMBERS:
+            if (kind, key) != (alert.kind, alert.key) and member not in alert.members:
+                alert.members.append(member)
+            if word_of(key, kind) not in alert.words:
+                alert.words.append(word_of(key, kind))
+
+    def _add_example(self, alert: Alert, number: int) -> None:
+        """Keep the texts that hold the most of the alert's title and first words."""
+        event = self._texts.event(number) if self._has_examples else None
+        if event is None or event.text is None or len(terms := self._texts.terms_of(event)) < EXAMPLE_TERMS:
+            return
+        fit = len({*map(word_of, terms)} & {*alert.words[:FIRST_WORDS], *map(word_of, alert.title.lower().split())})
+        if len(alert.examples) == EXAMPLES and fit <= alert.examples[-1]["fit"]:
+            return
+        text = mask(event.text[0].as_py())
+        text = text if len(text) <= EXAMPLE_LENGTH else text[: EXAMPLE_LENGTH - 1] + "…"
+        if all(text != example["text"] for example in alert.examples):
+            user = 0 if event.user is None else int(hash_strings(event.user)[0])
+            examples = [*alert.examples, {"text": text, "user": user, "fit": fit}]
+            alert.examples = sorted(examples, key=lambda example: -example["fit"])[:EXAMPLES]
+
+
+def _new_alert(finding: Finding, about: Json, sample: Sample) -> Alert:
+    name = blake2b(orjson.dumps([finding.kind, finding.key, finding.segment, finding.time]), digest_size=16)
+    title = (about["row"]["title"] if finding.kind == "items" else sample.title) or str(finding.key)
+    return Alert(name.hexdigest(), finding.kind, finding.key, finding.segment, title, finding.time, **about)
