@@ -111,7 +111,8 @@ def test_the_test_for_clustering_equals_sums_over_all_pairs():
     level = (np.exp(-decay * age) * (age > 0)).sum(1) + rate / decay * np.exp(-np.outer(time, decay))
     exposure = -np.expm1(-np.outer(SPAN - time, decay)).sum(0) - rate / decay * np.expm1(-decay * SPAN)
     ratio = decay * (weight @ level) / exposure / (weight.sum() / SPAN)
-    assert z_score == pytest.approx((ratio - 1) * np.sqrt(120 * rate / decay), abs=1e-3)
+    tied = np.mean((time[:, None] == time).sum(1))
+    assert z_score == pytest.approx((ratio - 1) * np.sqrt(120 * rate / decay) / tied, abs=1e-3)
 
 
 @pytest.mark.parametrize(

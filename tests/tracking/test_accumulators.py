@@ -116,8 +116,8 @@ def test_the_window_holds_the_newest_events_whatever_their_weight():
     window = Window()
     window.extend(occurrences([1, 2], "ab", [10**9, SIZE - 15]))
     window.extend(occurrences([3, 0], "cd", [2, 1]))
-    time, _ = window.events()
-    assert dict(zip(*np.unique(time, return_counts=True), strict=True)) == {1: 12, 2: SIZE - 15, 3: 2}
+    time = window.events().time
+    assert dict(zip(*np.unique(time, return_counts=True), strict=True)) == {2: SIZE - 15, 3: 2}
 
 
 def test_the_clock_is_the_integral_of_its_speed_and_never_jumps():

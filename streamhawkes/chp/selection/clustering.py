@@ -45,7 +45,9 @@ def clustering_of(observed: Observed, ungrouped: Ungrouped, slowest: float) -> C
     _sum_excitation(observed.gaps, weight, padded(decay), padded(rate / decay), weighted_level, left)
     ratio = decay * weighted_level / np.maximum(events + rate / decay - left, 1)
     steady = weight.sum() / observed.span  # the ratio at no decay
-    return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay))
+    # Events that come w at an instant, as the terms of a text do, make the standard error w times as large.
+    tied = np.square(np.bincount(np.cumsum(observed.gaps[:-1] > 0))).sum() / events
+    return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay) / tied)
 
 
 @lean_kernel

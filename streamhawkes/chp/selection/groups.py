@@ -1,5 +1,7 @@
 """A window's groups: several, one or none, whichever predicts held-out events clearly better than all simpler ones."""
 
+from typing import Literal
+
 import numpy as np
 
 from streamhawkes._numba.compiling import Ints
@@ -10,29 +12,33 @@ from streamhawkes.chp.em.tied import HIGH_OVERLAP, covarying_groups, fit_tied, o
 from streamhawkes.chp.em.warm_start import QUICK, find_groups, one_group, revise_groups
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
 from streamhawkes.chp.observed import Observed
-from streamhawkes.chp.selection.holdout import Holdout
+from streamhawkes.chp.selection.holdout import Holdout, HoldoutScore
+
+Search = Literal["none", "one", "several"]  # the groups that are tried; "several" costs ten times as much as "none"
 
 _MOST_SOFT_OVERLAP = 32  # the overlap from which EM on soft memberships finds nothing
+_PROMISING = 1.5  # standard errors by which one group must beat none before a first search for several
 _KEPT = 0.75  # of the old groups. If a revision keeps fewer, they have changed too much for it
 _WORK = 150_000  # the sampler visits about this many events
 _FEWEST_SWEEPS, _MOST_SWEEPS = 2, 12
 _CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
 
 
+def at_most_one_group(holdout: Holdout, decay: float, slowest: float, rng: np.random.Generator) -> Estimate | None:
+    """The events cluster at `decay`."""
+    single, one, none = _simple_models(holdout, decay, slowest)
+    return _sample(holdout.whole, single, slowest, rng) if one.clearly_beats(none) else None
+
+
 def best_groups(
     holdout: Holdout, hint: Ints, revise: bool, decay: float, slowest: float, rng: np.random.Generator
 ) -> Estimate | None:
     """The events cluster at `decay`. With `revise`, groups are sought only if those of the `hint` fail."""
-    whole = holdout.whole
-    early = holdout.early
-    ungrouped = holdout.ungrouped
+    whole, whole_ungrouped, early, ungrouped = holdout
     overlap = overlap_of(early, decay)
-    if overlap > HIGH_OVERLAP:
-        single = fit_tied(early, ungrouped, np.zeros_like(hint), decay, slowest)
-    else:
-        single = one_group(early, ungrouped, decay, slowest)
-    none = holdout.score(without_groups(ungrouped))
-    one = holdout.score(single)
+    single, one, none = _simple_models(holdout, decay, slowest)
+    if hint.max() <= 0 and not one.clearly_beats(none, errors=_PROMISING):
+        return None
 
     if revise and overlap <= HIGH_OVERLAP:
         revised = revise_groups(early, ungrouped, hint, decay, slowest)
@@ -45,9 +51,19 @@ def best_groups(
         score, several = holdout.best_of(candidates)
         if score.clearly_beats(none, one):
             if several is tied:  # the sampler would hardly move from there
-                return covarying_groups(whole, holdout.whole_ungrouped, slowest, rng) or tied
+                return covarying_groups(whole, whole_ungrouped, slowest, rng) or tied
             return _sample(whole, several, slowest, rng)
     return _sample(whole, single, slowest, rng) if one.clearly_beats(none) else None
+
+
+def _simple_models(holdout: Holdout, decay: float, slowest: float) -> tuple[Estimate, HoldoutScore, HoldoutScore]:
+    """One group of all items, its score, and the score of no groups."""
+    early, ungrouped = holdout.early, holdout.ungrouped
+    if overlap_of(early, decay) > HIGH_OVERLAP:
+        single = fit_tied(early, ungrouped, np.zeros(len(early.counts), np.int64), decay, slowest)
+    else:
+        single = one_group(early, ungrouped, decay, slowest)
+    return single, holdout.score(single), holdout.score(without_groups(ungrouped))
 
 
 def _sample(observed: Observed, start: Estimate, slowest: float, rng: np.random.Generator) -> Estimate:

@@ -7,7 +7,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats
 from streamhawkes.chp.em.soft import Estimate, expect, rates_of, without_groups
 from streamhawkes.chp.em.ungrouped import Ungrouped, refit
-from streamhawkes.chp.observed import Observed, earliest
+from streamhawkes.chp.observed import Observed, earliest, sum_by
 from streamhawkes.hawkes.likelihood import decayed_counts
 
 _CLEARLY = 3  # standard errors
@@ -19,10 +19,10 @@ class HoldoutScore(NamedTuple):
     """How well a model predicted the last fifth."""
 
     log_likelihood: float
-    log_intensity: Floats  # at each event
+    log_intensity: Floats  # summed at each instant, since simultaneous events are not independent evidence
 
-    def clearly_beats(self, *others: "HoldoutScore") -> bool:
-        return all(self.log_likelihood - other.log_likelihood > _CLEARLY * self._error(other) for other in others)
+    def clearly_beats(self, *others: "HoldoutScore", errors: float = _CLEARLY) -> bool:
+        return all(self.log_likelihood - other.log_likelihood > errors * self._error(other) for other in others)
 
     def _error(self, other: "HoldoutScore") -> float:
         return float(np.sqrt(np.sum((self.log_intensity - other.log_intensity) ** 2) + 1))
@@ -53,7 +53,8 @@ class Holdout(NamedTuple):
         expected = baseline.sum() * (whole.span - early.span) + np.sum(own * (whole.own_exposure - early.own_exposure))
         expected += offspring.sum(0) @ (rates.exposure - rates_of(early, candidate).exposure)
         log_intensity = np.log(rates.intensity[len(early.time) :])
-        return HoldoutScore(float(log_intensity.sum() - expected), log_intensity)
+        by_instant = sum_by(np.cumsum(whole.gaps[len(early.time) : -1] > 0), log_intensity)
+        return HoldoutScore(float(log_intensity.sum() - expected), by_instant)
 
     def best_of(self, candidates: list[Estimate]) -> tuple[HoldoutScore, Estimate]:
         return max(

@@ -7,14 +7,15 @@ import numpy as np
 from streamhawkes._numba.compiling import Bools, Floats, Ints
 from streamhawkes.chp.em.soft import Estimate, expect, without_groups
 from streamhawkes.chp.em.ungrouped import Ungrouped, fit_ungrouped, own_excitation_of
-from streamhawkes.chp.observed import Observed, observe, only
+from streamhawkes.chp.observed import Observed, observe, only, sum_by
 from streamhawkes.chp.selection.clustering import clustering_of
-from streamhawkes.chp.selection.groups import best_groups
+from streamhawkes.chp.selection.groups import Search, at_most_one_group, best_groups
 from streamhawkes.chp.selection.holdout import holdout_of
 from streamhawkes.hawkes.process import Process
 
 _SLOWEST = 10  # time constants in the window; what fades more slowly cannot be told from a baseline
 _FEWEST_EVENTS = 8  # that an item needs to join a group
+_LASTING = 0.1  # and the standard deviation of their places in the window, from 0 to 1. A steady item's is 0.29
 _MOST_ITEMS = 2048  # in groups
 _LEAST_Z = 4  # the z-score of clustering that starts a search
 _LIFETIMES = 100  # time constants of that clustering that the window must span
@@ -31,12 +32,22 @@ class WindowFit(NamedTuple):
     background: Floats  # (A): the share of each item's events that its baseline explains, shrunk toward the typical
     typical_own: float
     typical_background: float
+    searched: bool  # whether the search for several groups ran
 
 
 def learn_window(
-    time: Floats, item: Ints, own_decay: Floats, hint: Ints, rng: np.random.Generator, groups: bool = True
+    time: Floats,
+    item: Ints,
+    own_decay: Floats,
+    hint: Ints,
+    rng: np.random.Generator,
+    search: Search = "several",
+    slowest: float = 0.0,
 ) -> WindowFit:
-    """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1."""
+    """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1.
+
+    Groups are sought only if the events cluster at a decay of `slowest` or more.
+    """
     span = max(float(time[-1]), 1 / own_decay.max())
     observed = observe(time, item, len(hint), span)
     usable = own_decay >= min(_SLOWEST / span, own_decay.max())
@@ -45,8 +56,9 @@ def learn_window(
     ungrouped, mix[usable] = fit_ungrouped(observed, by_decay)
     observed = by_decay.mixed_into(observed, mix[usable])
     estimate = without_groups(ungrouped)
-    busy = _busiest(observed.counts, ungrouped.own)
-    if groups and busy.sum() > 1 and (grouped := _search(observed, ungrouped, busy, hint, (own_decay, mix), rng)):
+    busy = _candidates(observed, ungrouped.own)
+    grouped, searched = _search(observed, ungrouped, busy, hint, (own_decay, mix), search, slowest, rng)
+    if grouped:
         estimate = _with_groups(ungrouped, busy, grouped)
         if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
             ungrouped = grouped.ungrouped
@@ -55,12 +67,19 @@ def learn_window(
     spontaneous = expect(observed, estimate).spontaneous
     typical = float(np.mean(spontaneous / observed.counts))
     background = (spontaneous + _BACKGROUND_EVENTS * typical) / (observed.counts + _BACKGROUND_EVENTS)
-    return WindowFit(process, background, ungrouped.own_prior.shape / ungrouped.own_prior.rate, typical)
+    return WindowFit(process, background, ungrouped.own_prior.shape / ungrouped.own_prior.rate, typical, searched)
 
 
-def _busiest(count: Floats, own: Floats) -> Bools:
-    """The items that may join a group. One that sustains itself would drag its whole group along."""
-    order = np.flatnonzero((count >= _FEWEST_EVENTS) & (own < 1))
+def _candidates(observed: Observed, own: Floats) -> Bools:
+    """The items that may join a group: the busiest of those that last.
+
+    The group of an item that had one burst and ended predicts nothing. An item with an amplitude of 1 or more would
+    make its whole group's cascades endless.
+    """
+    count = observed.counts
+    place = np.linspace(0, 1, len(observed.item))
+    mean, square = (sum_by(observed.item, power, len(count)) / count for power in (place, place * place))
+    order = np.flatnonzero((count >= _FEWEST_EVENTS) & (own < 1) & (square - mean * mean >= _LASTING**2))
     busy = np.zeros(len(count), bool)
     busy[order[np.argsort(-count[order], kind="stable")[:_MOST_ITEMS]]] = True
     return busy
@@ -72,19 +91,25 @@ def _search(
     busy: Bools,
     hint: Ints,
     own_kernel: tuple[Floats, Floats],
+    search: Search,
+    slowest_clustering: float,
     rng: np.random.Generator,
-) -> Estimate | None:
-    """The busy items' groups, if a cheap test shows a sign of any and they then pass the holdout."""
+) -> tuple[Estimate | None, bool]:
+    """The busy items' groups, if a cheap test shows a sign of any and they pass the holdout; and `searched`."""
+    if search == "none" or busy.sum() < 2:
+        return None, False
     among = only(observed, busy)
     ungrouped = ungrouped.of(busy)
     hint = hint[busy]
     slowest = _SLOWEST / observed.span
-    decay = clustering_of(among, ungrouped, slowest).peak(_LIFETIMES / observed.span, _LEAST_Z)
+    decay = clustering_of(among, ungrouped, slowest).peak(max(_LIFETIMES / observed.span, slowest_clustering), _LEAST_Z)
     if not decay or not (holdout := holdout_of(among, ungrouped, *own_kernel)):
-        return None
+        return None, False
+    if search == "one":
+        return at_most_one_group(holdout, decay, slowest, rng), False
     covered = hint.max() > 0 and among.counts[hint >= 0].sum() > _COVERED * len(among.time)
     revise = len(observed.time) >= _LARGE and covered and rng.random() > _SEARCHES
-    return best_groups(holdout, hint, bool(revise), decay, slowest, rng)
+    return best_groups(holdout, hint, bool(revise), decay, slowest, rng), True
 
 
 def _with_groups(ungrouped: Ungrouped, busy: Bools, grouped: Estimate) -> Estimate:

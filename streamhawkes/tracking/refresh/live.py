@@ -11,22 +11,17 @@ from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import fades
 from streamhawkes.tracking.clock import activities
 from streamhawkes.tracking.occurrences import Counted
-from streamhawkes.tracking.refresh.model import Inputs, Refresh, first_model, response_of
+from streamhawkes.tracking.refresh.model import Inputs, Refresh, first_model, first_response, response_of
+from streamhawkes.tracking.refresh.parameters import NEW, PARAMETERS, UNGROUPED
 from streamhawkes.tracking.refresh.refresher import Refresher
+from streamhawkes.tracking.refresh.rhythms import Rhythms
+from streamhawkes.tracking.refresh.window import KeyEvents
 from streamhawkes.tracking.schedule import Deadline
 
 if TYPE_CHECKING:
     from streamhawkes.tracking.tracker import Tracker
 
-PARAMETERS = np.dtype(
-    [
-        ("member", "i4"),  # the key's row in the model's groups, or -1
-        ("own", "f4"),  # α, its self-excitation
-        ("background", "f4"),  # the share of its events that no other event caused
-        ("dispersion", "f4"),  # variance over mean of its count in a horizon, on Ogata's paths
-    ],
-    align=True,
-)
+FEWEST_EVENTS = 8  # that a key needs for parameters of its own
 
 
 class GroupCounts(NamedTuple):
@@ -41,18 +36,18 @@ class GroupCounts(NamedTuple):
 class LiveModel(Saved):
     """The part of a tracker that fills the sliding window, and adopts each refresh."""
 
-    SAVED = ("model", "groups", "refresher", "blank")
+    SAVED = ("model", "groups", "refresher")
 
     def __init__(self, tracker: "Tracker", seed: int) -> None:
         self._tracker = proxy(tracker)
-        self.blank = np.array([(-1, 0, 1, 1)], PARAMETERS)  # of a key that the last refresh did not see
-        tracker.keys.add_column("hawkes", self.blank)
+        blank = np.array([(NEW, 0, 1, 1)], PARAMETERS)  # of a key that has just been admitted
+        tracker.keys.add_column("hawkes", blank)
         self.model = first_model()
-        self.response = response_of(self.model.process)
+        self.response = first_response()
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
-        none = np.zeros(0), np.zeros(0, np.uint64)
-        blank = Inputs(*none, *none, tracker.seasonality.clock, self.model.assignment, seed)
-        self.refresher = Refresher(tracker.horizon, seed, blank)
+        none = KeyEvents.none()
+        inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
+        self.refresher = Refresher(tracker.horizon, seed, inputs)
 
     @property
     def parameters(self) -> Records:
@@ -65,48 +60,61 @@ class LiveModel(Saved):
         slots = self._tracker.keys.find(self.model.assignment.keys[: len(self.model.process.own)])
         return np.where(self.parameters["member"][slots] >= 0, slots, -1)
 
+    def rhythms(self) -> Rhythms:
+        """A copy of the rhythms learned so far."""
+        keys, seasonality = self._tracker.keys, self._tracker.seasonality
+        column = keys.live["profile"]
+        slots = np.flatnonzero((np.ptp(seasonality.hours.seasonal, 0) > 0)[column])
+        slots = slots[np.argsort(keys.hashes[slots])]
+        return Rhythms(seasonality.clock, keys.hashes[slots], seasonality.hours.seasonal.T[column[slots]])
+
     def deadlines(self) -> list[Deadline]:
         return self.refresher.deadlines()
 
     def step(self, coming: float) -> None:
-        tracker = self._tracker
-        if result := self.refresher.step(tracker.seasonality.clock, self.model.assignment, tracker.latest):
+        if result := self.refresher.step(self.rhythms(), self.model, self._tracker):
             self._adopt(result)
 
     def observe(self, counted: Counted) -> None:
-        self.refresher.extend(counted.batch)
+        batch = counted.batch
+        # The topic model accounts for the texts that the same user's earlier ones prompted.
+        self.refresher.extend(batch if batch.prompted is None else batch[np.flatnonzero(~batch.prompted)])
         if len(self.groups.decay):
-            _excite_groups(self.groups, self.parameters, counted.slots, counted.now, counted.batch.weight)
+            _excite_groups(self.groups, self.parameters, counted.slots, counted.now, batch.weight)
 
     def restore(self, tree: Tree) -> None:
         super().restore(tree)
-        self._tracker.keys.blanks["hawkes"] = self.blank
         self.response = response_of(self.model.process)
 
     def _adopt(self, result: Refresh) -> None:
-        """Switch to a new model, and count its groups' excitation from the window as it is by now."""
         tracker = self._tracker
-        parameters = self.parameters[: tracker.keys.size]
-        slots = tracker.keys.find(result.keys)
-        known = np.flatnonzero((slots >= 0) & ~tracker.seasonality.sharp[tracker.keys.live["profile"][slots]])
-        for name, values in result.parameters.items():
-            parameters[name] = self.blank[name] = values[-1]
-            parameters[name][slots[known]] = values[known]
+        rows = tracker.keys.live
         self.model = result.model
         self.response = result.response
-        process, assignment = result.model.process, result.model.assignment
-        members = tracker.keys.find(assignment.keys[: len(process.own)])
-        parameters["member"] = -1
+        parameters = self.parameters[: tracker.keys.size]
+        parameters[:] = result.parameters[-1]
+        slots = tracker.keys.find(result.keys)
+        # A profile has a floor, so a key with a very sharp one, such as a weekday's tag, still looks like cascades.
+        fitted = np.flatnonzero((slots >= 0) & ~tracker.seasonality.sharp[rows["profile"][slots]])
+        parameters[slots[fitted]] = result.parameters[fitted]
+        is_new = (rows["count"] < FEWEST_EVENTS) | (rows["since"] > result.end)
+        parameters["member"] = np.where(is_new, NEW, UNGROUPED)
+        members = tracker.keys.find(self.model.assignment.keys[: len(self.model.process.own)])
         parameters["member"][members[members >= 0]] = np.flatnonzero(members >= 0)
-        now = tracker.activity(tracker.latest)
-        decayed = np.zeros(len(process.decay))
-        if len(decayed):
-            time, key = self.refresher.window.events()
-            grouped = np.isin(key, assignment.keys)
-            group = assignment.group[np.searchsorted(assignment.keys, key[grouped])]
-            age = now - activities(tracker.seasonality.clock, time[grouped])
-            np.add.at(decayed, group, np.exp(-process.decay[group] * np.maximum(age, 0)))
-        self.groups = GroupCounts(assignment.group, process.decay, decayed, np.full(len(decayed), now))
+        self.groups = self._count_groups()
+
+    def _count_groups(self) -> GroupCounts:
+        """The groups' excitation, from the window as it is by now."""
+        decay, assignment = self.model.process.decay, self.model.assignment
+        now = self._tracker.activity(self._tracker.latest)
+        decayed = np.zeros(len(decay))
+        if len(decay):
+            events = self.refresher.window.events()
+            events = events.take(np.isin(events.key, assignment.keys))
+            group = assignment.group[np.searchsorted(assignment.keys, events.key)]
+            age = now - activities(self._tracker.seasonality.clock, events.time)
+            np.add.at(decayed, group, np.exp(-decay[group] * np.maximum(age, 0)))
+        return GroupCounts(assignment.group, decay, decayed, np.full(len(decay), now))
 
 
 @lean_kernel

@@ -1,31 +1,40 @@
-"""When to refresh, and the second thread that does it."""
+"""When to refresh, when to search for groups, and the second thread that does both."""
 
 import time
 from concurrent.futures import Future
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Hashes
+from streamhawkes.chp.selection.groups import Search
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved, freeze, thaw
 from streamhawkes.threads import in_background
-from streamhawkes.tracking.clock import Clock
 from streamhawkes.tracking.occurrences import Occurrences
-from streamhawkes.tracking.refresh.model import GroupAssignment, Inputs, Refresh, refresh
+from streamhawkes.tracking.refresh.model import Inputs, Model, Refresh, refresh
 from streamhawkes.tracking.refresh.panel import Panel
-from streamhawkes.tracking.refresh.window import SIZE, Window
+from streamhawkes.tracking.refresh.rhythms import Rhythms
+from streamhawkes.tracking.refresh.window import SIZE, KeyEvents, Window
 from streamhawkes.tracking.schedule import Deadline
 
+if TYPE_CHECKING:
+    from streamhawkes.tracking.tracker import Tracker
+
 FIRST = 64  # events before the first refresh
+SMALL = 1000  # a window of fewer events is refreshed when it has grown fourfold: most of its cost is fixed
 FEWEST_INSTANTS = 16  # in a window whose timing says anything
-REST = 24  # horizons between refreshes of a full window, and one while it fills, unless...
-GROWTH, LONGEST_REST = 8, 64 * SIZE  # ...the stream grows by this factor, or by this many events, sooner
+REST = 24  # the fewest horizons between refreshes of a full window, and one while it fills, unless...
+GROWTH = 8  # ...the stream grows by this factor sooner,
+LONGEST_REST = 64 * SIZE  # or by this many events
+GROUPED_REST = 4 * SIZE  # events between refreshes that find groups, which cost ten times as much as others
 LAG = 4  # horizons until a refresh is adopted, unless the stream grows sixfold sooner
 SHORT = 16  # horizons; a window that spans fewer needs the panel beside it
+BACKOFF = 4  # each search in a row that finds no groups makes the wait for the next this many times longer
+LONGEST_BACKOFF = 16 * SIZE  # events
 
 
-def fit_to_learn(times: Floats) -> bool:
-    return len(times) >= FIRST and bool(np.count_nonzero(np.diff(times)) >= FEWEST_INSTANTS)
+def can_be_fitted(events: KeyEvents) -> bool:
+    return len(events.time) >= FIRST and bool(np.count_nonzero(np.diff(events.time)) >= FEWEST_INSTANTS)
 
 
 class Refresher(Saved):
@@ -34,14 +43,20 @@ class Refresher(Saved):
     Each step waits for both some events and some time, or else for many events. Ingest waits for a result that is due.
     """
 
-    SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events")
+    SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched", "backoff")
 
     def __init__(self, horizon: float, seed: int, blank: Inputs) -> None:
-        self._horizon, self._seed, self._blank = horizon, seed, blank
-        self.window, self.panel = Window(), Panel(horizon)
-        self.started = 0  # the events seen when the last one started
-        self.due_events, self.rest_until, self.overdue_events = FIRST, -np.inf, FIRST
-        self.seconds = 0.0  # that the last one took
+        self._horizon = horizon
+        self._seed = seed
+        self._blank = blank
+        self.window = Window()
+        self.panel = Panel(horizon)
+        self.started = 0  # the events seen when the last refresh started
+        self.due_events = self.overdue_events = FIRST
+        self.rest_until = -np.inf
+        self.searched = 0  # the events seen when the last search for groups started
+        self.backoff = 0  # the events after that until the next may
+        self.seconds = 0.0  # that the last refresh took
         self._flight: tuple[Inputs, Future[Refresh]] | None = None
 
     def extend(self, batch: Occurrences) -> None:
@@ -51,21 +66,27 @@ class Refresher(Saved):
     def deadlines(self) -> list[Deadline]:
         return [Deadline(self.rest_until, self.due_events), Deadline(-np.inf, self.overdue_events)]
 
-    def step(self, clock: Clock, assignment: GroupAssignment, latest: float) -> Refresh | None:
-        """Start a refresh or, if one is under way, wait for it and return it."""
-        events = self.window.written
+    def step(self, rhythms: Rhythms, model: Model, tracker: "Tracker") -> Refresh | None:
+        """Start a refresh of the model or, if one is under way, wait for it and return it."""
+        latest, events = tracker.latest, tracker.events
         if self._flight:
-            result, self._flight = self._flight[1].result(), None
-            self._schedule(latest)
+            result = self._flight[1].result()
+            self._flight = None
+            groups = len(result.model.process.decay)
+            self._schedule(latest, events, GROUPED_REST if groups else SIZE)
+            if result.searched:
+                self._back_off(groups > 1)
             return result
         self.started = events
-        times, keys = self.window.events()
-        if not fit_to_learn(times):
-            self._schedule(latest)
-        else:
-            self._launch(Inputs(times, keys, *self._longer_look(times), clock, assignment, self._seed + events))
-            self.due_events, self.rest_until = events + min(events, SIZE) // 8, latest + self._horizon * LAG
+        window = self.window.events(tracker.start)
+        if can_be_fitted(window):
+            panel = self._panel_beside(window, tracker.start)
+            self._launch(Inputs(window, panel, rhythms, model.assignment, self._search(model), self._seed + events))
+            self.due_events = events + min(events, SIZE) // 8
+            self.rest_until = latest + self._horizon * LAG
             self.overdue_events = events + min(5 * events, LONGEST_REST // 4)
+        else:
+            self._schedule(latest, events, SIZE)
         return None
 
     def state(self) -> Tree:
@@ -76,15 +97,29 @@ class Refresher(Saved):
         if tree["flight"]:
             self._launch(thaw(self._blank, tree["flight"]))
 
-    def _longer_look(self, window: Floats) -> tuple[Floats, Hashes]:
+    def _panel_beside(self, window: KeyEvents, start: float) -> KeyEvents:
         """The panel's events if they show what the window cannot, and otherwise none."""
-        times, keys = self.panel.events()
-        span = window[-1] - window[0]
-        useful = span < SHORT * self._horizon and fit_to_learn(times) and times[-1] - times[0] > 1.5 * span
-        return (times, keys) if useful else (times[:0], keys[:0])
+        span = np.ptp(window.time)
+        if span >= SHORT * self._horizon:
+            return KeyEvents.none()
+        panel = self.panel.events(start)
+        return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else KeyEvents.none()
 
-    def _schedule(self, latest: float) -> None:
-        self.due_events = max(self.started + min(self.started, SIZE) // 2, self.window.written + 1)
+    def _search(self, model: Model) -> Search:
+        if self.started >= self.searched + self.backoff:
+            return "several"
+        return "one" if len(model.process.decay) else "none"
+
+    def _back_off(self, found: bool) -> None:
+        self.searched = self.started
+        least = self.started if self.started < SIZE else GROUPED_REST
+        self.backoff = 0 if found else min(max(BACKOFF * self.backoff, least), LONGEST_BACKOFF)
+
+    def _schedule(self, latest: float, events: int, rest: int) -> None:
+        """The next refresh comes when the window has doubled or, once it is full, after `rest` events."""
+        if self.started < SIZE:
+            rest = self.started * (3 if self.started < SMALL else 1)
+        self.due_events = max(self.started + rest, events + 1)
         self.rest_until = latest + self._horizon * (REST if self.started >= SIZE else 1)
         self.overdue_events = max(min(GROWTH * self.started, self.started + LONGEST_REST), self.due_events)
 

@@ -12,6 +12,7 @@ from streamhawkes.hawkes.mean import group_integral, mean_alone
 from streamhawkes.hawkes.process import Excitation, Process
 from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES
 from streamhawkes.tracking.clock import HOUR
+from streamhawkes.tracking.refresh.parameters import NEW, SIZES
 
 if TYPE_CHECKING:
     from streamhawkes.tracking.features import Reading, Span, TrackerView
@@ -45,7 +46,7 @@ class HawkesView:
         """The last four fields of a `Reading`, given the first three."""
         view = self._view
         stream = view.per_count, self._group_intensity, self.model.span or view.elapsed, max(view.grain, BRIEFEST)
-        return _parameters(self._live.parameters, slots, decayed, total, age, *stream)
+        return _parameters(self._live.parameters, self.model.new_keys, slots, decayed, total, age, *stream)
 
     def from_groups(self, duration: float) -> Floats:
         """`Span.from_groups`, for a duration in activity time."""
@@ -94,7 +95,7 @@ class HawkesView:
 
 @kernel
 def _parameters(
-    parameters: Records, slots: Ints, decayed: Floats, total: Floats, age: Floats,
+    parameters: Records, new_keys: Records, slots: Ints, decayed: Floats, total: Floats, age: Floats,
     per_count: Floats, group_intensity: Floats, span: float, briefest: float,
 ) -> tuple[Any, ...]:  # fmt: skip
     """The baseline is the key's background share of its rate over the window's span.
@@ -113,7 +114,11 @@ def _parameters(
         if slots[key] < 0:
             continue
         row = parameters[slots[key]]
-        own[key], member[key], dispersion[key] = row.own, row.member, row.dispersion
+        if row.member == NEW:
+            row = new_keys[min(int(np.log2(max(total[key], 1.0))), SIZES - 1)]
+        own[key] = row.own
+        member[key] = row.member
+        dispersion[key] = row.dispersion
         rate = decayed[key, steady] * per_count[steady] if steady < SCALES else total[key] / max(age[key], span)
         surge = 0.0
         fresh = max(1 - own[key], 0.1)

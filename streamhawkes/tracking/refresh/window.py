@@ -1,50 +1,86 @@
 """The sliding window: the newest events, which a refresh learns from."""
 
-import numpy as np
+from typing import NamedTuple, Self
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
+import numpy as np
+from numpy.typing import NDArray
+
+from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, lean_kernel
+from streamhawkes._numba.hashing import MISSING, scramble
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.occurrences import Occurrences
 
 SIZE = 100_000
 
 
+class KeyEvents(NamedTuple):
+    """Single events of keys, as columns."""
+
+    time: Floats  # epoch seconds
+    key: Hashes
+    source: NDArray[np.uint16]  # neighbours with the same time and source are of one text, list or basket
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(0), np.zeros(0, np.uint64), np.zeros(0, np.uint16))
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return self._make(column[rows] for column in self)
+
+    def sorted_from(self, start: float) -> Self:
+        order = np.argsort(self.time, kind="stable")
+        return self.take(order[self.time[order] >= start])
+
+
 class Window(Saved):
     """A ring of single events. It is always a contiguous block: dropping events at random would break up cascades."""
 
-    SAVED, FILLING = ("written",), ("time", "key")
+    SAVED = ("written",)
+    FILLING = KeyEvents._fields
 
     def __init__(self) -> None:
-        self.time: Floats = np.zeros(SIZE)
-        self.key: Hashes = np.zeros(SIZE, np.uint64)
+        self.time, self.key, self.source = (np.zeros(SIZE, column.dtype) for column in KeyEvents.none())
         self.written = 0
 
     def extend(self, batch: Occurrences) -> None:
-        self.written = _extend(self.time, self.key, self.written, batch.time, batch.key, batch.weight)
+        rows = batch.time, batch.key, batch.user, batch.event, batch.weight
+        self.written = _extend(self.time, self.key, self.source, self.written, *rows)
 
-    def events(self) -> tuple[Floats, Hashes]:
-        """Times and keys in time order, without late events from before the window's start."""
-        time, key = np.roll(self.time[: self.written], -self.written), np.roll(self.key[: self.written], -self.written)
-        order = np.argsort(time, kind="stable")
+    def events(self, start: float = -np.inf) -> KeyEvents:
+        """Those from `start` on. A full ring's first instant is left out as incomplete, with any late events before."""
+        columns = self.time, self.key, self.source
+        events = KeyEvents._make(np.roll(column[: self.written], -self.written) for column in columns)
         if self.written > SIZE:
-            order = order[time[order] >= np.median(time[:9])]
-        return time[order], key[order]
+            start = max(start, np.nextafter(np.median(events.time[:9]), np.inf))
+        return events.sorted_from(start)
 
     def _filled(self) -> int:
         return self.written
 
 
-@kernel
-def _extend(times: Floats, keys: Hashes, written: int, time: Floats, key: Hashes, weight: Ints) -> int:
-    """Write only the rows that stay in the ring, so that neither a high rate nor a huge weight costs anything."""
-    total = written + int(weight.sum())
-    room, place = SIZE, total % SIZE
+@lean_kernel
+def _extend(
+    times: Floats, keys: Hashes, sources: NDArray[np.uint16], written: int,
+    time: Floats, key: Hashes, user: Hashes, event: Ints, weight: Ints,
+) -> int:  # fmt: skip
+    """Write only the rows that stay in the ring, so that neither a high rate nor a huge weight costs anything.
+
+    A user's rows at one instant share a source, since a basket is often a row for each item. The source is 16 bits of
+    a hash of both, so it does not identify the user.
+    """
+    for row in range(len(weight)):
+        written += weight[row]
+    room = SIZE
+    place = written % SIZE
     for row in range(len(time) - 1, -1, -1):
-        left = min(weight[row], room)
-        room -= left
-        while left:
-            place, left = (place or SIZE) - 1, left - 1
-            times[np.uint64(place)], keys[np.uint64(place)] = time[row], key[row]
+        visit = scramble(user[row] ^ np.float64(time[row]).view(np.uint64))
+        source = np.uint16(event[row]) if user[row] == MISSING else np.uint16(visit)
+        for _ in range(min(weight[row], room)):
+            place = (place or SIZE) - 1
+            times[np.uint64(place)] = time[row]
+            keys[np.uint64(place)] = key[row]
+            sources[np.uint64(place)] = source
+            room -= 1
         if not room:
             break
-    return total
+    return written
