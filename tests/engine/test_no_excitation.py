@@ -88,8 +88,20 @@ def test_a_viral_key_keeps_its_branching_beside_a_rhythm_and_so_does_the_next():
     engine = learned(together(poisson(rng, 1000, 24, daily), early, late))
     branching = {key: row["branching"] for key, row in by_key(engine.snapshot(top=None).items).items()}
     assert branching["early"] > 0.9
-    assert branching["late"] > 0.4  # it began after the last refresh, so it has the figure of large new keys
+    assert branching["late"] > 0.7  # it began after the last refresh
     assert branching["k0"] < 0.2
+
+
+def test_a_burst_shows_in_a_keys_branching_before_the_next_refresh_but_a_swing_of_all_keys_does_not():
+    rng = np.random.default_rng(0)
+    calm = poisson(rng, 1000, 24)
+    swing = poisson(rng, 5000, 25, lambda hour: hour > 24)
+    burst = {"time": START + HOUR * rng.uniform(24, 25, 400), "item": np.full(400, "k9", object)}
+    assert column(learned(together(calm, swing)).snapshot().items, "branching").max() < 0.15
+    items = by_key(learned(together(calm, poisson(rng, 1000, 25, lambda hour: hour > 24), burst)).snapshot().items)
+    assert items["k9"]["branching"] == pytest.approx(1 - 22 / 422, abs=0.05)
+    assert items["k9"]["cascade_size"] == pytest.approx(1 / (1 - items["k9"]["branching"]))
+    assert items["k0"]["branching"] < 0.15
 
 
 def test_the_dispersion_of_ties_equals_that_of_the_table_of_counts():

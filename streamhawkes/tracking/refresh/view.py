@@ -6,7 +6,7 @@ from weakref import proxy
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, Records, kernel
+from streamhawkes._numba.compiling import Floats, Ints, Records, inline, kernel
 from streamhawkes.hawkes.branching import branching, cascade_size, remaining
 from streamhawkes.hawkes.mean import group_integral, mean_alone
 from streamhawkes.hawkes.process import Excitation, Process
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 SURE = 4.0  # standard deviations by which a key must exceed its model for its baseline to follow
 BRIEFEST = 0.25  # the shortest memory that it follows
+MOST_BURST = 0.99  # the α that a burst can give, so that N∞ stays finite
+BURST = 3.0  # times its usual rate. A key's own daily rhythm seldom reaches that
 
 
 class Cascades(NamedTuple):
@@ -66,27 +68,40 @@ class HawkesView:
         return alone + gain * span.from_groups[keys.member]
 
     def cascades(self, keys: "Reading") -> Cascades:
-        """Each key's figures, from a process of all the groups' members followed by the other keys asked for."""
-        process, members = self.model.process, self._members
-        ungrouped = np.flatnonzero(keys.member < 0)
-        room = (0, len(ungrouped)), (0, 0)
-        process = Process(
-            np.r_[members.baseline, keys.baseline[ungrouped]],
-            np.pad(process.weight, room),
-            process.decay,
-            np.pad(process.membership, room),
-            np.r_[process.own, keys.own[ungrouped]],
-            DECAYS,
-            process.own_mix,
-        )
-        past = Excitation(self._excitation, np.r_[members.decayed, keys.decayed[ungrouped]])
-        row = keys.member.copy()
-        row[ungrouped] = len(members.own) + np.arange(len(ungrouped))
+        process, past, row = self._process(keys)
         rate = process.baseline + process.weight @ past.group + process.own * (past.own @ (process.own_mix * DECAYS))
         moment = min(self._view.tracker.horizon, HOUR) / 64
         duration, seasonal = self._view.pace(self._view.at, self._view.at + moment)
         intensity = rate[row] * seasonal[keys.profile] * duration / moment
+        process, past, row = self._process(self.with_bursts(keys))
         return Cascades(intensity, branching(process)[row], cascade_size(process)[row], remaining(process, past)[row])
+
+    def with_bursts(self, keys: "Reading") -> "Reading":
+        """The keys, with a burst that the last refresh has not seen put down to self-excitation, not to the baseline.
+
+        A stationary process has the rate μ / (1 − α). So a key at r times its usual rate has α = 1 − 1 / r at least.
+        Its usual rate rises with that of all other keys, since a swing of the whole stream is no burst.
+        """
+        view = self._view
+        span = self.model.span or view.elapsed
+        memories = max(view.grain, BRIEFEST), span
+        own, baseline = _bursts(keys, view.stream, view.per_count, *memories)
+        return keys._replace(own=own, baseline=baseline)
+
+    def _process(self, keys: "Reading") -> tuple[Process, Excitation, Ints]:
+        """A process of all the groups' members followed by the other keys; its excitation; and each key's row."""
+        process, members = self.model.process, self._members
+        ungrouped = np.flatnonzero(keys.member < 0)
+        room = (0, len(ungrouped)), (0, 0)
+        process = process._replace(
+            baseline=np.r_[members.baseline, keys.baseline[ungrouped]],
+            weight=np.pad(process.weight, room),
+            membership=np.pad(process.membership, room),
+            own=np.r_[process.own, keys.own[ungrouped]],
+        )
+        row = keys.member.copy()
+        row[ungrouped] = len(members.own) + np.arange(len(ungrouped))
+        return process, Excitation(self._excitation, np.r_[members.decayed, keys.decayed[ungrouped]]), row
 
     @cached_property
     def _members(self) -> "Reading":
@@ -107,9 +122,7 @@ def _parameters(
     baseline = np.zeros(len(slots))
     member = np.zeros(len(slots), np.int64)
     dispersion = np.ones(len(slots))
-    steady = 0
-    while steady < SCALES and MEMORIES[steady] < span:
-        steady += 1
+    steady = _steady_memory(span)
     for key in range(len(slots)):
         if slots[key] < 0:
             continue
@@ -131,3 +144,35 @@ def _parameters(
         explained = group_intensity[row.member] if row.member >= 0 else 0.0
         baseline[key] = row.background * rate + max(fresh * surge - explained, 0)
     return own, baseline, member, dispersion
+
+
+@kernel
+def _bursts(keys: "Reading", stream: Floats, per_count: Floats, briefest: float, span: float) -> tuple[Floats, Floats]:
+    """Each key's α and μ. The usual rate is that of the events older than the burst's memory, within `span`."""
+    own = keys.own.copy()
+    baseline = keys.baseline.copy()
+    steady = min(_steady_memory(span), SCALES - 1)
+    for key in range(len(own)):
+        decayed = keys.decayed[key]
+        if keys.member[key] >= 0 or decayed[steady] < SURE**2:
+            continue
+        for s in range(steady):
+            share = per_count[steady] / per_count[s]  # of the long memory's count that the short one holds, if steady
+            others = (stream[s] - decayed[s] + SURE**2 * share) / (stream[steady] - decayed[steady] + SURE**2)
+            share = max(share, min(others, 1.0))
+            usual = share * max(decayed[steady] - decayed[s], 0.0) / max(1 - share, 1e-9) + 1
+            sure = decayed[s] - SURE * np.sqrt(decayed[s] * keys.dispersion[key])
+            if MEMORIES[s] >= briefest and sure > BURST * usual:
+                own[key] = max(own[key], min(1 - usual / decayed[s], MOST_BURST))
+        if own[key] > keys.own[key]:
+            baseline[key] *= (1 - own[key]) / (1 - keys.own[key])
+    return own, baseline
+
+
+@inline
+def _steady_memory(span: float) -> int:
+    """The first memory that is as long as the span, or `SCALES`."""
+    steady = 0
+    while steady < SCALES and MEMORIES[steady] < span:
+        steady += 1
+    return steady
