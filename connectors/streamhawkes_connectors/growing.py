@@ -1,10 +1,6 @@
-"""Events from a file that is still being written: JSON Lines, or CSV or TSV with a header."""
+"""Events from a file that is still being written: JSON Lines, a table or an access log."""
 
-import codecs
-import csv
 import logging
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +8,8 @@ import orjson
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
+from streamhawkes_connectors.files.header import SURVEYED_LINES
+from streamhawkes_connectors.lines import LineParser
 from streamhawkes_connectors.reading import Reader
 from streamhawkes_connectors.tail import Position, Tail
 
@@ -19,7 +17,6 @@ log = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20  # also the most that one read takes
 _FINISHED = (".gz", ".zst", ".bz2", ".xz", ".zip", ".parquet", ".xlsx")
-_TABLES = (".csv", ".tsv")
 
 
 class GrowingFile:
@@ -33,11 +30,10 @@ class GrowingFile:
             raise InputError(f"{path}: such a file cannot be followed as it grows; play it with --speed")
         self.name = f"file:{path.absolute()}"
         self.backlog: int | None = None
-        self._path, self._reader, self._from_end = path, reader, from_end
-        try:
-            self._encoding = codecs.lookup(encoding or "utf-8").name
-        except LookupError:
-            raise InputError(f"unknown encoding {encoding!r}; use a name such as cp1252 or shift_jis") from None
+        self._path = path
+        self._from_end = from_end
+        self._reader = reader
+        self._lines = LineParser(str(path), reader, encoding)
         self._tail = Tail(path)
         self._started = False
         self._trouble: str | None = None
@@ -58,11 +54,14 @@ class GrowingFile:
             self._start()
             return Events(np.empty(0))
         try:
-            events, self._trouble = self._read(), None
+            events = self._read()
         except OSError as error:
             if not self._trouble:
                 log.warning("%s cannot be read (%s); trying again", self._path, error.strerror)
-            events, self._trouble, self.backlog = Events(np.empty(0)), f"{self._path}: {error.strerror}", None
+            self._trouble = f"{self._path}: {error.strerror}"
+            self.backlog = None
+            return Events(np.empty(0))
+        self._trouble = None
         return events
 
     def close(self) -> None:
@@ -86,19 +85,19 @@ class GrowingFile:
         if is_full and b"\n" not in block:
             return self._pass_long_line(block)
         is_last = bool(successor) and not is_full
-        whole = block if is_last or _ends_in_object(block) else _whole_lines(block)
-        lines = whole.splitlines(keepends=True)
-        if self._path.suffix.lower() in _TABLES:
-            events, used = self._read_table(lines, is_last)
-        else:
-            events, used = self._read_json(lines), len(lines)
-        self._tail.advance(b"".join(lines[:used]))
+        events = Events(np.empty(0))
+        if whole := block if is_last or _ends_in_object(block) else _whole_lines(block):
+            head = self._tail.first_lines(SURVEYED_LINES, min(self._tail.offset + len(whole), MAX_LINE_BYTES))
+            events, used = self._lines.parse(head, whole, self._tail.line, is_last)
+            if is_full and not used:  # a quote that is open for longer than a read
+                events, used = self._lines.parse(head, whole[: whole.index(b"\n") + 1], self._tail.line, is_last=True)
+            self._tail.advance(b"".join(whole.splitlines(keepends=True)[:used]))
         if successor and is_last:
             self._tail.move_to(successor)
         return events
 
     def _pass_long_line(self, block: bytes) -> Events:
-        start, place = self._tail.position(), self._place(0)
+        start = self._tail.position()
         while block and b"\n" not in block:
             self._tail.advance(block)
             block = self._tail.peek(MAX_LINE_BYTES)
@@ -107,40 +106,8 @@ class GrowingFile:
             self.backlog = 0
             return Events(np.empty(0))
         self._tail.advance(block[: block.find(b"\n") + 1])
-        self._reader.reject(place, f"the line is over {MAX_LINE_BYTES:,} bytes")
+        self._reader.reject(f"{self._path} line {start['line']}", f"the line is over {MAX_LINE_BYTES:,} bytes")
         return Events(np.empty(0), rejected=1)
-
-    def _read_json(self, lines: list[bytes]) -> Events:
-        if not (rows := [row for row, line in enumerate(lines) if not line.isspace()]):
-            return Events(np.empty(0))
-        messages = [lines[row] for row in rows]
-        if self._encoding != "utf-8":
-            messages = [self._decode(message).encode(errors="surrogateescape") for message in messages]
-        return self._reader.from_json(messages, time.time(), lambda index: self._place(rows[index]))
-
-    def _read_table(self, lines: list[bytes], is_last: bool) -> tuple[Events, int]:
-        """The events, and how many lines they took: a quoted value may go on in lines that are still to come."""
-        if not lines:
-            return Events(np.empty(0)), 0
-        header = self._decode(self._tail.first_line(MAX_LINE_BYTES)).removeprefix("\ufeff").rstrip("\r\n")
-        separator = max(",\t;|", key=header.count)
-        names = [name.strip() for name in next(csv.reader([header], delimiter=separator), [])]
-        used = int(self._tail.offset == 0)
-        records: dict[int, object] = {}
-        for cells, stop in _split(list(map(self._decode, lines)), used, separator, is_last):
-            if cells is None or len(cells) > len(names):
-                records[used] = ValueError("a stray quote, or more values than the header has names")
-            elif cells:
-                records[used] = dict(zip(names, cells, strict=False))
-            used = stop
-        rows = list(records)
-        return self._reader.from_records([*records.values()], time.time(), lambda at: self._place(rows[at])), used
-
-    def _decode(self, line: bytes) -> str:
-        return line.decode(self._encoding, "surrogateescape")  # the parser rejects a value with such escapes
-
-    def _place(self, row: int) -> str:
-        return f"{self._path} line {self._tail.line + row}"
 
 
 def _whole_lines(block: bytes) -> bytes:
@@ -153,18 +120,3 @@ def _ends_in_object(block: bytes) -> bool:
         return isinstance(orjson.loads(block[block.rfind(b"\n") + 1 :]), dict)
     except ValueError:
         return False
-
-
-def _split(lines: list[str], start: int, separator: str, is_last: bool) -> Iterator[tuple[list[str] | None, int]]:
-    """Each record's cells and the line after it. A damaged record is None, and costs only its first line."""
-    while start < len(lines):
-        reader = csv.reader((lines[row] for row in range(start, len(lines))), delimiter=separator, strict=True)
-        stop = start
-        try:
-            for cells in reader:
-                yield cells, (stop := start + reader.line_num)
-            return
-        except csv.Error as error:
-            if "unexpected end of data" in str(error) and not is_last:
-                return
-            yield None, (start := stop + 1)

@@ -22,7 +22,8 @@ class Playback:
         self.name = name
         self.backlog: int | None = None
         self.finished = False
-        self._batches, self._speed = iter(batches), speed
+        self._batches = iter(batches)
+        self._speed = speed
         self._waiting = Events(np.empty(0))
         self._played = self._resumed_at = 0  # events, and one more for a batch's counts of skipped and rejected
         self._origin: tuple[float, float] | None = None  # a time of the log, and the clock when it was played
@@ -48,10 +49,12 @@ class Playback:
 
     def _load(self) -> Events:
         batch = next(self._batches, None)
-        self.finished, self.backlog = batch is None, int(batch is not None)
+        self.finished = batch is None
+        self.backlog = int(not self.finished)
         if batch is None:
             return self._waiting
-        self._waiting, is_new = batch, self._played >= self._resumed_at
+        self._waiting = batch
+        is_new = self._played >= self._resumed_at
         self._played += bool(batch.skipped or batch.rejected)
         self._take(min(max(self._resumed_at - self._played, 0), len(batch)))
         return replace(batch[:0], skipped=batch.skipped, rejected=batch.rejected) if is_new else batch[:0]

@@ -1,16 +1,23 @@
-"""A live source's records as events, with what goes wrong told in the log."""
+"""A live source's records as events, with what goes wrong told in the log and in `problem`."""
 
 import json
 import logging
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from streamhawkes.events import Events, Fields, MessageParser
+from streamhawkes.events.decoding import Reasons, encode
+from streamhawkes.events.mapping import State
+from streamhawkes.events.rejections import kept_text
 from streamhawkes_connectors.appending import FileSink
+from streamhawkes_connectors.failures import Failures
 
 log = logging.getLogger(__name__)
 
@@ -21,71 +28,124 @@ _NAMED_EACH_MINUTE = 20
 class Remarks(NamedTuple):
     """What there is to tell of a batch, which may have been parsed in another process."""
 
-    rejections: list[tuple[str, str, object]]  # place, reason and record
-    mapping: str
-    problem: str | None  # why the records so far do not fit the mapping
-    place: str  # of the first record, if there is a problem
+    accepted: int
+    skipped: int
+    rejections: list[tuple[str, str, str | None]]  # place, reason, and what may be kept of the record
+    mapping: State
+    fields: str  # the mapping, as people read it
+    problem: str | None  # why the records do not fit the mapping
+    is_unusable: bool  # that holds of the mapping itself, and not only of this batch
+    times_lack_zone: bool
 
 
 def parse(
-    parser: MessageParser, records: Sequence[Any], times: ArrayLike, place: Place, *, decoded: bool = False
+    parser: MessageParser,
+    records: Sequence[Any] | pa.Array,
+    times: ArrayLike,
+    place: Place,
+    *,
+    decoded: bool = False,
 ) -> tuple[Events, Remarks]:
-    reasons: dict[int, str] = {}
+    """`records` are JSON messages, in a list or an Arrow array, or else values that are `decoded` already."""
+
+    def original(row: int) -> bytes:
+        if decoded:
+            return encode(records[row])
+        return bytes(records[row].as_py() if isinstance(records, pa.Array) else records[row])
+
+    reasons: Reasons = {}
     events = (parser.parse_records if decoded else parser.parse)(records, times, on_reject=reasons.__setitem__)
-    rejections = [(place(row), reason, records[row]) for row, reason in reasons.items()]
-    problem = parser.problem if parser.layout.available else None
-    return events, Remarks(rejections, str(parser.layout), problem, place(0) if problem and records else "")
+    return events, remark(parser, events, reasons, place, original)
+
+
+def remark(
+    parser: MessageParser, events: Events, reasons: Reasons, place: Place, original: Callable[[int], bytes]
+) -> Remarks:
+    """The remarks on the batch that `parser` has just parsed."""
+    layout = parser.layout
+    rejections = [
+        (place(row), reason, kept_text(original(row), layout, parser.columns, row, is_damaged=row in parser.damaged))
+        for row, reason in reasons.items()
+    ]
+    return Remarks(
+        accepted=len(events),
+        skipped=events.skipped,
+        rejections=rejections,
+        mapping=parser.mapping.state(),
+        fields=str(layout),
+        problem=parser.problem if layout.available else None,
+        is_unusable=bool(layout.problem(needs_time=False)),
+        times_lack_zone=parser.times_lack_zone,
+    )
 
 
 class Reader:
-    """Tells the mapping when it changes, and names rejected records without flooding the log.
+    """Holds one source's mapping, logs it when it changes, and names rejected records without flooding the log.
 
-    `rejected` gets every one of them, as JSON with its place and reason.
+    The file `rejected` gets every one of them, as JSON with its place and reason. Any thread may call a reader.
     """
 
-    def __init__(self, fields: Fields, rejected: FileSink | None = None) -> None:
-        self.fields, self._parser, self._rejected = fields, MessageParser(fields), rejected
-        self._mappings: dict[int, str] = {}  # this and the next by parser
-        self._problems: dict[int, str | None] = {}
-        self._minute = self._named = 0
+    def __init__(self, fields: Fields, rejected: Path | None = None) -> None:
+        self.fields = fields
+        self.parser = MessageParser(fields)
+        self.times_lack_zone = False  # so that `--timezone` has a say in them
+        self._rejected = FileSink(Path(str(rejected)), private=True) if rejected else None
+        self._failures = Failures()
+        self._logged_fields = {""}
+        self._minute = 0
+        self._named = 0
+        self._lock = threading.RLock()
 
     @property
     def problem(self) -> str | None:
-        """Why the records so far do not fit the mapping."""
-        return next(filter(None, list(self._problems.values())), None)
+        """Why the newest records give no events, and what to do about it."""
+        return self._failures.problem
 
-    def from_json(self, messages: Sequence[bytes], times: ArrayLike, place: Place) -> Events:
-        events, remarks = parse(self._parser, messages, times, place)
-        self.tell(remarks)
-        return events
+    def rejections(self) -> list[dict[str, Any]]:
+        """The reasons for which records were rejected, commonest first, each as its newest example and a count."""
+        return self._failures.by_reason()
 
-    def from_records(self, records: Sequence[object], times: ArrayLike, place: Place) -> Events:
-        events, remarks = parse(self._parser, records, times, place, decoded=True)
-        self.tell(remarks)
-        return events
+    def state(self) -> State:
+        with self._lock:
+            return self.parser.mapping.state()
+
+    def restore(self, state: State | None) -> None:
+        with self._lock:
+            self.parser.restore(state)
+
+    def parse(
+        self, records: Sequence[Any], times: ArrayLike, place: Place, *, decoded: bool = False
+    ) -> tuple[Events, Remarks]:
+        with self._lock:
+            events, remarks = parse(self.parser, records, times, place, decoded=decoded)
+            self.tell(remarks)
+        return events, remarks
 
     def tell(self, remarks: Remarks, parser: int = 0) -> None:
-        """`parser` numbers the parsers, where several share a source."""
-        for rejection in remarks.rejections:
-            self.reject(*rejection)
-        if remarks.mapping not in ("", *self._mappings.values()):
-            log.info("Fields: %s", remarks.mapping)
-        if remarks.problem and not self.problem:
-            log.warning("%s: %s", remarks.place, remarks.problem)
-        self._mappings[parser], self._problems[parser] = remarks.mapping, remarks.problem
+        """Take in the remarks of this reader's parser, or of another that reads a part of the same source."""
+        with self._lock:
+            self.parser.mapping.restore(remarks.mapping, overrule=False)
+            self.times_lack_zone = remarks.times_lack_zone
+            if remarks.fields not in self._logged_fields:
+                self._logged_fields.add(remarks.fields)
+                log.info("Fields: %s", remarks.fields)
+            for rejection in remarks.rejections:
+                self.reject(*rejection)
+            had_problem = self.problem
+            self._failures.judge(remarks)
+            if self.problem and not had_problem:
+                log.warning("%s", self.problem)
 
-    def reject(self, place: str, reason: str, record: object = None) -> None:
-        if (minute := int(time.monotonic() // 60)) != self._minute:
-            self._minute, self._named = minute, 0
-        self._named += 1
-        if self._named <= _NAMED_EACH_MINUTE:
-            more = " (others in this minute are only counted)" if self._named == _NAMED_EACH_MINUTE else ""
-            log.warning("%s: rejected: %s%s", place, reason, more)
-        if self._rejected:
-            with suppress(OSError):  # a full disk must not stop the stream
-                entry = {"place": place, "reason": reason, "record": record}
-                self._rejected.write([json.dumps(entry, default=_as_text).encode()])
-
-
-def _as_text(record: object) -> str | None:
-    return record.decode(errors="backslashreplace") if isinstance(record, bytes) else None
+    def reject(self, place: str, reason: str, record: str | None = None) -> None:
+        with self._lock:
+            self._failures.count(reason)
+            if (minute := int(time.monotonic() // 60)) != self._minute:
+                self._minute = minute
+                self._named = 0
+            self._named += 1
+            if self._named <= _NAMED_EACH_MINUTE:
+                more = " (others in this minute are only counted)" if self._named == _NAMED_EACH_MINUTE else ""
+                log.warning("%s: rejected: %s%s", place, reason, more)
+            if self._rejected:
+                with suppress(OSError):  # a full disk must not stop the stream
+                    self._rejected.write([json.dumps({"place": place, "reason": reason, "record": record}).encode()])

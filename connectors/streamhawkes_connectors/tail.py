@@ -20,7 +20,7 @@ class Tail:
         self._path = path
         self._file: BinaryIO | None = None
         self._inode = 0
-        self.offset, self.line, self._mark = 0, 1, 0
+        self._rewind()
         self._before = b""  # the bytes that the mark covers, as of the last `peek`
 
     def position(self) -> Position:
@@ -47,10 +47,14 @@ class Tail:
         self.line += taken.count(b"\n")
         self._mark = zlib.crc32((self._before + taken[-_MARK_BYTES:])[-_MARK_BYTES:])
 
-    def first_line(self, size: int) -> bytes:
+    def first_lines(self, count: int, size: int) -> bytes:
+        """The start of the file: so many lines, or so many bytes if that is less."""
         assert self._file
         self._file.seek(0)
-        return self._file.readline(size)
+        head = b""
+        while head.count(b"\n") < count and (more := self._file.read(min(size - len(head), 1 << 15))):
+            head += more
+        return b"".join(head.splitlines(keepends=True)[:count])
 
     def size(self) -> int:
         assert self._file
@@ -73,13 +77,19 @@ class Tail:
         file = path.open("rb", buffering=0)
         self.close()
         if is_rotated or not self._holds_mark(path):
-            self.offset, self.line, self._mark = 0, 1, 0
-        self._file, self._inode = file, os.fstat(file.fileno()).st_ino
+            self._rewind()
+        self._file = file
+        self._inode = os.fstat(file.fileno()).st_ino
 
     def close(self) -> None:
         if self._file:
             self._file.close()
         self._file = None
+
+    def _rewind(self) -> None:
+        self.offset = 0
+        self.line = 1
+        self._mark = 0
 
     def _find(self) -> BinaryIO:
         """Open the file that holds the mark, under whatever name it has now."""

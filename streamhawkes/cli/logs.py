@@ -13,9 +13,10 @@ from streamhawkes.cli.options.records import FieldOptions, FileOptions
 from streamhawkes.cli.output.terminal import inert, note, progress
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration, parse_duration, parse_time, time_zone
+from streamhawkes_connectors.appending import open_private
 from streamhawkes_connectors.files import Log, Rejection
 from streamhawkes_connectors.files.elsewhere import Elsewhere
-from streamhawkes_connectors.files.sources import expand
+from streamhawkes_connectors.files.finding import expand
 
 _ROUND_HORIZONS = [parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d", "30d")]
 _SHOWN = 5  # rejected records and mappings
@@ -37,7 +38,8 @@ class _Rejections:
     """Keeps the first few to show, and writes them all to a file if there is one."""
 
     def __init__(self, file: IO[bytes] | None) -> None:
-        self._file, self._count = file, 0
+        self._file = file
+        self._count = 0
         self._first: list[Rejection] = []
 
     def add(self, rejection: Rejection) -> None:
@@ -61,8 +63,12 @@ class OpenLog:
     """A log that is being read. Asking for one of its figures waits for the reading to end."""
 
     def __init__(self, log: Log, horizon: float | None, rejections: _Rejections, has_horizon: bool) -> None:
-        self.fields, self._log, self._rejections = log.fields, log, rejections
-        self._horizon, self._is_told, self._has_horizon = horizon or 0.0, False, has_horizon
+        self.fields = log.fields
+        self._log = log
+        self._rejections = rejections
+        self._horizon = horizon or 0.0
+        self._has_horizon = has_horizon
+        self._is_told = False
 
     @property
     def horizon(self) -> float:
@@ -130,7 +136,7 @@ class OpenLog:
 
     def _settle_horizon(self, log: Log) -> None:
         origin = "" if self._horizon else " (chosen to suit the log; see --horizon)"
-        self._horizon = self._horizon or suited_horizon(log.last - log.first, log.count, log.resolution())
+        self._horizon = self._horizon or suited_horizon(log.usual_span(), log.count, log.resolution())
         note(f"horizon: {format_duration(self._horizon)}{origin}")
 
 
@@ -152,7 +158,7 @@ def open_log(
         raise InputError(f"--since {reading.since} is not before --until {reading.until}")
     keep_apart(files, [reading.rejected])
     with ExitStack() as stack:
-        file = stack.enter_context(reading.rejected.open("wb")) if reading.rejected else None
+        file = stack.enter_context(open_private(reading.rejected, "wb")) if reading.rejected else None
         rejections = _Rejections(file)
         log = Log(
             files,

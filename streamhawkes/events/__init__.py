@@ -4,13 +4,17 @@ from streamhawkes.events.batch import Events
 from streamhawkes.events.durations import format_duration, parse_duration
 from streamhawkes.events.fields import Fields
 from streamhawkes.events.frames import to_events
+from streamhawkes.events.items import Fold, fold_key
 from streamhawkes.events.messages import MessageParser
-from streamhawkes.events.times import parse_time, time_zone
+from streamhawkes.events.times import parse_time
+from streamhawkes.events.zones import time_zone
 
 __all__ = [
     "Events",
     "Fields",
+    "Fold",
     "MessageParser",
+    "fold_key",
     "format_duration",
     "parse_duration",
     "parse_time",

@@ -1,12 +1,14 @@
 """Accepted events, as columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
+
+from streamhawkes.events.items import Fold, as_items
 
 _STRINGS = ("item", "text", "user", "segment", "title", "id")
 
@@ -19,25 +21,26 @@ class Events:
     item: pa.Array | None = None  # strings, or lists of distinct strings; a null or an empty list is no item
     text: pa.Array | None = None  # this and the next four are strings, null where unknown
     user: pa.Array | None = None
-    segment: pa.Array | None = None
+    segment: pa.Array | None = None  # or lists, like `item`
     title: pa.Array | None = None
     id: pa.Array | None = None
     weight: NDArray[np.int64] | None = None  # 1 or more
     row: NDArray[np.int64] | None = None  # each event's row among the records given; None if all were accepted
     skipped: int = 0  # records left out on purpose: filtered, or without item and text
     rejected: int = 0  # damaged records
+    fold: Fold | None = None  # how the items were folded, if there are any
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> Self:
         """A run of events, sharing memory with these. Like `take`, it counts nothing as skipped or rejected."""
-        return type(self)(**{name: column[rows] for name, column in self._columns().items()})
+        return type(self)(**{name: column[rows] for name, column in self._columns().items()}, fold=self.fold)
 
     def take(self, indices: ArrayLike) -> Self:
         """A copy of the events at `indices`, in that order."""
         rows = np.asarray(indices, np.int64)
-        return type(self)(**{name: column.take(rows) for name, column in self._columns().items()})
+        return type(self)(**{name: column.take(rows) for name, column in self._columns().items()}, fold=self.fold)
 
     def in_order(self) -> bool:
         return bool((self.time[1:] >= self.time[:-1]).all())
@@ -46,9 +49,17 @@ class Events:
         """The events by time; those at one time keep their order."""
         return self[:] if self.in_order() else self.take(np.argsort(self.time, kind="stable"))
 
+    def folded(self, fold: Fold) -> Self:
+        """The events with their items folded this way. What another fold has joined stays joined."""
+        if self.item is None or self.fold == fold:
+            return self
+        return replace(self, item=as_items(self.item, fold).array, fold=fold)
+
     @classmethod
     def concat(cls, batches: Sequence[Self]) -> Self:
-        """One batch after another, with their counts added up and without `row`."""
+        """One batch after another, with their counts added up and without `row`. The first fold holds for all."""
+        if fold := next((batch.fold for batch in batches if batch.fold), None):
+            batches = [batch.folded(fold) for batch in batches]
         columns: dict[str, Any] = {name: _join(batches, name) for name in _STRINGS}
         if any(batch.weight is not None for batch in batches):
             weights = [np.ones(len(batch), np.int64) if batch.weight is None else batch.weight for batch in batches]
@@ -57,12 +68,13 @@ class Events:
             np.concatenate([np.empty(0), *(batch.time for batch in batches)]),
             skipped=sum(batch.skipped for batch in batches),
             rejected=sum(batch.rejected for batch in batches),
+            fold=fold,
             **columns,
         )
 
     def to_arrow(self) -> pa.RecordBatch:
         """The columns that are present, with `time` still in epoch seconds."""
-        return pa.record_batch(self._columns())
+        return pa.record_batch(self._columns(), metadata={"fold": self.fold} if self.fold else None)
 
     @classmethod
     def from_arrow(cls, batch: pa.RecordBatch) -> Self:
@@ -70,7 +82,8 @@ class Events:
         columns: dict[str, Any] = dict(zip(batch.schema.names, batch.columns, strict=True))
         # Copied because Arrow's memory is read-only, and kernels are compiled once, for writable arrays.
         numbers = {name: column.to_numpy().copy() for name, column in columns.items() if name not in _STRINGS}
-        return cls(**columns | numbers)
+        fold: Any = (batch.schema.metadata or {}).get(b"fold", b"").decode() or None
+        return cls(**columns | numbers, fold=fold)
 
     def _columns(self) -> dict[str, Any]:
         names = ("time", *_STRINGS, "weight", "row")

@@ -1,8 +1,7 @@
 """The usual spellings of dates, times of day and zones, read a column at a time."""
 
-from datetime import datetime, timedelta
+from datetime import tzinfo
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -10,20 +9,23 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamhawkes.events.values import as_numbers, to_numpy
+from streamhawkes.events.zones import from_local, written_zone
 
 Order = Literal["day-first", "month-first"]
 Numbers = NDArray[np.float64]
 
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_DAY_NAME = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?"
+_WEEKDAY = f"(?:{_DAY_NAME},? )?"
+_BRACKETED_WEEKDAY = rf"(?: ?\((?:{_DAY_NAME}|[^z])\))?"  # (Mon) or (月)
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _CLOCK = (
     r"(?:(?:t|_|:|,? |,? at )(?P<hour>\d\d?)(?:時|[:時](?P<minute>\d\d?)分?"
     r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,6})\d*)?)?)? ?(?P<half>[ap]\.?m\.?)?)?"
 )
-_ZONE = r" ?(?P<zone>z|[a-z]{3,4})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}| ?[(\[].*)?"
+_ZONE = rf"{_BRACKETED_WEEKDAY} ?(?P<zone>[a-z(\[+-].*?)?"
 _DATES = (
-    r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)日?(?: ?\(.\))?",
+    rf"(?P<year>\d{{4}})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)日?{_BRACKETED_WEEKDAY}",
     r"(?P<first>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>\d{4}|\d\d\b)",
     rf"{_DAY}\.?[-/ ]{_MONTH}[-/, ] ?(?P<year>\d{{4}}|\d\d\b)",
     rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",
@@ -31,7 +33,8 @@ _DATES = (
 _SPELLINGS = (
     *(f"^{_WEEKDAY}{date}{_CLOCK}{_ZONE}$" for date in _DATES),
     rf"^{_WEEKDAY}{_MONTH} {_DAY}{_CLOCK}{_ZONE} (?P<year>\d{{4}})$",  # Twitter's, and that of `date`
-    rf"^(?P<year>\d{{4}})(?P<month>\d\d)(?P<day>\d\d)t(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?{_ZONE}$",
+    r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)t(?P<hour>\d\d):?(?P<minute>\d\d)"
+    rf"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d{{1,6}})\d*)?)?{_ZONE}$",
 )
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -40,13 +43,9 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
 }
-# Hours east of UTC, for abbreviations with one common meaning. CST, IST and BST each have several.
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3}
-_ZONES |= {"hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
-_ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 
-def read_dates(texts: pa.Array, zone: ZoneInfo, order: Order | None) -> Numbers:
+def read_dates(texts: pa.Array, zone: tzinfo, order: Order | None) -> Numbers:
     """Epoch seconds, or NaN. Without an `order`, so are all dates such as 01/02/2025."""
     for kind in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
         try:
@@ -58,7 +57,7 @@ def read_dates(texts: pa.Array, zone: ZoneInfo, order: Order | None) -> Numbers:
     return _read_spellings(coded.dictionary, zone, order).take(to_numpy(coded.indices))
 
 
-def read_timestamps(stamps: pa.Array, zone: ZoneInfo) -> Numbers:
+def read_timestamps(stamps: pa.Array, zone: tzinfo) -> Numbers:
     """Arrow timestamps as epoch seconds, to the microsecond."""
     ticks = to_numpy(stamps.view(pa.int64()).fill_null(0))
     unit = stamps.type.unit
@@ -67,18 +66,7 @@ def read_timestamps(stamps: pa.Array, zone: ZoneInfo) -> Numbers:
     return (micros if stamps.type.tz else from_local(micros, zone)) / 1e6
 
 
-def from_local(micros: Numbers, zone: ZoneInfo) -> Numbers:
-    """Microseconds on a zone's wall clock, as microseconds in UTC. An hour that comes twice is taken as the first."""
-    if zone.key == "UTC":
-        return micros
-    # Clocks change on a quarter of an hour; the bounds are those of `datetime`.
-    quarters, which = np.unique(np.nan_to_num(micros).clip(-6e16, 2e17) // 900e6, return_inverse=True)
-    walls = (datetime(1970, 1, 1) + timedelta(minutes=15 * quarter) for quarter in quarters)
-    offsets: Numbers = np.array([(zone.utcoffset(wall) or timedelta()).total_seconds() for wall in walls])
-    return micros - offsets.take(which) * 1e6
-
-
-def _read_spellings(texts: pa.Array, zone: ZoneInfo, order: Order | None) -> Numbers:
+def _read_spellings(texts: pa.Array, zone: tzinfo, order: Order | None) -> Numbers:
     texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
     texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s\s+|([日)])(\d)", r"\1 \2"))
     seconds, waiting = np.full(len(texts), np.nan), np.arange(len(texts))
@@ -117,16 +105,16 @@ def _clock(parts: dict[str, pa.Array]) -> Numbers:
     return np.where((seconds <= 86400) & (minute < 60) & (second <= 60), seconds * 1e6 + fraction, np.nan)
 
 
-def _to_utc(micros: Numbers, parts: dict[str, pa.Array], zone: ZoneInfo) -> Numbers:
-    seasons = [datetime(2025, month, 1, tzinfo=zone) for month in (1, 7)]
-    own = {str(time.tzname()).lower(): (time.utcoffset() or timedelta()) / timedelta(hours=1) for time in seasons}
-    sign = _look_up(parts["sign"], {"+": 1, "-": -1})
-    minutes = _number(parts, "hours") * 60 + _number(parts, "minutes")
-    has_clock = to_numpy(pc.not_equal(parts["hour"], ""))  # the end of 2025-01-13-10 is more likely an hour
-    written = sign * np.where(has_clock & (minutes < 24 * 60), minutes, np.nan)
-    offset = np.where(np.isnan(sign), _look_up(parts["zone"], _ZONES | own) * 60, written)
-    is_local = np.isnan(sign) & to_numpy(pc.equal(parts["zone"], ""))
-    return np.where(is_local, from_local(micros, zone), micros - offset * 60e6)
+def _to_utc(micros: Numbers, parts: dict[str, pa.Array], zone: tzinfo) -> Numbers:
+    """NaN for a time whose zone is not known for certain."""
+    coded, result = parts["zone"].dictionary_encode(), np.full(len(micros), np.nan)
+    codes = to_numpy(coded.indices)
+    for code, text in enumerate(coded.dictionary.to_pylist()):
+        if found := written_zone(text, zone) if text else zone:
+            result[codes == code] = from_local(micros[codes == code], found)
+    # The end of 2025-01-13-10 is more likely an hour than an offset.
+    is_doubtful = pc.and_(pc.equal(parts["hour"], ""), pc.match_substring_regex(parts["zone"], "^[+-]"))
+    return np.where(to_numpy(is_doubtful), np.nan, result)
 
 
 def _number(parts: dict[str, pa.Array], name: str) -> Numbers:

@@ -1,7 +1,8 @@
 """Events from the tables and records that Python programs hold."""
 
+import warnings
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,67 +10,90 @@ import pyarrow as pa
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
-from streamhawkes.events.fields import Column, Fields, Layout, find_layout
-from streamhawkes.events.nesting import Record, as_table, only_objects, pluck, present_values, table_columns
-from streamhawkes.events.parser import Columns, Reasons, parse_columns, times_of
+from streamhawkes.events.decoding import Reasons, only_objects
+from streamhawkes.events.fields import Fields, as_fields
+from streamhawkes.events.items import Fold
+from streamhawkes.events.layout import Layout, candidates, find_layout
+from streamhawkes.events.mapping import FieldMapping
+from streamhawkes.events.names import FOUND_BY_NAME, Column
+from streamhawkes.events.nesting import Record, as_table, pluck, present_values, table_columns
+from streamhawkes.events.parser import Columns, parse_columns, times_of
 from streamhawkes.events.times import TimeReader
 from streamhawkes.events.values import Values
 
 _ENOUGH_TO_JUDGE = 100  # rows; a smaller batch may be mostly bad by chance
+_PLAIN = Fields()
+_WEIGHTED = Fields(weight="weight")
 
 
-def to_events(data: Any, fields: Fields | None = None, *, timezone: str = "UTC") -> Events:
+def to_events(
+    data: Any, fields: Fields | Mapping[str, Any] | None = None, *, timezone: str = "UTC", fold: Fold | None = None
+) -> Events:
     """Events from a dict of columns, a list of dicts, or a pandas, polars or Arrow table.
 
-    Without `fields`, columns named `weight`, `segment` and `title` are taken too. `timezone` is that of times without
-    one, unless `fields` names another than UTC. An event more than five minutes ahead of now is rejected.
+    `fields` are `Fields` or a dict of their arguments; without them, a column named `weight` is taken too. `timezone`
+    is that of times without one, unless `fields` name another than UTC. `fold` is that of the items which these will
+    join. An event more than five minutes ahead of now is rejected.
 
     >>> events = to_events({"time": [0, 1, None], "item": [7, "007", "x"]})
     >>> events.item.to_pylist(), events.rejected
     (['7', '007'], 1)
     """
     if isinstance(data, Events):
-        return data
+        return _refolded(data, fold)
+    given = None if fields is None else as_fields(fields)
+    if given and fold and given.fold not in (None, fold):
+        raise InputError(f"the items so far were learned with fold={fold!r}; fold={given.fold!r} needs a new engine")
     damaged: Reasons = {}
     records: list[Record] = []
     if (table := _named_columns(data)) is None:
         records, damaged = only_objects(list(data))
         table = as_table(records)
     count = len(records) or _length(table or {})
-    available = table_columns(present_values(records) if table is None else table)
     if count == 0:
         return Events(np.empty(0))
-    fields = fields or _own_names(available)
+    available = table_columns(present_values(records) if table is None else table)
+    given = given or (_WEIGHTED if ("weight",) in available else _PLAIN)
+    layout = _layout(replace(given, fold=fold) if fold else given, available, records)
+    columns = {
+        column: pluck(table[column[0]], column[1:]) if table and column[0] in table else pluck(records, column)
+        for column in layout.columns
+    }
+    zone = timezone if given.timezone == "UTC" else given.timezone
+    clock = TimeReader(given.time_format, zone, numbers_are_epochs=True)
+    return _parse(columns, count, layout, clock, damaged)
+
+
+def _refolded(events: Events, fold: Fold | None) -> Events:
+    if fold == "exact" and events.fold not in (None, fold):
+        advice = "make the events with Fields(fold='exact') to keep them so"
+        warnings.warn(f"these items were folded as {events.fold}, and earlier ones are exact; {advice}", stacklevel=4)
+    return events.folded(fold) if fold else events
+
+
+def _layout(fields: Fields, available: tuple[Column, ...], records: list[Record]) -> Layout:
     layout = find_layout(fields, available)
+    if records and any(len(candidates(role, available)) > 1 for role in FOUND_BY_NAME):
+        mapping = FieldMapping(fields)  # so that one odd record does not choose for the rest
+        mapping.notice(records)
+        layout = mapping.layout
     if problem := layout.problem():
         # Records name only the fields that they have, so a few of them may well lack one.
         is_sparse = 0 < len(records) < _ENOUGH_TO_JUDGE and "time" in layout.roles
         if not (is_sparse and set(available) <= set(layout.columns)):
             raise InputError(f"{problem} (in Python, with `Fields`)")
-    columns = {
-        column: pluck(table[column[0]], column[1:]) if table and column[0] in table else pluck(records, column)
-        for column in layout.columns
-    }
-    zone = timezone if fields.timezone == "UTC" else fields.timezone
-    clock = TimeReader(fields.time_format, zone, numbers_are_epochs=True)
-    return _parse(columns, count, layout, clock, damaged)
+    return layout
 
 
 def _parse(columns: Columns, count: int, layout: Layout, clock: TimeReader, damaged: Reasons) -> Events:
     clock.study(times_of(columns, count, layout))
     if clock.doubt:
         raise InputError(f"{clock.doubt} (in Python, with `Fields`)")
-    events, reasons = parse_columns(columns, count, layout, clock, damaged=damaged)
+    events, reasons, _ = parse_columns(columns, count, layout, clock, damaged=damaged)
     if count >= _ENOUGH_TO_JUDGE and len(reasons) > count / 2:
         row, reason = next(iter(reasons.items()))
         raise InputError(f"{len(reasons):,} of {count:,} rows cannot be used; row {row}: {reason}")
     return events
-
-
-@lru_cache(maxsize=64)
-def _own_names(available: tuple[Column, ...]) -> Fields:
-    names: dict[str, Any] = {name: name for name in ("weight", "segment", "title") if (name,) in available}
-    return Fields(**names)
 
 
 def _named_columns(data: Any) -> dict[str, Values] | None:

@@ -3,12 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from streamhawkes.events.batch import Events
-from streamhawkes.events.fields import Fields, find_layout, may_be_usual
-from streamhawkes.events.nesting import MAX_COLUMNS, Record, decode, only_objects, pluck, record_columns
-from streamhawkes.events.parser import Reasons, parse_columns, times_of
+from streamhawkes.events.decoding import Reasons, decode, only_objects
+from streamhawkes.events.fields import Fields
+from streamhawkes.events.layout import Layout, listed
+from streamhawkes.events.mapping import FieldMapping, State
+from streamhawkes.events.names import Column
+from streamhawkes.events.nesting import record_columns
+from streamhawkes.events.parser import Columns, Outcome, parse_columns, times_of
+from streamhawkes.events.splitting import Splitter
 from streamhawkes.events.times import TimeReader
 
 OnReject = Callable[[int, str], object]  # called with a record's index in the batch, and the reason
@@ -21,75 +27,101 @@ class MessageParser:
     >>> events = parser.parse([b'{"time": 60, "item": "a"}', b"{", b'{"item": "b"}'], 90.0, on_reject=print)
     1 not valid JSON
     >>> events.time.tolist(), str(parser.layout)
-    ([60.0, 90.0], 'time = time, item = item')
+    ([60.0, 90.0], 'time = time, item = item (exact)')
     """
 
     def __init__(self, fields: Fields | None = None) -> None:
-        self._fields = fields or Fields()
-        self._clock = TimeReader(self._fields.time_format, self._fields.timezone)
-        self.layout = find_layout(self._fields, ())
+        fields = fields or Fields()
+        self.mapping = FieldMapping(fields)
+        self.columns: Columns = {}  # this and the next of the last batch
+        self.damaged: Reasons = {}
+        self._splitter = Splitter(self.mapping)
+        self._clock = TimeReader(fields.time_format, fields.timezone)
+        self._newest_time = pa.nulls(0, pa.string())
+        self._others: Sequence[Column] = ()  # what the last batch had, if it had none of the item's and text's columns
+
+    @property
+    def layout(self) -> Layout:
+        return self.mapping.layout
 
     @property
     def problem(self) -> str | None:
-        """Why the messages so far cannot be events, if their fields are to blame. A time may come with the call."""
-        return self.layout.problem(needs_time=False)
+        """Why the last messages cannot be events, if their fields are to blame. A time may come with the call."""
+        if (problem := self.layout.problem(needs_time=False)) or not self._others:
+            return problem
+        kept = listed([column for role, column in self.layout.shown.items() if role in ("item", "text")])
+        return (
+            f"the records lack {kept}, which earlier ones had, and have {listed(self._others)}; see --item and --text"
+        )
+
+    @property
+    def times_lack_zone(self) -> bool:
+        """Whether the newest record's time was read in `--timezone`."""
+        if self._newest_time.type != pa.string() and self.layout.fields.time_format is None:
+            return False
+        return bool(self._clock.for_column(self.layout.roles.get("time", ())).lacks_zone(self._newest_time).any())
+
+    def restore(self, state: State | None) -> None:
+        """Go on with the mapping of an earlier run, or of another parser of the same stream."""
+        self.mapping.restore(state)
 
     def parse(
         self,
-        messages: Sequence[bytes],
+        messages: Sequence[bytes] | pa.Array,
         times: ArrayLike | None = None,
         *,
         arrival: float | None = None,
         on_reject: OnReject | None = None,
     ) -> Events:
-        """The events in `messages`, each of which is one JSON object.
+        """The events in `messages`, each of which is one JSON object, with or without Confluent's frame.
 
-        `times` (one, or one each, in epoch seconds) serve the messages that have no time of their own. An event more
-        than five minutes ahead of `arrival`, which is now by default, is rejected.
+        An Arrow array of binary values is parsed in bulk; a null in it is skipped. `times` (one, or one each, in epoch
+        seconds) serve the messages that have no time of their own. An event more than five minutes ahead of `arrival`,
+        which is now by default, is rejected.
         """
-        return self._parse(*decode(messages), times, arrival, on_reject)
+        if isinstance(messages, pa.Array):
+            columns, damaged = self._splitter.split_array(messages.cast(pa.large_binary()).fill_null(b"{}"))
+        else:
+            records, damaged = decode(messages)
+            columns = self._splitter.split_records(records)
+        return self._told(self.parse_columns(columns, len(messages), damaged, times, arrival), on_reject)
 
     def parse_records(
         self,
-        records: Sequence[Any],
+        values: Sequence[Any],
         times: ArrayLike | None = None,
         *,
         arrival: float | None = None,
         on_reject: OnReject | None = None,
     ) -> Events:
         """Like `parse`, for values that are decoded already, such as the members of a JSON array."""
-        return self._parse(*only_objects(records), times, arrival, on_reject)
+        records, damaged = only_objects(values)
+        columns = self._splitter.split_records(records)
+        return self._told(self.parse_columns(columns, len(records), damaged, times, arrival), on_reject)
 
-    def _parse(
-        self,
-        records: list[Record],
-        damaged: Reasons,
-        times: ArrayLike | None,
-        arrival: float | None,
-        on_reject: OnReject | None,
-    ) -> Events:
-        self._notice_columns(records)
-        columns = {column: pluck(records, column) for column in self.layout.columns}
-        self._clock.study(times_of(columns, len(records), self.layout))
-        events, reasons = parse_columns(
-            columns, len(records), self.layout, self._clock, damaged=damaged, fallback=times, arrival=arrival
+    def parse_columns(
+        self, columns: Columns, count: int, damaged: Reasons, times: ArrayLike | None, arrival: float | None = None
+    ) -> Outcome:
+        """For `count` records that are split into the layout's columns already, as a table's rows are."""
+        written = times_of(columns, count, self.layout)
+        self._clock.study(written)
+        outcome = parse_columns(
+            columns, count, self.layout, self._clock, damaged=damaged, fallback=times, arrival=arrival
         )
-        if on_reject:
-            for row, reason in reasons.items():
-                on_reject(row, reason)
-        return events
+        self.columns = columns
+        self.damaged = damaged
+        self._newest_time = written[-1:]
+        self._others = ()
+        if outcome.events.fold:
+            self.mapping.keep_fold()
+        return outcome
 
-    def _notice_columns(self, records: list[Record]) -> None:
-        """Look inside the fields that are new, and those that could yet prove to hold a column that is wanted."""
-        known = self.layout.available
-        seen, plain = {column[0] for column in known}, {column[0] for column in known if len(column) == 1}
-        names = set().union(*records) - plain
-        names = {name for name in names if self.layout.absent or name not in seen or may_be_usual(name)}
-        if not names:
-            return
-        # A null says nothing of a field's shape: `user` may be null now, and an object with an `id` later.
-        parts = [{name: each[name] for name in each if name in names and each[name] is not None} for each in records]
-        if not set(shown := record_columns(parts)) <= set(known):
-            # After a flood of names, only those in use are remembered.
-            kept = known if len(known) < MAX_COLUMNS else [each for each in self.layout.columns if each in known]
-            self.layout = find_layout(self._fields, tuple(dict.fromkeys([*kept, *shown])))
+    def _told(self, outcome: Outcome, on_reject: OnReject | None) -> Events:
+        if outcome.empty and not len(outcome.events):
+            shown = record_columns(self._splitter.sample)
+            if not any(self.layout.roles.get(role) in shown for role in ("item", "text")):
+                self._others = shown
+        if on_reject:
+            for row, reason in outcome.reasons.items():
+                on_reject(row, reason)
+        return outcome.events

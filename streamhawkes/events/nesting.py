@@ -1,14 +1,12 @@
 """The columns inside nested records, whether those are Python objects or Arrow structs."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
-from streamhawkes.events.fields import Column
+from streamhawkes.events.names import Column
 from streamhawkes.events.values import Values, to_numpy, typed
 
 Record = Mapping[Any, Any]
@@ -16,48 +14,17 @@ Record = Mapping[Any, Any]
 MAX_DEPTH = 16  # of names in a column's path
 MAX_COLUMNS = 10_000
 MAX_NAME_CHARACTERS = 256
-
-
-def decode(messages: Sequence[bytes]) -> tuple[list[Record], dict[int, str]]:
-    """Each JSON object, with an empty one in place of anything else, and what was wrong with those."""
-    try:
-        values = list(map(orjson.loads, messages))
-    except (TypeError, ValueError):
-        values = list(map(_decode_one, messages))
-    return only_objects(values)
-
-
-def _decode_one(message: bytes) -> object:
-    for loads in (orjson.loads, json.loads):  # the second takes the NaN that Python and pandas write
-        try:
-            return loads(message)
-        except UnicodeError:
-            return ValueError("not UTF-8 text; see --encoding")
-        except (RecursionError, TypeError, ValueError):
-            continue
-    return ValueError("not valid JSON")
-
-
-def only_objects(values: Sequence[Any]) -> tuple[list[Record], dict[int, str]]:
-    """Like `decode`, for values that are decoded already. A `ValueError` stands for one that could not be."""
-    if set(map(type, values)) <= {dict}:
-        return list(values), {}
-    damaged = {
-        row: str(value.args[0]) if isinstance(value, ValueError) else "not an object with named fields"
-        for row, value in enumerate(values)
-        if not isinstance(value, Mapping)
-    }
-    return [{} if row in damaged else value for row, value in enumerate(values)], damaged
+SURVEYED_MAPS = 1000  # rows in which to look for a map's keys, which its type does not tell
 
 
 def record_columns(records: Sequence[Record], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
     """The path to every value in any record, in order of first appearance."""
-    return table_columns(as_table(records) or present_values(records), depth)
+    return table_columns(present_values(records), depth)
 
 
 def table_columns(table: Mapping[str, Values], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
     """The path to every value in some named columns."""
-    columns = [(name, *rest) for name, values in table.items() for rest in inner_columns(values, depth - 1)]
+    columns = [(name, *rest) for name, values in table.items() for rest in _inner_columns(values, depth - 1)]
     return tuple(columns[:MAX_COLUMNS])
 
 
@@ -78,30 +45,62 @@ def present_values(records: Sequence[Record]) -> dict[str, list[Any]]:
     return {name: values for name, values in by_name.items() if _is_name(name)}
 
 
+def count_values(records: Sequence[Record], column: Column) -> int:
+    """How many records have a value in a column. An empty list is one, and an object is not."""
+    return sum(value is not None and not isinstance(value, dict) for value in pluck(records, column))
+
+
+def is_pairs(value: object) -> bool:
+    """Whether a value is a map that is written as a list of keys and values, as GA4's `event_params` is."""
+    return (
+        isinstance(value, list) and bool(value) and isinstance(value[0], dict) and value[0].keys() == {"key", "value"}
+    )
+
+
+def _as_map(pairs: list[Any]) -> dict[str, Any]:
+    return {str(pair.get("key")): pair.get("value") for pair in pairs if isinstance(pair, dict)}
+
+
 def _is_name(name: object) -> bool:
     return isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS
 
 
-def inner_columns(values: Values, depth: int = MAX_DEPTH) -> tuple[Column, ...]:
+def _inner_columns(values: Values, depth: int) -> tuple[Column, ...]:
     """The paths inside a column. The empty path stands for the column itself, where it holds plain values."""
     if isinstance(values, pa.Array):
-        return tuple(type_columns(values.type))
+        if not holds_map(values.type):
+            return tuple(_type_columns(values.type))
+        values = _as_objects(values[:SURVEYED_MAPS])
     kinds = set(map(type, values))
     if depth == 0 or not kinds & {dict, list}:
         return ((),)
+    values = [_as_map(value) if is_pairs(value) else value for value in values]
     entries = [entry for value in values for entry in (value if isinstance(value, list) else (value,))]
     objects = [entry for entry in entries if isinstance(entry, dict)]
     has_plain = not objects or any(entry is not None and not isinstance(entry, dict) for entry in entries)
     return ((),) * has_plain + record_columns(objects, depth)
 
 
-def type_columns(kind: pa.DataType) -> Iterator[Column]:
+def _type_columns(kind: pa.DataType) -> Iterator[Column]:
     if pa.types.is_struct(kind):
-        yield from ((field.name, *rest) for field in kind for rest in type_columns(field.type))
-    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        yield from type_columns(kind.value_type)
+        yield from ((field.name, *rest) for field in kind for rest in _type_columns(field.type))
+    elif hasattr(kind, "value_field"):
+        yield from _type_columns(kind.value_type)
     else:
         yield ()
+
+
+def holds_map(kind: pa.DataType) -> bool:
+    """Arrow's maps are lists of structs with a key and a value, like GA4's."""
+    inner = [kind.field(number).type for number in range(kind.num_fields)]
+    is_map = pa.types.is_map(kind) or (
+        hasattr(kind, "value_field") and getattr(inner[0], "names", None) == ["key", "value"]
+    )
+    return is_map or any(map(holds_map, inner))
+
+
+def _as_objects(values: pa.Array) -> list[Any]:
+    return list(values.to_pylist(maps_as_pydicts="lossy"))
 
 
 def pluck(values: Values, path: Column) -> Values:
@@ -114,10 +113,12 @@ def pluck(values: Values, path: Column) -> Values:
             values = [value.get(name) for value in values]
         except AttributeError:
             values = [_member(value, name) for value in values]
-    return values
+    return _as_objects(values) if isinstance(values, pa.Array) and holds_map(values.type) else values
 
 
-def _member(value: object, name: str) -> object:
+def _member(value: Any, name: str) -> object:
+    if is_pairs(value) and name not in ("key", "value"):
+        value = _as_map(value)
     if not isinstance(value, list):
         return value.get(name) if isinstance(value, dict) else None
     members = [entry.get(name) for entry in value if isinstance(entry, dict)]
@@ -125,10 +126,20 @@ def _member(value: object, name: str) -> object:
 
 
 def _arrow_member(values: pa.Array, name: str) -> Values:
-    if pa.types.is_struct(values.type):
+    if pa.types.is_struct(values.type) and name in values.type.names:
         return values.flatten()[values.type.names.index(name)]
-    members = _arrow_member(values.flatten(), name)
+    if not hasattr(values.type, "value_field") and not pa.types.is_map(values.type):
+        return pa.nulls(len(values), pa.string())
+    members = None if holds_map(values.type) else _arrow_member(values.flatten(), name)
     if not isinstance(members, pa.Array) or pa.types.is_nested(members.type):
-        return [_member(value, name) for value in values.to_pylist()]
+        return [_member(value, name) for value in _as_objects(values)]
     offsets = np.append(0, np.cumsum(to_numpy(values.value_lengths().fill_null(0))))
     return pa.ListArray.from_arrays(offsets.astype(np.int32), members)
+
+
+def __getattr__(name: str) -> Any:  # until the service imports these from `decoding`
+    if name not in ("decode", "only_objects"):
+        raise AttributeError(name)
+    from streamhawkes.events import decoding
+
+    return getattr(decoding, name)

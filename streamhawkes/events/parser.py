@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from streamhawkes.events.batch import Events
-from streamhawkes.events.fields import Column, Condition, Layout
+from streamhawkes.events.decoding import Reasons
+from streamhawkes.events.durations import format_duration
+from streamhawkes.events.items import as_items
+from streamhawkes.events.layout import Condition, Layout
+from streamhawkes.events.names import Column
 from streamhawkes.events.times import TimeReader, time_column
 from streamhawkes.events.values import (
     Mask,
@@ -26,29 +31,27 @@ from streamhawkes.events.values import (
 
 MAX_KEY_BYTES = 8192  # of an item, a user, a segment or an id
 MAX_TEXT_BYTES = 100_000  # of a text or a title
-MAX_ITEMS = 1000  # in one record
+MAX_ITEMS = 1000  # in one record, and as many segments
 MAX_WEIGHT = 1_000_000_000
 MAX_SECONDS_AHEAD = 300  # of a record's arrival
 
 Columns = Mapping[Column, Values]
-Reasons = dict[int, str]  # why each rejected record was, by its row
 
-# How each role's strings are read, and how long they may be.
-_STRINGS = {
-    "item": (as_keys, MAX_KEY_BYTES),
-    "text": (as_strings, MAX_TEXT_BYTES),
-    "user": (as_key, MAX_KEY_BYTES),
-    "segment": (as_key, MAX_KEY_BYTES),
-    "title": (as_strings, MAX_TEXT_BYTES),
-    "id": (as_key, MAX_KEY_BYTES),
-}
+_READERS = {"item": as_keys, "text": as_strings, "user": as_key, "segment": as_keys, "title": as_strings, "id": as_key}
+
+
+class Outcome(NamedTuple):
+    events: Events
+    reasons: Reasons
+    empty: int  # skipped records that met every condition, but have neither item nor text
 
 
 class _Verdicts:
     """What becomes of each record. The first verdict on a record stands."""
 
     def __init__(self, count: int, damaged: Reasons) -> None:
-        self.accepted, self.reasons = np.ones(count, bool), dict(damaged)
+        self.reasons = dict(damaged)
+        self.accepted = np.ones(count, bool)
         self.accepted[list(damaged)] = False
 
     def skip(self, rows: Mask) -> None:
@@ -70,41 +73,61 @@ def parse_columns(
     damaged: Reasons | None = None,
     fallback: ArrayLike | None = None,
     arrival: float | None = None,
-) -> tuple[Events, Reasons]:
+) -> Outcome:
     """The events among `count` records, and why each rejected record was. Every other record is skipped.
 
     `damaged` are the records that could not be split into columns, and `fallback` the times of those that have none.
     """
     verdicts = _Verdicts(count, damaged or {})
+    columns = _with_constants(columns, count, layout)
     for condition in layout.conditions:
         verdicts.skip(~_meets(columns[condition.column], condition))
     roles = {role: columns[column] for role, column in layout.roles.items()}
-    found: dict[str, Any] = {role: _strings(role, roles[role], verdicts) for role in _STRINGS if role in roles}
+    if "heading" in roles:
+        roles["text"] = _headed(roles["heading"], roles["text"])
+    found: dict[str, Any] = {role: _strings(role, roles[role], layout, verdicts) for role in _READERS if role in roles}
     found = {role: strings for role, strings in found.items() if strings is not None}
     has_content = np.zeros(count, bool)
     for role in found.keys() & {"item", "text"}:
         has_content |= lengths(found[role]) > 0
+    empty = int(np.count_nonzero(verdicts.accepted & ~has_content))
     verdicts.skip(~has_content)
-    found["time"] = _times(times_of(columns, count, layout), clock, fallback, arrival, verdicts)
+    found["time"] = _times(times_of(columns, count, layout), layout, clock, fallback, arrival, verdicts)
     if "weight" in roles:
         found["weight"] = _weights(roles["weight"], verdicts)
+    fold = layout.fold if "item" in found else None
     if verdicts.accepted.all():
-        return Events(**found), {}
-    rows, rejected = np.flatnonzero(verdicts.accepted), len(verdicts.reasons)
+        return Outcome(Events(**found, fold=fold), {}, 0)
+    rows = np.flatnonzero(verdicts.accepted)
+    rejected = len(verdicts.reasons)
     kept = {role: column.take(rows) for role, column in found.items()}
-    events = Events(**kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected)
-    return events, dict(sorted(verdicts.reasons.items()))
+    events = Events(
+        **kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected, fold=fold if len(rows) else None
+    )
+    return Outcome(events, dict(sorted(verdicts.reasons.items())), empty)
 
 
 def times_of(columns: Columns, count: int, layout: Layout) -> pa.Array:
     """The time column, with the date put in front of any value that is only a time of day."""
     if "time" not in layout.roles:
         return pa.nulls(count, pa.float64())
+    columns = _with_constants(columns, count, layout)
     times = time_column(columns[layout.roles["time"]])
     if "date" not in layout.roles or times.type != pa.string():
         return times
     dated = pc.binary_join_element_wise(as_strings(columns[layout.roles["date"]]).array, times, " ")
     return pc.if_else(matches(times, r"^\d\d?:\d\d"), dated, times)
+
+
+def _with_constants(columns: Columns, count: int, layout: Layout) -> Columns:
+    constants = {column: pa.repeat(pa.scalar(value, pa.string()), count) for column, value in layout.constants}
+    return {**constants, **columns} if constants else columns
+
+
+def _headed(headings: Values, bodies: Values) -> pa.Array:
+    """A Reddit post's title and body as one text. Reddit leaves a mark in place of a body that is gone."""
+    texts = pc.replace_substring_regex(as_strings(bodies).array, r"^\[(removed|deleted)\]$", "").fill_null("")
+    return pc.utf8_trim_whitespace(pc.binary_join_element_wise(as_strings(headings).array.fill_null(""), texts, "\n"))
 
 
 def _meets(values: Values, condition: Condition) -> Mask:
@@ -121,22 +144,30 @@ def _any_entry(keys: pa.Array, test: Callable[[pa.Array], Mask]) -> Mask:
     return np.bincount(to_numpy(keys.value_parent_indices())[test(keys.flatten())], minlength=len(keys)) > 0
 
 
-def _strings(role: str, values: Values, verdicts: _Verdicts) -> pa.Array | None:
+def _strings(role: str, values: Values, layout: Layout, verdicts: _Verdicts) -> pa.Array | None:
     if isinstance(values, pa.Array) and values.null_count == len(values):
         return None
-    read, limit = _STRINGS[role]
-    strings, unusable = read(values)
-    verdicts.reject(unusable, f"the {role} is not text or a number; name a field inside it, as in --{role} a.b")
+    strings, unusable = as_items(values, layout.fold) if role == "item" else _READERS[role](values)
+    if role in ("item", "text") or getattr(
+        layout.fields, role
+    ):  # an event is not lost to a field that no one asked for
+        verdicts.reject(unusable, f"the {role} is not text or a number; name a field inside it, as in --{role} a.b")
+    limit = MAX_TEXT_BYTES if role in ("text", "title") else MAX_KEY_BYTES
     if strings.null_count == len(strings):
         return None
     verdicts.reject(_any_entry(strings, lambda each: lengths(each) > limit), f"the {role} is over {limit:,} bytes")
     if pa.types.is_list(strings.type):
-        verdicts.reject(lengths(strings) > MAX_ITEMS, f"more than {MAX_ITEMS:,} items")
+        verdicts.reject(lengths(strings) > MAX_ITEMS, f"more than {MAX_ITEMS:,} {role}s")
     return strings
 
 
 def _times(
-    column: pa.Array, clock: TimeReader, fallback: ArrayLike | None, arrival: float | None, verdicts: _Verdicts
+    column: pa.Array,
+    layout: Layout,
+    clock: TimeReader,
+    fallback: ArrayLike | None,
+    arrival: float | None,
+    verdicts: _Verdicts,
 ) -> NDArray[np.float64]:
     def unreadable(row: int) -> str:
         if not column[row].is_valid:
@@ -144,15 +175,34 @@ def _times(
         value = column[row].value if pa.types.is_timestamp(column.type) else column[row].as_py()
         return clock.doubt or f"cannot read the time {str(value)[:60]!r}; see --time and --time-format"
 
+    clock = clock.for_column(layout.roles.get("time", ()))
     seconds = clock.read(column)
     if fallback is not None and column.null_count:
         seconds = np.where(to_numpy(column.is_null()), np.asarray(fallback, np.float64), seconds)
     verdicts.reject(np.isnan(seconds), unreadable)
-    verdicts.reject(
-        seconds > (time.time() if arrival is None else arrival) + MAX_SECONDS_AHEAD,
-        lambda row: f"the time {np.datetime64(int(seconds[row]), 's')}Z is in the future; is --timezone right?",
-    )
+    now = time.time() if arrival is None else arrival
+    if (is_ahead := (seconds > now + MAX_SECONDS_AHEAD) & verdicts.accepted).any():
+        rows = np.flatnonzero(is_ahead)
+        causes = _why_ahead(column.take(rows), clock, has_fallback=fallback is not None)
+        verdicts.reject(is_ahead, partial(_ahead, seconds, now, dict(zip(rows.tolist(), causes, strict=True))))
     return seconds
+
+
+def _ahead(seconds: NDArray[np.float64], now: float, causes: dict[int, str], row: int) -> str:
+    minutes = round((seconds[row] - now) / 60)
+    lead = format_duration(60.0 * (minutes if minutes < 50 else round(minutes / 30) * 30))
+    return f"the time {np.datetime64(int(seconds[row]), 's')}Z is {lead} in the future; {causes[row]}"
+
+
+def _why_ahead(times: pa.Array, clock: TimeReader, *, has_fallback: bool) -> list[str]:
+    """For each time that lies in the future, the likely cause and a remedy that works for it."""
+    stamped = (
+        "it is the broker's timestamp: set the producer's clock, or the topic's message.timestamp.type=LogAppendTime"
+    )
+    zoneless = "it has no zone, so name the one that it is in with --timezone"
+    written = "the writer's clock is wrong, or it writes local time as UTC"
+    written += "; mend that, or use the time of arrival with --time none" * has_fallback
+    return list(np.select([to_numpy(times.is_null()), clock.lacks_zone(times)], [stamped, zoneless], written).tolist())
 
 
 def _weights(values: Values, verdicts: _Verdicts) -> NDArray[np.int64]:

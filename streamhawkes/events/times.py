@@ -1,16 +1,18 @@
 """A column of times as epoch seconds, with nothing guessed that could be read two ways."""
 
-import re
-from datetime import UTC, date, datetime
-from zoneinfo import ZoneInfo
+from copy import copy
+from datetime import date, timedelta, timezone, tzinfo
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.dates import Numbers, Order, from_local, read_dates, read_timestamps
-from streamhawkes.events.values import Mask, Values, as_numbers, as_strings, is_numeric, matches, to_numpy, typed
+from streamhawkes.events.dates import Numbers, Order, read_dates, read_timestamps
+from streamhawkes.events.patterns import check_pattern, read_pattern
+from streamhawkes.events.values import Mask, Values, as_numbers, as_strings, is_numeric, matches, typed
+from streamhawkes.events.zones import from_local, time_zone, zone_in_name
 
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}  # in a second
 _ORDERS: tuple[Order, ...] = ("day-first", "month-first")
@@ -21,13 +23,7 @@ _DAY_AND_MONTH = r"^\D*\d\d?[-/.]\d\d?[-/.]\d\d"
 _SPREADSHEET_DAYS = (32874, 73051)  # 1990 to 2100
 _SPREADSHEET_EPOCH = 25569  # the day number of 1970-01-01
 _EARLIEST, _LATEST = -3e10, 1e11  # about the years 1000 and 5000
-
-
-def time_zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, OSError, ValueError):
-        raise InputError(f"unknown time zone {name!r}; use a name such as UTC, Asia/Tokyo or Europe/Paris") from None
+_NO_REAL_ZONE = timezone(timedelta(minutes=1))
 
 
 def parse_time(value: float | str | date, timezone: str = "UTC") -> float:
@@ -60,14 +56,31 @@ class TimeReader:
     """Reads one source's times. What a single value leaves open, `study` settles from the values around it."""
 
     def __init__(self, time_format: str | None, timezone: str, *, numbers_are_epochs: bool = False) -> None:
-        if time_format is not None and time_format not in _FORMATS and not _is_pattern(time_format):
-            choices = ", ".join(_FORMATS)
-            raise InputError(f"--time-format {time_format!r} is not a pattern such as '%d/%m/%Y %H:%M', nor {choices}")
-        self._format, self._zone = time_format, time_zone(timezone)
+        if time_format is not None and time_format not in _FORMATS:
+            check_pattern(time_format, others=_FORMATS)
+        self._format = time_format
+        self._zone: tzinfo = time_zone(timezone)
+        self._is_zone_stated = False
         self._order = next((order for order in _ORDERS if order == time_format), None)
         self._numbers_are_epochs = numbers_are_epochs
         self._has_epochs = time_format is not None and self._order is None
         self.doubt: str | None = None  # why the values studied so far cannot be read
+
+    def for_column(self, name: tuple[str, ...]) -> Self:
+        """The reader for a column whose name may state its zone, as `Time (JST)` and `created_utc` do."""
+        if not name or not (zone := zone_in_name(name[-1], self._zone)):
+            return self
+        reader = copy(self)
+        reader._zone = zone
+        reader._is_zone_stated = True
+        return reader
+
+    def lacks_zone(self, column: pa.Array) -> Mask:
+        """Which values `--timezone` has a say in."""
+        elsewhere = copy(self)
+        if not self._is_zone_stated:
+            elsewhere._zone = _NO_REAL_ZONE
+        return np.abs(elsewhere.read(column) - self.read(column)) > 0
 
     def study(self, column: pa.Array) -> None:
         """Look for a value that shows whether days come first, and whether numbers count from 1970."""
@@ -107,7 +120,7 @@ class TimeReader:
         if pa.types.is_timestamp(column.type):
             seconds = read_timestamps(column, self._zone)
         elif self._format and "%" in self._format:
-            seconds = self._read_pattern(as_strings(column).array, self._format)
+            seconds = read_pattern(as_strings(column).array, self._format, self._zone)
         else:
             seconds = self._read_numbers(as_numbers(column))
             if not is_numeric(column) and (rest := np.isnan(seconds)).any():
@@ -128,25 +141,6 @@ class TimeReader:
         if (sizes >= 1e11).any():
             numbers /= np.array([*_TICKS.values()])[np.searchsorted([1e11, 1e14, 1e17], sizes, side="right")]
         return numbers
-
-    def _read_pattern(self, texts: pa.Array, pattern: str) -> Numbers:
-        def read_one(text: str | None) -> float:
-            try:
-                time = datetime.strptime((text or "").strip(), pattern)
-                return time.replace(tzinfo=time.tzinfo or self._zone).timestamp()
-            except ValueError:
-                return np.nan
-
-        coded = texts.dictionary_encode(null_encoding="encode")
-        return np.array([read_one(text) for text in coded.dictionary.to_pylist()]).take(to_numpy(coded.indices))
-
-
-def _is_pattern(text: str) -> bool:
-    try:
-        datetime.strptime(datetime.fromtimestamp(1e9, UTC).strftime(text), text)
-    except (ValueError, re.error):
-        return False
-    return "%" in text
 
 
 def _could_be_dates(numbers: Numbers) -> tuple[Mask, Mask]:

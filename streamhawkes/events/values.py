@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Values = Any  # a column as it came: an Arrow array, or a list of Python objects
 Mask = NDArray[np.bool_]
 
+NAMING_FIELDS = ("name", "tag", "text")  # of a tag that is written as an object
+
 _SIMPLE = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 _LISTS = (list, tuple, np.ndarray)
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -47,12 +49,14 @@ def as_strings(values: Values) -> Strings:
         numbers = to_numpy(values.cast(pa.float64()))
         if not ((np.abs(numbers) >= 2.0**63) | (np.floor(numbers) < numbers)).any():
             values = pa.array(np.nan_to_num(numbers).astype(np.int64), mask=np.isnan(numbers))
+    if pa.types.is_boolean(values.type):
+        values = values.cast(pa.string())
     if values.type not in (pa.string(), pa.large_string(), pa.string_view()) and not pa.types.is_integer(values.type):
         return _spell_each(values.to_pylist())
-    return Strings(_empty_to_null(values if values.type == pa.string() else values.cast(pa.string())))
+    return Strings(empty_to_null(values if values.type == pa.string() else values.cast(pa.string())))
 
 
-def _empty_to_null(strings: pa.Array) -> pa.Array:
+def empty_to_null(strings: pa.Array) -> pa.Array:
     empty = lengths(strings) == 0
     return pc.if_else(empty, None, strings) if np.count_nonzero(empty) > strings.null_count else strings
 
@@ -65,7 +69,7 @@ def as_key(values: Values) -> Strings:
     start, stop = _offsets(strings)[[0, -1]].tolist()
     data = np.frombuffer(strings.buffers()[2], np.int8, stop - start, start)  # signed: beyond ASCII is negative
     if (lowest := data.min()) <= ord(" "):
-        strings = _empty_to_null(pc.utf8_trim_whitespace(pc.utf8_normalize(strings, "NFC") if lowest < 0 else strings))
+        strings = empty_to_null(pc.utf8_trim_whitespace(pc.utf8_normalize(strings, "NFC") if lowest < 0 else strings))
     return Strings(strings, unusable)
 
 
@@ -83,13 +87,32 @@ def as_keys(values: Values) -> Strings:
         return as_key(values)
     rows = np.repeat(np.arange(len(values)), sizes)
     strings, unusable = as_key(entries)
+    if unusable is not None and unusable.any():
+        strings, unusable = as_key(_names(entries, holds_list(values)[rows]))
     bad_rows = None if unusable is None else np.bincount(rows[unusable], minlength=len(values)) > 0
-    return Strings(_distinct_lists(strings, rows, len(values)), bad_rows)
+    return Strings(distinct_lists(strings, rows, len(values)), bad_rows)
 
 
-def _distinct_lists(entries: pa.Array, rows: NDArray[np.int64], count: int) -> pa.Array:
+def holds_list(values: Values) -> Mask:
+    """Which rows of a column are lists."""
+    if isinstance(values, pa.Array):
+        return np.full(len(values), hasattr(values, "value_lengths"))
+    return np.array([isinstance(value, _LISTS) for value in values], bool)
+
+
+def _names(entries: Values, is_listed: Mask) -> list[object]:
+    """An object in a list stands for its name, as a tag does on Mastodon and Twitter."""
+    names = entries.to_pylist() if isinstance(entries, pa.Array) else list(entries)
+    for place in np.flatnonzero(is_listed):
+        if isinstance(entry := names[place], dict):
+            names[place] = next((entry[field] for field in NAMING_FIELDS if entry.get(field)), entry)
+    return list(names)
+
+
+def distinct_lists(entries: pa.Array, rows: NDArray[np.int64], count: int) -> pa.Array:
+    """For each of `count` rows, a list of its entries without nulls and repeats. `rows` ascends."""
     codes = to_numpy(entries.dictionary_encode().indices.fill_null(-1))
-    firsts = np.sort(np.unique(rows * (len(entries) + 1) + codes, return_index=True)[1])
+    firsts = np.sort(np.unique(rows.astype(np.int64) * (len(entries) + 1) + codes, return_index=True)[1])
     kept = firsts[codes[firsts] >= 0]
     offsets = np.searchsorted(rows[kept], np.arange(count + 1)).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, entries.take(kept))
@@ -100,10 +123,17 @@ def _spell_each(values: Sequence[object]) -> Strings:
     unusable = np.zeros(len(values), bool)
     for row, value in enumerate(values):
         try:
-            texts[row] = _spell(value).encode() or None
+            texts[row] = _encode(_spell(value)) or None
         except (TypeError, ValueError):
             unusable[row] = True
     return Strings(pa.array(texts, pa.string()), unusable)
+
+
+def _encode(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeError:  # half an emoji, left by a program that cut a text between two UTF-16 units
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
 def _spell(value: object) -> str:
@@ -119,7 +149,10 @@ def _spell(value: object) -> str:
         return "" if np.isnat(value) else str(value)
     if isinstance(value, bytes):
         return value.decode()
-    if isinstance(value, int | np.integer | Decimal | date | time | UUID):
+    if isinstance(value, Decimal):
+        digits = "" if value.is_nan() else f"{value:f}"
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    if isinstance(value, int | np.integer | date | time | UUID):
         return str(value)
     raise TypeError(type(value))
 

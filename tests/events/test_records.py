@@ -80,9 +80,9 @@ def test_keys_are_text_without_unseen_differences():
 
 def test_python_takes_an_events_own_fields_but_not_id():
     record = {"time": 0, "query": "q", "User ID": 1, "weight": 3, "segment": "s", "title": "t", "id": "x"}
-    found = {"time": 0, "item": ["q"], "text": "q", "user": "1"}
-    assert rows(to_events([record])) == [found | {"weight": 3, "segment": "s", "title": "t"}]
-    assert rows(to_events([record], Fields(id="7"))) == [found | {"id": "x"}]
+    found = {"time": 0, "item": ["q"], "text": "q", "user": "1", "segment": "s", "title": "t"}
+    assert rows(to_events([record])) == [found | {"weight": 3}]
+    assert rows(to_events([record], {"id": "7"})) == [found | {"id": "x"}]
     assert to_events([record], Fields(text="none")).text is None
 
 
@@ -129,7 +129,6 @@ def test_an_empty_batch(data):
         ({"time": "soon"}, "'soon'"),
         ({"time": time.time() + 86400}, "in the future"),
         ({"item": {"a": 1}}, "not text or a number"),
-        ({"item": "\ud800"}, "not text or a number"),
         ({"item": ["a", "x" * (MAX_KEY_BYTES + 1)]}, "over 8,192 bytes"),
         ({"item": list(range(MAX_ITEMS + 1))}, "more than 1,000 items"),
         ({"text": "x" * (MAX_TEXT_BYTES + 1)}, "over 100,000 bytes"),

@@ -32,6 +32,14 @@ SPELLINGS = [
     "2025-01-13 21:00:00 +0900 JST",
     "2025-01-13T13:00:00+01:00[Europe/Paris]",
     "20250113T120000Z",
+    "20250113T120000.000Z",
+    "20250113T210000,0+0900",
+    "2025-01-13 21:00 (JST)",
+    "2025/01/13 (Mon) 21:00（日本時間）",
+    "2025-01-13 12:00 (Mon)",
+    "2025-01-13 21:00 (UTC+9)",
+    "2025-01-13T21:00[Asia/Tokyo]",
+    "2025-01-13 07:00 AM America/New_York",
     "2025/1/13 12:00",
     "2025-01-13T12",
     "2025-01-13 21+09",
@@ -55,7 +63,7 @@ def test_usual_spellings(text):
 
 def test_spellings_may_be_mixed_with_each_other_and_with_damage():
     damage = ["soon", None, "", "2025-02-30", "2025-01-13 25:00", "2025-01-13 12:00 IST", "inf", "0001-01-01T00:00Z"]
-    damage += ["2025-01-13-10", "2025-01-1310"]
+    damage += ["2025-01-13-10", "2025-01-1310", "2025-01-13 12:00 (CST)", "2025-01-13 12:00 (Japan Standard Time)"]
     times = read([*SPELLINGS, NOON, float(NOON), datetime.fromtimestamp(NOON, UTC), *damage, True, {"a": 1}])
     assert times[: len(SPELLINGS) + 3] == [NOON] * (len(SPELLINGS) + 3)
     assert np.isnan(times[len(SPELLINGS) + 3 :]).all()
@@ -76,6 +84,27 @@ def test_what_reads_two_ways_needs_a_format(values, time_format, first):
     doubt = read(values)
     assert str(values[0]) in doubt and "--time-format" in doubt and time_format in doubt
     assert read(values, time_format)[0] == first.replace(tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("Jan 13 2025 21:00 JST", "%b %d %Y %H:%M %Z"),
+        ("UTC 2025|01|13 12", "%Z %Y|%m|%d %H"),
+        ("2025|01|13 13 (Europe/Paris)", "%Y|%m|%d %H (%Z)"),
+        ("2025|01|13 17:30 +0530 IST", "%Y|%m|%d %H:%M %z %Z"),
+        ("2025|01|13T12Z", "%Y|%m|%dT%HZ"),
+        ("Jan 13 07:00:00", "2025 %b %d %H:%M:%S"),
+    ],
+)
+def test_a_pattern_keeps_the_zone_and_may_give_the_year(text, pattern):
+    assert read([text], pattern, "America/New_York") == [NOON]
+
+
+def test_a_pattern_guesses_neither_zone_nor_year():
+    assert np.isnan(read(["2025 13 IST"], "%Y %j %Z")).all()
+    with pytest.raises(InputError, match=r"no year.*'20\d\d %b %d'"):
+        read([], "%b %d")
 
 
 def test_one_value_settles_day_and_month_for_all():

@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streamhawkes.errors import InputError
+from streamhawkes.events.arrow_json import ArrowReader
 from streamhawkes_connectors.files import delimited, sources
-from streamhawkes_connectors.files.json_lines import JsonLines
 from tests.events.test_records import rows
 from tests.files.helpers import EVENTS, RECORDS, START, json_lines, pairs, read, table
 
@@ -35,7 +35,7 @@ def zipped(*texts):
     return file.getvalue()
 
 
-NESTED = [{"post": {"at": time, "tags": [{"name": key}]}} for time, key in EVENTS]
+NESTED = [{"post": {"at": time, "films": [{"name": key}]}} for time, key in EVENTS]
 ORDINARY = {
     "json lines": json_lines(),
     "blank lines and CRLF": json_lines().replace("\n", "\r\n\r\n"),
@@ -67,8 +67,8 @@ WITH_OPTIONS = {
     "no header": (table(""), {"time": "1", "item": "2"}),
     "numbers and a header": ("A title\n" + table("when,what\n"), {"time": "1", "item": "2"}),
     "shift_jis": (table("日時,商品\n").replace("é", "e").encode("cp932"), {"encoding": "shift_jis"}),
-    "nested": (json_lines(NESTED), {"time": "post.at", "item": "post.tags.name"}),
-    "nested parquet": (parquet(NESTED), {"time": "post.at", "item": "post.tags.name"}),
+    "nested": (json_lines(NESTED), {"time": "post.at", "item": "post.films.name"}),
+    "nested parquet": (parquet(NESTED), {"time": "post.at", "item": "post.films.name"}),
     "packed": (table(spell=spelled("%Y%m%d%H")), {"time_format": "%Y%m%d%H"}),
 }
 FORMS = {name: (content, {}) for name, content in ORDINARY.items()} | WITH_OPTIONS
@@ -200,7 +200,7 @@ def test_the_fast_readers_agree_with_the_careful_ones(tmp_path, small_blocks, pa
     content = parts[0] + "\n".join(parts[1])
     fast, fast_rejections = read(tmp_path, content)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(JsonLines, "_regular_table", lambda *_: None)
+        patch.setattr(ArrowReader, "read", lambda *_: None)
         patch.setattr(delimited, "split_regular", lambda *_: None)
         careful, rejections = read(tmp_path, content)
     assert (rows(fast), fast.skipped, fast_rejections) == (rows(careful), careful.skipped, rejections)

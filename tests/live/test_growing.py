@@ -8,10 +8,13 @@ from contextlib import ExitStack, closing
 import pytest
 
 from streamhawkes.errors import InputError
-from streamhawkes.events import Fields
-from streamhawkes_connectors.appending import FileSink
+from streamhawkes.events import Events, Fields
 from streamhawkes_connectors.growing import MAX_LINE_BYTES, GrowingFile
 from streamhawkes_connectors.reading import Reader
+from tests.events.test_records import rows
+from tests.files.helpers import read
+from tests.files.test_exports import EXPORTS
+from tests.files.test_formats import ORDINARY
 from tests.live.support import T0, append, drain, items, message
 
 
@@ -102,13 +105,13 @@ def test_a_replaced_file_is_read_from_its_start_with_a_warning(path, follow, cap
 
 def test_bad_lines_are_named_and_kept(path, follow, caplog, tmp_path):
     append(path, b"\xef\xbb\xbf" + message("a") + b"\n\n{oops\n" + b"x" * (2 * MAX_LINE_BYTES))
-    events = drain(source := follow(path, rejected=FileSink(tmp_path / "rejected")))
+    events = drain(source := follow(path, rejected=tmp_path / "rejected"))
     assert (items(events), events.rejected) == (["a"], 1)
     append(path, b"x\n" + message("b") + b"\n7\n")
     events = drain(source)
     assert (items(events), events.rejected) == (["b"], 2)
     assert all(f"events.jsonl line {line}: rejected" in caplog.text for line in (3, 4, 6))
-    assert json.loads((tmp_path / "rejected").read_text().splitlines()[0])["record"] == "{oops\n"
+    assert json.loads((tmp_path / "rejected").read_text().splitlines()[0])["record"] == "{oops"
 
 
 def test_a_large_file_comes_in_bounded_batches(path, follow):
@@ -128,7 +131,7 @@ def test_a_table_keeps_its_header_across_restarts_and_waits_for_a_closing_quote(
     assert items(drain(source)) == ["007"]
     append(path, f'lines"\r\n{T0};"a"b\r\n{T0};1;2\r\n{T0};そうめん\r\n'.encode("cp932"))
     events = drain(follow(path, source.position(), encoding="cp932"))
-    assert (items(events), events.rejected) == (["two\r\nlines", "そうめん"], 2)
+    assert (items(events), events.rejected) == (["two\nlines", '"a"b', "そうめん"], 1)
 
 
 def test_from_end_takes_only_what_is_added(path, follow):
@@ -150,3 +153,35 @@ def test_records_that_fit_no_mapping_are_a_problem(path, follow):
 def test_what_cannot_be_followed_is_refused(tmp_path, follow, name, advice):
     with pytest.raises(InputError, match=advice):
         follow(tmp_path / name).read()
+
+
+FOLLOWED = {name: text for name, text in ORDINARY.items() if name in ("csv", "tsv", "title", "spaces", "excel")}
+FOLLOWED |= {name: EXPORTS[name][0] for name in ("twitter pages", "combined log", "aligned", "nixtla")}
+FOLLOWED["stray quotes"] = "time\ttext\n" + f'{T0}\t"best tv\n' + f"{T0}\tplain\n" * 3 + f'{T0}\ttv 55"\n'
+
+
+@pytest.mark.parametrize("step", [61, 10**6])
+@pytest.mark.parametrize("form", FOLLOWED)
+def test_a_followed_file_gives_what_the_finished_one_gives(path, follow, tmp_path, form, step):
+    content, source, batches = FOLLOWED[form].encode(), follow(path), []
+    for piece in [*(content[start : min(start + step, 400)] for start in range(0, 400, step)), content[400:]]:
+        append(path, piece)
+        batches.append(drain(source))
+    events = Events.concat(batches)
+    assert (rows(events), events.rejected, source.problem) == (rows(read(tmp_path, content)[0]), 0, None)
+
+
+def test_a_column_added_at_a_rotation_takes_no_role(path, follow):
+    append(path, f"time,url\n{T0},/a\n".encode())
+    drain(source := follow(path))
+    path.rename(path.with_name("events.jsonl.1"))
+    append(path, f"query,time,url\nshoes,{T0},/b\n".encode())
+    assert items(drain(source)) == ["/b"]
+
+
+def test_a_table_without_times_or_without_items(path, follow):
+    append(path, b"item,colour\na,red\n")
+    assert items(drain(follow(path))) == ["a"]
+    path.write_bytes(b"size,colour\n1,red\n")
+    assert drain(source := follow(path)).skipped == 1
+    assert "no item or text column among size, colour" in source.problem

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from streamhawkes.events.parser import Reasons
+from streamhawkes.events.decoding import NOT_TEXT, Reasons
 from streamhawkes_connectors.files.header import Header
 from streamhawkes_connectors.files.sources import is_utf8
 
@@ -30,6 +30,8 @@ class Split(NamedTuple):
 
 def split_regular(block: bytes, header: Header, is_last: bool) -> Split | None:
     """None unless every record is full and well quoted: on any other, Arrow may drop or join rows unseen."""
+    if header.separator == " " and (b"  " in block or b"\n " in block or b" \n" in block or block.startswith(b" ")):
+        return None  # columns that are aligned
     data = np.frombuffer(block, np.uint8)
     ends, quotes = np.flatnonzero(data == ord("\n")), np.flatnonzero(data == ord('"'))
     stops = np.flatnonzero(quotes.searchsorted(ends) % 2 == 0) + 1
@@ -44,30 +46,49 @@ def split_regular(block: bytes, header: Header, is_last: bool) -> Split | None:
         return None
     if (cells := _read(whole, header)) is None or len(cells[0]) != len(stops) or not is_utf8(whole):
         return None
-    if all(pc.any(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py() for column in cells):
+    if len(stops) < stops[-1] and _joins_rows(whole, ends, stops, header):
+        return None
+    if all(pc.any(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py() is not False for column in cells):
         return None  # there may be blank rows, which are not records
     return Split(cells, np.append(0, stops[:-1]), stops, {}, int(stops[-1]), rest)
 
 
+def _joins_rows(block: bytes, ends: NDArray[np.intp], stops: NDArray[np.intp], header: Header) -> bool:
+    """Whether a record of several lines is rather several rows. Only one with separators enough for two can be."""
+    firsts, offsets = np.append(0, stops[:-1]), np.append(0, ends + 1)
+    starts, finishes = offsets[firsts], offsets[stops]
+    separators = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(header.separator))
+    counts = separators.searchsorted(finishes) - separators.searchsorted(starts)
+    suspects = np.flatnonzero((stops - firsts > 1) & (counts >= 2 * (header.named - 1)))
+    return any(header.are_rows(block[starts[each] : finishes[each] - 1].decode().split("\n")) for each in suspects)
+
+
 def _read(block: bytes, header: Header) -> list[pa.Array] | None:
     names = [str(number) for number in range(header.width)]
-    wanted = [names[number] for number in header.wanted]
+    wanted = [str(number) for number in header.wanted]
+    types = dict.fromkeys(wanted, pa.string())
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=header.separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
+            pyarrow.csv.ConvertOptions(include_columns=list(types), include_missing_columns=True, column_types=types),
         )
     except pa.ArrowException:
         return None
-    return [column.combine_chunks() for column in table.columns]
+    return [table[name].combine_chunks() for name in wanted] or None
 
 
-def split_carefully(lines: list[bytes], header: Header, is_last: bool) -> Split:
+def split_carefully(block: bytes, header: Header, is_last: bool) -> Split:
+    lines = block.splitlines(keepends=True)
+    texts = [line.decode(errors="replace") for line in lines]
+    if header.separator == " ":
+        texts = [f"{text.strip()}\n" for text in texts]
     rows: list[list[str]] = []
-    starts, stops, damaged, stop = [], [], {}, 0
-    for start, stop, row in _records([line.decode(errors="replace") for line in lines], header, is_last):
+    starts, stops = [], []
+    damaged = {}
+    stop = 0
+    for start, stop, row in _records(texts, header, is_last):
         if row is not None and not "".join(row).strip():
             continue
         if reason := _fault(row, lines[start:stop], header):
@@ -75,7 +96,7 @@ def split_carefully(lines: list[bytes], header: Header, is_last: bool) -> Split:
         rows.append(row or [])
         starts.append(start)
         stops.append(stop)
-    cells = [pa.array([row[n] if n < len(row) else "" for row in rows], pa.string()) for n in header.wanted]
+    cells = [pa.array([row[n] if 0 <= n < len(row) else "" for row in rows], pa.string()) for n in header.wanted]
     return Split(cells, np.array(starts, np.int64), np.array(stops, np.int64), damaged, stop, b"".join(lines[stop:]))
 
 
@@ -88,17 +109,24 @@ def _records(texts: list[str], header: Header, is_last: bool) -> Iterator[tuple[
         try:
             for row in reader:
                 stop = first + reader.line_num
-                if stop - start > 1 and (stop - start > MAX_RECORD_LINES or not header.fits(row)):
+                if _has_stray_quote(texts[start:stop], row, header):
                     break
                 yield start, stop, row
                 start = stop
             else:
                 return
-        except csv.Error:
-            if not is_last and first + reader.line_num == len(texts) and len(texts) - start < MAX_RECORD_LINES:
+        except csv.Error as error:
+            may_close = first + reader.line_num == len(texts) and len(texts) - start < MAX_RECORD_LINES
+            if not is_last and may_close and "end of data" in str(error) and not header.are_rows(texts[start:]):
                 return
         yield start, start + 1, _loose_cells(texts[start], header.separator)
         start += 1
+
+
+def _has_stray_quote(lines: list[str], row: list[str], header: Header) -> bool:
+    if len(lines) == 1:
+        return header.separator == "\t" and not header.fits(row) and '"' in lines[0]
+    return len(lines) > MAX_RECORD_LINES or not header.fits(row) or header.are_rows(lines)
 
 
 def _loose_cells(text: str, separator: str) -> list[str] | None:
@@ -114,4 +142,4 @@ def _fault(row: list[str] | None, lines: list[bytes], header: Header) -> str | N
         return "a quote is not closed"
     if not header.fits(row):
         return f"{len(row)} cell{'s' * (len(row) > 1)} where the table has {header.width}"
-    return None if all(map(is_utf8, lines)) else "not UTF-8 text; see --encoding"
+    return None if all(map(is_utf8, lines)) else NOT_TEXT

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.fields import Layout
-from streamhawkes.events.parser import Columns, Reasons
+from streamhawkes.events.decoding import NOT_TEXT, Reasons
+from streamhawkes.events.layout import Layout
+from streamhawkes.events.parser import Columns
 from streamhawkes_connectors.files.sources import Source
 
 Originals = Callable[[], Sequence[bytes]]  # gives the records as they were written
@@ -20,7 +21,7 @@ class Chunk(NamedTuple):
     originals: Originals  # called only if a record is rejected
 
 
-class Reader(Protocol):
+class FileReader(Protocol):
     source: Source
     unit: str  # what a place counts: "line", "record" or "row"
     layout: Layout
@@ -34,7 +35,7 @@ class Rejection(NamedTuple):
     unit: str
     place: int
     reason: str
-    record: str
+    record: str | None  # what may be kept of it
 
     def __str__(self) -> str:
         return f"{self.file}, {self.unit} {self.place}: {self.reason}"
@@ -44,3 +45,8 @@ def usable(layout: Layout, source: Source) -> Layout:
     if problem := layout.problem():
         raise InputError(f"{source.name}: {problem}")
     return layout
+
+
+def for_a_file(reason: str) -> str:
+    """A reason with the remedy that files have, and other sources lack."""
+    return f"{reason}; see --encoding" if reason == NOT_TEXT else reason

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Tables as text: CSV and its relatives, and access logs. Finished files and growing ones are split alike."""
 
 import csv
 from collections.abc import Callable, Iterator
@@ -8,38 +8,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes.events.fields import Fields
+from streamhawkes.events.layout import Constants, Layout
 from streamhawkes.events.values import matches
+from streamhawkes_connectors.files.access_log import AccessLog, is_access_log
 from streamhawkes_connectors.files.cells import Split, split_carefully, split_regular
 from streamhawkes_connectors.files.chunks import Chunk, usable
-from streamhawkes_connectors.files.header import find_header
+from streamhawkes_connectors.files.header import SURVEYED_LINES, Header, find_header
 from streamhawkes_connectors.files.sources import MAX_LINE_BYTES, Source
 
 
 class Delimited:
-    unit = "line"
+    """Splits lines into the cells that `layout` wants."""
 
-    def __init__(self, source: Source, fields: Fields) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
-        lines = next(source.blocks()).splitlines()
-        source.check_encoding(lines)
-        self.source, self._header = source, find_header([line.decode(errors="replace") for line in lines], fields)
-        self.layout = usable(self._header.layout, source)
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        self.layout: Layout = header.layout
+        self.lines = header.lines  # before the first record
 
-    def tasks(self) -> Iterator[Callable[[], Chunk]]:
-        blocks, line = self.source.blocks(), self._header.lines + 1
-        block: bytes | None = next(blocks).split(b"\n", self._header.lines)[-1]
-        while block is not None:
-            following = next(blocks, None)
-            split = self._split(block, is_last=following is None)
-            yield partial(self._chunk, block, split, line)
-            block, line = following and split.rest + following, line + split.lines
+    def split(self, block: bytes, line: int, is_last: bool) -> tuple[Callable[[], Chunk], int, bytes]:
+        """The records of whole lines, of which the first is `line` of its file, how many lines they took, and the rest.
 
-    def _split(self, block: bytes, is_last: bool) -> Split:
-        if split := split_regular(block, self._header, is_last):
-            return split
-        lines = block.splitlines(keepends=True)
-        self.source.check_encoding(lines)
-        return split_carefully(lines, self._header, is_last)
+        Unless the block `is_last`, a record whose quote is still open is left for the next.
+        """
+        header = self._header._replace(layout=self.layout)
+        split = split_regular(block, header, is_last) or split_carefully(block, header, is_last)
+        return partial(self._chunk, block, split, line), split.lines, split.rest
 
     def _chunk(self, block: bytes, split: Split, line: int) -> Chunk:
         def originals() -> list[bytes]:
@@ -47,11 +40,47 @@ class Delimited:
             return [b"\n".join(lines[start:stop]) for start, stop in zip(split.starts, split.stops, strict=True)]
 
         columns = dict(zip(self.layout.columns, map(pc.utf8_trim_whitespace, split.cells), strict=True))
-        if weight := self.layout.roles.get("weight"):
+        if (weight := self.layout.roles.get("weight")) in columns:
             columns[weight] = _ungrouped(columns[weight])
         is_a_line_each = split.lines == len(split.starts)
         places = range(line, line + split.lines) if is_a_line_each else (line + split.starts).tolist()
         return Chunk(columns, places, split.damaged, originals)
+
+
+Table = Delimited | AccessLog
+
+
+def find_table(head: bytes, fields: Fields, constants: Constants = ()) -> Table:
+    """How to split a file whose first lines are `head`."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
+    lines = [line.decode(errors="replace") for line in head.splitlines()[:SURVEYED_LINES]]
+    return AccessLog(fields, constants) if is_access_log(lines) else Delimited(find_header(lines, fields, constants))
+
+
+class TableFile:
+    unit = "line"
+
+    def __init__(self, source: Source, fields: Fields) -> None:
+        head = next(source.blocks())
+        source.check_encoding(head.splitlines())
+        self.source = source
+        self._table = find_table(head, fields, source.partitions)
+        self.layout = usable(self._table.layout, source)
+
+    def tasks(self) -> Iterator[Callable[[], Chunk]]:
+        blocks, line = self.source.blocks(), self._table.lines + 1
+        block: bytes | None = next(blocks).split(b"\n", self._table.lines)[-1]
+        while block is not None:
+            following = next(blocks, None)
+            task, used, rest = self._table.split(block, line, is_last=following is None)
+            yield partial(self._checked, task, block)
+            block = following and rest + following
+            line += used
+
+    def _checked(self, task: Callable[[], Chunk], block: bytes) -> Chunk:
+        if (chunk := task()).damaged:
+            self.source.check_encoding(block.splitlines())
+        return chunk
 
 
 def _ungrouped(counts: pa.Array) -> pa.Array:

@@ -8,9 +8,10 @@ from typing import Any, Protocol
 
 from streamhawkes.events import Fields
 from streamhawkes.events.times import TimeReader
-from streamhawkes_connectors.files.chunks import Reader
+from streamhawkes.threads import THREADS
+from streamhawkes_connectors.files.chunks import FileReader
 from streamhawkes_connectors.files.formats import open_reader
-from streamhawkes_connectors.files.parsing import THREADS, Parsed, clocks, parse_file
+from streamhawkes_connectors.files.parsing import Parsed, clocks, parse_file
 from streamhawkes_connectors.files.sources import Source
 
 Job = Callable[[], Iterator[Any]]
@@ -23,7 +24,7 @@ class Elsewhere(Protocol):
 
 
 def parse_elsewhere(
-    readers: Sequence[Reader], fields: Fields, span: tuple[float, float], encoding: str | None, elsewhere: Elsewhere
+    readers: Sequence[FileReader], fields: Fields, span: tuple[float, float], encoding: str | None, elsewhere: Elsewhere
 ) -> Iterator[Parsed]:
     """What `parse_files` gives."""
     jobs = (

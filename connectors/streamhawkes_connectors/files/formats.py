@@ -3,14 +3,14 @@
 import re
 
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import Reader
-from streamhawkes_connectors.files.delimited import Delimited
+from streamhawkes_connectors.files.chunks import FileReader
+from streamhawkes_connectors.files.delimited import TableFile
 from streamhawkes_connectors.files.json_documents import JsonDocuments
 from streamhawkes_connectors.files.json_lines import JsonLines
 from streamhawkes_connectors.files.sources import HEAD_BYTES, Source
 
 
-def open_reader(source: Source, fields: Fields) -> Reader | None:
+def open_reader(source: Source, fields: Fields) -> FileReader | None:
     """The reader for a file, or None if the file is empty."""
     if source.start().startswith(b"PAR1"):
         from streamhawkes_connectors.files.parquet import Parquet  # slow to import
@@ -22,11 +22,16 @@ def open_reader(source: Source, fields: Fields) -> Reader | None:
             raise UnicodeError  # UTF-16 without its mark
     if re.fullmatch(r"(\[\s*\])?", head):
         return None
-    if re.match(r"\[\s*\{", head):
+    if re.match(r"(window\.YTD\.[\w.]+ = )?\[\s*\{", head):
         return JsonDocuments(source, fields)
+    if "\n" in head and has_object_lines(head):
+        return JsonLines(source, fields)
+    return JsonDocuments(source, fields) if head.startswith("{") else TableFile(source, fields)
+
+
+def has_object_lines(head: str) -> bool:
+    """Whether a text is JSON Lines, though some of its lines may be damaged."""
     lines = [line.rstrip() for line in head.split("\n", 100)[:100] if line.strip()]
     objects = sum(line.lstrip().startswith("{") and line.endswith("}") for line in lines)
     is_indented_json = lines[0] == "{" or lines[0].endswith("[")
-    if len(lines) > 1 and objects >= len(lines) / 3 and not is_indented_json:
-        return JsonLines(source, fields)
-    return JsonDocuments(source, fields) if head.startswith("{") else Delimited(source, fields)
+    return objects >= len(lines) / 3 and not is_indented_json

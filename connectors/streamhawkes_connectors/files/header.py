@@ -1,16 +1,22 @@
 """Where the table starts in a CSV file, and what separates its cells."""
 
 import csv
+import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes.events.fields import Column, Fields, Layout, find_layout
+from streamhawkes.events.fields import Fields
+from streamhawkes.events.layout import Constants, Layout, find_layout
+from streamhawkes.events.names import Column
 from streamhawkes.events.times import TimeReader, time_column
 
+SURVEYED_LINES = 100
 _SEPARATORS = "\t;|,"  # of those that fit equally, the first is the least likely to be part of a value
-_SURVEYED_LINES = 100
+
+Rows = dict[int, list[str]]  # each record's cells, by its first line
 
 
 class Header(NamedTuple):
@@ -25,61 +31,102 @@ class Header(NamedTuple):
 
     @property
     def wanted(self) -> list[int]:
-        """Where in a row each of the layout's columns is."""
-        return [self.layout.available.index(column) for column in self.layout.columns]
+        """Where in a row each of the layout's columns is, or -1 for one that the table lacks."""
+        names = self.layout.available
+        return [names.index(column) if column in names else -1 for column in self.layout.columns]
 
     def fits(self, row: list[str]) -> bool:
         """Whether a row has the table's cells. Empty ones at the end of the header or of the row do not count."""
         return len(row) >= self.named and not "".join(row[self.width :]).strip()
 
+    def are_rows(self, lines: Sequence[str]) -> bool:
+        """Whether lines that quotes join into one record are rather rows of their own, between two stray quotes.
 
-def find_header(lines: list[str], fields: Fields) -> Header:
+        They are if most have the table's width and a time that is written like the first one's.
+        """
+        first, *others = (line.rstrip("\n").split(self.separator) for line in lines)
+        if len(first) < self.named or self.width == 1:
+            return False
+        others = [row for row in others if self.fits(row)]
+        if (time := self.layout.roles.get("time")) in self.layout.available[: self.named]:
+            place = self.layout.available.index(time)
+            others = [row for row in others if _shape(row[place]) == _shape(first[place])]
+        elif self.separator != "\t":
+            return False
+        return 2 * len(others) >= len(lines)
+
+
+def _shape(time: str) -> str:
+    """A time without what differs from row to row: a long number is 9, a short one 0, and a word a."""
+    short = re.sub(r"\d+", lambda number: "9" if len(number[0]) >= 8 else "0", re.sub(r"\.\d+(?=\D*$)", "", time))
+    return re.sub(r"[^\W\d]+", "a", short.strip())
+
+
+def find_header(lines: Sequence[str], fields: Fields, constants: Constants = ()) -> Header:
     """The first line whose names give a usable layout. If none does, the layout returned says what is missing."""
-    lines = lines[:_SURVEYED_LINES]
-    tables = {separator: [_cells(line, separator) for line in lines] for separator in _SEPARATORS}
+    lines = [line[:100_000] for line in lines[:SURVEYED_LINES]]  # a length that `csv` takes, and enough to judge by
+
+    def header(separator: str, count: int, names: list[str]) -> Header:
+        return _header(separator, count, names, fields, constants)
+
     if not str(fields.time).isdigit():
-        for number in range(len(lines)):
-            for separator, rows in tables.items():
-                if not (header := _header(separator, number + 1, rows[number], fields)).layout.problem():
-                    return header
-    separator = max(tables, key=lambda separator: _usual_width(tables[separator])[1])
-    rows = tables[separator]
+        for number, line in enumerate(lines):
+            for separator in _SEPARATORS:
+                if not (found := header(separator, number + 1, _rows([line], separator)[0])).layout.problem():
+                    return found
+    separator = _likeliest_separator(lines)
+    rows = _rows(lines, separator)
     width = _usual_width(rows)[0]
-    full = [number for number, row in enumerate(rows) if len(row) == width and sum(map(bool, row)) >= min(width, 2)]
+    full = {number: row for number, row in rows.items() if len(row) == width and sum(map(bool, row)) >= min(width, 2)}
     if not full:
-        return _header(separator, 0, max(rows, key=len), fields)
-    if not str(fields.time).isdigit():
-        return _header(separator, full[0] + 1, rows[full[0]], fields)
-    first = next((number for number in full if _has_time(rows[number], fields)), full[0])
+        return header(separator, 0, max(rows.values(), key=len, default=[]))
+    # The names are the last full row before the first one with a time.
+    first = next((number for number, row in full.items() if _has_time(row, fields)), None)
+    if first is None:
+        first = min(full) + (not str(fields.time).isdigit())
     names = max((number for number in full if number < first), default=None)
-    if names is None:
-        return _header(separator, first, [""] * width, fields)
-    return _header(separator, names + 1, rows[names], fields)
+    return header(separator, first, [""] * width) if names is None else header(separator, names + 1, full[names])
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    """Those of one line, cut to a length that `csv` takes: enough to judge it by."""
-    return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])]
+def _likeliest_separator(lines: Sequence[str]) -> str:
+    """Spaces are in every text, so they separate only where nothing else does."""
+    counts = {separator: _usual_width(_rows(lines, separator))[1] for separator in _SEPARATORS}
+    best = max(counts, key=counts.__getitem__)
+    return " " if 2 * counts[best] < _usual_width(_rows(lines, " "))[1] else best
 
 
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+def _rows(lines: Sequence[str], separator: str) -> Rows:
+    """The records as far as quotes allow, since one may take several lines."""
+    texts = (line.strip().removeprefix("# ").removeprefix("% ") if separator == " " else line for line in lines)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    rows, start = {}, 0
+    for row in reader:
+        rows[start] = [cell.strip() for cell in row]
+        start = reader.line_num
+    return rows
+
+
+def _usual_width(rows: Rows) -> tuple[int, int]:
     """The commonest number of cells above one, and how many rows have it."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
+    widths = Counter(len(row) for row in rows.values() if len(row) > 1)
     return max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
 
 
-def _header(separator: str, lines: int, names: list[str], fields: Fields) -> Header:
+def _header(separator: str, lines: int, names: list[str], fields: Fields, constants: Constants) -> Header:
     """A column without a name, or with that of an earlier one, goes by its number."""
     columns: dict[Column, None] = {}
     for number, name in enumerate(names, 1):
         columns[(name,) if name and (name,) not in columns else ("column", str(number))] = None
     named = max((number for number, name in enumerate(names, 1) if name), default=len(names))
-    return Header(separator, lines, find_layout(fields, tuple(columns)), named)
+    return Header(separator, lines, find_layout(fields, tuple(columns), (), constants), named)
 
 
 def _has_time(row: list[str], fields: Fields) -> bool:
-    number = int(str(fields.time))
-    column = time_column(row[number - 1 : number])
-    clock = TimeReader(fields.time_format, fields.timezone)
+    """Whether a row has a time: in the column that is given by its number, or else in any, if not as a small number."""
+    if str(fields.time).isdigit():
+        cells = row[int(str(fields.time)) - 1 : int(str(fields.time))]
+    else:
+        cells = [cell for cell in row if len(cell) >= 8]
+    column, clock = time_column(cells), TimeReader(fields.time_format, fields.timezone)
     clock.study(column)
     return bool(clock.doubt or np.isfinite(clock.read(column)).any())

@@ -1,4 +1,4 @@
-"""JSON that is not a record a line: an array, indented objects one after another, or an object around an array."""
+"""JSON that is not a record a line: an array, indented objects one after another, or pages that each hold an array."""
 
 import json
 import re
@@ -8,23 +8,26 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.fields import Fields, find_layout
-from streamhawkes.events.nesting import only_objects, pluck, record_columns
+from streamhawkes.events.decoding import encode, only_objects
+from streamhawkes.events.fields import Fields
+from streamhawkes.events.nesting import pluck
 from streamhawkes_connectors.files.chunks import Chunk
 from streamhawkes_connectors.files.json_lines import survey
+from streamhawkes_connectors.files.pages import find_page_list, page_records
 from streamhawkes_connectors.files.sources import BLOCK_BYTES, Source
 
 MAX_VALUE_CHARACTERS = 1 << 28
 
 _CHUNK_RECORDS = 20_000
-_BETWEEN = re.compile(r"[\s,\[\]]*")  # all that lies between the objects of an array
+_BETWEEN = re.compile(r"(window\.YTD\.[\w.]+ =)?[\s,\[\]]*")  # around an array's objects; Twitter's archive names it
 
 
 class JsonDocuments:
     unit = "record"
 
     def __init__(self, source: Source, fields: Fields) -> None:
-        self.source, self._fields = source, fields
+        self.source = source
+        self._fields = fields
         self.layout, _ = survey((only_objects(batch)[0] for batch in self._batches()), fields, source)
 
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
@@ -33,8 +36,7 @@ class JsonDocuments:
 
     def _chunk(self, values: list[Any], first: int) -> Chunk:
         def originals() -> list[bytes]:
-            written = (json.dumps(value, ensure_ascii=False, default=lambda cut: cut.args[1]) for value in values)
-            return [text.encode(errors="replace") for text in written]
+            return [value.args[1].encode() if isinstance(value, ValueError) else encode(value) for value in values]
 
         records, damaged = only_objects(values)
         columns = {path: pluck(records, path) for path in self.layout.columns}
@@ -44,23 +46,20 @@ class JsonDocuments:
         with self.source.open_text() as text:
             values = _values(text)
             first = list(islice(values, 2))
-            records = chain(self._unwrapped(first[0]) if len(first) == 1 else first, values)
+            records = chain(first, values)
+            if (page_list := find_page_list(self._fields, first, is_whole_file=len(first) == 1)) is not None:
+                records = chain.from_iterable(page_records(page, page_list) for page in records)
             while batch := list(islice(records, _CHUNK_RECORDS)):
                 self.source.mark_position()
                 yield batch
 
-    def _unwrapped(self, only: object) -> list[Any]:
-        """The records in a file's only value: its longest array of objects, unless it is an event itself."""
-        if not isinstance(only, dict):
-            return [only]
-        arrays = [value for value in only.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
-        is_event = not find_layout(self._fields, record_columns([only])).problem()
-        return [only] if is_event or not arrays else max(arrays, key=len)
-
 
 def _values(file: IO[str]) -> Iterator[object]:
     """Each value in turn, with only one in memory. A last one that is cut short is a `ValueError`."""
-    decoder, text, position, line = json.JSONDecoder(), "", 0, 1
+    decoder = json.JSONDecoder()
+    text = ""
+    position = 0
+    line = 1
     while True:
         position = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
         try:
@@ -71,7 +70,9 @@ def _values(file: IO[str]) -> Iterator[object]:
                 raise InputError(
                     f"{where} is not valid JSON ({error.msg}), so the records after it are unsure"
                 ) from None
-            line, text, position = line + text.count("\n", 0, position), text[position:], 0
+            line += text.count("\n", 0, position)
+            text = text[position:]
+            position = 0
             if len(text) > MAX_VALUE_CHARACTERS:
                 raise InputError(f"one JSON value is over {MAX_VALUE_CHARACTERS >> 20} MB; use JSON Lines") from None
             if more := file.read(max(BLOCK_BYTES, len(text))):

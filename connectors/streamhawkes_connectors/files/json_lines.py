@@ -1,24 +1,31 @@
 """JSON Lines. Arrow parses a block whose lines are all regular, and orjson any other, line by line."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.json
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.fields import Column, Fields, Layout, find_layout
-from streamhawkes.events.nesting import Record, decode, pluck, record_columns
+from streamhawkes.events.arrow_json import ArrowReader
+from streamhawkes.events.decoding import decode_values, encode, only_objects
+from streamhawkes.events.fields import Fields
+from streamhawkes.events.layout import Layout
+from streamhawkes.events.mapping import FieldMapping
+from streamhawkes.events.names import Column
+from streamhawkes.events.nesting import Record, pluck
 from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.pages import find_page_list, page_records
 from streamhawkes_connectors.files.sources import Source
 
 _SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
-_CACHED_BYTES = 1 << 18  # Arrow parses this much at a time, which stays in the processor's cache
+
+
+class Decoded(NamedTuple):
+    values: list[Any]  # a `ValueError` stands for a line that is not JSON
+    places: list[int]  # each one's line
+    originals: Callable[[], list[bytes]]
 
 
 class JsonLines:
@@ -26,8 +33,10 @@ class JsonLines:
 
     def __init__(self, source: Source, fields: Fields) -> None:
         self.source = source
-        self.layout, sample = survey((self._records(block, 1)[0] for block in source.blocks()), fields, source)
-        self._attempts = _attempts(self.layout, sample)
+        self._page_list = page_list_of(next(source.blocks()), fields)
+        batches = (only_objects(self._decode(block, 1).values)[0] for block in source.blocks())
+        self.layout, sample = survey(batches, fields, source)
+        self._arrow = ArrowReader(self.layout, self.layout.columns, sample)
 
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
         line = 1
@@ -37,34 +46,45 @@ class JsonLines:
             line += count
 
     def _chunk(self, block: bytes, line: int, count: int) -> Chunk:
-        if (table := self._regular_table(block, count)) is not None:
-            named = {name: table[name].combine_chunks() for name in table.column_names}
-            nothing = pa.nulls(count, pa.string())
-            columns = {path: pluck(named.get(path[0], nothing), path[1:]) for path in self.layout.columns}
+        if self._page_list is None and _is_regular(block, count) and (columns := self._arrow.read(block, count)):
             return Chunk(columns, range(line, line + count), {}, block.splitlines)
-        records, damaged, places, lines = self._records(block, line)
-        return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, lambda: lines)
+        values, places, originals = self._decode(block, line)
+        records, damaged = only_objects(values)
+        return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, originals)
 
-    def _regular_table(self, block: bytes, count: int) -> pa.Table | None:
-        """The block, if each line is one object with the types that the first records had."""
-        # No JSON value holds `}` and `{` with only a newline between them, so such lines cannot share a record.
-        if _count_pairs(block, b"}\n") < count or _count_pairs(block, b"\n{") < count - 1:
-            return None
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=_CACHED_BYTES)
-        for options in self._attempts:
-            with suppress(pa.ArrowException):
-                table = pyarrow.json.read_json(pa.BufferReader(block), reading, options)
-                return table if table.num_rows == count else None
-        return None
+    def _decode(self, block: bytes, line: int) -> Decoded:
+        decoded = decode_lines(block, line, self._page_list)
+        if ValueError in set(map(type, decoded.values)):
+            self.source.check_encoding(block.splitlines())
+        return decoded
 
-    def _records(self, block: bytes, line: int) -> tuple[list[Record], dict[int, str], list[int], list[bytes]]:
-        lines = block.splitlines()
-        places = [place for place, text in enumerate(lines, line) if text.strip()]
-        lines = [lines[place - line] for place in places]
-        records, damaged = decode([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
-        if damaged:
-            self.source.check_encoding(lines)
-        return records, damaged, places, lines
+
+def decode_lines(block: bytes, line: int, page_list: Column | None) -> Decoded:
+    """The records in whole lines, of which the first is `line` of its file."""
+    lines = block.splitlines()
+    places = [place for place, text in enumerate(lines, line) if text.strip()]
+    lines = [lines[place - line] for place in places]
+    values = decode_values([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
+    if page_list is None:
+        return Decoded(values, places, lambda: lines)
+    pages = [page_records(value, page_list) for value in values]
+    rows = [row for row, page in enumerate(pages) for _ in page]
+    records = [record for page in pages for record in page]
+
+    def originals() -> list[bytes]:
+        pairs = zip(rows, records, strict=True)
+        return [lines[row] if isinstance(record, ValueError) else encode(record) for row, record in pairs]
+
+    return Decoded(records, [places[row] for row in rows], originals)
+
+
+def page_list_of(head: bytes, fields: Fields) -> Column | None:
+    """Where the records are in each line of a file that starts with `head`, if its lines are pages."""
+    return find_page_list(fields, decode_lines(b"\n".join(head.split(b"\n", 20)[:20]), 1, None).values)
+
+
+def _is_regular(block: bytes, count: int) -> bool:
+    return _count_pairs(block, b"}\n") == count and _count_pairs(block, b"\n{") == count - 1
 
 
 def _count_pairs(block: bytes, pair: bytes) -> int:
@@ -75,49 +95,11 @@ def _count_pairs(block: bytes, pair: bytes) -> int:
 
 def survey(batches: Iterable[list[Record]], fields: Fields, source: Source) -> tuple[Layout, list[Record]]:
     """The layout that a file's first records show, and the last of those records."""
-    layout, records = find_layout(fields, ()), []
+    mapping, records = FieldMapping(fields, source.partitions), []
     for records in islice(batches, _SURVEYED_BLOCKS):
-        layout = find_layout(fields, tuple(dict.fromkeys(layout.available + record_columns(records))))
-        if not layout.problem():
+        mapping.notice(records)
+        if not mapping.layout.problem():
             break
-    if not layout.available:
+    if not mapping.layout.available:
         raise InputError(f"{source.name}: no events: nothing in it is a JSON object with fields")
-    # Records may leave fields out, so one that has a role's own name is taken however late it first comes.
-    seen = {column[0] for column in layout.available}
-    late = {role: (role,) for role in ("item", "text", "user") if getattr(fields, role) is None and role not in seen}
-    return replace(usable(layout, source), roles=late | layout.roles), records
-
-
-def _attempts(layout: Layout, sample: list[Record]) -> list[Any]:
-    """Ways for Arrow to read the wanted columns as the types they have in the sample. None if those are mixed.
-
-    The first is the fastest, because it spends nothing on columns that have not been seen, and stops at any.
-    """
-    keys = set(layout.columns) - {layout.roles["time"], layout.roles.get("weight")}
-    if any(float in map(type, pluck(sample, column)) for column in keys):
-        return []  # read as floats, long ids among them would lose digits
-    seen = [column for column in layout.columns if column in layout.available]
-    try:
-        return [
-            pyarrow.json.ParseOptions(pa.schema(_struct(columns, sample)), unexpected_field_behavior=behavior)
-            for columns, behavior in ((seen, "error"), (layout.columns, "ignore"))
-        ]
-    except TypeError:
-        return []
-
-
-def _struct(columns: Sequence[Column], objects: list[Any]) -> pa.DataType:
-    names = dict.fromkeys(column[0] for column in columns)
-    inner = {name: [column[1:] for column in columns if column[0] == name] for name in names}
-    return pa.struct({name: _type(paths, pluck(objects, (name,))) for name, paths in inner.items()})
-
-
-def _type(paths: Sequence[Column], values: list[Any]) -> pa.DataType:
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {list}:
-        return pa.list_(_type(paths, [entry for value in values if value for entry in value]))
-    if all(paths):
-        return _struct(paths, values)
-    if any(paths) or not (kinds <= {str} or kinds <= {int, float}):
-        raise TypeError(kinds)
-    return pa.float64() if float in kinds else pa.int64() if kinds == {int} else pa.string()
+    return usable(mapping.layout, source), records

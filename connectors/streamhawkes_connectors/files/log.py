@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from dataclasses import replace
 from tempfile import TemporaryFile
 from threading import Condition
 from typing import IO, Self
@@ -15,12 +16,13 @@ import orjson
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, time_zone
+from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import Rejection
 from streamhawkes_connectors.files.elsewhere import Elsewhere, parse_elsewhere
+from streamhawkes_connectors.files.finding import find_sources
 from streamhawkes_connectors.files.formats import open_reader
-from streamhawkes_connectors.files.parsing import THREADS, Parsed, parse_files
+from streamhawkes_connectors.files.parsing import Parsed, parse_files
 from streamhawkes_connectors.files.runs import Run, Runs
-from streamhawkes_connectors.files.sources import find_sources
 from streamhawkes_connectors.files.strays import SHARE, count_strays
 
 
@@ -44,17 +46,22 @@ class Log:
     ) -> None:
         self.fields = fields or Fields()
         time_zone(self.fields.timezone)
-        self._names, self._encoding, self._span, self._on_reject = names, encoding, (since, until), on_reject
+        self._names = names
+        self._encoding = encoding
+        self._span = (since, until)
+        self._on_reject = on_reject
         self.count = self.skipped = self.rejected = self._told = 0
-        self.first, self.last = -math.inf, -math.inf  # epoch seconds
+        self.first = self.last = -math.inf  # epoch seconds
         self.as_written = True  # the events are in order in the files, and none is a stray
         self._elsewhere = elsewhere
-        self._changed, self._closing = Condition(), False
+        self._changed = Condition()
+        self._closing = False
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             self.sources = find_sources(self._names, self._encoding, cleanup)
             self.readers = [reader for source in self.sources if (reader := open_reader(source, self.fields))]
+            self._fold_alike()
             self._runs = Runs(spill := cleanup.enter_context(TemporaryFile()))
             pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader", _give_way))
             self._reading = pool.submit(self._read, pool, spill)
@@ -89,7 +96,8 @@ class Log:
         That is a bet on `as_written`. If it is False afterwards, throw away all that was given, and use `batches`.
         Given events are not kept, so that a long log takes little memory. A lost bet reads them again.
         """
-        given, runs = 0, self._runs
+        runs = self._runs
+        given = 0
         while self.as_written:
             with self._changed:
                 while given == len(runs.all) and not self._reading.done():
@@ -105,9 +113,22 @@ class Log:
                     runs.forget(given)
             given += 1
 
+    def usual_span(self) -> float:
+        """The seconds that the log covers, without the few rows far from it that are too many to be strays."""
+        earliest, latest = self._runs.extremes(min(self.count // 10 + 2, (self.count + 1) // 2, 10_000))
+        early, late = count_strays(earliest, latest)
+        return min(float(latest[late] - earliest[early]) or math.inf, self.last - self.first)
+
     def resolution(self) -> float:
         """The shortest time between two events that are not at once, in seconds."""
         return self._runs.resolution()
+
+    def _fold_alike(self) -> None:
+        """All files fold their items as the first one that has any."""
+        folds = (reader.layout.fold for reader in self.readers if "item" in reader.layout.shown)
+        self.fields = replace(self.fields, fold=next(folds, self.fields.fold or "exact"))
+        for reader in self.readers:
+            reader.layout = replace(reader.layout, fields=self.fields)
 
     def _counts(self) -> Events:
         return Events(np.empty(0), skipped=self.skipped, rejected=self.rejected)
@@ -136,7 +157,8 @@ class Log:
             if len(events):
                 if not self._can_go_on(bool(events.time[0] >= self.last)):
                     return False
-                self.count, self.last = self.count + len(events), float(events.time[-1])
+                self.count += len(events)
+                self.last = float(events.time[-1])
                 self._runs.add(events, reader, place)
                 self._announce()
         if not self.count:
@@ -173,7 +195,8 @@ class Log:
     def _strays(self, run: Run) -> list[Rejection]:
         times = self._runs.times(run)
         indices = np.flatnonzero((times < self.first) | (times > self.last))
-        records = self._runs.load(run).take(indices).to_pylist()
+        batch = self._runs.load(run)
+        records = batch.select([name for name in batch.schema.names if name != "user"]).take(indices).to_pylist()
         return [
             Rejection(
                 run.reader.source.name,

@@ -1,6 +1,5 @@
 """Files parsed into events, a chunk at a time, on several threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
@@ -13,17 +12,18 @@ import numpy as np
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields
 from streamhawkes.events.parser import parse_columns, times_of
+from streamhawkes.events.rejections import kept_text
 from streamhawkes.events.times import TimeReader
-from streamhawkes_connectors.files.chunks import Chunk, Reader, Rejection
+from streamhawkes.threads import THREADS
+from streamhawkes_connectors.files.chunks import Chunk, FileReader, Rejection, for_a_file
 
-THREADS = min(os.cpu_count() or 1, 4)
 _ENOUGH_TO_JUDGE = 100_000  # rejected records, after which a mostly bad file is refused without reading on
 
 
 class Parsed(NamedTuple):
     """One chunk's outcome."""
 
-    reader: Reader
+    reader: FileReader
     events: Events  # by time; `row`, or else the index, counts from `place`
     place: int
     skipped: int
@@ -31,15 +31,16 @@ class Parsed(NamedTuple):
 
 
 def parse_files(
-    readers: Sequence[Reader], fields: Fields, span: tuple[float, float], pool: Executor
+    readers: Sequence[FileReader], fields: Fields, span: tuple[float, float], pool: Executor
 ) -> Iterator[Parsed]:
     """Each chunk in the order of the files. Events outside `span`, which leaves out its end, are skipped."""
     for reader, clock in clocks(readers, fields):
         yield from parse_file(reader, clock, span, pool)
 
 
-def parse_file(reader: Reader, clock: TimeReader, span: tuple[float, float], pool: Executor) -> Iterator[Parsed]:
-    records, rejected, first = 0, 0, None
+def parse_file(reader: FileReader, clock: TimeReader, span: tuple[float, float], pool: Executor) -> Iterator[Parsed]:
+    records = rejected = 0
+    first = None
     for parsed in _in_turn(pool, (partial(_parse, task, reader, clock, span) for task in reader.tasks())):
         records += len(parsed.events) + parsed.skipped + len(parsed.rejections)
         rejected += len(parsed.rejections)
@@ -62,7 +63,7 @@ def _in_turn(pool: Executor, tasks: Iterator[Callable[[], Parsed]]) -> Iterator[
         yield waiting.popleft().result()
 
 
-def clocks(readers: Sequence[Reader], fields: Fields) -> Iterator[tuple[Reader, TimeReader]]:
+def clocks(readers: Sequence[FileReader], fields: Fields) -> Iterator[tuple[FileReader, TimeReader]]:
     """How each file's times are to be read. A file that leaves a doubt, such as one day's, follows the others."""
     common = None
     for reader in readers:
@@ -74,7 +75,7 @@ def clocks(readers: Sequence[Reader], fields: Fields) -> Iterator[tuple[Reader, 
         yield reader, clock
 
 
-def _settle(clock: TimeReader, reader: Reader) -> bool:
+def _settle(clock: TimeReader, reader: FileReader) -> bool:
     """Study a file's times until there is no doubt left, which seldom takes more than its first chunk."""
     for task in reader.tasks():
         chunk = task()
@@ -85,12 +86,18 @@ def _settle(clock: TimeReader, reader: Reader) -> bool:
     return not clock.doubt
 
 
-def _parse(task: Callable[[], Chunk], reader: Reader, clock: TimeReader, span: tuple[float, float]) -> Parsed:
+def _parse(task: Callable[[], Chunk], reader: FileReader, clock: TimeReader, span: tuple[float, float]) -> Parsed:
     columns, places, damaged, originals = task()
-    events, reasons = parse_columns(columns, len(places), reader.layout, clock, damaged=damaged)
+    events, reasons, _ = parse_columns(columns, len(places), reader.layout, clock, damaged=damaged)
     records = originals() if reasons else ()
     rejections = [
-        Rejection(reader.source.name, reader.unit, places[row], reason, records[row].decode(errors="backslashreplace"))
+        Rejection(
+            reader.source.name,
+            reader.unit,
+            places[row],
+            for_a_file(reason),
+            kept_text(records[row], reader.layout, columns, row, is_damaged=row in damaged),
+        )
         for row, reason in reasons.items()
     ]
     place = places[0] if places else 0

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamhawkes.events import Events
-from streamhawkes_connectors.files.chunks import Reader
+from streamhawkes_connectors.files.chunks import FileReader
 
 MEMORY_BYTES = 512 << 20
 SLAB_BYTES = 32 << 20  # about this much is sorted at a time
@@ -24,7 +24,7 @@ Times = NDArray[np.float64]
 class Run:
     """The events of one chunk, by time. An event's place in its file is `place` plus its `row`, or else its index."""
 
-    reader: Reader
+    reader: FileReader
     place: int
     count: int
     size: int  # in bytes
@@ -45,10 +45,11 @@ class Runs:
 
     def __init__(self, spill: IO[bytes]) -> None:
         self.all: list[Run] = []
-        self._spill, self._size = spill, 0
+        self._spill = spill
+        self._size = 0
         self.forgotten = 0  # bytes
 
-    def add(self, events: Events, reader: Reader, place: int) -> None:
+    def add(self, events: Events, reader: FileReader, place: int) -> None:
         stored = batch = events.to_arrow()
         self._size += (size := batch.get_total_buffer_size())
         if self._size - self.forgotten > MEMORY_BYTES:

@@ -1,24 +1,24 @@
-"""The files that a command line names, as bytes and as lines of UTF-8."""
+"""A file, as bytes and as lines of UTF-8."""
 
 import bz2
 import codecs
-import glob
 import gzip
 import io
 import lzma
 import shutil
-import sys
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from streamhawkes.errors import InputError
+from streamhawkes.events.layout import Constants
 
 HEAD_BYTES = 1 << 18  # the first block, from which the format and the columns are learned
 BLOCK_BYTES = 1 << 22
@@ -38,17 +38,25 @@ class Source:
     """One file, which can be read from its start any number of times."""
 
     def __init__(self, name: str, path: Path, encoding: str | None) -> None:
-        self.name, self.size, self.path = name, path.stat().st_size, path
-        self._encoding = _codec(encoding or "utf-8")
+        self.name = name
+        self.path = path
+        self.size = path.stat().st_size
+        self.partitions = _partitions(Path(name))
+        self._encoding = codec_name(encoding or "utf-8")
         self.position = 0  # how far into the file, as it is stored, the latest reading has got
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
+    def open(self, *, seekable: bool = False) -> Iterator[Any]:
         """The content, decompressed. What goes wrong in reading it is an error that names the file."""
         with self.path.open("rb") as self._stored:
             try:
                 with _decompressed(self._stored) as content:
-                    yield content
+                    if seekable and content is not self._stored:
+                        with TemporaryFile() as copy:
+                            shutil.copyfileobj(content, copy)
+                            yield copy
+                    else:
+                        yield content
             except UnicodeError:
                 raise InputError(f"{self.name}: this is not {self._encoding} text; {_ENCODING_ADVICE}") from None
             except InputError as error:
@@ -82,10 +90,9 @@ class Source:
                         f"a line is longer than {MAX_LINE_BYTES >> 20} MB; put each record on its own line"
                     )
                 block = block + rest if is_plain else (block + rest).encode(errors="surrogateescape")
-                if b"\r" in block:
-                    block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                self.position, size = stored.tell(), BLOCK_BYTES
-                yield block if block.endswith(b"\n") else block + b"\n"
+                self.position = stored.tell()
+                size = BLOCK_BYTES
+                yield with_newlines(block)
 
     def mark_position(self) -> None:
         self.position = self._stored.tell()
@@ -107,33 +114,20 @@ def is_utf8(data: bytes) -> bool:
     return True
 
 
-def find_sources(names: Sequence[str], encoding: str | None, cleanup: ExitStack) -> list[Source]:
-    """The files that names, folders and patterns stand for, each once. A pipe is first copied to a temporary file."""
-    sources = {}
-    for name in (match for given in names for match in expand(given)):
-        path = Path(name)
-        if name == "-" or not path.is_file():
-            copy = cleanup.enter_context(NamedTemporaryFile(prefix="streamhawkes-"))  # noqa: SIM115
-            shutil.copyfileobj(sys.stdin.buffer if name == "-" else cleanup.enter_context(path.open("rb")), copy)
-            copy.flush()
-            name, path = "standard input" if name == "-" else name, Path(copy.name)
-        sources[path.resolve()] = Source(name, path, encoding)
-    return list(sources.values())
+def with_newlines(lines: bytes) -> bytes:
+    """Lines that each end in a newline, whatever they ended in."""
+    if b"\r" in lines:
+        lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return lines if lines.endswith(b"\n") else lines + b"\n"
 
 
-def expand(name: str) -> list[str]:
-    """The files that one name stands for."""
-    path = Path(name)
-    if name == "-" or (path.exists() and not path.is_dir()):
-        return [name]
-    pattern = f"{glob.escape(name)}/**/[!_]*" if path.is_dir() else name  # Spark leaves a _SUCCESS beside its parts
-    matches = sorted(match for match in glob.glob(pattern, recursive=True) if Path(match).is_file())  # noqa: PTH207
-    if not matches:
-        raise InputError(f"{name}: {'no files in this folder' if path.is_dir() else 'no such file'}")
-    return matches
+def _partitions(path: Path) -> Constants:
+    """Hive's partition columns: each folder above the file that is named like `country=de`."""
+    pairs = (map(unquote, folder.split("=", 1)) for folder in path.parts[:-1] if "=" in folder[1:])
+    return tuple({(name,): None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}.items())
 
 
-def _codec(encoding: str) -> str:
+def codec_name(encoding: str) -> str:
     try:
         "".encode(encoding)
         name = codecs.lookup(encoding).name

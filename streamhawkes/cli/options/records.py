@@ -40,10 +40,15 @@ class FieldOptions:
     )
     text: Annotated[str | None, _field("Text in which to find topics and words.")] = None
     user: Annotated[str | None, _field("Who did it.")] = None
-    segment: Annotated[str | None, _field("A country, language or the like, to keep separate lists for.")] = None
+    segment: Annotated[
+        str | None, _field("A country, language or the like, or a list of them, to keep separate lists for.")
+    ] = None
     title: Annotated[str | None, _field("The item's name, for display.")] = None
     weight: Annotated[str | None, _field("How many events the record stands for.")] = None
     id: Annotated[str | None, _field("The event's id; a repeat is dropped.")] = None
+    fold: Annotated[
+        str | None, _field("Items are exact, hashtags, tags, queries or links. Told from the column's name.", "KIND")
+    ] = None
     where: Annotated[
         list[str] | None, _field("Keep only matching records; != drops them. Repeatable.", "FIELD=A,B")
     ] = None
@@ -67,7 +72,9 @@ class FileOptions:
     since: Annotated[str | None, _file("Leave out events before this time.", "TIME")] = None
     until: Annotated[str | None, _file("Leave out events from this time on.", "TIME")] = None
     encoding: Annotated[str | None, _file("Such as cp1252 or shift_jis. UTF-8 and UTF-16 need none.", "NAME")] = None
-    rejected: Annotated[Path | None, _file("Write each damaged record here, with its line and reason.", "FILE")] = None
+    rejected: Annotated[
+        Path | None, _file("Write each damaged record here, with its line and reason, without its user.", "FILE")
+    ] = None
 
 
 def without_none(settings: dict[str, Any]) -> dict[str, Any]:
