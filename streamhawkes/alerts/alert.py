@@ -39,13 +39,14 @@ class Alert:
     started: float
     stopped: float | None = None
     members: list[Json] = field(default_factory=list)
-    examples: list[Json] = field(default_factory=list)  # each `text`, with its `user`'s hash and its `fit`
+    examples: list[Json] = field(default_factory=list)  # each `text`, with its `user`'s hash
     forecast: list[Json] = field(default_factory=list)
     sizes: dict[str, Size] = field(default_factory=dict)  # of all its rises, by name; the leading one is first
     # The rest is needed only while any of its rises lasts.
     lasting: dict[str, bool] = field(default_factory=dict)  # whether each such rise keeps it open
     calmed: float = 0.0  # when the last of them stopped
     words: list[str] = field(default_factory=list)  # that its texts are known by; the leading key is first
+    of_queries: bool = True  # whether its texts may be search queries
     row: Json | None = None  # of the leading key, at the last change in its rise
 
     @property
@@ -76,7 +77,7 @@ class Alert:
             **{name: getattr(self, name) for name in ("id", "kind", "key", "segment", "title", "started", "forecast")},
             "state": "rising" if self.stopped is None else "stopped",
             "at": self.started if self.stopped is None else self.stopped,
-            "peak": max(sizes.values(), key=lambda size: size[1])[2],
+            "peak": max(max(sizes.values(), key=lambda size: size[1])[2], self.started),
             "events": round(max(events.values())),
             "members": [*self.members],
             "examples": [*self.examples],

@@ -21,7 +21,6 @@ OVERLAP = 0.2  # the share of a rise's texts that must fit an open alert for the
 LINGERING_OVERLAP = 0.3  # likewise for a stopped alert
 RETITLED = (8, 20)  # the numbers of members at which an open alert's title is chosen again
 EXAMPLES = 3
-EXAMPLE_TERMS = 4  # a shorter text may be a private query, and is no example
 EXAMPLE_LENGTH = 200
 
 
@@ -128,22 +127,27 @@ class Grouping:
                 alert.words.append(word_of(key, kind))
 
     def _add_example(self, alert: Alert, number: int) -> None:
-        """Keep the texts that hold the most of the alert's title and first words."""
+        """Keep the texts that hold the most of the alert's title and first words.
+
+        A search query is private, and is kept only if all of its words are the alert's keys, which many users typed.
+        """
         event = self._texts.event(number) if self._has_examples else None
-        if event is None or event.text is None or len(terms := self._texts.terms_of(event)) < EXAMPLE_TERMS:
-            return
-        fit = len({*map(word_of, terms)} & {*alert.words[:FIRST_WORDS], *map(word_of, alert.title.lower().split())})
-        if len(alert.examples) == EXAMPLES and fit <= alert.examples[-1]["fit"]:
+        if event is None or event.text is None:
             return
         text = mask(event.text[0].as_py())
         text = text if len(text) <= EXAMPLE_LENGTH else text[: EXAMPLE_LENGTH - 1] + "…"
-        if all(text != example["text"] for example in alert.examples):
-            user = 0 if event.user is None else int(hash_strings(event.user)[0])
-            examples = [*alert.examples, {"text": text, "user": user, "fit": fit}]
-            alert.examples = sorted(examples, key=lambda example: -example["fit"])[:EXAMPLES]
+        user = 0 if event.user is None else int(hash_strings(event.user)[0])
+        examples = [*alert.examples, {"text": text, "user": user}]
+        title, *words = self._texts.words_of([alert.title, *(example["text"] for example in examples)])
+        keys = {word_of(each["key"], each["kind"]) for each in (vars(alert), *alert.members)}
+        if words[-1] and words[-1] not in words[:-1] and (words[-1] <= keys or not alert.of_queries):
+            telling = title.union(alert.words[:FIRST_WORDS])
+            best = sorted(range(len(examples)), key=lambda place: -len(words[place] & telling))
+            alert.examples = [examples[place] for place in best[:EXAMPLES]]
 
 
 def _new_alert(finding: Finding, about: Json, sample: Sample) -> Alert:
     name = blake2b(orjson.dumps([finding.kind, finding.key, finding.segment, finding.time]), digest_size=16)
     title = (about["row"]["title"] if finding.kind == "items" else sample.title) or str(finding.key)
-    return Alert(name.hexdigest(), finding.kind, finding.key, finding.segment, title, finding.time, **about)
+    named = name.hexdigest(), finding.kind, finding.key, finding.segment, title
+    return Alert(*named, finding.time, of_queries=sample.are_queries, **about)

@@ -21,7 +21,7 @@ from streamhawkes.text.terms import Terms
 
 MOST_ALERTS = 2000
 MOST_MESSAGES = 2 * MOST_ALERTS
-MOST_HELD = 1_000_000  # texts, between merges
+MOST_HELD = 500_000  # texts, between merges
 _KIND_ORDER = {"items": 0, "terms": 1, "topics": 2}  # of findings at one event: an item makes the best leading key
 
 

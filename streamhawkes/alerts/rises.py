@@ -29,9 +29,10 @@ RISE = np.dtype(
         ("usual", "f8"),  # the leading key's recent count without the rise
         ("peak", "f8"),  # of `recent`
         ("peak_time", "f8"),  # in epoch seconds
+        ("grown", "f8"),  # `recent` when it last grew
         ("began", "f8"),
         ("stops", "f8"),  # unless more events come
-        ("stops_by", "f8"),  # unless it sets a new peak
+        ("stops_by", "f8"),  # unless it grows
         ("expires", "f8"),
     ],
     align=True,
@@ -49,7 +50,8 @@ FOLLOWS = 0.19  # the affinity from which a key is a part of an open rise, and o
 LINGERING_FOLLOWS = 0.45
 MEMBER_EVIDENCE = 0.4  # of the threshold
 ESCALATION = 3.0  # times the peak of a lingering rise, at which its keys are news again
-LONGEST_PLATEAU = 12.0  # after its peak, so that a step stops
+LONGEST_PLATEAU = 12.0  # after it last grew by `GROWTH`, so that a step stops
+GROWTH = 1.25
 LONGEST_LIFE = 336.0
 
 
@@ -118,7 +120,7 @@ def open_rise(rises: Rises, record: Any, key: np.uint64, event: int, usual: floa
             rise.events = rise.users = rise.recent = rise.lagged = recent
             rise.began = rise.last = now
             rise.usual = usual
-            rise.peak = 0.0
+            rise.peak = rise.grown = 0.0
             rise.stops = now + 0.25
             record.shared = max(recent, 1.0)
             record.affinity = 1.0
@@ -158,6 +160,8 @@ def extend(rises: Rises, place: int, users: float, weight: float, now: float, ti
         if rise.recent > rise.peak:
             rise.peak = rise.recent
             rise.peak_time = time
+        if rise.recent > GROWTH * rise.grown:
+            rise.grown = rise.recent
             rise.stops_by = now + LONGEST_PLATEAU
         calm = max(2 * rise.usual, rise.peak / 10, 0.5)
         if rise.recent > calm:

@@ -1,4 +1,4 @@
-"""What is usual for a key in the last horizon, and how far above that it is."""
+"""`usual` and `rising_score`: what is usual for a key in the last horizon, and how far above that it is."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -6,78 +6,98 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, gammaln, log_ndtr, ndtri, ndtri_exp
 
-from streamhawkes._numba.compiling import Floats, Ints, kernel
+from streamhawkes._numba.compiling import Bools, Floats, Ints, kernel
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, MEMORIES
 from streamhawkes.tracking.features import Reading, TrackerView
 
 KNOWN_AFTER = 2  # horizons; before that nothing is usual
-UNSEEN = 2.0  # distinct that every key is granted in the long memory, so that a new one needs four or so to be news
-CLUMPING, LEAST_CLUMPING = 2.0, 1.2  # variance over mean: of a key whose past says nothing, and of the steadiest
+UNSEEN = 2.0  # users that every key is granted in the long memory, so that a new one needs four or so to be news
+PRIOR_DISPERSION = 2.0  # variance over mean, of a key whose past says nothing
+PRIOR_EVENTS = 10  # the weight of that prior
+LEAST_DISPERSION = 1.2
 DOUBT = 0.1  # the relative error of `usual`, and up to twice that while the whole stream is busier than usual
-STEADYING = 10  # pseudo-events that hold a key's dispersion to `CLUMPING`
 TERMS = 12  # of a tail, which come within a few percent of it for small counts
-SAME_BURST = 6  # the last horizons, which may hold the rise itself and so say nothing of a key's noise
+SAME_BURST = 6  # the last horizons, which may hold the rise itself and so say nothing of a key's past
+PLATEAU = 6  # horizons; a rate that held for two such spans before the last `SAME_BURST` is the key's usual one
+JUMP = 1.5  # the level from which it is checked that the stream's old keys are busier, and not just new ones
 
 
-class Rise(NamedTuple):
+class RisingScores(NamedTuple):
     recent: Floats
     distinct: Floats
     usual: Floats
     score: Floats
 
 
-class Yardstick:
+class RisingScorer:
     """Usual is a key's rate before the last horizon, at that horizon's pace, times the level of the other keys.
 
     The level is how much busier than usual they are, so that a jump in the whole stream is no key's news.
     """
 
     def __init__(self, view: TrackerView) -> None:
-        self._view, tracker = view, view.tracker
-        edges = view.at - tracker.horizon * np.arange(HISTORY, -1, -1)
+        self._view = view
+        horizon = view.tracker.horizon
+        edges = view.at - horizon * np.arange(HISTORY, -1, -1)
         paces = [view.pace(start, stop) for start, stop in pairwise(edges)]
-        begun = np.clip((edges[1:] - tracker.grid.origin) / tracker.horizon, 0, 1)
-        self._pace = np.array([duration * rhythm for duration, rhythm in paces]).T * begun  # (profiles, HISTORY)
-        self._last, self._rhythm = paces[-1]
+        begun = np.clip((edges[1:] - view.start) / horizon, 0, 1)
+        self._pace = np.array([duration * seasonal for duration, seasonal in paces]).T * begun  # (profiles, HISTORY)
+        self._last, self._seasonal = paces[-1]
         before = max(view.elapsed - self._last, 1e-9)
         self._exposure = -MEMORIES[LONG] * np.expm1(-before * DECAYS[LONG]) * np.exp(-self._last * DECAYS[LONG])
-        self._known = view.at >= tracker.grid.origin + KNOWN_AFTER * tracker.horizon
+        self._is_known = view.at >= view.start + KNOWN_AFTER * horizon
         self._measure_level()
 
-    def measure(self, slots: Ints, keys: Reading, least: float = -np.inf) -> Rise:
+    def measure(self, slots: Ints, keys: Reading, least: float = -np.inf) -> RisingScores:
         """A score that is sure to be under `least` may come as -inf."""
         events, distinct = self._view.recent(slots)
-        if not self._known:
-            return Rise(events, distinct, *np.full((2, len(slots)), np.nan))
-        usual = self._usual(self._view.distinct(slots), distinct, keys.profile)
-        level = _level(self._heard - self._ordinary(distinct, usual), (self._expected - usual).clip(min=0))
-        one_more = level * self._pace[keys.profile, -1] / self._exposure  # what one more past voice would add
-        mean = level * usual + UNSEEN * np.maximum(one_more, 1 / self._exposure)
+        if not self._is_known:
+            return RisingScores(events, distinct, *np.full((2, len(slots)), np.nan))
+        users = self._usual(self._view.distinct(slots), distinct, keys.profile)
+        usual = self._usual(keys.decayed[:, LONG], events, keys.profile)
+        level = _level(self._seen - self._ordinary(distinct, users), (self._expected - users).clip(min=0))
+        dispersion, plateau = np.full(len(slots), PRIOR_DISPERSION), np.zeros(len(slots))
+        active = np.flatnonzero(distinct)
+        past = self._view.history(slots[active], events[active])
+        dispersion[active], plateau[active] = _read_past(past, self._pace, keys.profile[active])
 
-        dispersion, some = np.full(len(slots), CLUMPING), np.flatnonzero(distinct)
-        past = self._view.history(slots[some], events[some])
-        dispersion[some] = _dispersion(past, self._pace, keys.profile[some])
+        factor = np.maximum(level, plateau / np.maximum(usual, 1e-9))
+        one_more = level * self._pace[keys.profile, -1] / self._exposure  # what one more past user would add
+        mean = factor * users + UNSEEN * np.maximum(one_more, 1 / self._exposure)
         score = surprise(distinct, mean, dispersion + one_more + (DOUBT * (2 - 1 / level)) ** 2 * mean, least)
-        return Rise(events, distinct, level * self._usual(keys.decayed[:, LONG], events, keys.profile), score)
+        return RisingScores(events, distinct, factor * usual, score)
 
     def _measure_level(self) -> None:
         view = self._view
         slots = view.active()
-        _, distinct = view.recent(slots)
+        events, distinct = view.recent(slots)
         usual = self._usual(view.distinct(slots), distinct, view.profile(slots))
-        only = np.zeros(1, np.int64)
-        self._expected = self._usual(view.stream_distinct, distinct.sum(keepdims=True), only)
+        self._expected = self._usual(view.stream_distinct, distinct.sum(keepdims=True), np.zeros(1, np.int64))
+        self._fit_level(distinct, usual)
+        if self._level[0] > JUMP:
+            old = self._has_past(slots, events)
+            self._fit_level(distinct[old], usual[old])
+
+    def _fit_level(self, distinct: Floats, usual: Floats) -> None:
         self._level = np.ones(1)
         for _ in range(4):
-            self._heard = self._ordinary(distinct, usual).sum(keepdims=True)
-            self._level = _level(self._heard, self._expected)
+            self._seen = self._ordinary(distinct, usual).sum(keepdims=True)
+            self._level = _level(self._seen, self._expected)
+
+    def _has_past(self, slots: Ints, events: Floats) -> Bools:
+        """Which keys had events before the last few horizons. The words of a story that is the stream had none."""
+        lately = self._view.history(slots, events)[:, -min(SAME_BURST, int(self._view.elapsed / 2) + 1) :]
+        keys = self._view.read(slots)
+        left = np.exp(-np.arange(lately.shape[1])[::-1] * self._last * DECAYS[LONG])  # at most, of each one's events
+        older: Bools = keys.decayed[:, LONG] - lately @ left / self._seasonal[keys.profile] > 0.1
+        return older
 
     def _ordinary(self, distinct: Floats, usual: Floats) -> Floats:
         """A key's part in the level. It is capped, or one great burst would hide all others."""
         return np.minimum(distinct, 3 * self._level * usual + 2)
 
     def _usual(self, decayed: Floats, latest: Floats, profile: Ints) -> Floats:
-        earlier = decayed - latest / self._rhythm[profile] * np.exp(-self._last * DECAYS[LONG] / 2)
+        earlier = decayed - latest / self._seasonal[profile] * np.exp(-self._last * DECAYS[LONG] / 2)
         usual: Floats = np.maximum(earlier, 0) / self._exposure * self._pace[profile, -1]
         return usual
 
@@ -115,22 +135,37 @@ def _first_terms(count: Floats, odds: Floats, shape: Floats) -> Floats:
     return tail
 
 
-def _level(heard: Floats, expected: Floats) -> Floats:
-    return ((heard - np.sqrt(np.abs(heard))) / (expected + 1)).clip(min=1)
+def _level(seen: Floats, expected: Floats) -> Floats:
+    return ((seen - np.sqrt(np.abs(seen))) / (expected + 1)).clip(min=1)
 
 
 @kernel
-def _dispersion(past: Floats, pace: Floats, profile: Ints) -> Floats:
-    """Each key's variance over mean in earlier horizons, leaving out the one that fits worst."""
-    dispersion, exposure = np.empty(len(past)), np.full(len(pace), 1e-9)
-    for row in range(len(pace)):
-        exposure[row] += pace[row, : HISTORY - SAME_BURST].sum()
+def _read_past(past: Floats, pace: Floats, profile: Ints) -> tuple[Floats, Floats]:
+    """Two figures for each key, from its counts (keys, HISTORY) before the last `SAME_BURST` horizons.
+
+    The dispersion is their variance over mean, leaving out the one that fits worst. The plateau is the count that
+    the last horizon would have at the lower rate of the two newest spans of `PLATEAU` horizons.
+    """
+    dispersion, plateau = np.empty(len(past)), np.full(len(past), np.inf)
+    end = HISTORY - SAME_BURST
     for key in range(len(past)):
-        total = squares = worst = 0.0
-        for n in range(HISTORY - SAME_BURST):
-            total += past[key, n]
-        for n in range(HISTORY - SAME_BURST):
-            square = (past[key, n] - total / exposure[profile[key]] * pace[profile[key], n]) ** 2
-            squares, worst = squares + square, max(worst, square)
-        dispersion[key] = max((squares - worst + STEADYING * CLUMPING) / (total + STEADYING), LEAST_CLUMPING)
-    return dispersion
+        own, total, exposure, squares, worst = pace[profile[key]], 0.0, 1e-9, 0.0, 0.0
+        for start in range(0, end, PLATEAU):
+            count, duration = 0.0, 1e-9
+            for n in range(start, start + PLATEAU):
+                count += past[key, n]
+                duration += own[n]
+            total += count
+            exposure += duration
+            if start >= end - 2 * PLATEAU:
+                plateau[key] = min(plateau[key], max(count - np.sqrt(count), 0.0) / duration * own[HISTORY - 1])
+        for n in range(end):
+            square = (past[key, n] - total / exposure * own[n]) ** 2
+            squares += square
+            worst = max(worst, square)
+        variance = squares - worst + PRIOR_EVENTS * PRIOR_DISPERSION
+        dispersion[key] = max(variance / (total + PRIOR_EVENTS), LEAST_DISPERSION)
+    return dispersion, plateau
+
+
+Rise, Yardstick = RisingScores, RisingScorer

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,11 @@ from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 
 WINDOW = 1000  # events before a rise whose terms are kept
+PIECE_TEXTS = 100  # that holding a batch costs, however small it is
 SAMPLE = 40  # of those with the rising key, the newest
 TITLE_WORDS = 6
+QUERY_TERMS = 4  # texts that average fewer are taken for search queries, which are private
+FEWEST_QUERIES = 3  # that a word must be in, to be in a title
 FEWEST_WORDS = 3  # below which a title also takes words that the whole stream uses
 COMMON = 0.2  # the share of a sample's texts that a word of its title must be in
 
@@ -30,6 +34,7 @@ class Sample(NamedTuple):
     texts: list[set[str]]
     words: list[str]  # those that many of them hold and few other texts do, commonest first
     title: str
+    are_queries: bool
 
 
 class RecentTexts(Saved):
@@ -43,7 +48,7 @@ class RecentTexts(Saved):
     def add(self, events: Events, first: int) -> None:
         if events.text is not None:
             self._pieces.append((first, Events(events.time.copy(), events.item, events.text, events.user)))
-            self.held += len(events)
+            self.held += len(events) + PIECE_TEXTS
 
     def trim(self, end: int) -> None:
         """Drop what no rise at the event numbered `end` or later can need."""
@@ -57,9 +62,10 @@ class RecentTexts(Saved):
                 return piece
         return None
 
-    def terms_of(self, event: Events) -> list[str]:
-        terms: list[str] = self._tokenize(event.text).strings.to_pylist()
-        return terms
+    def words_of(self, texts: list[str]) -> list[set[str]]:
+        terms = self._tokenize(pa.array(texts, pa.string()))
+        words = [word_of(term) for term in terms.strings.to_pylist()]
+        return [set(words[start:stop]) for start, stop in pairwise(terms.offsets.tolist())]
 
     def sample(self, kind: Kind, key: str | int, event: int, since: float, rising: Collection[str] = ()) -> Sample:
         """The texts with a key from the time `since` up to an event. For a topic, only that event's is known.
@@ -76,7 +82,9 @@ class RecentTexts(Saved):
         own = window.take(rows[np.asarray(window["time"])[rows] >= since][-SAMPLE:]).to_pylist()
         texts = [{*map(word_of, text["terms"]), word_of(text["item"], "items")} - {""} for text in own]
         counts = Counter(word for text in own for word in dict.fromkeys(map(word_of, text["terms"])))
-        common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), min(len(own), 2))]
+        are_queries = len(terms) < QUERY_TERMS * len(window)
+        fewest = FEWEST_QUERIES if are_queries else min(len(own), 2)
+        common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), fewest)]
         everywhere = pc.index_in(pc.utf8_ltrim(terms, "#"), pa.array(common, pa.string())).drop_null()
         elsewhere = np.bincount(everywhere, minlength=len(common)) / max(len(window), 1)
         words = [
@@ -85,9 +93,9 @@ class RecentTexts(Saved):
             if counts[word] >= 3 * share * len(own) or word in rising
         ]
         telling = dict.fromkeys([word_of(key), *words] if kind == "terms" else words)
-        others = [word for word, count in counts.most_common(FEWEST_WORDS) if count > 1]
+        others = [word for word, count in counts.most_common(FEWEST_WORDS) if count >= fewest]
         shown = [*telling][:TITLE_WORDS] if len(telling) >= FEWEST_WORDS else [*telling, *others]
-        return Sample(texts, words, _title(own, shown, counts))
+        return Sample(texts, words, _title(own, shown, counts), are_queries)
 
     def forget(self, key: str) -> None:
         """Drop the texts that hold a term or an item. All that were added must have been reported on."""

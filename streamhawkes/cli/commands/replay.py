@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from streamhawkes.cli.options.alerts import AlertOptions
 from streamhawkes.cli.options.cluster import ClusterOptions
 from streamhawkes.cli.options.engine import EngineOptions
 from streamhawkes.cli.options.records import FieldOptions, FileOptions, Files
 from streamhawkes.cli.startup import hasten
+from streamhawkes.errors import InputError
 
 
 def replay(
@@ -17,6 +19,7 @@ def replay(
     fields: FieldOptions,
     reading: FileOptions,
     settings: EngineOptions,
+    watching: AlertOptions,
     cluster: ClusterOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the snapshot as JSON, with every column.")] = False,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="Rows in each list; 0 for every key.")] = 20,
@@ -27,26 +30,34 @@ def replay(
         Path | None, typer.Option(metavar="FILE", help="Write the snapshots to a .jsonl, .csv or .parquet file.")
     ] = None,
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each event's topic, likewise.")] = None,
+    alerts: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Write the alerts that `serve` would have sent.", rich_help_panel="Alerts"),
+    ] = None,
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save what was learned, for `serve --state` to continue.")
     ] = None,
 ) -> None:
-    """Run a log through the engine, and print what is trending at its end.
+    """Run a log through the engine, and print a timeline of its news and what is trending at its end.
 
     \b
     Examples:
       streamhawkes replay shares.jsonl.gz
       streamhawkes replay orders.csv --item sku --title name --weight quantity
       streamhawkes replay 'logs/*.parquet' --where lang=ja --horizon 15m --json
+      streamhawkes replay posts.jsonl --horizon 1h --alerts alerts.jsonl
       streamhawkes replay searches.tsv --every 1d --out trends.csv
     """
     hasten()
     from streamhawkes.cli.commands.replaying import Request, run
     from streamhawkes.cli.logs import keep_apart, open_log
 
-    request = Request(as_json, top or None, by, show_segment, every, out, labels, state)
-    given = settings.given(fields)
-    keep_apart(files, [out, labels, reading.rejected])
+    if alerts and "://" in alerts:
+        raise InputError("replay writes --alerts only to a file, so that old news pages nobody; `serve` sends them")
+    messages = Path(alerts) if alerts else None
+    request = Request(as_json, top or None, by, show_segment, every, out, labels, messages, state)
+    given = settings.given(fields) | watching.given()
+    keep_apart(files, [out, labels, messages, reading.rejected])
     with ExitStack() as stack:
         readers = cluster.connect(stack)
         log = stack.enter_context(open_log(files, fields, reading, given.get("horizon"), elsewhere=readers))

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from streamhawkes.alerts.settings import EVERY_SEGMENT
 from streamhawkes.cli.logs import OpenLog
-from streamhawkes.cli.output.results import label_writer, print_snapshot, snapshot_writer
+from streamhawkes.cli.output.results import alert_writer, label_writer, print_snapshot, print_timeline, snapshot_writer
 from streamhawkes.cli.output.terminal import note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
@@ -30,31 +31,30 @@ class Request(NamedTuple):
     every: str | None
     out: Path | None
     labels: Path | None
+    alerts: Path | None
     state: Path | None
 
 
 def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
-    if request.segment is not None and not log.fields.segment:
-        raise InputError("--show-segment needs --segment, to name the column that holds the segments")
-
     def show(snapshot: Snapshot) -> None:
         print_snapshot(snapshot, request.as_json, request.by, request.top, log.fields.timezone)
 
     with ExitStack() as stack:
         save = _state_saver(request.state, stack) if request.state else None
         write = stack.enter_context(snapshot_writer(request.out, request.by)) if request.out else None
-        if request.every or request.labels:
+        if request.every or request.labels or request.alerts:
             engine = _learn_and_report(log, new_engine, request, write or show)
         else:
             engine = _learn(log, new_engine)
-        if request.segment is not None and request.segment not in engine.segments:
-            raise InputError(f"no segment {request.segment!r}; the log has {', '.join(engine.segments[:40])}")
+        _check_segments(engine, request)
         final = engine.snapshot(None, request.top, request.segment)
         if write:
             write(final)
         if save:
             save(engine)
     _tell_of(engine, request)
+    if not request.as_json:
+        print_timeline(engine.alerts(), log.fields.timezone)
     show(final)
 
 
@@ -74,13 +74,14 @@ def _learn(log: OpenLog, new_engine: NewEngine) -> "BaseEngine":
 def _learn_and_report(
     log: OpenLog, new_engine: NewEngine, request: Request, report: Callable[[Snapshot], object]
 ) -> "BaseEngine":
-    """Learn the log in order, writing labels and snapshots on the way."""
+    """Learn the log in order, writing labels, alerts and snapshots on the way."""
     announce_compiling()
     pauses = _pauses(log, parse_duration(request.every)) if request.every else ()
     engine = new_engine()
     label_of_bar = "replaying" if request.out or not request.every else None  # a bar would cut into printed snapshots
     with ExitStack() as stack:
         label = stack.enter_context(label_writer(request.labels)) if request.labels else None
+        send = stack.enter_context(alert_writer(request.alerts, engine.alert_messages)) if request.alerts else None
         for step in _with_pauses(log.batches(label_of_bar), pauses):
             if not isinstance(step, Events):
                 if request.segment is None or request.segment in engine.segments:
@@ -89,7 +90,19 @@ def _learn_and_report(
                 label(step, engine.learn_transform_many(step))
             else:
                 engine.learn_many(step)
+            if send:
+                send()
     return engine
+
+
+def _check_segments(engine: "BaseEngine", request: Request) -> None:
+    """A segment that was named, to be shown or watched, must be in the log."""
+    watched = [name for name in engine.settings()["alert_settings"]["segments"] if name != EVERY_SEGMENT]
+    for option, names in (("--show-segment", [request.segment]), ("--alert-segment", watched)):
+        for name in (name for name in names if name is not None and name not in engine.segments):
+            if not engine.segments:
+                raise InputError(f"{option} needs --segment, to name the column that holds the segments")
+            raise InputError(f"no segment {name!r}; the log has {', '.join(engine.segments[:40])}")
 
 
 def _pauses(log: OpenLog, every: float) -> Iterator[float]:
@@ -133,6 +146,7 @@ def _tell_of(engine: "BaseEngine", request: Request) -> None:
         note(f"evicted: {evicted:,.0f} cold keys, whose counts start again if they return; see --max-keys")
     if engine.segments and request.segment is None:
         note(f"segments: {', '.join(engine.segments[:20])} (see --show-segment)")
-    for what, path in (("snapshots", request.out), ("labels", request.labels), ("the state", request.state)):
+    written = {"snapshots": request.out, "labels": request.labels, "alerts": request.alerts, "the state": request.state}
+    for what, path in written.items():
         if path:
             note(f"wrote {what} to {path}")

@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from streamhawkes.cli.options.engine import _lines
+from streamhawkes.cli.options.engine import read_lines
 from streamhawkes.cli.options.records import without_none
-
-if TYPE_CHECKING:
-    from streamhawkes.alerts.settings import AlertSettings
 
 
 def _option(about: str, metavar: str, default: str | bool = False) -> Any:
@@ -30,14 +27,16 @@ class AlertOptions:
     alert_min_users: Annotated[int | None, _option("The fewest recent users that make news.", "N", "4")] = None
     watchlist: Annotated[Path | None, _option("Items and words that get a lower bar, one a line.", "FILE")] = None
 
-    def settings(self) -> "AlertSettings":
+    def given(self) -> dict[str, Any]:
+        """The arguments of `Engine` that the user gave: `alert_settings`, with only the settings that were named."""
         from streamhawkes.alerts.settings import AlertSettings
 
-        given = {
+        chosen = {
             "budget": self.alert_budget,
             "kinds": self.alert_kind or None,
             "segments": self.alert_segment or None,
             "min_users": self.alert_min_users,
-            "watchlist": self.watchlist and [line.strip() for line in _lines(self.watchlist) if line.strip()],
+            "watchlist": self.watchlist and [line.strip() for line in read_lines(self.watchlist) if line.strip()],
         }
-        return AlertSettings(**without_none(given))
+        AlertSettings(**(chosen := without_none(chosen)))  # refuses a bad value before anything is read
+        return {"alert_settings": chosen} if chosen else {}

@@ -1,16 +1,18 @@
-"""Where a replay's snapshots and labels go."""
+"""Where a replay's snapshots, alerts and labels go."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from streamhawkes.cli.output.terminal import note
 from streamhawkes.events import Events
-from streamhawkes.snapshot import FIGURES, INSTANT, KINDS, Ranking, Snapshot
+from streamhawkes.snapshot import FIGURES, INSTANT, KINDS, Ranking, Snapshot, to_json
 from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
 _TEXT = pa.string()
@@ -35,6 +37,29 @@ def print_snapshot(snapshot: Snapshot, as_json: bool, by: Ranking, top: int | No
     from streamhawkes.cli.output.tables import show
 
     show(snapshot, by, top, timezone)
+
+
+def print_timeline(alerts: pa.Table, timezone: str) -> None:
+    from streamhawkes.cli.output.timeline import show_timeline
+
+    show_timeline(alerts, timezone)
+
+
+@contextmanager
+def alert_writer(path: Path, messages: Callable[[int], list[tuple[int, Any]]]) -> Iterator[Callable[[], None]]:
+    """A function that adds the engine's new `messages` to a file of JSON Lines. The engine keeps only so many."""
+    written = 0
+
+    def add() -> None:
+        nonlocal written
+        for number, message in messages(written):
+            if number > written + 1:
+                note(f"{number - written - 1:,} alert messages came too fast to be kept; lower --alert-budget")
+            file.write(to_json(message) + b"\n")
+            written = number
+
+    with replacing(path) as file:
+        yield add
 
 
 @contextmanager

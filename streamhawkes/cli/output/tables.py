@@ -1,20 +1,19 @@
 """A snapshot as tables for a terminal."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from streamhawkes.cli.output.cells import as_count, as_decimal, as_mean, printable, shortened, sparkline
 from streamhawkes.cli.output.terminal import inert
 from streamhawkes.events import format_duration, time_zone
 from streamhawkes.snapshot import KINDS, NEWS, Kind, Ranking, Snapshot
 
 Row = dict[str, Any]
 
-_BARS = "▁▂▃▄▅▆▇█"
 _WIDE = 120  # columns, from which there is room for more figures and the whole history
 _NARROW = 72  # below which there is none for the history
 _WORDS = 6  # of a topic
@@ -37,20 +36,20 @@ def show(snapshot: Snapshot, by: Ranking, top: int | None, timezone: str, consol
         f"usual: what is normal at this time. rising: {NEWS:.0f} or more is news. "
         f"N∞: one event and all that it sets off. history: the last {format_duration(24 * snapshot.horizon_seconds)}."
     )
-    console.print(Text(_printable(legend, console), "dim"))
+    console.print(Text(printable(legend, console), "dim"))
 
 
 def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table:
     is_wide = console.width >= _WIDE
     figures = {
-        "last": [_count(row["recent"]) for row in rows],
-        "users": [_count(row["users"]) for row in rows],
-        "usual": [_mean(row["usual"]) for row in rows],
-        f"next {horizon}": [_mean(row["forecast"]) for row in rows],
-        "90%": [f"{_count(row['forecast_low'])}–{_count(row['forecast_high'])}" for row in rows],
-        "rising": [_fixed(row["rising_score"]) for row in rows],
-        "N∞": [_fixed(row["cascade_size"]) for row in rows],
-        "total": [_count(row["count"]) for row in rows],
+        "last": [as_count(row["recent"]) for row in rows],
+        "users": [as_count(row["users"]) for row in rows],
+        "usual": [as_mean(row["usual"]) for row in rows],
+        f"next {horizon}": [as_mean(row["forecast"]) for row in rows],
+        "90%": [f"{as_count(row['forecast_low'])}–{as_count(row['forecast_high'])}" for row in rows],
+        "rising": [as_decimal(row["rising_score"]) for row in rows],
+        "N∞": [as_decimal(row["cascade_size"]) for row in rows],
+        "total": [as_count(row["count"]) for row in rows],
         "group": [str(row["group"]) if row["group"] is not None else "-" for row in rows],
         "history": [sparkline(row.get("history") or [], 1 if is_wide else 2) for row in rows],
     }
@@ -63,11 +62,11 @@ def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table
     table = Table(box=None, padding=(0, 0, 0, gap), pad_edge=False, header_style="bold underline")
     table.add_column(kind, max_width=room, overflow="fold")
     for name in figures:
-        table.add_column(_printable(name, console), justify="left" if name == "history" else "right", no_wrap=True)
+        table.add_column(printable(name, console), justify="left" if name == "history" else "right", no_wrap=True)
     for row, *cells in zip(rows, *figures.values(), strict=True):
-        texts = (_shortened(_name(kind, row, is_wide), 2 * room - 2), *cells)
+        texts = (shortened(_name(kind, row, is_wide), 2 * room - 2, console), *cells)
         is_news = (row["rising_score"] or 0) >= NEWS
-        table.add_row(*(Text(_printable(text, console)) for text in texts), style="bold yellow" if is_news else None)
+        table.add_row(*(Text(printable(text, console)) for text in texts), style="bold yellow" if is_news else None)
     return table
 
 
@@ -77,47 +76,3 @@ def _name(kind: Kind, row: Row, is_wide: bool) -> str:
     if title := row.get("title"):
         return inert(f"{title} ({row['key']})" if is_wide and title != row["key"] else title)
     return inert(row["key"])
-
-
-def _shortened(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
-
-
-def _printable(text: str, console: Console) -> str:
-    """A pipe on Windows, or an old locale, has only some characters."""
-    if not console.encoding.startswith("utf"):
-        text = text.replace("–", "-").replace("∞", "inf").replace("…", "~")
-    return text.encode(console.encoding, "backslashreplace").decode(console.encoding)
-
-
-def sparkline(counts: Sequence[float | None], merged: int = 1) -> str:
-    """Bars from zero to the highest count, each for `merged` counts.
-
-    >>> sparkline([0, 1, 4, 8]), sparkline([0, 1, 4, 8], merged=2)
-    ('▁▂▅█', '▂█')
-    """
-    sums = [sum(count or 0 for count in counts[start : start + merged]) for start in range(0, len(counts), merged)]
-    return "".join(_BARS[max(round(7 * each / max(sums)), 1) if each >= 0.5 else 0] for each in sums)
-
-
-def _count(value: float | None) -> str:
-    """At most five characters.
-
-    >>> [_count(value) for value in (7.4, 9999, 12_345, 999_999, 2.5e9)]
-    ['7', '9999', '12.3k', '1M', '2.5G']
-    """
-    if value is None:
-        return "-"
-    rounded = float(f"{value:.3g}")
-    for size, letter in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if rounded >= size and value >= 9999.5:
-            return f"{rounded / size:g}{letter}"
-    return f"{value:.0f}"
-
-
-def _mean(value: float | None) -> str:
-    return _fixed(value) if value is not None and value < 9.95 else _count(value)
-
-
-def _fixed(value: float | None) -> str:
-    return f"{value:z.1f}" if value is not None and value < 99.95 else _count(value)
