@@ -28,7 +28,7 @@ class AlertOptions:
     watchlist: Annotated[Path | None, _option("Items and words that get a lower bar, one a line.", "FILE")] = None
 
     def given(self) -> dict[str, Any]:
-        """The arguments of `Engine` that the user gave: `alert_settings`, with only the settings that were named."""
+        """The `alert_settings` that the user gave. A bad one is refused here, before anything is read."""
         from streamhawkes.alerts.settings import AlertSettings
 
         chosen = {
@@ -38,5 +38,5 @@ class AlertOptions:
             "min_users": self.alert_min_users,
             "watchlist": self.watchlist and [line.strip() for line in read_lines(self.watchlist) if line.strip()],
         }
-        AlertSettings(**(chosen := without_none(chosen)))  # refuses a bad value before anything is read
-        return {"alert_settings": chosen} if chosen else {}
+        AlertSettings(**(chosen := without_none(chosen)))
+        return chosen
