@@ -1,5 +1,6 @@
 """Accepted events, as columns."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -29,18 +30,19 @@ class Events:
     skipped: int = 0  # records left out on purpose: filtered, or without item and text
     rejected: int = 0  # damaged records
     fold: Fold | None = None  # how the items were folded, if there are any
+    private: bool = False  # the texts are search queries, which their writers did not publish
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> Self:
         """A run of events, sharing memory with these. Like `take`, it counts nothing as skipped or rejected."""
-        return type(self)(**{name: column[rows] for name, column in self._columns().items()}, fold=self.fold)
+        return type(self)(**{name: column[rows] for name, column in self._columns().items()}, **self._marks())
 
     def take(self, indices: ArrayLike) -> Self:
         """A copy of the events at `indices`, in that order."""
         rows = np.asarray(indices, np.int64)
-        return type(self)(**{name: column.take(rows) for name, column in self._columns().items()}, fold=self.fold)
+        return type(self)(**{name: column.take(rows) for name, column in self._columns().items()}, **self._marks())
 
     def in_order(self) -> bool:
         return bool((self.time[1:] >= self.time[:-1]).all())
@@ -69,12 +71,13 @@ class Events:
             skipped=sum(batch.skipped for batch in batches),
             rejected=sum(batch.rejected for batch in batches),
             fold=fold,
+            private=any(batch.private for batch in batches),
             **columns,
         )
 
     def to_arrow(self) -> pa.RecordBatch:
         """The columns that are present, with `time` still in epoch seconds."""
-        return pa.record_batch(self._columns(), metadata={"fold": self.fold} if self.fold else None)
+        return pa.record_batch(self._columns(), metadata={"marks": json.dumps(self._marks())})
 
     @classmethod
     def from_arrow(cls, batch: pa.RecordBatch) -> Self:
@@ -82,8 +85,11 @@ class Events:
         columns: dict[str, Any] = dict(zip(batch.schema.names, batch.columns, strict=True))
         # Copied because Arrow's memory is read-only, and kernels are compiled once, for writable arrays.
         numbers = {name: column.to_numpy().copy() for name, column in columns.items() if name not in _STRINGS}
-        fold: Any = (batch.schema.metadata or {}).get(b"fold", b"").decode() or None
-        return cls(**columns | numbers, fold=fold)
+        return cls(**columns | numbers, **json.loads((batch.schema.metadata or {}).get(b"marks", b"{}")))
+
+    def _marks(self) -> dict[str, Any]:
+        """What holds for every event, and so for any part of the batch."""
+        return {"fold": self.fold, "private": self.private}
 
     def _columns(self) -> dict[str, Any]:
         names = ("time", *_STRINGS, "weight", "row")

@@ -53,6 +53,12 @@ class Layout:
         return self.fields.fold or usual_fold(self.roles.get("item", ()))
 
     @cached_property
+    def has_queries(self) -> bool:
+        """Whether the texts are what people searched for."""
+        text = self.roles.get("text", ())
+        return usual_fold(text) == "queries" or (self.fold == "queries" and text == self.roles.get("item"))
+
+    @cached_property
     def has_users(self) -> bool:
         """Whether the source's records may hold users' ids, mapped or not."""
         return "user" in self.shown or any(rank("user", column) for column in self.available)

@@ -95,14 +95,15 @@ def parse_columns(
     found["time"] = _times(times_of(columns, count, layout), layout, clock, fallback, arrival, verdicts)
     if "weight" in roles:
         found["weight"] = _weights(roles["weight"], verdicts)
-    fold = layout.fold if "item" in found else None
+    fold = layout.fold if "item" in found and verdicts.accepted.any() else None
+    private = "text" in found and layout.has_queries
     if verdicts.accepted.all():
-        return Outcome(Events(**found, fold=fold), {}, 0)
+        return Outcome(Events(**found, fold=fold, private=private), {}, 0)
     rows = np.flatnonzero(verdicts.accepted)
     rejected = len(verdicts.reasons)
     kept = {role: column.take(rows) for role, column in found.items()}
     events = Events(
-        **kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected, fold=fold if len(rows) else None
+        **kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected, fold=fold, private=private
     )
     return Outcome(events, dict(sorted(verdicts.reasons.items())), empty)
 

@@ -81,6 +81,12 @@ def test_events_remember_their_fold():
     assert to_events({"time": [1], "text": ["a"]}).fold is None
 
 
+def test_queries_stay_marked_as_private():
+    queries, posts = (to_events({"time": [2, 1], name: ["a", "b"]}) for name in ("search_term", "text"))
+    copies = [queries[:1], queries.sorted(), Events.concat([posts, queries]), Events.from_arrow(queries.to_arrow())]
+    assert all(copy.private for copy in copies) and not posts.private
+
+
 def test_a_key_that_is_asked_for_is_folded_alike():
     asked = [
         ("#C#", "tags"),
