@@ -26,7 +26,7 @@ from streamhawkes.errors import InputError
 from streamhawkes.events import Fields
 from streamhawkes.service.http import server
 from streamhawkes.service.http.api import create_app
-from streamhawkes.service.outputs.alerts import Alerts
+from streamhawkes.service.outputs.alerts import AlertDelivery
 from streamhawkes.service.outputs.sinks import Outlet, Sink, SnapshotWriter
 from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes.service.runtime.ingest import Ingest
@@ -35,7 +35,7 @@ from streamhawkes.service.runtime.parts import Service
 from streamhawkes.service.runtime.predictor import Predictor
 from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
-from streamhawkes.service.runtime.state import StateFolder
+from streamhawkes.service.runtime.state import SideFile, StateFolder
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Plan:
 def assemble(ingest: Ingest, plan: Plan) -> Service:
     outlets = {name: Outlet(sink) for name, sink in (("out", plan.out), ("alerts", plan.alerts)) if sink}
     predictor = Predictor(ingest, plan.blocklist, plan.top)
-    alerts = Alerts(predictor, plan.folder.path / "alerts.zip" if plan.folder else None, outlets.get("alerts"))
+    alerts = AlertDelivery(ingest, plan.blocklist, SideFile(plan.folder, "alerts.zip"), outlets.get("alerts"))
     source = ingest.source
     return Service(
         ingest=ingest,

@@ -61,6 +61,11 @@ def append(path, data):
         file.write(data if isinstance(data, bytes) else b"".join(message(item) + b"\n" for item in data))
 
 
+def stored_bytes(folder):
+    """All that the folder's files hold."""
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
 def counts(snapshot):
     return {row["key"]: row["count"] for row in snapshot["items"]}
 

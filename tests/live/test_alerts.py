@@ -1,16 +1,23 @@
-"""One alert when a rise starts, and one when it stops."""
+"""Which of the engine's alerts are delivered, and that each is delivered once."""
 
 import json
-from dataclasses import replace
-from datetime import timedelta
+import math
+import shutil
+import zipfile
+from pathlib import Path
 
-import pyarrow as pa
 import pytest
 
+from streamhawkes.events import to_events
+from streamhawkes.service.http.schemas import AlertMessage
+from streamhawkes.service.outputs.webhook import readable
 from streamhawkes.service.runtime import ingest
-from streamhawkes.service.runtime.blocklist import Blocklist
+from streamhawkes.service.runtime.blocklist import Blocklist, censor_alert
+from streamhawkes.snapshot import to_json
+from streamhawkes.text.folding import Exclusions
 from streamhawkes_connectors.appending import FileSink
-from tests.live.support import T0, burst, steady
+from streamhawkes_connectors.playback import Playback
+from tests.live.support import T0, burst, counts, steady, stored_bytes
 
 HOURS = 72
 NOW = T0 + HOURS * 3600
@@ -32,6 +39,15 @@ def sink(tmp_path):
     return FileSink(tmp_path / "alerts.jsonl")
 
 
+def states(alerts):
+    return [(alert["key"], alert["state"]) for alert in alerts]
+
+
+def story(start, key="c"):
+    """A rise, and the calm hours in which it stops."""
+    return sorted(burst(start, key) + steady(start, 5), key=lambda record: record["time"])
+
+
 def test_a_rise_is_announced_once_and_ended_under_its_id_across_crashes(start, sink, sent):
     (service := start(alerts=sink)).post(steady(T0, HOURS))
     assert sent(service) == []
@@ -39,55 +55,71 @@ def test_a_rise_is_announced_once_and_ended_under_its_id_across_crashes(start, s
     (service := start(alerts=sink)).tick()  # the crash came before it was sent
     [rising] = sent(service)
     assert (rising["state"], rising["kind"], rising["key"]) == ("rising", "items", "c")
-    assert rising["row"]["rising_score"] >= 3
-    service = start(alerts=sink)
-    for hour in range(4):
-        service.post(steady(NOW + 300 + hour * 3600, 1))
+    assert service.get("/v1/status")["rising"] == 1
+    start(alerts=sink).post(steady(NOW + 300, 5))
+    (service := start(alerts=sink)).tick()
     assert [(alert["id"], alert["state"]) for alert in sent(service)] == [
         (rising["id"], "rising"),
         (rising["id"], "stopped"),
     ]
+    assert sent(service) == [json.loads(to_json(message)) for _, message in service.engine.alert_messages()]
+    for message in sent(service):
+        assert AlertMessage.model_validate(message).model_fields_set == message.keys()
 
 
-def test_a_score_that_wavers_sends_nothing_more(start, sink, sent, monkeypatch):
-    (service := start(alerts=sink)).post(steady(T0, HOURS, "a"))
-    view, states = service.service.predictor.view, []
-    monkeypatch.setattr(service.engine, "lookup", lambda *_: {"key": "a", "rising_score": score})
-    for step, score in enumerate([2.9, 3.1, 2.9, 3.1, 1.0, 1.0, 3.5, 2.0, 2.0, 2.0, 1.0, 1.0, 1.0, 2.9, 3.0]):
-        table = view.snapshot.items.drop_columns("rising_score").append_column("rising_score", pa.array([score]))
-        at = view.snapshot.at + timedelta(minutes=10 * step)
-        service.service.alerts.check(replace(view, snapshot=replace(view.snapshot, items=table, at=at)))
-        states += [(step, alert["state"]) for alert in sent(service)[len(states) :]]
-    assert states == [(1, "rising"), (12, "stopped"), (14, "rising")]
-    assert len({alert["id"] for alert in sent(service)}) == 2
-
-
-def test_nothing_is_sent_while_warming_or_catching_up(start, sink, sent, monkeypatch):
-    (service := start(alerts=sink)).post(burst(T0 - 300, "first"))
-    assert service.get("/v1/status")["warming"]
+def test_of_a_backlog_only_what_is_still_open_is_sent_and_all_is_listed(start, sink, sent, monkeypatch):
+    service = start(alerts=sink)
     with monkeypatch.context() as patch:
         patch.setattr(ingest, "_BEHIND_SECONDS", -1)
-        service.post(steady(T0, HOURS) + burst(NOW, "c"))
+        service.post(steady(T0, HOURS) + story(NOW, "past") + burst(NOW + 5 * 3600, "present"))
     assert sent(service) == []
     service.tick()
-    assert [alert["key"] for alert in sent(service)] == ["c"]
+    assert states(sent(service)) == [("present", "rising")]
+    assert states(service.get("/v1/alerts")["alerts"]) == [("past", "stopped"), ("present", "rising")]
+    for query in ("limit=1", "since=2030-01-01T00:00:00Z"):
+        assert states(service.get(f"/v1/alerts?{query}")["alerts"]) == [("present", "rising")]
 
 
-def test_one_user_makes_no_rise(start, sink, sent):
-    (service := start(alerts=sink)).post(steady(T0, HOURS) + [each | {"user": "bot"} for each in burst(NOW, "spam")])
-    assert sent(service) == []
+def test_on_the_wall_clock_posted_history_pages_nobody(start, sink, sent):
+    (service := start(alerts=sink, clock="wall")).tick()
+    service.post(steady(T0, HOURS) + story(NOW, "past") + burst(NOW + 5 * 3600, "last"))
+    assert (len(service.get("/v1/alerts")["alerts"]), sent(service)) == (2, [])
+
+
+def test_a_played_log_sends_every_alert_once_though_it_is_played_again(start, sink, sent):
+    log = to_events(steady(T0, HOURS) + story(NOW) + steady(NOW + 5 * 3600, 24))
+    for _ in range(2):
+        (service := start(alerts=sink, source=Playback("log", [log], math.inf))).tick()
+    assert states(sent(service)) == [("c", "rising"), ("c", "stopped")]
 
 
 def test_a_blocked_key_is_not_named_even_to_end_its_rise(start, sink, sent, tmp_path):
     (blocked := tmp_path / "blocked").write_text("slur\n")
     service = start(alerts=sink, blocklist=Blocklist(blocked))
-    service.post(steady(T0, HOURS) + burst(NOW, "slur") + burst(NOW, "scam"))
+    service.post(steady(T0, HOURS) + burst(NOW, "slur") + burst(NOW + 300, "scam"))
     [rising] = sent(service)
     blocked.write_text("slur\nscam\n")
-    for hour in range(2):
-        service.post(steady(NOW + 300 + hour * 3600, 1))
+    for hour in range(4):
+        service.post(steady(NOW + 600 + hour * 3600, 1))
     [_, stopped] = sent(service)
-    assert (rising["key"], stopped["id"], stopped["key"], stopped["row"]) == ("scam", rising["id"], None, None)
+    assert (rising["key"], stopped["id"], stopped["key"]) == ("scam", rising["id"], None)
+    assert "scam" not in json.dumps(stopped) and service.get("/v1/alerts")["alerts"] == []
+
+
+def test_a_blocked_word_leaves_an_alerts_title_members_and_examples():
+    members = [{"kind": "terms", "key": "#slur"}, {"kind": "topics", "key": 3}, {"kind": "terms", "key": "ash"}]
+    alert = {"kind": "terms", "key": "volcano", "title": "Volcano SLUR", "members": members}
+    censored = censor_alert(alert | {"examples": ["a slur here", "slurp noodles"]}, Exclusions(["slur"]))
+    assert censored == alert | {"title": "volcano ash", "members": members[1:], "examples": ["slurp noodles"]}
+
+
+def test_a_forgotten_key_leaves_the_alerts_that_wait_and_its_rise_ends(start, sink, sent, tmp_path):
+    (service := start(alerts=sink)).post(steady(T0, HOURS) + burst(NOW, "secret"))
+    assert b"secret" in stored_bytes(tmp_path / "state")
+    service.client.post("/v1/forget", json={"items": ["secret"]}).raise_for_status()
+    assert b"secret" not in stored_bytes(tmp_path / "state")
+    service.post(steady(NOW + 300, 5))
+    assert states(sent(service)) == [(None, "rising"), (None, "stopped")]
 
 
 def test_alerts_wait_for_a_sink_that_fails(start, sink, sent, tmp_path):
@@ -99,3 +131,28 @@ def test_alerts_wait_for_a_sink_that_fails(start, sink, sent, tmp_path):
     path.rmdir()
     assert [alert["key"] for alert in sent(service)] == ["c"]
     assert service.get("/v1/status")["problems"] == []
+
+
+@pytest.mark.parametrize("release", ["1", "2"])
+def test_a_released_folder_keeps_its_journal_and_its_open_and_unsent_alerts(start, sink, sent, tmp_path, release):
+    stored = Path(__file__).parents[1] / "persistence/states" / release
+    shutil.copytree(stored / "service", tmp_path / "state")
+    lines = (stored / "service-alerts.jsonl").read_text().splitlines()
+    with (
+        zipfile.ZipFile(stored / "service/alerts.zip") as old,
+        zipfile.ZipFile(tmp_path / "state/alerts.zip", "w") as new,
+    ):
+        outline = json.loads(old.read("tree.json"))
+        outline["tree"]["unsent"] = lines  # as if the sink had been down
+        new.writestr("tree.json", json.dumps(outline))
+    released = [json.loads(line) for line in lines]
+    for _ in range(2):
+        (service := start(alerts=sink)).tick()
+        assert counts(service.get("/v1/snapshot")) == counts(json.loads((stored / "service.json").read_text()))
+        assert [alert | old for alert, old in zip(sent(service), released, strict=True)] == sent(service)
+    assert "news" in readable(sent(service)[0])
+    latest = int(service.engine.latest)
+    service.post([{"time": latest + hour * 3600, "item": "k1"} for hour in range(1, 48)])
+    assert [(alert["id"], alert["state"]) for alert in sent(service)[len(released) :]] == [
+        (alert["id"], "stopped") for alert in released
+    ]

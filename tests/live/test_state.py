@@ -11,7 +11,7 @@ from streamhawkes.service.runtime.state import StateFolder
 from streamhawkes_connectors.growing import GrowingFile
 from streamhawkes_connectors.playback import Playback
 from streamhawkes_connectors.reading import Reader
-from tests.live.support import T0, append, counts, drain, items
+from tests.live.support import T0, append, counts, drain, items, stored_bytes
 
 
 def post_and_save(service, keys):
@@ -51,11 +51,6 @@ def test_the_folder_stays_small_and_names_no_user(start, tmp_path):
     assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", ".zip", ".zip"]
     assert not any(b"alice" in path.read_bytes() for path in files)
     assert (tmp_path / "state").stat().st_mode & 0o077 == 0
-
-
-def stored_bytes(folder):
-    """All that the folder's files hold."""
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def test_what_is_forgotten_leaves_every_file_and_stays_away_after_a_crash(start, tmp_path):

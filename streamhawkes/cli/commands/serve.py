@@ -11,6 +11,7 @@ import typer
 
 from streamhawkes.cli.commands import live, wiring
 from streamhawkes.cli.commands.wiring import OutputOptions, SourceOptions
+from streamhawkes.cli.options.alerts import AlertOptions
 from streamhawkes.cli.options.cluster import ClusterOptions
 from streamhawkes.cli.options.engine import EngineOptions
 from streamhawkes.cli.options.records import FieldOptions, FileOptions
@@ -29,6 +30,7 @@ def serve(
     fields: FieldOptions,
     reading: FileOptions,
     settings: EngineOptions,
+    watching: AlertOptions,
     cluster: ClusterOptions,
     state: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep checkpoints here, and continue.")] = None,
     checkpoint_every: Annotated[str, typer.Option(metavar="DURATION", help="How often to save.")] = "30s",
@@ -56,7 +58,7 @@ def serve(
     live.start_logging()
     guard.check_exposure(host, token)
     wiring.check_combination(origin, outputs, reading)
-    given = settings.given(fields)
+    given = settings.given(fields) | {"alert_settings": watching.given()}
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(state)) if state else None
         listener = stack.enter_context(server.listen(host, port))

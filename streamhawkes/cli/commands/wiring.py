@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from streamhawkes.service.outputs.sinks import Sink
     from streamhawkes.service.runtime.ingest import Source
 
+_WEB = ("http", "https")
+
 
 def _option(panel: str, metavar: str, about: str, **limits: Any) -> Any:
     return typer.Option(help=about, metavar=metavar, rich_help_panel=panel, **limits)
@@ -47,7 +49,7 @@ class SourceOptions:
 class OutputOptions:
     out: Annotated[str | None, _option("Outputs", "TARGET", "Write snapshots to a file or kafka://…")] = None
     every: Annotated[str, _option("Outputs", "DURATION", "How often --out gets a snapshot.")] = "10s"
-    alerts: Annotated[str | None, _option("Outputs", "TARGET", "Write alerts to a file or kafka://…")] = None
+    alerts: Annotated[str | None, _option("Outputs", "TARGET", "Send alerts to a file, kafka://… or https://…")] = None
     top: Annotated[int, _option("Outputs", "N", "Keys of each ranking in a snapshot.", min=1, max=1000)] = 100
     blocklist: Annotated[Path | None, _option("Outputs", "FILE", "Keys never to show, one a line.")] = None
 
@@ -68,16 +70,26 @@ def check_combination(origin: SourceOptions, outputs: OutputOptions, reading: Fi
         raise InputError("--encoding is for files; Kafka's messages and POSTs are JSON in UTF-8")
     if reading.rejected and not origin.source:
         raise InputError("--rejected is for Kafka or a file; the answer to a POST names its rejected records")
-    targets = [target for target in (outputs.out, outputs.alerts) if target and not target.startswith(live.KAFKA)]
-    written = [*map(Path, targets), reading.rejected, outputs.blocklist]
+    if _scheme(outputs.out) not in ("", "kafka"):
+        raise InputError("--out is kafka://HOST:PORT/TOPIC or the name of a file")
+    if _scheme(outputs.alerts) not in ("", "kafka", *_WEB):
+        raise InputError("--alerts is kafka://HOST:PORT/TOPIC, an http or https address, or the name of a file")
+    targets = [target for target in (outputs.out, outputs.alerts) if target]
+    written = [*(Path(target) for target in targets if not _scheme(target)), reading.rejected, outputs.blocklist]
     keep_apart([str(origin.source)] if origin.is_file and Path(str(origin.source)).exists() else [], written)
     if origin.source and not origin.is_file:
         from streamhawkes_connectors.kafka import Address
 
         read = Address.parse(origin.source)
-        for address in (Address.parse(each) for each in (outputs.out, outputs.alerts) if each and each not in targets):
+        for address in (Address.parse(each) for each in targets if _scheme(each) == "kafka"):
             if address.servers == read.servers and set(address.topics) & set(read.topics):
                 raise InputError(f"{address} is also the source, which would read its own output; choose another topic")
+
+
+def _scheme(target: str | None) -> str:
+    """Of an address, and empty for a file's name."""
+    scheme, separator, _ = (target or "").partition("://")
+    return scheme.lower() if separator else ""
 
 
 def start_time(start: str | None, fields: FieldOptions) -> Literal["earliest", "latest"] | float:
@@ -91,7 +103,11 @@ def start_time(start: str | None, fields: FieldOptions) -> Literal["earliest", "
 def open_sink(target: str | None, kafka_config: Path | None) -> "Sink | None":
     from streamhawkes_connectors.appending import FileSink
 
-    if target and "://" in target:
+    if target and _scheme(target) in _WEB:
+        from streamhawkes.service.outputs.webhook import WebhookSink
+
+        return WebhookSink(target)
+    if target and _scheme(target):
         from streamhawkes_connectors.kafka import Address, KafkaSink
 
         return KafkaSink(Address.parse(target, kafka_config))

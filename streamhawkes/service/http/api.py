@@ -91,6 +91,11 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
         """The keys whose name, title or words hold `text`."""
         return _json(await answers.answer(request.scope, question))
 
+    @router.get("/v1/alerts", response_model=schemas.AlertsAnswer, responses=busy)
+    async def alerts(request: Request, question: Annotated[questions.AlertsQuestion, Query()]) -> Response:
+        """Open and past alerts, oldest first."""
+        return _json(await answers.answer(request.scope, question))
+
     @router.get("/v1/status", response_model=Status, responses=refusals(503))
     async def status() -> Response:
         """The segments, the lag, how right past forecasts were, and any problems."""

@@ -4,9 +4,10 @@ from collections import Counter
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request
+from pydantic.json_schema import models_json_schema
 
 from streamhawkes.service.http.guard import PROBES, SIGN_OUT
-from streamhawkes.service.http.schemas import Error, Event
+from streamhawkes.service.http.schemas import AlertMessage, Error, Event
 from streamhawkes.service.runtime.forgetting import Forget
 
 _REFUSALS = {
@@ -45,8 +46,9 @@ class DescribedApp(FastAPI):
         if self.openapi_schema:
             return self.openapi_schema
         description = super().openapi()
-        for body in (Event, Forget):  # the routes read these themselves, under any content type
-            description["components"]["schemas"][body.__name__] = body.model_json_schema()
+        undeclared = [(model, "validation") for model in (Event, Forget, AlertMessage)]  # no route's signature has them
+        _, found = models_json_schema(undeclared, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
+        description["components"]["schemas"] = found["$defs"] | description["components"]["schemas"]
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         description["security"] = [{"token": []}] if self.needs_token else [{}, {"token": []}]
         for path in PROBES:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from fastapi import HTTPException
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
+from streamhawkes.alerts.history import MOST_ALERTS
 from streamhawkes.service.http.schemas import COLUMN_NAMES
 from streamhawkes.service.runtime.blocklist import Row
 from streamhawkes.service.runtime.predictor import Predictor, View
@@ -138,6 +139,14 @@ class ForecastQuestion(SegmentQuestion):
         if self.segment or self.at not in (None, view.snapshot.at):
             return None
         return view.row(self.kind, parse_key(self.kind, self.key[0]))
+
+
+class AlertsQuestion(Question):
+    since: Instant | None = Field(None, description="Only those that are open, or stopped at this time or later.")
+    limit: int = Field(100, ge=1, le=MOST_ALERTS, description="The newest so many.")
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        return to_json(view.snapshot.header() | {"alerts": _rounded(predictor.alerts(self.since, self.limit))})
 
 
 def parse_key(kind: Kind, key: str) -> str | int:

@@ -11,11 +11,17 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from streamhawkes import snapshot
+from streamhawkes.alerts.alert import ALERTS
 from streamhawkes.snapshot import KINDS, Kind, Ranking
 
 _SCALARS = {pa.string(): str, pa.int64(): int, pa.float64(): float, pa.bool_(): bool, snapshot.INSTANT: datetime}
 _NEVER_NULL = ("key", "kind", "id")
-_STRUCTS = {"path": "PathStep", "excites": "Excitation", "members": "Member"}  # the name of one entry of each list
+_STRUCTS = {
+    "path": "PathStep",
+    "excites": "Excitation",
+    "members": "Member",
+    "forecast": "AlertForecast",
+}  # the name of one entry of each list
 
 
 def _python_type(name: str, arrow: pa.DataType) -> Any:
@@ -67,6 +73,22 @@ Row: Any = create_model(
     __doc__="An item, topic or term. It has the columns of its kind, or those of them that `fields` names.",
     **_OPTIONAL | {"key": Key, "forecasts": (list[KeyForecast], None)},
 )
+
+
+AlertRow: Any = _model("AlertRow", ALERTS, state=Literal["rising", "stopped"], kind=Kind)
+AlertMember: Any = create_model("AlertMember", kind=Kind, key=Key)
+
+
+class AlertMessage(AlertRow):  # type: ignore[misc]
+    """What the event stream and `--alerts` send. A topic's key is a number here, and a key that is blocked is null."""
+
+    key: Key | None
+    members: list[AlertMember]
+    row: Row | None
+
+
+class AlertsAnswer(Header):  # type: ignore[misc]
+    alerts: list[AlertRow]
 
 
 class SnapshotAnswer(Header):  # type: ignore[misc]

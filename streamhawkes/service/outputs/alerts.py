@@ -1,139 +1,143 @@
-"""One alert when a key starts rising, and one when it stops."""
+"""Delivery of the engine's alerts: those that are still news, each once, under the blocklist."""
 
 import errno
 import logging
 import threading
-import uuid
+import time
 from collections import deque
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
 
 import orjson
-import pyarrow.compute as pc
 
-from streamhawkes.persistence import checkpoint
 from streamhawkes.service.outputs.sinks import Outlet
-from streamhawkes.service.runtime.blocklist import censor_row
-from streamhawkes.service.runtime.predictor import Predictor, View
-from streamhawkes.snapshot import KINDS, NEWS, Kind, to_json
+from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert
+from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.predictor import View
+from streamhawkes.service.runtime.state import SideFile
+from streamhawkes.snapshot import to_json
+from streamhawkes.text.folding import Exclusions
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, Any]
-
-# A rise starts at NEWS, and ends once its score has stayed under CALM for this share of a horizon. Noise around either
-# threshold therefore sends nothing.
-CALM = 1.5
-CALM_HORIZONS = 0.25
 MAX_UNSENT = 10_000
+_ENDED_KEPT = 4000  # ids; more than a restart can find again
+_LEAST_NEWS_SECONDS = 60.0  # for which an alert stays news, where a horizon is shorter
+_NO_DETAILS: Row = {"peak": None, "events": None, "members": [], "examples": [], "row": None, "forecast": []}
 
 
-class Alerts:
-    """Open rises and unsent alerts are saved at `path` before anything is sent, so a restart neither repeats nor
-    forgets a rise. Only a crash between sending and noting that it was sent repeats a message, under the same id.
+class AlertDelivery:
+    """What was announced, and what waits for the sink, is saved before anything is sent.
+
+    After a crash the engine finds the same alerts again, and their ids show that they are known. Only a crash between
+    sending a message and noting that it was sent repeats it.
     """
 
-    def __init__(self, predictor: Predictor, path: Path | None, outlet: Outlet | None) -> None:
-        saved = _load(path)
-        self.rises: list[Row] = saved["rises"]  # id, kind, key, started, and calm_since
-        self.recent: deque[tuple[int, bytes]] = deque(maxlen=1000)  # numbered from 1, for open streams
+    def __init__(self, ingest: Ingest, blocklist: Blocklist, file: SideFile, outlet: Outlet | None) -> None:
+        saved = file.read() or {"open": [], "ended": [], "unsent": [], "to_adopt": []}
+        self._open: dict[str, Row] = {alert["id"]: alert for alert in saved["open"]}  # announced, and not yet stopped
+        self.recent: deque[tuple[int, bytes]] = deque(maxlen=1000)  # numbered from 1, for open event streams
         self.count = 0
-        self._unsent = deque[str](saved["unsent"], MAX_UNSENT)
-        self._last: float | None = saved["last"]  # the time of the newest alert
-        self._predictor, self._path, self._outlet = predictor, path, outlet
+        self._ended = deque[str](saved["ended"], _ENDED_KEPT)
+        self._unsent = deque[Row](saved["unsent"], MAX_UNSENT)
+        self._to_adopt: list[Row] = saved["to_adopt"]  # open alerts of a release whose engine kept none
+        self._ingest = ingest
+        self._blocklist = blocklist
+        self._file = file
+        self._outlet = outlet
         self._lock = threading.Lock()
+        if self._to_adopt:
+            ingest.engine.adopt_alerts(self._to_adopt)
+        self._held_at_start = max((number for number, _ in ingest.engine.alert_messages()), default=0)
+        self._cursor = 0
+        self._was_behind = True
 
     def check(self, view: View) -> None:
-        snapshot = view.snapshot
-        if view.catching_up or snapshot.warming or snapshot.at is None:
+        """Take the engine's new messages. While the service is behind, they wait there."""
+        if view.catching_up and not self._ingest.is_played:
+            self._was_behind = True
             return
-        now = snapshot.at.timestamp()
-        if self._last is not None and now < self._last:
-            return  # after a crash, the stream is going over old ground
-        tables = {kind: getattr(snapshot, kind).filter(pc.field("rising_score") >= CALM) for kind in KINDS}
-        scores = {
-            (kind, key): score
-            for kind, table in tables.items()
-            for key, score in zip(table["key"].to_pylist(), table["rising_score"].to_pylist(), strict=True)
-        }
         with self._lock:
-            messages = self._end_rises(view, now, scores)
-            known = {(rise["kind"], rise["key"]) for rise in self.rises}
-            for kind, key in [each for each, score in scores.items() if score >= NEWS and each not in known]:
-                [row] = tables[kind].filter(pc.field("key") == key).to_pylist()
-                self.rises.append(
-                    {"id": uuid.uuid4().hex, "kind": kind, "key": key, "started": now, "calm_since": None}
-                )
-                messages.append(_message(self.rises[-1], "rising", now, row))
-            if messages:
-                self._announce(messages, now)
+            count = self.count
+            numbered = self._ingest.engine.alert_messages(self._cursor)
+            stops = {message["id"]: message for _, message in numbered if message["state"] == "stopped"}
+            for number, message in numbered:
+                self._cursor = number
+                if message["state"] == "stopped" or self._is_news(number, stops.get(message["id"]), view):
+                    self._announce(orjson.loads(to_json(message)))
+            if self._was_behind and not self._ingest.is_played:  # a played log has yet to reach them again
+                self._stop_unknown(view)
+            self._was_behind = False
+            if self.count != count:
+                self._save()
 
     def deliver(self) -> None:
         """Send what is waiting, oldest first, and keep what the sink does not take."""
         assert self._outlet
-        with self._lock:
-            batch = list(self._unsent)
-        if not batch:
-            return
-        failure = self._outlet.send([self._censor(message) for message in batch], b"alert")
-        if failure == errno.EMSGSIZE:
-            log.error("An alert is too large for its topic, and is dropped; raise the topic's max.message.bytes")
-        elif failure:
-            return
-        with self._lock:
-            sent = set(batch)
-            self._unsent = deque((message for message in self._unsent if message not in sent), MAX_UNSENT)
-            self._save()
+        while self._unsent and time.monotonic() >= self._outlet.retry_at:
+            with self._lock:
+                message = self._unsent[0]
+            failure = self._outlet.send([to_json(censor_alert(message, self._blocklist.hidden))], b"alert")
+            if failure in (errno.EMSGSIZE, errno.EBADMSG):
+                log.error("The alert %s is dropped: %s", message["id"], self._outlet.problem)
+            elif failure:
+                return
+            with self._lock:
+                if self._unsent[0] is message:
+                    self._unsent.popleft()
+                self._save()
 
-    def _end_rises(self, view: View, now: float, scores: dict[tuple[Kind, Any], float]) -> list[bytes]:
-        messages, still_open = [], []
-        for rise in self.rises:
-            is_high, row = (rise["kind"], rise["key"]) in scores, None
-            if not is_high:  # it has calmed, or others have pushed it off the list
-                row = self._predictor.lookup(view.at, rise["kind"], rise["key"])
-                is_high = row is not None and (row["rising_score"] or 0) >= CALM
-            rise["calm_since"] = None if is_high else now if rise["calm_since"] is None else rise["calm_since"]
-            if is_high or now - rise["calm_since"] < CALM_HORIZONS * view.snapshot.horizon_seconds:
-                still_open.append(rise)
-            else:
-                messages.append(self._censor(_message(rise, "stopped", now, row)))
-        self.rises = still_open
-        return messages
+    def forget(self, keys: Iterable[str | int], view: View) -> None:
+        """Take these keys, and all example texts, out of what is kept here. The engine has forgotten them already."""
+        hidden = Exclusions(map(str, keys))
+        with self._lock:
+            self.recent.clear()
+            for message in (*self._unsent, *self._open.values()):
+                message.update(censor_alert(message, hidden), examples=[], row=None)
+            self._to_adopt = [rise for rise in self._to_adopt if not hidden.blocks(rise["key"], rise["kind"])]
+            self._stop_unknown(view)
+            self._file.write(self._state())
 
-    def _announce(self, messages: list[bytes], now: float) -> None:
+    def _is_news(self, number: int, stop: Row | None, view: View) -> bool:
+        """A rise that is over was news only if it was found live. One that ended long ago is not, nor a silent one."""
+        is_live = number > self._held_at_start and (self._ingest.is_played or not self._was_behind)
+        if stop and not is_live:
+            return False
+        if self._ingest.is_played or view.snapshot.at is None:
+            return True
+        age = view.snapshot.at.timestamp() - (stop["at"].timestamp() if stop else view.latest or 0)
+        return age <= max(view.snapshot.horizon_seconds, _LEAST_NEWS_SECONDS)
+
+    def _announce(self, message: Row) -> None:
+        """Unless it is a repeat, the start of a blocked key's rise, or the end of a rise that was not announced."""
+        shown = censor_alert(message, self._blocklist.hidden)
+        if message["state"] == "rising":
+            if shown["key"] is None or message["id"] in self._open or message["id"] in self._ended:
+                return
+            self._open[message["id"]] = message | _NO_DETAILS
+        elif self._open.pop(message["id"], None):
+            self._ended.append(message["id"])
+            self._to_adopt = [rise for rise in self._to_adopt if rise["id"] in self._open]
+        else:
+            return
         if self._outlet:
-            if len(self._unsent) + len(messages) > MAX_UNSENT:
-                log.error("Over %d alerts wait to be sent, and the oldest are dropped", MAX_UNSENT)
-            self._unsent.extend(message.decode() for message in messages)
-        self._last = now
-        self._save()
-        self.recent.extend(enumerate(messages, self.count + 1))
-        self.count += len(messages)
+            if len(self._unsent) == MAX_UNSENT:
+                log.error("%d alerts wait to be sent, and the oldest is dropped", MAX_UNSENT)
+            self._unsent.append(message)
+        self.recent.append((self.count + 1, to_json(shown)))
+        self.count += 1
 
-    def _censor(self, message: str | bytes) -> bytes:
-        """A key that was blocked since its rise began is not named again."""
-        alert, blocklist = orjson.loads(message), self._predictor.blocklist.hidden
-        key = None if blocklist.blocks(alert["key"], alert["kind"]) else alert["key"]
-        return to_json(alert | {"key": key, "row": censor_row(alert["row"], alert["kind"], blocklist)})
+    def _stop_unknown(self, view: View) -> None:
+        """End the alerts that the engine no longer has, as after a `forget` or a restored backup."""
+        known = set(self._ingest.engine.alerts()["id"].to_pylist())
+        for alert in [alert for alert in self._open.values() if alert["id"] not in known]:
+            self._announce(alert | {"state": "stopped", "at": orjson.loads(to_json(view.snapshot.at)) or alert["at"]})
+
+    def _state(self) -> Row:
+        lists = {"open": self._open.values(), "ended": self._ended, "unsent": self._unsent, "to_adopt": self._to_adopt}
+        return {name: list(values) for name, values in lists.items()}
 
     def _save(self) -> None:
-        if self._path:
-            try:
-                checkpoint.write(self._path, {"rises": self.rises, "unsent": list(self._unsent), "last": self._last})
-            except OSError as error:
-                log.error("%s cannot be written (%s); a restart may repeat alerts", self._path, error.strerror)
-
-
-def _message(rise: Row, state: str, now: float, row: Row | None) -> bytes:
-    times = {"at": datetime.fromtimestamp(now, UTC), "started": datetime.fromtimestamp(rise["started"], UTC)}
-    return to_json({"id": rise["id"], "state": state, "kind": rise["kind"], "key": rise["key"], **times, "row": row})
-
-
-def _load(path: Path | None) -> checkpoint.Tree:
-    if path and path.exists():
         try:
-            return checkpoint.read(path)
-        except checkpoint.DamagedError:
-            log.warning("%s is damaged; keys that are rising now will be announced again", path)
-    return {"rises": [], "unsent": [], "last": None}
+            self._file.write(self._state())
+        except OSError as error:
+            log.error("%s cannot be written (%s); a restart may repeat alerts", self._file.path, error.strerror)

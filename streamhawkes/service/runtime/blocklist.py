@@ -52,7 +52,7 @@ def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:
     """A key's row without hidden words, or None if the key itself is hidden."""
     if row is None or hidden.blocks(row["key"], kind):
         return None
-    if kind != "topics":
+    if not row.get("words"):
         return row
     words = [word for word in row["words"] if not hidden.blocks(word, "terms")]
     return row | {"words": words} | _censor_texts(row, hidden, " ".join(words[:3]))

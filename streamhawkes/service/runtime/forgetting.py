@@ -30,5 +30,5 @@ def forget(service: Service, what: Forget) -> None:
         for user in what.users:
             ingest.engine.forget_user(user)
         ingest.changes += 1
-    service.predictor.predict()
+    service.alerts.forget([key for _, key in keys], service.predictor.predict())
     service.saver.replace_all()

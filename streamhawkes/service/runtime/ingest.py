@@ -53,6 +53,7 @@ class Ingest:
     ) -> None:
         self.engine = engine
         self.source = source
+        self.is_played = isinstance(source, Playback)
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
         self.changes = 0  # it grows whenever the engine has something new to save

@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from streamhawkes.service.outputs.alerts import Alerts
+from streamhawkes.service.outputs.alerts import AlertDelivery
 from streamhawkes.service.outputs.sinks import Outlet
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.service.runtime.predictor import Predictor, View, as_datetime
@@ -19,7 +19,7 @@ class Service:
     receiver: Receiver | None  # None if the source is not POSTs
     saver: Saver
     predictor: Predictor
-    alerts: Alerts
+    alerts: AlertDelivery
     outlets: dict[str, Outlet]
     needs_token: bool
     stopping: threading.Event
@@ -51,7 +51,7 @@ class Service:
             backlog_unit=source.unit,
             ended=ingest.has_ended,
             stale=ingest.clock.is_stale(view.at, view.latest),
-            rising=len(self.alerts.rises),
+            rising=view.open_alerts,
             snapshot_age_seconds=time.monotonic() - view.taken,
             snapshot_seconds=view.seconds,
         )

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_row
+from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, censor_row
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.snapshot import Kind, Snapshot
 
@@ -23,6 +24,7 @@ class View:
     catching_up: bool
     segments: list[str]
     health: dict[str, float]
+    open_alerts: int
     events_per_second: float
     taken: float  # on the monotonic clock
     seconds: float  # that it took
@@ -80,6 +82,14 @@ class Predictor:
     def search(self, at: float | None, kind: Kind, text: str, limit: int, segment: str | None) -> list[Row]:
         return list(self._engine.search(kind, text, limit, at, segment, self.blocklist.keys).to_pylist())
 
+    def alerts(self, since: datetime | None, limit: int) -> list[Row]:
+        """The newest alerts whose leading keys are not blocked, oldest first."""
+        table = self._engine.alerts(since)
+        hidden = self.blocklist.hidden
+        keys = zip(table["key"].to_pylist(), table["kind"].to_pylist(), strict=True)
+        shown = table.filter(pa.array([not hidden.blocks(key, kind) for key, kind in keys], pa.bool_()))
+        return [censor_alert(alert, hidden) for alert in shown[-limit:].to_pylist()]
+
     def _next_view(self, last: View | None) -> View:
         began = time.monotonic()
         with self._ingest.learning:
@@ -93,6 +103,7 @@ class Predictor:
                 catching_up=catching_up,
                 segments=self._engine.segments,
                 health=self._engine.health(),
+                open_alerts=self._engine.alerts(snapshot.at)["state"].to_pylist().count("rising"),
                 events_per_second=(snapshot.events - last.snapshot.events) / (began - last.taken) if last else 0.0,
                 taken=began,
                 seconds=time.monotonic() - began,
