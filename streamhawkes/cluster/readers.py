@@ -1,7 +1,5 @@
 """A connector's reading, spread over the cluster. This knows neither files nor Kafka."""
 
-import gc
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -41,33 +39,29 @@ class Readers:
             for abandoned in running if ray.is_initialized() else ():
                 ray.cancel(abandoned)
 
-    def helpers(
+    def actors(
         self, make: Callable[[int, int], Callable[[Any], Value]], probe: Probe
     ) -> list[Callable[[Any], Callable[[], Value]]]:
         """For each `make(index, count)`, a function that sends it a request, and returns one that awaits the answer.
 
         If a reader is killed, Ray makes it anew and repeats the request, which must therefore say all that matters.
         """
-        host = ray.remote(max_restarts=-1, max_task_retries=-1, **_placement(probe))(Reader)
+        host = ray.remote(max_restarts=-1, max_task_retries=-1, **_placement(probe))(ReaderActor)
         return [partial(_request, host.remote(make, index, self.count)) for index in range(self.count)]
 
 
-class Reader:
-    """The actor."""
+class ReaderActor:
+    """Holds what `make` returns, and passes each request to it."""
 
     def __init__(self, make: Callable[[int, int], Callable[[Any], object]], index: int, count: int) -> None:
-        self._helper, self._collected = make(index, count), time.monotonic()
-        gc.freeze()
+        self._answer = make(index, count)
 
     def answer(self, request: bytes) -> bytes:
-        if time.monotonic() > self._collected + 1:  # a client may leave its buffers in cycles, as kafka-python does
-            gc.collect()
-            self._collected = time.monotonic()
-        return pack(self._helper(unpack(request)))
+        return pack(self._answer(unpack(request)))
 
 
 def read(job: Callable[[], Iterator[object]]) -> Iterator[bytes]:
-    """The task."""
+    """The Ray task that runs a job of `Readers.streams`."""
     for value in job():
         yield pack(value)
 
@@ -76,15 +70,17 @@ def _request(reader: Any, request: object) -> Callable[[], Any]:
     return partial(_fetch, reader.answer.remote(pack(request)))
 
 
-def _fetch(parcel: "ray.ObjectRef[bytes]") -> Any:
+def _fetch(reference: "ray.ObjectRef[bytes]") -> Any:
     try:
-        return unpack(ray.get(parcel))
+        return unpack(ray.get(reference))
     except ray.exceptions.RayTaskError as error:
         raise error.cause if isinstance(error.cause, InputError) else error from None
 
 
 def _placement(probe: Probe) -> dict[str, Any]:
-    here, nodes = probe(), [node["NodeID"] for node in ray.nodes() if node["Alive"]]
+    """Ray's options for running only on the nodes where `probe` gives what it gives here."""
+    here = probe()
+    nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"]]
     task: Any = ray.remote(num_cpus=0)(lambda: _attempt(probe))
     asked = {task.options(label_selector={"ray.io/node-id": node}).remote(): node for node in nodes}
     answered, _ = ray.wait(list(asked), num_returns=len(asked), timeout=30)  # a node may have died unnoticed

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kafka import KafkaAdminClient
@@ -21,12 +22,12 @@ USER, PASSWORD = "reader", "not-a-real-secret"
 _JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
 _QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 _SETTINGS = """
-process.roles=broker,controller
-node.id=1
+process.roles=broker
+node.id={node}
 controller.quorum.voters=1@127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
+listeners={listeners}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL
 log.dirs={folder}/data
 message.max.bytes=8000000
 log.cleaner.dedupe.buffer.size=2000000
@@ -40,12 +41,15 @@ broker.heartbeat.interval.ms=250
 broker.session.timeout.ms=3000
 """
 _SECURE_SETTINGS = """
-listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller},SASL_SSL://127.0.0.1:{secure}
-sasl.enabled.mechanisms=PLAIN
-listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
-user_{user}="{password}";
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl_ssl.plain.sasl.jaas.config={modules}.plain.PlainLoginModule required user_{user}="{password}";
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config={modules}.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={modules}.scram.ScramLoginModule required;
+listener.name.ssl.ssl.client.auth=required
 ssl.keystore.type=PEM
-ssl.keystore.location={folder}/keystore.pem
+ssl.keystore.location={folder}/broker.pem
+ssl.truststore.type=PEM
+ssl.truststore.location={folder}/authority.crt
 """
 
 
@@ -57,67 +61,108 @@ def free_port() -> int:
 @functools.cache
 def _classpath() -> str:
     with tempfile.TemporaryDirectory() as folder:
-        listing, pom = Path(folder, "classpath"), Path(__file__).with_name("pom.xml")
+        listing = Path(folder, "classpath")
+        pom = Path(__file__).with_name("pom.xml")
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
         subprocess.run(["mvn", "-q", "-B", "-f", str(pom), goal, f"-Dmdep.outputFile={listing}"], check=True)
         return listing.read_text()
 
 
 class Broker:
-    """One node, whose data outlives `stop`. With `secure`, a second port asks for TLS and a password."""
+    """One node, whose data outlives `stop`. Node 1 is also the controller, whose port the others are given.
 
-    def __init__(self, folder: Path, port: int | None = None, *, secure: bool = False) -> None:
-        self.folder, self.port, self.secure_port = folder, port or free_port(), free_port()
+    With `secure`, `secure_port` asks for TLS and a password, and `mutual_port` for a client's certificate.
+    """
+
+    def __init__(
+        self, folder: Path, port: int | None = None, *, secure: bool = False, node: int = 1, controller: int = 0
+    ) -> None:
+        self.folder = folder
+        self.port = port or free_port()
+        self.secure_port, self.mutual_port = free_port(), free_port()
+        self.controller = controller or free_port()
         self.address = f"127.0.0.1:{self.port}"
-        self.certificate = folder / "certificate.pem"
-        self._settings = folder / "server.properties"
-        text = _SETTINGS + (_SECURE_SETTINGS if secure else "")
-        ports = {"port": self.port, "controller": free_port(), "secure": self.secure_port}
-        self._settings.write_text(text.format(folder=folder, user=USER, password=PASSWORD, **ports))
+        self.certificate = folder / "authority.crt"
+        ports = {"PLAINTEXT": self.port}
+        text = _SETTINGS
+        storage = ["kafka.tools.StorageTool", "format", "-t", "c3RyZWFtaGF3a2VzLWRldg"]
+        if node == 1:
+            ports["CONTROLLER"] = self.controller
+            text += "process.roles=broker,controller"
         if secure:
-            self._make_certificate()
-        storage = ["kafka.tools.StorageTool", "format", "-t", "c3RyZWFtaGF3a2VzLWRldg", "-c", str(self._settings)]
+            ports |= {"SASL_SSL": self.secure_port, "SSL": self.mutual_port}
+            text += _SECURE_SETTINGS
+            storage += [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
+            _make_certificates(folder)
+        listeners = ",".join(f"{name}://127.0.0.1:{number}" for name, number in ports.items())
+        login = {"user": USER, "password": PASSWORD, "modules": "org.apache.kafka.common.security"}
+        self._settings = folder / "server.properties"
+        self._settings.write_text(
+            text.format(folder=folder, node=node, controller=self.controller, listeners=listeners, **login)
+        )
         self._environment = os.environ | {"CLASSPATH": _classpath()}
-        subprocess.run([*_JAVA, _QUIET, *storage], env=self._environment, check=True, stdout=subprocess.DEVNULL)
+        command = [*_JAVA, _QUIET, *storage, "-c", str(self._settings)]
+        subprocess.run(command, env=self._environment, check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
         log = self.folder / "broker.log"
         with log.open("wb") as output:
             command = [*_JAVA, "kafka.Kafka", str(self._settings)]
-            self._process = subprocess.Popen(command, env=self._environment, stdout=output, stderr=output)
+            self.process = subprocess.Popen(command, env=self._environment, stdout=output, stderr=output)
         deadline = time.monotonic() + 180
         while b"Kafka Server started" not in log.read_bytes():
-            if self._process.poll() is not None or time.monotonic() > deadline:
+            if self.process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
                 raise RuntimeError(f"Kafka did not start:\n{log.read_text()[-3000:]}")
             time.sleep(0.1)
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
     def admin(self) -> contextlib.closing[KafkaAdminClient]:
         return contextlib.closing(KafkaAdminClient(bootstrap_servers=self.address))
 
     def create(self, topic: str, partitions: int = 1, configs: dict[str, str] | None = None) -> str:
-        """Make a topic, and return its address."""
-        layout = {"num_partitions": partitions, "replication_factor": 1, "configs": configs or {}}
+        """Make a topic on node 1, and return its address."""
+        return self.place(topic, [[1]] * partitions, configs)
+
+    def place(self, topic: str, replicas: list[list[int]], configs: dict[str, str] | None = None) -> str:
+        """Make a topic whose partitions are on the given nodes, of which the first leads, and return its address."""
+        layout = {"assignments": dict(enumerate(replicas)), "configs": configs or {}}
         with self.admin() as admin:
             admin.create_topics({topic: layout}, wait_for_metadata=True)
         return f"kafka://{self.address}/{topic}"
 
-    def _make_certificate(self) -> None:
-        key = self.folder / "key.pem"
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=broker -addext subjectAltName=IP:127.0.0.1"
-        subprocess.run([*request.split(), "-keyout", key, "-out", self.certificate], check=True, capture_output=True)
-        (self.folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
+    @contextlib.contextmanager
+    def joined_by(self, count: int) -> Iterator[list["Broker"]]:
+        """So many further brokers in this one's cluster, as nodes 2 and up."""
+        with contextlib.ExitStack() as stack, ThreadPoolExecutor(count) as threads:
+            others = [running(node=node, controller=self.controller) for node in range(2, 2 + count)]
+            yield list(threads.map(stack.enter_context, others))
+
+
+def _make_certificates(folder: Path) -> None:
+    """A private authority, and a key with a certificate from it in broker.pem and in client.pem.
+
+    Like Strimzi's, the authority has no key-usage extension.
+    """
+    (folder / "openssl.cnf").write_text("[req]\ndistinguished_name=name\n[name]\n")
+    signed = "-CA authority.crt -CAkey authority.key -addext subjectAltName=IP:127.0.0.1"
+    options = {"authority": "-addext basicConstraints=critical,CA:true", "broker": signed, "client": signed}
+    for name, more in options.items():
+        request = f"openssl req -config openssl.cnf -x509 -newkey rsa:2048 -nodes -subj /CN={name} {more}"
+        subprocess.run(
+            f"{request} -keyout {name}.key -out {name}.crt".split(), cwd=folder, check=True, capture_output=True
+        )
+        (folder / f"{name}.pem").write_text("".join((folder / f"{name}.{end}").read_text() for end in ("key", "crt")))
 
 
 @contextlib.contextmanager
-def running(port: int | None = None, *, secure: bool = False) -> Iterator[Broker]:
+def running(port: int | None = None, *, secure: bool = False, node: int = 1, controller: int = 0) -> Iterator[Broker]:
     """A started broker, whose data is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="kafka-") as folder:
-        broker = Broker(Path(folder), port, secure=secure)
+        broker = Broker(Path(folder), port, secure=secure, node=node, controller=controller)
         try:
             broker.start()
             yield broker

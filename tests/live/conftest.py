@@ -1,9 +1,13 @@
+import json
 import os
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
+from streamhawkes.events import Fields
+from streamhawkes_connectors.kafka import Address, KafkaSource
+from streamhawkes_connectors.reading import Reader
 from tests.live import broker as brokers
 from tests.live.inline import Inline
 
@@ -20,6 +24,20 @@ def broker():
 def topic():
     """A name that no other test uses."""
     return f"events-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def consume():
+    """Opens Kafka sources, and closes them after the test."""
+
+    def open_source(url, position=None, start="earliest", properties=None, **fields):
+        source = KafkaSource(Address.parse(url, properties), Reader(Fields(**fields)), start)
+        if position is not None:
+            source.resume(json.loads(json.dumps(position)))
+        return stack.enter_context(closing(source))
+
+    with ExitStack() as stack:
+        yield open_source
 
 
 @pytest.fixture

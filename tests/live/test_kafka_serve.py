@@ -13,7 +13,7 @@ from kafka import KafkaConsumer
 
 from streamhawkes.engine.engine import Engine
 from tests.live.process import Server, run
-from tests.live.support import by_key, counts, message, produce, producer
+from tests.live.support import by_key, counts, drain, message, produce, producer
 
 KILLS = int(os.environ.get("KILLS", 4))  # the full run has 20
 
@@ -33,6 +33,14 @@ def test_a_log_sent_to_kafka_is_served_as_replay_shows_it(broker, topic, tmp_pat
             written = next(each for record in consumer if (each := json.loads(record.value))["events"] == len(records))
         assert 0 < len(written["terms"]) < len(replayed["terms"])  # cut to fit the topic's limit
         assert server.stop() == 0
+
+
+def test_queries_stay_private_when_they_are_sent(broker, topic, consume, tmp_path):
+    log, url = tmp_path / "log.csv", broker.create(topic)
+    log.write_text("time,search_query\n2024-05-01T10:00:00Z,red shoes\n")
+    assert run("send", log, url, "--text", "search_query").returncode == 0
+    events = drain(consume(url))
+    assert (events.text.to_pylist(), events.private) == (["red shoes"], True)
 
 
 def test_the_broker_may_be_down_at_the_start_and_again_midway(broker, topic):

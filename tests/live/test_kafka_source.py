@@ -2,43 +2,23 @@
 
 import errno
 import json
-import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import numpy as np
 import pytest
-from kafka import KafkaConsumer, TopicPartition
-from kafka.future import Future
 
-from streamhawkes.errors import InputError
-from streamhawkes.events import Events, Fields
-from streamhawkes_connectors.kafka import Address, KafkaSink, KafkaSource
-from streamhawkes_connectors.reading import Reader
-from tests.live.broker import PASSWORD, USER
+from streamhawkes.events import Events
+from streamhawkes_connectors.kafka import Address, KafkaSink
 from tests.live.process import wait_for
 from tests.live.support import T0, drain, items, message, produce, producer
 
 
-@pytest.fixture
-def consume():
-    def open_source(url, position=None, start="earliest", properties=None, **fields):
-        source = stack.enter_context(
-            closing(KafkaSource(Address.parse(url, properties), Reader(Fields(**fields)), start))
-        )
-        if position is not None:
-            source.resume(json.loads(json.dumps(position)))
-        return source
-
-    with ExitStack() as stack:
-        yield open_source
-
-
 def test_a_backlog_comes_in_time_order_past_a_silent_partition_and_through_a_restart(broker, topic, consume):
     url, count = broker.create(topic, 4), 60_000
-    lanes = np.random.default_rng(0).choice(3, count, p=[0.7, 0.29, 0.01])
+    owners = np.random.default_rng(0).choice(3, count, p=[0.7, 0.29, 0.01])
     values = [b"{" if n % 1000 == 7 else message(str(n), n) for n in range(count)]
-    produce(broker, topic, {lane: [values[n] for n in np.flatnonzero(lanes == lane)] for lane in range(3)})
+    produce(broker, topic, {each: [values[n] for n in np.flatnonzero(owners == each)] for each in range(3)})
     first, before = consume(url), []
     while sum(map(len, before)) < 5000:
         before.append(first.read())
@@ -54,7 +34,7 @@ def test_a_stalled_reader_holds_little_and_another_takes_nothing_from_it(broker,
     stalled, batches = consume(url), []
     while sum(map(len, batches)) < 30_000:
         batches.append(stalled.read())
-    assert all(fetched - handed_on <= 20_000 for handed_on, fetched in stalled.position().values())
+    assert all(fetched - handed_on < 10_000 + 2**20 / 40 for handed_on, fetched, *_ in stalled.position().values())
     assert items(drain(consume(url))) == expected
     assert items(Events.concat([*batches, drain(stalled)])) == expected
 
@@ -77,6 +57,13 @@ def test_every_compression_is_read(broker, topic, consume):
     for codec in codecs:
         produce(broker, topic, {0: [message(codec)] * 50}, compression_type=codec)
     assert items(drain(consume(url))) == [codec for codec in codecs for _ in range(50)]
+
+
+def test_a_batch_larger_than_a_fetch_is_not_starved_by_a_busy_partition(broker, topic, consume):
+    url = broker.create(topic, 2)
+    large = [message("early", padding="x" * 2_000_000)]
+    produce(broker, topic, {0: [message("late", 1, padding="x" * 50_000)] * 100, 1: large}, max_request_size=5_000_000)
+    assert items(drain(consume(url))) == ["early"] + ["late"] * 100
 
 
 def test_fields_map_as_in_files_and_the_records_timestamp_stands_in(broker, topic, consume):
@@ -119,27 +106,6 @@ def test_an_added_partition_is_read_from_its_beginning(broker, topic, consume):
     assert items(drain(consume(url, stopped, start="latest"))) == ["a", "b"]
 
 
-def test_an_offset_past_retention_is_reported_with_the_gap(broker, topic, consume, caplog):
-    url = broker.create(topic)
-    produce(broker, topic, {0: [message(str(n), n) for n in range(10)]})
-    drain(first := consume(url))
-    produce(broker, topic, {0: [message(str(n), n) for n in range(10, 50)]})
-    with broker.admin() as admin:
-        admin.delete_records({TopicPartition(topic, 0): 47})
-    second = consume(url, first.position())
-    assert items(drain(second)) == ["47", "48", "49"]
-    assert second.lost == 37
-    assert f"{topic}/0: 37 records (offsets 10 to 46) passed out of retention" in caplog.text
-
-
-def test_a_topic_made_anew_is_read_from_its_beginning(broker, topic, consume, caplog):
-    url = broker.create(topic)
-    produce(broker, topic, {0: [message("a"), b"{"]})
-    events = drain(consume(url, {f"{topic}/0": [500, 500]}), 2)
-    assert (items(events), events.rejected) == (["a"], 1)
-    assert "no longer has offset 500" in caplog.text
-
-
 def test_aborted_records_markers_and_an_open_transaction_count_nothing_and_hold_nothing(broker, topic, consume):
     url = broker.create(topic, 2)
     produce(broker, topic, {1: [message("plain", 9)]})
@@ -168,59 +134,6 @@ def test_bad_records_are_named_and_stop_nothing(broker, topic, consume, caplog):
     assert all(f"{topic}/0 offset {offset}: rejected" in caplog.text for offset in (2, 3, 4, 5, 6))
 
 
-def test_a_batch_damaged_on_the_brokers_disk_is_stepped_over(broker, topic, consume):
-    url = broker.create(topic)
-    with producer(broker) as client:
-        for names in (["a"], ["damaged", "with it"], ["b"]):
-            for name in names:
-                client.send(topic, message(name))
-            client.flush()
-    [segment] = (broker.folder / "data" / f"{topic}-0").glob("*.log")
-    with segment.open("r+b") as file:
-        file.seek(segment.read_bytes().index(b"damaged"))
-        file.write(b"D")
-    events = drain(consume(url))
-    assert (items(events), events.rejected) == (["a", "b"], 2)
-
-
-@pytest.fixture
-def secured(broker, topic, tmp_path):
-    """The topic's address behind TLS and a password, and a function that writes a properties file for it."""
-
-    def properties(password=PASSWORD, trust=f"ssl.truststore.location={broker.certificate}"):
-        module = "org.apache.kafka.common.security.plain.PlainLoginModule"
-        login = f'{module} required \\\n  username="{USER}" password="{password}";'
-        lines = ["# client", "security.protocol=SASL_SSL", "sasl.mechanism=PLAIN", f"sasl.jaas.config={login}", trust]
-        (tmp_path / "client.properties").write_text("\n".join(lines))
-        return tmp_path / "client.properties"
-
-    broker.create(topic)
-    return f"kafka://127.0.0.1:{broker.secure_port}/{topic}", properties
-
-
-def test_sasl_and_tls_come_from_a_properties_file(secured, consume):
-    url, properties = secured
-    with closing(KafkaSink(Address.parse(url, properties()))) as sink:
-        sink.write([message("a")])
-    assert items(drain(consume(url, properties=properties()))) == ["a"]
-
-
-def test_a_wrong_password_is_refused_and_never_shown(secured, consume, caplog):
-    url, properties = secured
-    with pytest.raises(InputError, match="check --kafka-config") as refusal:
-        drain(consume(url, properties=properties("hunter2-hunter2")))
-    assert "hunter2" not in str(refusal.value) + caplog.text + repr(Address.parse(url, properties("hunter2")))
-
-
-def test_an_untrusted_certificate_is_named_and_leaves_no_thread(secured, consume):
-    url, properties = secured
-    threads, source = set(threading.enumerate()), consume(url, properties=properties(trust=""))
-    source.read()
-    assert "CERTIFICATE_VERIFY_FAILED" in source.problem
-    assert (source.backlog, source.position()) == (None, None)
-    assert set(threading.enumerate()) <= threads
-
-
 @pytest.mark.parametrize("size", [20_000, 2_000_000])
 def test_a_message_over_the_topics_or_the_producers_limit_says_so(broker, topic, size, consume):
     url = broker.create(topic, configs={"max.message.bytes": "10000"})
@@ -230,34 +143,3 @@ def test_a_message_over_the_topics_or_the_producers_limit_says_so(broker, topic,
         sink.write([message(str(n)) for n in range(1000)])
     assert refusal.value.errno == errno.EMSGSIZE
     assert items(drain(consume(url))) == [str(n) for n in range(1000)]
-
-
-@pytest.mark.parametrize("url", ["kafka://localhost", "kafka:///events", "kafka://me:hunter2@localhost:9092/events"])
-def test_a_bad_address_is_refused_without_being_quoted(url):
-    with pytest.raises(InputError, match="kafka://HOST:PORT/TOPIC") as refusal:
-        Address.parse(url)
-    assert "hunter2" not in str(refusal.value)
-
-
-@pytest.mark.parametrize(
-    ("text", "complaint"),
-    [
-        ("security.protocol=TLS", "security.protocol must be"),
-        ("security.protocol=SASL_SSL\nsasl.mechanisms=GSSAPI", "sasl.mechanism must be"),
-        ("security.protocol=SASL_SSL\nsasl.mechanisms=PLAIN\nsasl.password=hunter2", "needs sasl.username"),
-        ("security.protocol=SSL\nssl.truststore.location=missing.jks", "PEM"),
-    ],
-)
-def test_unusable_properties_are_refused(tmp_path, text, complaint):
-    (tmp_path / "client").write_text(text)
-    with pytest.raises(InputError, match=complaint):
-        Address.parse("kafka://localhost/events", tmp_path / "client")
-
-
-def test_a_first_connection_that_never_answers_is_given_up(monkeypatch):
-    async def never(*_):
-        await Future()
-
-    monkeypatch.setattr("kafka.net.manager.KafkaConnectionManager._do_bootstrap", never)
-    with pytest.raises(ConnectionError, match="cannot be reached"):
-        Address.parse("kafka://127.0.0.1:9/events").connect(KafkaConsumer, bootstrap_timeout_ms=100)

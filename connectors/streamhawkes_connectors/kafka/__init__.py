@@ -1,6 +1,10 @@
-"""Kafka as a source of events, and as a sink for snapshots, alerts and logs."""
+"""Kafka as a source of events, and as a sink for snapshots, alerts and logs.
 
-from streamhawkes_connectors.kafka.client import Address
+A record's path: `internals` fetches its batch, `records` turns batches into columns, `fetcher` parses them and moves
+the partition's `cursor`, `merge` orders the partitions' events by time, and `source` hands them on.
+"""
+
+from streamhawkes_connectors.kafka.address import Address
 from streamhawkes_connectors.kafka.sink import KafkaSink
 from streamhawkes_connectors.kafka.source import KafkaSource
 

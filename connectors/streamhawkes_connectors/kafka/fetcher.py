@@ -1,217 +1,197 @@
 """One consumer, which fetches and parses its share of the partitions.
 
-Each request says how far they have been read, so a fetcher may live in another process, and be replaced at any moment.
+Each plan says how far they have been read, so a fetcher may live in another process, and be replaced at any moment.
 """
 
 import time
 import zlib
-from bisect import bisect_left
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from kafka import KafkaConsumer, TopicPartition, errors
+import pyarrow as pa
+from kafka import TopicPartition, errors
+from numpy.typing import NDArray
 
-from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, MessageParser
-from streamhawkes_connectors.kafka.client import REFUSALS, Address
-from streamhawkes_connectors.kafka.merge import Lane
+from streamhawkes.events.mapping import State
+from streamhawkes_connectors.kafka import cursor as cursors
+from streamhawkes_connectors.kafka.address import Address
+from streamhawkes_connectors.kafka.cursor import OLDEST, START, Cursor, Recovery, label
+from streamhawkes_connectors.kafka.internals import EARLIEST, LATEST, BrokerClient, PartitionReply
+from streamhawkes_connectors.kafka.partitions import PartitionStatus
+from streamhawkes_connectors.kafka.records import RecordColumns, decode
 from streamhawkes_connectors.reading import Remarks, parse
 
 Start = Literal["earliest", "latest"] | float
-Position = dict[str, list[int]]  # by "topic/partition": the lane's `offset` and `counted`
-Fetched = dict[TopicPartition, list[Any]]  # kafka-python's records
-
-_BATCH = 10_000  # records in one poll, and events in a lane before its partition is paused
-_SURVEY_SECONDS = 0.5
-_TIMEOUT_MS = 3000
-_SETTINGS = {
-    "enable_auto_commit": False,
-    "auto_offset_reset": "none",
-    "isolation_level": "read_committed",
-    "fetch_max_wait_ms": 50,  # a survey waits behind the fetch on the same connection
-    "metadata_max_age_ms": 2000,
-}
 
 
-class Request(NamedTuple):
-    saved: Position | None  # where to begin partitions that have no lane yet; None until the source has started
-    lanes: dict[TopicPartition, Lane]  # stubs
+class FetchPlan(NamedTuple):
+    cursors: dict[TopicPartition, Cursor]  # of the fetcher's known partitions
+    wanted: list[TopicPartition]  # those whose buffers have room, the most urgent first
+    is_start: bool  # the source has no position yet: find where each partition starts, and fetch nothing
+    mapping: State  # of the source's fields, which every fetcher follows
+
+
+class ParsedRecords(NamedTuple):
+    events: Events
+    offsets: NDArray[np.int64]  # of each event's record
+    shares: dict[TopicPartition, slice]  # each partition's events
+    remarks: Remarks
 
 
 @dataclass
-class Haul:
-    lanes: dict[TopicPartition, Lane]  # the request's stubs, filled, and a lane for each new partition
-    reachable: bool
-    trouble: str | None
+class FetchResult:
+    cursors: dict[TopicPartition, Cursor]  # the plan's, moved on, and one for each new partition
+    is_reachable: bool = False
+    problems: list[str] = field(default_factory=list)
+    parsed: list[ParsedRecords] = field(default_factory=list)
     skipped: int = 0
     rejected: int = 0
     lost: int = 0
     warnings: list[str] = field(default_factory=list)
-    damaged: list[str] = field(default_factory=list)  # places
-    remarks: list[Remarks] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)  # the places of records in damaged batches
+
+    def recover(self, partition: TopicPartition, recovery: Recovery) -> None:
+        self.cursors[partition] = recovery.cursor
+        self.lost += recovery.lost
+        if recovery.warning:
+            self.warnings.append(f"{label(partition)}: {recovery.warning}")
+
+
+def owner(partition: TopicPartition, fetchers: int) -> int:
+    return int((zlib.crc32(partition.topic.encode()) + partition.partition) % fetchers)
 
 
 class Fetcher:
     """The `index`th of `count`."""
 
     def __init__(self, address: Address, fields: Fields, start: Start, index: int, count: int) -> None:
-        self._address, self._parser, self._start = address, MessageParser(fields), start
-        self._index, self._count = index, count
-        self._consumer: Any = None
-        self._offsets: dict[TopicPartition, int] = {}  # where the consumer is
-        self._next_survey = 0.0
-        self._reachable = False
-        self._trouble: str | None = None
+        self._start = start
+        self._index = index
+        self._count = count
+        self._parser = MessageParser(fields)
+        self._client = BrokerClient(address)
+        self._status = PartitionStatus(address, self._client)
+        self._suspects: dict[TopicPartition, range | None] = {}  # a batch that was damaged in the last reply
 
-    def __call__(self, request: Request) -> Haul:
-        haul = Haul(request.lanes, self._reachable, self._trouble)
-        if time.monotonic() >= self._next_survey or (request.saved is None and self._reachable):
-            self._survey(request.saved, haul)
-            self._next_survey = time.monotonic() + _SURVEY_SECONDS
-            self._reachable, self._trouble = haul.reachable, haul.trouble
-        if request.saved is not None and haul.lanes and self._consumer:
-            self._follow(haul.lanes)
-            self._fetch(haul)
-            self._offsets = {partition: lane.fetched for partition, lane in haul.lanes.items()}
-        return haul
+    def __call__(self, plan: FetchPlan) -> FetchResult:
+        result = FetchResult(dict(plan.cursors))
+        self._status.refresh()
+        if self._status.is_reachable:
+            self._follow_metadata(START if plan.is_start else OLDEST, result)
+            self._find_first_offsets(result)
+            if not plan.is_start:
+                self._fetch(plan, result)
+        result.is_reachable = self._status.is_reachable
+        result.problems = self._status.problems(result.cursors)
+        return result
 
     def close(self) -> None:
-        if self._consumer:
-            self._consumer.close(timeout_ms=_TIMEOUT_MS)
+        self._client.close()
 
-    def _survey(self, saved: Position | None, haul: Haul) -> None:
-        """Find new partitions, and where each one ends."""
-        try:
-            self._consumer = self._consumer or self._address.connect(KafkaConsumer, **_SETTINGS)
-            numbers = {topic: self._consumer.partitions_for_topic(topic) for topic in self._address.topics}
-            found = [TopicPartition(topic, number) for topic in numbers for number in numbers[topic]]
-            haul.lanes |= self._open([each for each in found if self._is_own(each) and each not in haul.lanes], saved)
-            for partition, end in self._consumer.end_offsets(list(haul.lanes), _TIMEOUT_MS).items():
-                haul.lanes[partition].end = end
-        except (*REFUSALS, errors.RetriableError, ConnectionError) as error:
-            failure = error if isinstance(error, ConnectionError) else self._address.explain(error)
-            if isinstance(failure, InputError):
-                raise failure from error
-            if haul.reachable or not haul.trouble:
-                haul.trouble = f"{failure}; trying again"
-            haul.reachable = False
-        else:
-            missing = ", ".join(topic for topic in numbers if not numbers[topic])
-            haul.trouble = (
-                f"waiting for the topic {missing}, which is not there or may not be read" if missing else None
-            )
-            haul.reachable = True
+    def _follow_metadata(self, first_offset: int, result: FetchResult) -> None:
+        """Add new partitions, restart those of a topic that was created anew, and expect nothing of deleted ones."""
+        for partition, leader in self._status.leaders.items():
+            if owner(partition, self._count) == self._index:
+                cursor = result.cursors.setdefault(partition, Cursor(first_offset, topic_id=leader.topic_id))
+                if cursor.topic_id and leader.topic_id and cursor.topic_id != leader.topic_id:
+                    result.recover(partition, cursors.after_recreation(leader.topic_id))
+        for partition, cursor in result.cursors.items():
+            if partition not in self._status.leaders:
+                result.cursors[partition] = cursor._replace(end=cursor.offset)
+            elif not self._status.has_leader(partition):
+                _settle_end(partition, result)
 
-    def _is_own(self, partition: TopicPartition) -> bool:
-        return bool((zlib.crc32(partition.topic.encode()) + partition.partition) % self._count == self._index)
+    def _find_first_offsets(self, result: FetchResult) -> None:
+        unknown = [partition for partition, cursor in result.cursors.items() if cursor.offset < 0]
+        late = [each for each in unknown if result.cursors[each].offset == START and self._start != "earliest"]
+        offsets = self._offsets(late, LATEST, result)
+        if not isinstance(self._start, str):  # a partition with no record from that time on starts at its end
+            found = self._offsets(list(offsets), max(int(self._start * 1000), 0), result)
+            offsets = {partition: first if first >= 0 else offsets[partition] for partition, first in found.items()}
+        offsets |= self._offsets(sorted(set(unknown) - set(late)), EARLIEST, result)
+        for partition, offset in offsets.items():
+            result.cursors[partition] = result.cursors[partition]._replace(offset=offset, end=None)
 
-    def _open(self, new: list[TopicPartition], saved: Position | None) -> dict[TopicPartition, Lane]:
-        known = saved or {}
-        firsts = self._first_offsets([each for each in new if label(each) not in known], saved is None)
-        return {each: Lane(*known.get(label(each)) or (firsts[each], 0)) for each in new}
-
-    def _first_offsets(self, partitions: list[TopicPartition], is_start: bool) -> dict[TopicPartition, int]:
-        if not is_start or self._start == "earliest":
-            return dict(self._consumer.beginning_offsets(partitions, _TIMEOUT_MS))
-        offsets = dict(self._consumer.end_offsets(partitions, _TIMEOUT_MS))
-        if self._start != "latest":
-            times = dict.fromkeys(partitions, max(self._start * 1000, 0))
-            found = self._consumer.offsets_for_times(times, _TIMEOUT_MS)
-            offsets |= {partition: first.offset for partition, first in found.items() if first}
+    def _offsets(
+        self, partitions: list[TopicPartition], timestamp: int, result: FetchResult, *, committed: bool = True
+    ) -> dict[TopicPartition, int]:
+        began = time.monotonic()
+        offsets = {}
+        for partition, answer in self._client.offsets(self._status.available(partitions), timestamp, committed).items():
+            if isinstance(answer, Exception):
+                self._status.failed(partition, answer, time.monotonic() - began)
+                _settle_end(partition, result)
+            else:
+                offsets[partition] = answer
         return offsets
 
-    def _follow(self, lanes: dict[TopicPartition, Lane]) -> None:
-        """Put the consumer where the lanes are, and pause those that are full."""
-        if lanes.keys() != self._offsets.keys():
-            self._consumer.assign(sorted(lanes))
-            self._offsets = {}
-        for partition, lane in lanes.items():
-            if lane.fetched != self._offsets.get(partition):
-                self._consumer.seek(partition, lane.fetched)
-            (self._consumer.pause if lane.behind >= _BATCH else self._consumer.resume)(partition)
+    def _fetch(self, plan: FetchPlan, result: FetchResult) -> None:
+        leaders = self._status.available(each for each in plan.wanted if result.cursors[each].offset >= 0)
+        recounted, new = {}, {}
+        for partition, reply in self._client.fetch(leaders, result.cursors).items():
+            if reply.cursor != result.cursors.get(partition) or partition not in self._status.leaders:
+                continue  # a slow broker's answer to an earlier plan
+            if isinstance(reply.error, errors.OffsetOutOfRangeError):
+                self._return_to_range(partition, result)
+            elif reply.error:
+                self._status.failed(partition, reply.error)
+                _settle_end(partition, result)
+            elif reply.divergence:
+                result.recover(partition, cursors.after_truncation(reply.cursor, *reply.divergence))
+            else:
+                self._status.succeeded(partition)
+                topic_id = reply.cursor.topic_id or self._status.leaders[partition].topic_id
+                result.cursors[partition] = reply.cursor._replace(end=reply.end, topic_id=topic_id)
+                if reply.batches:
+                    records = self._decode(partition, reply, result)
+                    recounted[partition], new[partition] = records.split(reply.cursor.counted)
+        self._parser.restore(plan.mapping)
+        self._parse(recounted, result)  # their skipped and rejected records were counted before a restart
+        events = self._parse(new, result)
+        result.skipped = events.skipped
+        result.rejected = events.rejected + len(result.damaged)
 
-    def _fetch(self, haul: Haul) -> None:
-        starved = {each: lane for each, lane in haul.lanes.items() if not lane.behind and lane.fetched < lane.end}
-        began, fetched = time.monotonic(), {}
-        try:
-            fetched = self._consumer.poll(timeout_ms=100 if starved else 0, max_records=_BATCH)
-            for partition in starved.keys() - fetched.keys():
-                # Transaction markers and aborted records move the position, and show in no poll.
-                starved[partition].fetched = self._consumer.position(partition, timeout_ms=0)
-                starved[partition].waited += time.monotonic() - began
-        except errors.OffsetOutOfRangeError as error:
-            self._return_to_range(list(error.args[0]), haul)
-        except errors.LogTruncationError as error:
-            for partition, divergent in error.divergent_offsets.items():
-                self._rewind(partition, divergent.offset if divergent else haul.lanes[partition].fetched, haul)
-        except errors.CorruptRecordError as error:
-            self._step_over(error, haul)
-            return
-        except REFUSALS as error:
-            raise self._address.explain(error) from error
-        cuts = {
-            partition: bisect_left(records, haul.lanes[partition].counted, key=lambda record: record.offset)
-            for partition, records in fetched.items()
-        }
-        self._parse({each: fetched[each][:cut] for each, cut in cuts.items()}, haul)  # counted before a restart
-        new = self._parse({each: fetched[each][cut:] for each, cut in cuts.items()}, haul)
-        haul.skipped, haul.rejected = new.skipped, new.rejected
+    def _decode(self, partition: TopicPartition, reply: PartitionReply, result: FetchResult) -> RecordColumns:
+        """A reply's records. A damaged batch is given up only the second time, as the network may be at fault."""
+        records, offset, epoch, damaged = decode(reply.batches, reply.cursor.offset, reply.aborted)
+        if damaged and damaged == self._suspects.get(partition):
+            uncounted = range(max(damaged.start, reply.cursor.counted), min(damaged.stop, reply.end))
+            result.damaged += [f"{label(partition)} offset {each}" for each in uncounted]
+            offset = min(damaged.stop, reply.end)
+        self._suspects[partition] = damaged
+        result.cursors[partition] = result.cursors[partition].advanced(offset, epoch)
+        return records
 
-    def _parse(self, fetched: Fetched, haul: Haul) -> Events:
-        if not (records := [record for part in fetched.values() for record in part]):
+    def _return_to_range(self, partition: TopicPartition, result: FetchResult) -> None:
+        oldest = self._offsets([partition], EARLIEST, result)
+        if ends := self._offsets(list(oldest), LATEST, result, committed=False):
+            cursor = result.cursors[partition]
+            topic_id = self._status.leaders[partition].topic_id
+            result.recover(partition, cursors.after_out_of_range(cursor, oldest[partition], ends[partition], topic_id))
+
+    def _parse(self, fetched: dict[TopicPartition, RecordColumns], result: FetchResult) -> Events:
+        """Parse all partitions' records in one call, which costs far less than a call for each."""
+        partitions = [partition for partition, records in fetched.items() if len(records.offsets)]
+        if not partitions:
             return Events(np.empty(0))
-        stamps = np.array([record.timestamp for record in records], np.float64)
-        events, remarks = parse(
-            self._parser,
-            [b"{}" if record.value is None else record.value for record in records],  # a tombstone is skipped
-            np.where(stamps < 0, np.nan, stamps / 1000),
-            lambda row: f"{label(records[row])} offset {records[row].offset}",
-        )
-        haul.remarks.append(remarks)
-        rows = np.arange(len(records)) if events.row is None else events.row
-        offsets = np.array([record.offset for record in records])[rows]
-        edges = rows.searchsorted(np.cumsum([0, *map(len, fetched.values())]))
-        for (partition, part), start, stop in zip(fetched.items(), edges, edges[1:], strict=False):
-            if part:  # a copy, since a slice would take all of `events` along to another process
-                own = Events.concat([events[start:stop]])
-                haul.lanes[partition].push(own, offsets[start:stop], part[-1].offset + 1)
+        offsets, timestamps, values = zip(*(fetched[partition] for partition in partitions), strict=True)
+        bounds = np.cumsum([0, *map(len, offsets)])
+        all_offsets = np.concatenate(offsets)
+
+        def place(row: int) -> str:
+            return f"{label(partitions[bounds.searchsorted(row, 'right') - 1])} offset {all_offsets[row]}"
+
+        events, remarks = parse(self._parser, pa.concat_arrays(values), np.concatenate(timestamps), place)
+        edges = bounds if events.row is None else events.row.searchsorted(bounds)
+        shares = dict(zip(partitions, map(slice, edges, edges[1:]), strict=False))
+        kept = all_offsets if events.row is None else all_offsets[events.row]
+        result.parsed.append(ParsedRecords(events, kept, shares, remarks))
         return events
 
-    def _return_to_range(self, partitions: list[TopicPartition], haul: Haul) -> None:
-        try:
-            firsts = self._consumer.beginning_offsets(partitions, _TIMEOUT_MS)
-        except errors.RetriableError:
-            return  # the next fetch is out of range again
-        for partition, first in firsts.items():
-            lane = haul.lanes[partition]
-            if first < lane.fetched:
-                self._rewind(partition, first, haul)
-                continue
-            gap = f"{first - lane.fetched:,} records (offsets {lane.fetched} to {first - 1})"
-            haul.warnings.append(f"{label(partition)}: {gap} passed out of retention before they were read")
-            haul.lost += first - lane.fetched
-            lane.fetched = first
-            self._consumer.seek(partition, first)
 
-    def _rewind(self, partition: TopicPartition, offset: int, haul: Haul) -> None:
-        haul.warnings.append(
-            f"{label(partition)} was cut short or made anew, and no longer has offset {haul.lanes[partition].fetched}; "
-            f"continuing from {offset}"
-        )
-        haul.lanes[partition].rewind(offset)
-        self._consumer.seek(partition, offset)
-
-    def _step_over(self, error: Exception, haul: Haul) -> None:
-        """Give up one record of a batch whose checksum is wrong. Only the error's text names the partition."""
-        partition = next((each for each in haul.lanes if str(each) in str(error)), None)
-        if partition is None:
-            raise error
-        offset = self._consumer.position(partition, timeout_ms=0)
-        haul.damaged.append(f"{label(partition)} offset {offset}")
-        haul.rejected, haul.lanes[partition].fetched = 1, offset + 1
-        self._consumer.seek(partition, offset + 1)
-
-
-def label(partition: TopicPartition) -> str:
-    return f"{partition.topic}/{partition.partition}"
+def _settle_end(partition: TopicPartition, result: FetchResult) -> None:
+    """A partition that cannot be read holds the others back only if it is known to have unread records."""
+    if (cursor := result.cursors[partition]).end is None:
+        result.cursors[partition] = cursor._replace(end=cursor.offset)

@@ -5,12 +5,20 @@ import errno
 from collections.abc import Sequence
 from typing import Any
 
-from kafka import KafkaProducer, errors
+from kafka import errors
 
 from streamhawkes.errors import InputError
-from streamhawkes_connectors.kafka.client import Address
+from streamhawkes_connectors.kafka.address import Address
+from streamhawkes_connectors.kafka.internals import open_producer
 
-_PATIENCE_MS = 30_000
+_TIMEOUT_MS = 30_000
+_SETTINGS = {
+    "batch_size": 256 << 10,
+    "linger_ms": 20,
+    "max_block_ms": _TIMEOUT_MS,
+    "request_timeout_ms": _TIMEOUT_MS // 3,
+    "delivery_timeout_ms": _TIMEOUT_MS,
+}
 
 
 class KafkaSink:
@@ -30,15 +38,8 @@ class KafkaSink:
 
         Raises `OSError`, with `EMSGSIZE` if a message is over the producer's limit (1 MiB) or the topic's.
         """
-        self._producer = self._producer or self._address.connect(
-            KafkaProducer,
-            batch_size=256 << 10,
-            linger_ms=20,
-            max_block_ms=_PATIENCE_MS,
-            request_timeout_ms=_PATIENCE_MS // 3,
-            delivery_timeout_ms=_PATIENCE_MS,
-        )
         try:
+            self._producer = self._producer or open_producer(self._address, **_SETTINGS)
             self._send(messages, key)
         except errors.KafkaError as error:
             self.close()

@@ -5,30 +5,39 @@ the two cannot disagree, and neither a rebalance nor a slow poll can take a part
 """
 
 import logging
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from kafka import TopicPartition
 
 from streamhawkes.events import Events
-from streamhawkes_connectors.kafka.client import Address
-from streamhawkes_connectors.kafka.fetcher import Fetcher, Haul, Position, Request, Start, label
-from streamhawkes_connectors.kafka.merge import Lane, merge
+from streamhawkes_connectors.kafka.address import Address
+from streamhawkes_connectors.kafka.cursor import Cursor, label
+from streamhawkes_connectors.kafka.fetcher import Fetcher, FetchPlan, FetchResult, Start, owner
+from streamhawkes_connectors.kafka.merge import PartitionBuffer, merge
+from streamhawkes_connectors.kafka.partitions import listing
 from streamhawkes_connectors.reading import Reader
 
 log = logging.getLogger(__name__)
 
-Send = Callable[[Request], Callable[[], Haul]]  # hands a fetcher a request, and returns a way to await the answer
+Position = dict[str, list[Any]]  # by "topic/partition", the first fields of a `Cursor`
+Submit = Callable[[FetchPlan], Callable[[], FetchResult]]  # hands a fetcher a plan; returns a way to await the result
+
+_BUFFERED_EVENTS = 10_000  # of a partition, from which on it is not fetched
 _PATIENCE_SECONDS = 30.0  # for a partition whose records do not come, before the others go on without it
+_BACKOFF_SECONDS = 0.02
 
 
-class Elsewhere(Protocol):
+class FetcherHost(Protocol):
     """Runs fetchers in other processes: those where `probe` gives what it gives here."""
 
-    def helpers(self, make: Callable[[int, int], Fetcher], probe: Callable[[], object]) -> Sequence[Send]: ...
+    def actors(self, make: Callable[[int, int], Fetcher], probe: Callable[[], object]) -> Sequence[Submit]: ...
 
 
 class KafkaSource:
@@ -37,78 +46,109 @@ class KafkaSource:
     unit = "records"
 
     def __init__(
-        self, address: Address, reader: Reader, start: Start = "earliest", elsewhere: Elsewhere | None = None
+        self, address: Address, reader: Reader, start: Start = "earliest", elsewhere: FetcherHost | None = None
     ) -> None:
         self.name = f"kafka:{','.join(address.topics)}"
         self.lost = 0
-        self._address, self._reader = address, reader
+        self.backlog: int | None = None
+        self._address = address
+        self._reader = reader
+        self._resources = ExitStack()
         make = partial(Fetcher, address, reader.fields, start)
-        self._own = own = make(0, 1)  # it connects only if it is asked
-        self._fetchers: Sequence[Send] = [lambda request: partial(own, request)]
         if elsewhere:
-            self._fetchers = elsewhere.helpers(make, partial(_can_sign_in, str(address), address.properties))
-        self._shares: list[list[TopicPartition]] = [[] for _ in self._fetchers]
-        self._awaited: list[Callable[[], Haul]] = []
-        self._saved: Position | None = None
-        self._lanes: dict[TopicPartition, Lane] = {}
-        self._reachable = False
-        self._trouble: str | None = None
-
-    @property
-    def backlog(self) -> int | None:
-        return sum(max(lane.end - lane.offset, 0) for lane in self._lanes.values()) if self._reachable else None
+            self._fetchers = elsewhere.actors(make, partial(_can_sign_in, str(address), address.properties))
+        else:
+            fetcher = self._resources.enter_context(closing(make(0, 1)))
+            thread = self._resources.enter_context(ThreadPoolExecutor(1, "fetcher"))
+            self._fetchers = [lambda plan: thread.submit(fetcher, plan).result]
+        self._pending: list[Callable[[], FetchResult]] = []
+        self._buffers: dict[TopicPartition, PartitionBuffer] = {}
+        self._has_started = False
+        self._problem: str | None = None
+        self._last_read = time.monotonic()
 
     @property
     def problem(self) -> str | None:
-        return self._trouble or self._reader.problem
+        return self._problem or self._reader.problem
 
     def resume(self, position: Position) -> None:
-        self._saved = position
+        self._has_started = True
+        for name, saved in position.items():
+            topic, number = name.split("/")
+            self._buffers[TopicPartition(topic, int(number))] = PartitionBuffer(Cursor(*saved))
 
     def position(self) -> Position | None:
-        lanes = {label(partition): [lane.offset, lane.counted] for partition, lane in self._lanes.items()}
-        return None if self._saved is None else self._saved | lanes
+        if not self._has_started:
+            return None
+        return {label(partition): [each.offset, *each.cursor[1:4]] for partition, each in self._buffers.items()}
 
     def read(self) -> Events:
-        hauls = [wait() for wait in self._awaited or self._request()]
-        self._report(next((haul.trouble for haul in hauls if haul.trouble), None))
-        reachable = all(haul.reachable for haul in hauls)
-        if reachable or self._saved is not None:  # a start holds only once every partition has one
-            self._saved = self._saved or {}
-            for number, haul in enumerate(hauls):
-                self._take(number, haul)
-        self._reachable = reachable
-        lanes = list(self._lanes.values())
-        events = merge(lanes, [lane.fetched < lane.end and lane.waited < _PATIENCE_SECONDS for lane in lanes])
-        self._awaited = self._request()  # fetchers elsewhere work on while these events are learned
-        return replace(events, skipped=sum(h.skipped for h in hauls), rejected=sum(h.rejected for h in hauls))
+        results = [wait() for wait in self._pending or self._submit()]
+        is_reachable = all(result.is_reachable for result in results)
+        self._has_started |= is_reachable  # a start holds only once every fetcher has found its partitions
+        for result in results if self._has_started else ():
+            self._take(result)
+        buffers = [self._buffers[partition] for partition in sorted(self._buffers)]
+        events = merge(buffers, [each.has_unfetched and each.waited < _PATIENCE_SECONDS for each in buffers])
+        self._count_waiting(is_reachable)
+        self._report([problem for result in results for problem in result.problems])
+        self.backlog = _backlog(buffers) if is_reachable else None
+        if self.backlog and not len(events) and not any(result.parsed for result in results):
+            time.sleep(_BACKOFF_SECONDS)  # nothing comes, but the caller does not rest while there is a backlog
+        self._pending = self._submit()  # the fetchers work on while these events are learned
+        skipped = sum(result.skipped for result in results)
+        return replace(events, skipped=skipped, rejected=sum(result.rejected for result in results))
 
     def close(self) -> None:
-        self._own.close()
+        self._resources.close()
 
-    def _request(self) -> list[Callable[[], Haul]]:
-        stubs = [{partition: self._lanes[partition].stub() for partition in share} for share in self._shares]
-        return [send(Request(self._saved, lanes)) for send, lanes in zip(self._fetchers, stubs, strict=True)]
+    def _submit(self) -> list[Callable[[], FetchResult]]:
+        plans = [FetchPlan({}, [], not self._has_started, self._reader.state()) for _ in self._fetchers]
+        # A broker fills its response in the order asked, and sends an oversized batch only in the first place.
+        for partition, buffer in sorted(self._buffers.items(), key=lambda pair: (-pair[1].waited, len(pair[1].events))):
+            plan = plans[owner(partition, len(plans))]
+            plan.cursors[partition] = buffer.cursor
+            if len(buffer.events) < _BUFFERED_EVENTS:
+                plan.wanted.append(partition)
+        return [submit(plan) for submit, plan in zip(self._fetchers, plans, strict=True)]
 
-    def _take(self, number: int, haul: Haul) -> None:
-        for partition, stub in haul.lanes.items():
-            if partition in self._lanes:
-                self._lanes[partition].extend(stub)
-            else:  # another thread may be going through the old dictionary
-                self._lanes = dict(sorted((self._lanes | {partition: stub}).items()))
-        self._shares[number] = list(haul.lanes)
-        self.lost += haul.lost
-        for warning in haul.warnings:
+    def _take(self, result: FetchResult) -> None:
+        for partition, cursor in result.cursors.items():
+            if partition not in self._buffers:
+                self._buffers[partition] = PartitionBuffer(cursor)
+            self._buffers[partition].move(cursor)
+        for parsed in result.parsed:
+            self._reader.tell(parsed.remarks)
+            for partition, share in parsed.shares.items():
+                self._buffers[partition].push(parsed.events[share], parsed.offsets[share])
+        self.lost += result.lost
+        for warning in result.warnings:
             log.warning("%s", warning)
-        for place in haul.damaged:
+        for place in result.damaged:
             self._reader.reject(place, "damaged on the broker")
-        for remarks in haul.remarks:
-            self._reader.tell(remarks, number)
 
-    def _report(self, trouble: str | None) -> None:
-        if trouble != self._trouble:
-            log.log(logging.WARNING if trouble else logging.INFO, "%s", trouble or f"Reading {self._address}")
-        self._trouble = trouble
+    def _count_waiting(self, is_reachable: bool) -> None:
+        now = time.monotonic()
+        seconds = min(now - self._last_read, 1.0)  # a longer pause was the caller's, and is no partition's fault
+        self._last_read = now
+        for buffer in self._buffers.values():
+            if is_reachable and buffer.has_unfetched and not len(buffer.events):
+                buffer.waited += seconds
+
+    def _report(self, problems: list[str]) -> None:
+        overdue = [each for each, buffer in self._buffers.items() if buffer.waited >= _PATIENCE_SECONDS]
+        if stalled := [label(each) for each in overdue if self._buffers[each].has_unfetched]:
+            problems = [*problems, f"going on without {listing(stalled)}, whose records do not come"]
+        problem = "; ".join(dict.fromkeys(problems)) or None
+        if problem != self._problem:
+            log.log(logging.WARNING if problem else logging.INFO, "%s", problem or f"Reading {self._address}")
+        self._problem = problem
+
+
+def _backlog(buffers: Sequence[PartitionBuffer]) -> int | None:
+    """None while the end of any partition is unknown."""
+    unread = [max(each.cursor.end - each.offset, 0) for each in buffers if each.cursor.end is not None]
+    return sum(unread) if len(unread) == len(buffers) else None
 
 
 def _can_sign_in(url: str, properties: Path | None) -> bool:

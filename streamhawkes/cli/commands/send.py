@@ -14,7 +14,7 @@ from streamhawkes.cli.output.terminal import note, progress
 if TYPE_CHECKING:
     from streamhawkes.events import Events
 
-_NAMED_ON_REQUEST = ("segment", "title", "weight", "id")  # `serve` finds the other fields by itself
+_NAMED_ON_REQUEST = ("weight", "id")  # `serve` finds the other fields by itself
 
 
 def send(
@@ -39,11 +39,15 @@ def send(
 
     live.start_logging()
     live.check_speed(speed)
-    sink, sent = KafkaSink(Address.parse(target, kafka_config)), 0
+    sink = KafkaSink(Address.parse(target, kafka_config))
+    sent = 0
     with closing(sink), open_log(files, fields, reading, has_horizon=False) as log:
         playback = Playback("log", log.batches(), speed or math.inf)
-        if named := [f"--{role} {role}" for role in _NAMED_ON_REQUEST if getattr(fields, role)]:
-            note(f"to use every field, serve this topic with {' '.join(named)}")
+        needed = [f"--{role} {role}" for role in _NAMED_ON_REQUEST if getattr(fields, role)]
+        if log.fields.fold not in (None, "exact"):
+            needed.append(f"--fold {log.fields.fold}")
+        if needed:
+            note(f"to read these events as the log has them, serve this topic with {' '.join(needed)}")
         with progress("sending") as advance:
             while not playback.finished:
                 if len(events := playback.read()):
@@ -62,4 +66,7 @@ def _messages(events: "Events") -> list[bytes]:
     import orjson
 
     batch = events.to_arrow()
-    return list(map(orjson.dumps, batch.select([name for name in batch.schema.names if name != "row"]).to_pylist()))
+    batch = batch.select([name for name in batch.schema.names if name != "row"])
+    if events.private:  # `serve` keeps texts private if their field has this name
+        batch = batch.rename_columns(["query" if name == "text" else name for name in batch.schema.names])
+    return list(map(orjson.dumps, batch.to_pylist()))
