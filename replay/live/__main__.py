@@ -1,6 +1,5 @@
 """Each command starts its own service and any broker, prints its figures, and stops them."""
 
-import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,6 @@ from typing import Annotated
 import numpy as np
 import orjson
 import typer
-from kafka import KafkaConsumer
 
 from replay.live import traffic
 from streamhawkes_connectors.kafka import Address, KafkaSink
@@ -21,25 +19,6 @@ from tests.live.process import Server
 app = typer.Typer(help=__doc__, add_completion=False)
 Text = Annotated[bool, typer.Option(help="Texts of three words, in place of items.")]
 Load = Annotated[int, typer.Option(help="Events a second that come in meanwhile.")]
-
-
-@app.command()
-def rate(events: int = 1_500_000, partitions: int = 3, rounds: int = 3, text: Text = False) -> None:
-    """Catching up on a day's backlog, beside a bare kafka-python loop that only parses the same messages."""
-    rng, now = np.random.default_rng(0), time.time()
-    with brokers.running() as broker:
-        url = broker.create("events", partitions)
-        with closing(KafkaSink(Address.parse(url))) as sink:
-            for times in np.array_split(np.linspace(now - 86400, now, events), events // 20_000):
-                sink.write(traffic.messages(times, text, rng))
-        runs = []
-        for number in range(rounds):
-            runs.append(
-                (_bare_rate(broker.address, events), _served_rate(url, events, broker.folder / f"state{number}"))
-            )
-            print("bare loop {:,.0f} events/s, serve {:,.0f} events/s".format(*runs[-1]), flush=True)
-    bare, served = np.median(runs, axis=0)
-    print(f"medians: bare loop {bare:,.0f} events/s, serve {served:,.0f} events/s, ratio {served / bare:.2f}")
 
 
 @app.command()
@@ -85,11 +64,15 @@ def delay(probes: int = 30, load: Load = 20_000, text: Text = False) -> None:
 def requests(per_second: int = 2000, seconds: int = 30, load: Load = 20_000, text: Text = False) -> None:
     """The time that /v1/trending takes to answer a steady stream of requests, while events come in."""
     with _busy(load, text) as (server, _):
-        events, cpu, began = _metric(server, "events_total"), _metric(server, "cpu_seconds_total"), time.monotonic()
+        events, cpu, began = (
+            traffic.metric(server, "events_total"),
+            traffic.metric(server, "cpu_seconds_total"),
+            time.monotonic(),
+        )
         delays = traffic.request_times(server.url, "/v1/trending", per_second, seconds)
         elapsed = time.monotonic() - began
-        learned = (_metric(server, "events_total") - events) / elapsed
-        share = (_metric(server, "cpu_seconds_total") - cpu) / elapsed
+        learned = (traffic.metric(server, "events_total") - events) / elapsed
+        share = (traffic.metric(server, "cpu_seconds_total") - cpu) / elapsed
     median, tail, worst = np.percentile(delays, [50, 99, 100]) * 1000
     print(f"{len(delays) / seconds:,.0f} requests/s: median {median:.1f} ms, p99 {tail:.1f} ms, worst {worst:.0f} ms")
     print(f"meanwhile {learned:,.0f} events/s were learned, and the service used {share:.2f} of a core")
@@ -102,8 +85,8 @@ def memory(minutes: float = 20, load: Load = 20_000, text: Text = False) -> None
     with _busy(load, text) as (server, _):
         for step in range(1, 21):
             traffic.request_times(server.url, "/v1/snapshot", 20, minutes * 3)
-            sizes.append(_metric(server, "resident_memory_bytes") / 1e6)
-            events = _metric(server, "events_total")
+            sizes.append(traffic.metric(server, "resident_memory_bytes") / 1e6)
+            events = traffic.metric(server, "events_total")
             print(f"minute {step * minutes / 20:4.1f}: {sizes[-1]:,.0f} MB after {events:,.0f} events", flush=True)
     print("mean of each quarter: " + ", ".join(f"{size:,.0f} MB" for size in np.reshape(sizes, (4, -1)).mean(axis=1)))
 
@@ -117,40 +100,6 @@ def _busy(load: int, text: bool, *options: str) -> Iterator[tuple[Server, str]]:
             server.reach(10 * load)
             server.until(lambda: not server.get("/v1/status")["catching_up"])
             yield server, url
-
-
-def _bare_rate(servers: str, events: int) -> float:
-    settings = {"auto_offset_reset": "earliest", "max_poll_records": 1000, "metrics_enabled": False}
-    with closing(KafkaConsumer("events", bootstrap_servers=servers, **settings)) as consumer:
-        marks, seen = [], 0
-        while seen < events:
-            for records in consumer.poll(1000).values():
-                for record in records:
-                    orjson.loads(record.value)
-                seen += len(records)
-            marks.append((time.monotonic(), seen))
-    return _steady_rate(marks, events)
-
-
-def _served_rate(url: str, events: int, state: object) -> float:
-    with Server(url, "--state", state, "--clock", "event") as server:
-        marks = [(0.0, 0)]
-        while marks[-1][1] < events:
-            time.sleep(0.1)
-            if (backlog := server.get("/v1/status")["backlog"]) is not None:
-                marks.append((time.monotonic(), events - backlog))
-        assert server.reach(events)["events"] == events
-    return _steady_rate(marks, events)
-
-
-def _steady_rate(marks: list[tuple[float, int]], events: int) -> float:
-    """From a tenth of the way on, which leaves out connecting and loading, for both sides alike."""
-    steady = [mark for mark in marks if mark[1] >= events / 10]
-    return (steady[-1][1] - steady[0][1]) / (steady[-1][0] - steady[0][0])
-
-
-def _metric(server: Server, name: str) -> float:
-    return float(re.findall(rf"^\w+_{name} (\S+)", server.client.get("/metrics").text, re.MULTILINE)[0])
 
 
 if __name__ == "__main__":

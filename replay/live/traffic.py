@@ -12,6 +12,7 @@ import orjson
 
 from streamhawkes._numba.compiling import Floats
 from streamhawkes_connectors.kafka import Address, KafkaSink
+from tests.live.process import Server
 
 ITEMS, USERS, WORDS = 100_000, 1_000_000, 20_000
 _CONNECTIONS = 64
@@ -27,6 +28,10 @@ def messages(times: Floats, text: bool, rng: np.random.Generator) -> list[bytes]
         name, values = "item", [f"item-{number}" for number in (rng.zipf(1.2, len(times)) % ITEMS).tolist()]
     rows = zip(times.round(3).tolist(), users, values, strict=True)
     return [orjson.dumps({"time": when, "user": f"user-{user}", name: value}) for when, user, value in rows]
+
+
+def metric(server: Server, name: str) -> float:
+    return float(re.findall(rf"^\w+_{name} (\S+)", server.client.get("/metrics").text, re.MULTILINE)[0])
 
 
 @contextmanager
