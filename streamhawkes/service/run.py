@@ -23,7 +23,6 @@ import pyarrow as pa
 
 from streamhawkes.engine.engine import Engine
 from streamhawkes.errors import InputError
-from streamhawkes.events import Fields
 from streamhawkes.service.http import server
 from streamhawkes.service.http.api import create_app
 from streamhawkes.service.outputs.alerts import AlertDelivery
@@ -48,7 +47,6 @@ class Plan:
     """What a service does besides learning."""
 
     top: int = 100
-    fields: Fields = field(default_factory=Fields)
     token: str | None = field(default=None, repr=False)
     blocklist: Blocklist = field(default_factory=lambda: Blocklist(None))
     folder: StateFolder | None = None
@@ -64,10 +62,12 @@ def assemble(ingest: Ingest, plan: Plan) -> Service:
     outlets = {name: Outlet(sink) for name, sink in (("out", plan.out), ("alerts", plan.alerts)) if sink}
     predictor = Predictor(ingest, plan.blocklist, plan.top)
     alerts = AlertDelivery(ingest, plan.blocklist, SideFile(plan.folder, "alerts.zip"), outlets.get("alerts"))
-    source = ingest.source
+    receiver = None
+    if isinstance(ingest.source, Journal) and ingest.reader:
+        receiver = Receiver(ingest.source, ingest.reader, ingest.clock, SideFile(plan.folder, "mapping.zip"))
     return Service(
         ingest=ingest,
-        receiver=Receiver(source, plan.fields, ingest.clock) if isinstance(source, Journal) else None,
+        receiver=receiver,
         saver=Saver(ingest, plan.folder),
         predictor=predictor,
         alerts=alerts,

@@ -3,19 +3,22 @@
 from fastapi.testclient import TestClient
 
 from streamhawkes.engine.engine import Engine
+from streamhawkes.events import Fields
 from streamhawkes.service.http.api import create_app
 from streamhawkes.service.run import Plan, assemble
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.service.runtime.journal import Journal
 from streamhawkes.service.runtime.state import StateFolder
+from streamhawkes_connectors.reading import Reader
 
 
 class Inline:
-    def __init__(self, stack, path, source=None, clock="event", **plan):
+    def __init__(self, stack, path, source=None, clock="event", fields=None, reader=None, **plan):
         folder = stack.enter_context(StateFolder(path))
         saved = folder.load() or {}
         self.engine = Engine.from_state(saved["engine"]) if saved else Engine()
-        ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}), clock)
+        reader = reader if source else Reader(fields or Fields())
+        ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}), clock, reader)
         self.service = assemble(ingest, Plan(folder=folder, **plan))
         self.client = stack.enter_context(TestClient(create_app(self.service, plan.get("token")), "http://localhost"))
         ingest.find_start()

@@ -149,6 +149,30 @@ def test_times_that_are_hours_behind_are_a_problem_until_they_stop(start):
     assert problems_after(1, 0) == []
 
 
+@pytest.mark.parametrize(
+    ("hours", "written", "advice", "remedy"),
+    [
+        (-5, "%Y-%m-%d %H:%M:%S", "--timezone", Fields(timezone="Etc/GMT+5")),
+        (9, "%Y-%m-%d %H:%M:%S", "--timezone", Fields(timezone="Asia/Tokyo")),
+        (-5, "%Y-%m-%dT%H:%M:%SZ", "--time none", Fields(time="none")),
+        (9, "%Y-%m-%dT%H:%M:%SZ", "--time none", Fields(time="none")),
+    ],
+)
+def test_times_that_are_hours_off_get_advice_that_works(start, hours, written, advice, remedy):
+    records = [{"time": time.strftime(written, time.gmtime(time.time() + hours * 3600)), "item": "a"}] * 20
+    (service := start(clock="wall")).tick()
+    service.client.post("/v1/events", json=records)
+    service.tick()
+    status = service.get("/v1/status")
+    [problem] = status["problems"]
+    assert advice in problem and ("--timezone" in problem) == (advice == "--timezone")
+    assert [each["count"] for each in status["rejections"]] == [20] * (hours > 0)
+    (service := start(clock="wall", fields=remedy)).tick()
+    service.post(records)
+    assert service.get("/v1/status")["problems"] == []
+    assert service.get("/v1/forecast?key=a")["row"]["recent"] == 20
+
+
 def test_status_says_when_a_log_has_ended_or_is_too_old_for_the_wall_clock(start):
     for clock in ("event", "wall"):
         (service := start(source=Playback(clock, [to_events(LADDER)], math.inf), clock=clock)).tick()

@@ -1,5 +1,6 @@
 """Checkpoints and the journal: what survives a crash."""
 
+import json
 import math
 import shutil
 
@@ -7,6 +8,7 @@ import pytest
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, to_events
+from streamhawkes.service.runtime.journal import Journal
 from streamhawkes.service.runtime.state import StateFolder
 from streamhawkes_connectors.growing import GrowingFile
 from streamhawkes_connectors.playback import Playback
@@ -48,7 +50,7 @@ def test_an_id_is_remembered_across_restarts(start):
 def test_the_folder_stays_small_and_names_no_user(start, tmp_path):
     post_and_save(start(), "abcdefgh")
     files = [path for path in (tmp_path / "state").rglob("*") if path.is_file()]
-    assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", ".zip", ".zip"]
+    assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", ".zip", ".zip", ".zip"]
     assert not any(b"alice" in path.read_bytes() for path in files)
     assert (tmp_path / "state").stat().st_mode & 0o077 == 0
 
@@ -113,6 +115,39 @@ def test_records_read_under_a_wrong_mapping_are_read_again_under_the_right_one(s
     assert "no item or text" in wrong.get("/v1/status")["problems"][0]
     wrong.service.saver.save_if_changed()
     assert recovered(start(source=GrowingFile(path, Reader(Fields(item="colour"))))) == {"red": 1}
+
+
+VIEWS = [{"timestamp": T0, "url": "/page"}] * 200
+ODD_VIEW = VIEWS[0] | {"query": "shoes", "time": 12.5}
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_posts_keep_their_mapping_across_requests_and_crashes(start, tmp_path, is_saved):
+    (service := start()).post(VIEWS)
+    service.post([ODD_VIEW])
+    if is_saved:  # a checkpoint alone, as a backup is
+        service.service.saver.save()
+        (tmp_path / "state/mapping.zip").unlink()
+    (service := start()).post([ODD_VIEW])
+    assert (recovered(service), service.get("/v1/status")["late"]) == ({"/page": 202}, 0)
+    refusal = service.client.post("/v1/events", json={"sku": "a"})
+    assert refusal.status_code == 400 and "'url' (the item)" in refusal.text
+
+
+def test_a_followed_file_keeps_its_mapping_across_restarts(start, tmp_path):
+    for records in (VIEWS, [ODD_VIEW]):
+        append(path := tmp_path / "events.jsonl", "".join(f"{json.dumps(record)}\n" for record in records).encode())
+        (service := start(source=GrowingFile(path, reader := Reader(Fields())), reader=reader)).tick()
+        service.service.saver.save()
+    assert recovered(service) == {"/page": 201}
+
+
+def test_the_journal_keeps_all_that_events_hold(tmp_path):
+    records = [{"time": T0, "hashtags": ["#A"], "query": "my illness", "segment": ["en", "fr"]}]
+    events = to_events(records, Fields(item="hashtags"))
+    (journal := Journal(tmp_path)).append(events)
+    read = journal.read()
+    assert read.to_arrow().equals(events.to_arrow()) and (read.fold, read.private) == ("hashtags", True)
 
 
 def test_a_played_log_keeps_its_pace_and_resumes():

@@ -75,7 +75,6 @@ def serve(
 
         plan = Plan(
             top=outputs.top,
-            fields=fields.fields(),
             token=token,
             blocklist=blocklist,
             folder=folder,
@@ -86,14 +85,14 @@ def serve(
             duration=parse_duration(duration) if duration else None,
             on_ready=lambda: log.info("Ready: the service has caught up with its source"),
         )
-        source, horizon = wiring.open_source(
+        source, reader, horizon = wiring.open_source(
             stack, origin, start, fields, reading, state, given.get("horizon"), readers
         )
         suited = {"horizon": horizon} if horizon else {}
         saved_settings = saved["engine"]["settings"] if saved else None
         engine = cluster.saved_engine(saved.pop("engine"), **given) if saved else cluster.new_engine(suited | given)
         clock = origin.clock or ("event" if origin.speed else "wall")
-        ingest = Ingest(engine, source, saved.get("sources", {}), clock, _known_until(origin, start, engine))
+        ingest = Ingest(engine, source, saved.get("sources", {}), clock, reader, _known_until(origin, start, engine))
         if saved_settings not in (None, engine.settings()):
             log.info("The changed settings apply from now on, and all that was learned is kept")
             ingest.changes += 1

@@ -4,7 +4,7 @@ import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from streamhawkes.cluster.readers import Readers
     from streamhawkes.service.outputs.sinks import Sink
     from streamhawkes.service.runtime.ingest import Source
+    from streamhawkes_connectors.reading import Reader
 
 _WEB = ("http", "https")
 
@@ -68,8 +69,6 @@ def check_combination(origin: SourceOptions, outputs: OutputOptions, reading: Fi
         raise InputError("--start is for Kafka or a growing file; for a log that --speed plays, use --since")
     if reading.encoding and not origin.is_file:
         raise InputError("--encoding is for files; Kafka's messages and POSTs are JSON in UTF-8")
-    if reading.rejected and not origin.source:
-        raise InputError("--rejected is for Kafka or a file; the answer to a POST names its rejected records")
     if _scheme(outputs.out) not in ("", "kafka"):
         raise InputError("--out is kafka://HOST:PORT/TOPIC or the name of a file")
     if _scheme(outputs.alerts) not in ("", "kafka", *_WEB):
@@ -114,6 +113,12 @@ def open_sink(target: str | None, kafka_config: Path | None) -> "Sink | None":
     return FileSink(Path(target)) if target else None
 
 
+class OpenSource(NamedTuple):
+    source: "Source"
+    reader: "Reader | None"  # a finished log has none,
+    horizon: float | None = None  # but has a horizon that suits it
+
+
 def open_source(
     stack: ExitStack,
     origin: SourceOptions,
@@ -123,26 +128,25 @@ def open_source(
     state: Path | None,
     horizon: float | None,
     readers: "Readers | None",
-) -> "tuple[Source, float | None]":
-    """The source, and the horizon that suits it, if it is a finished log."""
+) -> OpenSource:
     from streamhawkes.cli.logs import open_log
-    from streamhawkes.events import MessageParser
     from streamhawkes.service.runtime.journal import Journal
-    from streamhawkes_connectors.appending import FileSink
     from streamhawkes_connectors.growing import GrowingFile
     from streamhawkes_connectors.playback import Playback
     from streamhawkes_connectors.reading import Reader
 
-    if origin.source is None:
-        MessageParser(fields.fields())  # refuses a bad option now, and not at the first POST
-        return Journal((state or Path(stack.enter_context(tempfile.TemporaryDirectory()))) / "journal"), None
-    if origin.speed:
+    if origin.source and origin.speed:
         played = stack.enter_context(open_log([origin.source], fields, reading, horizon, elsewhere=readers))
         name = f"log:{Path(origin.source).absolute()}:{played.first}"
-        return Playback(name, played.batches(), origin.speed), played.horizon
-    reader = Reader(fields.fields(), FileSink(reading.rejected) if reading.rejected else None)
+        return OpenSource(Playback(name, played.batches(), origin.speed), None, played.horizon)
+    reader = Reader(fields.fields(), reading.rejected)
+    if origin.source is None:
+        folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        return OpenSource(Journal(folder / "journal"), reader)
     if origin.is_file:
-        return GrowingFile(Path(origin.source), reader, reading.encoding, from_end=start == "latest"), None
+        return OpenSource(
+            GrowingFile(Path(origin.source), reader, reading.encoding, from_end=start == "latest"), reader
+        )
     from streamhawkes_connectors.kafka import Address, KafkaSource
 
-    return KafkaSource(Address.parse(origin.source, origin.kafka_config), reader, start, readers), None
+    return OpenSource(KafkaSource(Address.parse(origin.source, origin.kafka_config), reader, start, readers), reader)

@@ -2,7 +2,6 @@
 
 import asyncio
 import codecs
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import orjson
@@ -10,7 +9,7 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.nesting import decode
+from streamhawkes.events.decoding import decode_values, loads
 from streamhawkes.service.runtime.receiver import Post, Receipt, Receiver
 
 MAX_BODY_BYTES = 16 << 20
@@ -88,16 +87,11 @@ def _split(body: bytes) -> Post:
     """The records of a JSON array, one object or JSON Lines."""
     body = body.removeprefix(codecs.BOM_UTF8)
     try:
-        value = orjson.loads(body)
-    except ValueError:
+        value = loads(body)
+    except ValueError as error:
         if not body.lstrip().startswith(b"["):
             return _lines(body)
-        try:
-            value = json.loads(body)  # takes the NaN that Python and pandas write
-        except RecursionError:
-            raise HTTPException(400, "the array is nested too deeply; 1,024 levels are the limit") from None
-        except ValueError as error:
-            raise HTTPException(400, f"the body starts like a JSON array, and is not one: {error}") from None
+        raise HTTPException(400, f"the body starts like a JSON array, and is not one: {error}") from None
     records = value if isinstance(value, list) else [value]
     _check_count(len(records))
     return Post(records)
@@ -107,11 +101,7 @@ def _lines(body: bytes) -> Post:
     _check_count(body.count(b"\n") // 2)  # before millions of tiny lines become objects
     lines = {number: line for number, line in enumerate(body.split(b"\n"), 1) if line.strip()}
     _check_count(len(lines))
-    records, damaged = decode(list(lines.values()))
-    values: list[object] = [*records]
-    for row, reason in damaged.items():
-        values[row] = ValueError(reason)
-    return Post(values, list(lines))
+    return Post(decode_values(list(lines.values())), list(lines))
 
 
 def _check_size(size: int) -> None:

@@ -13,6 +13,7 @@ from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.service.runtime.clock import ClockName, ServiceClock
 from streamhawkes.service.runtime.journal import Journal
 from streamhawkes_connectors.playback import Playback
+from streamhawkes_connectors.reading import Reader
 
 _REST_SECONDS = 0.05  # at the source's end, which lets events gather into batches
 _BEHIND_SECONDS = 2.0
@@ -46,13 +47,23 @@ class Source(Protocol):
 
 
 class Ingest:
-    """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`."""
+    """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`.
+
+    `reader` is what turns the source's records into events. A played log has none.
+    """
 
     def __init__(
-        self, engine: BaseEngine, source: Source, bookmarks: Tree, clock: ClockName, after: float | None = None
+        self,
+        engine: BaseEngine,
+        source: Source,
+        bookmarks: Tree,
+        clock: ClockName,
+        reader: Reader | None = None,
+        after: float | None = None,
     ) -> None:
         self.engine = engine
         self.source = source
+        self.reader = reader
         self.is_played = isinstance(source, Playback)
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
@@ -63,6 +74,8 @@ class Ingest:
         self._bookmark = self._bookmarks[source.name]
         self._drained_at = time.monotonic()
         self._reading = threading.Lock()
+        if reader:
+            reader.restore(self._bookmark.get("mapping"))
         if not self.is_new:
             source.resume(self._bookmark["position"])
 
@@ -114,6 +127,8 @@ class Ingest:
 
     def checkpoint(self) -> Tree:
         with self.learning:
+            if self.reader:
+                self._bookmark["mapping"] = self.reader.state()
             return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
 
     def _learn(self, events: Events) -> None:

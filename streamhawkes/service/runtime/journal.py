@@ -11,6 +11,7 @@ import os
 import threading
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MAX_BACKLOG_BYTES = 256 << 20
 _READ_BYTES = 1 << 20
+_ATTRIBUTES = ("skipped", "rejected", "fold", "private")  # of `Events`, beside its columns
 
 
 class Journal:
@@ -122,22 +124,24 @@ def _encode(events: Events) -> bytes:
     columns = batch.drop_columns({"row", "user"}.intersection(batch.schema.names)).to_pydict()
     if events.user is not None:
         columns["user"] = hash_strings(events.user).tolist()
-    return orjson.dumps({"columns": columns, "skipped": events.skipped, "rejected": events.rejected}) + b"\n"
+    return orjson.dumps({"columns": columns} | {name: getattr(events, name) for name in _ATTRIBUTES}) + b"\n"
 
 
 def _decode(line: bytes) -> Events:
     try:
         entry = orjson.loads(line)
         columns = {name: pa.array(values, _type(name, values)) for name, values in entry["columns"].items()}
-        return replace(
-            Events.from_arrow(pa.record_batch(columns)), skipped=entry["skipped"], rejected=entry["rejected"]
-        )
+        attributes: dict[str, Any] = {
+            "fold": "exact" if "item" in columns else None
+        }  # as up to format 2, whose lines name none
+        attributes |= {name: entry[name] for name in _ATTRIBUTES if name in entry}
+        return replace(Events.from_arrow(pa.record_batch(columns)), **attributes)
     except (KeyError, TypeError, ValueError):
         log.warning("a line of the journal is damaged, and the events of the requests in it are lost")
         return Events(np.empty(0), rejected=1)
 
 
 def _type(name: str, values: list[object]) -> pa.DataType:
-    if name == "item" and any(isinstance(value, list) for value in values):
+    if name in ("item", "segment") and any(isinstance(value, list) for value in values):
         return pa.list_(pa.string())
     return {"time": pa.float64(), "weight": pa.int64(), "user": pa.uint64()}.get(name, pa.string())

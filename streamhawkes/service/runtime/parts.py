@@ -10,7 +10,7 @@ from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.service.runtime.predictor import Predictor, View, as_datetime
 from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
-from streamhawkes.service.runtime.status import Status
+from streamhawkes.service.runtime.status import RejectionCount, Status
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Service:
         source = ingest.source
         problems = [
             source.problem,
+            ingest.reader and ingest.reader.problem,
             self.clock_problem(view),
             self.saver.problem,
             *(outlet.problem for outlet in self.outlets.values()),
@@ -40,9 +41,9 @@ class Service:
             timezone=ingest.engine.timezone,
             segments=view.segments,
             needs_token=self.needs_token,
-            problems=[problem for problem in problems if problem],
+            problems=list(dict.fromkeys(filter(None, problems))),
             events_per_second=view.events_per_second,
-            rejections=[],
+            rejections=[RejectionCount(**each) for each in ingest.reader.rejections()] if ingest.reader else [],
             lost=source.lost,
             latest=as_datetime(view.latest),
             lag_seconds=ingest.lag_seconds,
@@ -57,4 +58,5 @@ class Service:
         )
 
     def clock_problem(self, view: View) -> str | None:
-        return self.ingest.clock.problem(view.at, view.latest, False)
+        reader = self.ingest.reader
+        return self.ingest.clock.problem(view.at, view.latest, reader is not None and reader.times_lack_zone)
