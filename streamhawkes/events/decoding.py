@@ -76,9 +76,10 @@ def only_objects(values: Sequence[Any]) -> tuple[list[Record], Reasons]:
 
 
 def _has_long_integer(messages: Sequence[bytes]) -> bool:
-    if len(messages) == 1 and len(messages[0]) < 2000:  # Arrow is faster by the byte, but slow to start
-        return bool(re.search(_LONG_INTEGER.encode(), messages[0]))
-    return bool(pc.match_substring_regex(pa.array(messages, pa.large_binary()), _LONG_INTEGER).true_count)
+    text = b"\n".join(messages)
+    if len(text) < 2000:  # Arrow is faster by the byte, but slow to start
+        return bool(re.search(_LONG_INTEGER.encode(), text))
+    return bool(pc.match_substring_regex(pa.scalar(text, pa.large_binary()), _LONG_INTEGER).as_py())
 
 
 def _decode_one(message: bytes) -> object:

@@ -1,5 +1,6 @@
 """Events from a live source, whose fields show themselves only as records arrive."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,6 +39,7 @@ class MessageParser:
         self._splitter = Splitter(self.mapping)
         self._clock = TimeReader(fields.time_format, fields.timezone)
         self._newest_time = pa.nulls(0, pa.string())
+        self._zone_check = ("", False)
         self._others: Sequence[Column] = ()  # what the last batch had, if it had none of the item's and text's columns
 
     @property
@@ -56,10 +58,12 @@ class MessageParser:
 
     @property
     def times_lack_zone(self) -> bool:
-        """Whether the newest record's time was read in `--timezone`."""
-        if self._newest_time.type != pa.string() and self.layout.fields.time_format is None:
-            return False
-        return bool(self._clock.for_column(self.layout.roles.get("time", ())).lacks_zone(self._newest_time).any())
+        """Whether the newest event's time was read in `--timezone`."""
+        shape = re.sub(r"\d", "0", str(self._newest_time.to_pylist()))  # times of one shape have one answer
+        if shape != self._zone_check[0]:
+            clock = self._clock.for_column(self.layout.roles.get("time", ()))
+            self._zone_check = (shape, bool(clock.lacks_zone(self._newest_time).any()))
+        return self._zone_check[1]
 
     def restore(self, state: State | None) -> None:
         """Go on with the mapping of an earlier run, or of another parser of the same stream."""
@@ -110,7 +114,8 @@ class MessageParser:
         )
         self.columns = columns
         self.damaged = damaged
-        self._newest_time = written[-1:]
+        if len(outcome.events):
+            self._newest_time = written.slice(count - 1 if outcome.events.row is None else outcome.events.row[-1], 1)
         self._others = ()
         if outcome.events.fold:
             self.mapping.keep_fold()

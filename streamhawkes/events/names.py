@@ -9,6 +9,7 @@ Column = tuple[str, ...]  # a name, followed by the names that lead into it wher
 
 _POST = "(tweet|post|status|toot|message|comment|review|article)"
 _HAPPENING = f"({_POST}|event|order|purchase|transaction|invoice|click|search|log|record|publish(ed)?|creation|rating)"
+_DONE = "(sent|received|logged|recorded|collected|submitted|tweeted|viewed|clicked|searched|ordered|purchased)"
 _PAGE_IN_GA4 = "eventparamspagelocation(stringvalue)?"
 
 # Patterns for names as `plain` writes them, best first. A nested name is joined: `user.id` is `userid`.
@@ -17,18 +18,20 @@ _USUAL = {
     "publishedat postedat occurredat createdutc created date eventdate 日時 時刻 タイムスタンプ 日付 "
     "derivedtstamp collectortstamp (timestamp|datetime|time)(utc|ms|iso8601|local) indexedat "
     f"{_HAPPENING}(created(at)?|time|timestamp|datetime|date|ts|at)(utc)? (created|published|posted)(on|time|date) "
-    "date(created|published|posted) ds",
+    f"date(created|published|posted) {_DONE}(at|on) (visit|view|sale|submission)date ds",
     "item": f"item {_PAGE_IN_GA4} items itemid query searchquery searchterm keyword hashtags hashtag tags tag "
-    "(entitieshashtags|hashtags|tags)(text|tag|name) productid product sku contentid articleid videoid movieid "
-    "url pageurl page pagepath key クエリ 検索語 キーワード 商品 pagelocation pageurlpath pagepathandscreenclass "
-    "itemsitemid linkid request(uri|url|path)",
+    "(entitieshashtags|hashtags|tags)(text|tag|name) entitieshashtags productid product sku contentid articleid "
+    "videoid movieid url pageurl page pagepath key クエリ 検索語 キーワード 商品 pagelocation pageurlpath "
+    "pagepathandscreenclass itemsitemid linkid request(uri|url|path)",
     "text": "text fulltext query searchquery searchterm message tweet body content comment クエリ 検索語 本文 テキスト "
     f"{_POST}(text|body|content) rawcontent selftext",
     "user": "user domainuserid userpseudoid userid uid username userscreenname author authorid customerid visitorid "
-    "anonid ユーザー ユーザーid did author(did|handle|name) account(id|acct) screenname anonymousid distinctid "
-    "remoteaddr clientip",
+    "anonid ユーザー ユーザーid did author(did|handle|name|username) account(id|acct|username) screenname "
+    "anonymousid distinctid remoteaddr clientip",
 }
 _PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names in _USUAL.items()}
+# The last resort, for a name that is not nested. When the user's account was made is not when the event happened.
+_ANY_TIME = re.compile(r"(?!user|account|author|profile|customer|member)\w+(created(at)?|timestamp|tstamp|datetime)")
 FOUND_BY_NAME = tuple(_USUAL)
 
 # Objects that hold the record itself, as Twitter's `data`, Kafka Connect's `payload` and Bluesky's `commit.record`.
@@ -54,7 +57,8 @@ def plain(column: Column) -> str:
 
 
 def unwrapped(column: Column) -> Column:
-    """A path without the wrappers at its start."""
+    """A path without the wrappers at its start. A table that was flattened has its paths as dotted names."""
+    column = tuple(".".join(column).split(".")) if column else ()
     while len(column) > 1 and column[0] in _WRAPPERS:
         column = column[1:]
     return column
@@ -67,6 +71,8 @@ def rank(role: str, column: Column) -> tuple[bool, int] | None:
         for place, pattern in enumerate(_PATTERNS[role]):
             if pattern.fullmatch(name):
                 return is_wrapped, place
+    if role == "time" and len(unwrapped(column)) == 1 and _ANY_TIME.fullmatch(plain(unwrapped(column))):
+        return True, len(_PATTERNS[role])
     return None
 
 

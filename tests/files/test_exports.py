@@ -72,6 +72,7 @@ EXPORTS = {
     "ga4 parquet": (parquet([GA4] * 2), PAGE),
     "nixtla": ("unique_id,ds,y\n" + "A,2025-01-12,3.0\n" * 2, {"item": ["A"], "weight": 3}),
     "kaggle": ("user_created,user_name,tweet_created,text\n" + f"2009-01-01,u,{ISO},t\n" * 2, TEXT),
+    "flattened": ("data.author.username,data.story_created,data.text\n" + f"u,{ISO},t\n" * 2, TEXT),
     "headlines": ("date,title,segment\n" + "2025-01-12,t,s\n" * 2, {"text": "t", "title": "t", "segment": "s"}),
     "common log": (f"{ACCESS}\n" * 2, PAGE),
     "combined log": (f'a.example:443 {ACCESS} "-" "Mozilla/5.0 \\"x\\", y" 0.1\n' * 2, PAGE),
