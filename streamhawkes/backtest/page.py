@@ -9,8 +9,8 @@ from matplotlib import rc_context
 from streamhawkes.backtest.comparison import COUNTER, ENGINE, Backtest, Comparison
 from streamhawkes.backtest.wording import COLUMNS, LEGEND, cells, verdict
 from streamhawkes.events import time_zone
+from streamhawkes.plots.axes import as_url, colour, new_axes
 from streamhawkes.report.pages import TEMPLATES
-from streamhawkes.report.plots import as_url, colour, new_axes
 
 _PLOTTED = 2.0  # times the counter's deviance; a worse method would flatten the others' lines
 

@@ -21,6 +21,7 @@ class Settings:
     warm_start: bool
     concentration: float
     priors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    self_excitation: bool = False
 
     def __post_init__(self) -> None:
         for name, least in (("seed", 0), ("sweeps", 1), ("burn_in", 0)):

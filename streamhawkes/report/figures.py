@@ -1,11 +1,16 @@
 """Values as a reader wants them."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from streamhawkes.events import format_duration
 
 _LISTED = 5  # entries of a list
 _LONGEST = 70  # characters of a text
+_LONGEST_ALIKE = 300  # and of one that would then read the same as another
+_URL_START = re.compile(r"^https?://(www\.)?")
 
 
 def figure(value: float | None) -> str:
@@ -20,7 +25,7 @@ def figure(value: float | None) -> str:
 
 
 def cell(column: str, value: Any) -> str:
-    """A value of any of the models' tables.
+    """A value of any of the models' tables. Texts are left as they are.
 
     >>> cell("half_life_seconds", 90.0), cell("members", list("abcdefg"))
     ('1m30s', 'a, b, c, d, e')
@@ -28,5 +33,21 @@ def cell(column: str, value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(cell(column, entry) for entry in value[:_LISTED])
     if isinstance(value, str):
-        return value if len(value) <= _LONGEST else value[: _LONGEST - 3] + "..."
+        return value
     return format_duration(value) if value is not None and column.endswith("_seconds") else figure(value)
+
+
+def short_names(texts: Iterable[str]) -> dict[str, str]:
+    """Each text without its middle if it is long, since links often differ only at the end. Different texts stay so.
+
+    >>> list(short_names(["tea", "https://www.example.org/" + "news/" * 20 + "floods-in-the-north"]).values())
+    ['tea', 'example.org/news/news/news/...s/news/news/news/news/floods-in-the-north']
+    """
+    short = {text: _without_middle(_URL_START.sub("", text) or text, _LONGEST) for text in texts}
+    uses = Counter(short.values())
+    return {text: name if uses[name] == 1 else _without_middle(text, _LONGEST_ALIKE) for text, name in short.items()}
+
+
+def _without_middle(text: str, longest: int) -> str:
+    head = longest * 2 // 5 - 1
+    return text if len(text) <= longest else f"{text[:head]}...{text[head + 2 - longest :]}"

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from streamhawkes import CHP, InputError, LDAHawkes
+from streamhawkes import CHP, InputError, LDAHawkes, Poisson
 from streamhawkes.cli import app
-from streamhawkes.report.pages import page
+from streamhawkes.hawkes.process import Process
+from streamhawkes.report.figures import short_names
+from streamhawkes.report.pages import _groups, page
 from tests.chp import naive
 
 NAMES = [
@@ -40,7 +42,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(line):
         app.build()(["fit", *line.split()], standalone_mode=False)
-        return capsys.readouterr().out
+        return "".join(capsys.readouterr())
 
     return run
 
@@ -94,6 +96,50 @@ def test_a_process_from_elsewhere_has_a_page(groups):
     assert ("Cooperative groups" in page(model)) == bool(groups)
 
 
+def write(path, time, item):
+    path.write_text("time,item\n" + "".join(f"{naive.START + at},k{row}\n" for at, row in zip(time, item, strict=True)))
+
+
+def test_self_excitation_is_used_where_the_end_of_the_log_favours_it(run, tmp_path):
+    write(tmp_path / "own.csv", *naive.planted(40, 5000, 0, own=0.28)[2:])
+    for line, has_own in (("own.csv", True), ("own.csv --no-self-excitation", False), ("shares.jsonl", False)):
+        run(f"{line} --sweeps 20 --save model")
+        assert CHP.load("model").settings.self_excitation == has_own
+
+
+def test_groups_that_predict_worse_than_constant_rates_come_with_a_warning(run, tmp_path):
+    _, _, time, item = naive.planted(8, 900, 0, groups=2)
+    rng = np.random.default_rng(0)
+    noise = time[-1] * np.sort(rng.uniform(1, 1.11, 100))
+    write(tmp_path / "ends.csv", np.r_[time, noise], np.r_[item, rng.integers(0, 8, 100)])
+    warning = "Do not rely on these groups: constant rates"
+    assert warning in run("ends.csv --sweeps 10 --report out.html")
+    assert warning in (tmp_path / "out.html").read_text("utf-8")
+    assert "Do not rely" not in run("shares.jsonl --sweeps 10")
+
+
+def test_since_and_until_set_the_observation_window(run, tmp_path):
+    write(tmp_path / "steady.csv", np.arange(1000), np.zeros(1000, int))
+    run(f"steady.csv --model poisson --since {naive.START + 500:.0f} --until {naive.START + 2500:.0f} --save model")
+    assert Poisson.load("model").items["baseline"].to_pylist() == pytest.approx([500 / 2000], rel=0.01)
+
+
+def test_an_item_is_most_excited_by_the_group_that_triggers_most_events_not_by_the_fastest():
+    decay, none = np.array([100.0, 0.01]), np.zeros(0)
+    weight = np.array([[0.01, 0.5], [0.001, 0.001]]) * decay
+    process = Process(np.ones(2), weight, decay, np.eye(2), np.zeros(2), none, none)
+    model = CHP.from_process(["a", "b"], np.arange(200.0), np.arange(200) % 2, process)
+    row = _groups(model, model.items)["sensitive"][0]
+    assert (row["key"], row["source"], row["from_source"]) == ("a", 1, pytest.approx(50))
+
+
+def test_long_links_stay_distinct():
+    links = [f"https://example.org/{'a' * 50}/{middle}/{'b' * 50}/{end}" for middle, end in ("xx", "yx", "xz")]
+    names = short_names(links)
+    assert len(set(names.values())) == 3
+    assert len(names[links[2]]) < 75
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_report_stands_alone_in_a_browser(run, tmp_path):
     run("shares.jsonl --sweeps 30 --report out.html")
@@ -107,5 +153,10 @@ def test_the_report_stands_alone_in_a_browser(run, tmp_path):
         assert NAMES[0] in text and NAMES[3] in text and tab.locator("script").count() == 0
         assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 9
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
-        assert tab.locator("tr:has(b) td:first-child").all_inner_texts()[0] in ("CHP", "MHP")
+        assert tab.evaluate("document.querySelector('.groups').offsetWidth") <= 390
+        assert tab.locator("tr:has(b) td:first-child").all_inner_texts()[0] in (
+            "CHP",
+            "CHP with self-excitation",
+            "MHP",
+        )
         assert [each for each in fetched if not each.startswith("data:")] == [url]

@@ -47,7 +47,7 @@ def influence_network(
     for source in sources:
         triggered = np.zeros(items)
         triggered[source] = own[source]
-        _follow(process, time, item, rate, source, order[first[source] : first[source + 1]], triggered)
+        add_triggered(process, time, item, rate, source, order[first[source] : first[source + 1]], triggered)
         targets = np.flatnonzero(triggered >= least)
         links.append((np.full(len(targets), source), targets, triggered[targets]))
     source, target, weight = map(np.concatenate, zip(*links, strict=True))
@@ -78,7 +78,7 @@ def _through_itself(process: Process, time: Floats, item: Ints, rate: Floats) ->
 
 
 @kernel
-def _follow(
+def add_triggered(
     process: Process, time: Floats, item: Ints, rate: Floats, source: int, own: Ints, triggered: Floats
 ) -> None:
     """Add what the source's events, `own`, trigger through its groups. It skips the stretches where they have faded."""

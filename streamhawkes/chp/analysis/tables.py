@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes.chp.analysis import analyses
+from streamhawkes.chp.analysis import analyses, certainty
 from streamhawkes.chp.models.components import Component, Components
 from streamhawkes.chp.models.history import History
 from streamhawkes.hawkes.branching import branching
@@ -65,6 +65,16 @@ def memberships(process: Process, history: History) -> pa.Table:
     return pa.table({"key": history.keys.take(item), "group": group, "probability": process.membership[item, group]})
 
 
+def group_certainty(process: Process, history: History) -> pa.Table:
+    """The probability of each item's likeliest group by θ, for a sample of the items."""
+    rows = certainty.sample_of_items(process, history.time, history.item, history.span)
+    group = likeliest_group(process)[rows]
+    probabilities = certainty.group_probabilities(process, history.time, history.item, history.span, rows)
+    return pa.table(
+        {"key": history.keys.take(rows), "group": group, "probability": probabilities[np.arange(len(rows)), group]}
+    )
+
+
 def decay_curves(process: Process, delay: Floats) -> pa.Table:
     """e^(−γ · delay) for each group and delay."""
     group = np.arange(len(process.decay)).repeat(len(delay))
@@ -104,6 +114,7 @@ def _figures(component: Component) -> dict[str, Floats]:
     return {
         "baseline": process.baseline,
         "branching": branching(process),
+        "self_excitation": process.own if len(process.own_decay) else np.full(len(process.own), np.nan),
         "half_life_seconds": math.log(2) / np.append(process.decay, np.nan)[likeliest_group(process)],
         "SPR": analyses.spread(process),
         "TSS": analyses.sensitivity(process),

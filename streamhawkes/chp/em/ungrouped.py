@@ -12,6 +12,7 @@ from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague
 
 _PASSES = 21
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
+_TIME_SCALES = 12
 _START = 0.05  # the first guess at each amplitude. It is low because in noise EM hardly moves it
 
 
@@ -76,6 +77,19 @@ def fit_ungrouped(observed: Observed, by_decay: OwnExcitation) -> tuple[Ungroupe
         observed = observed._replace(own_exposure=_blend(by_decay.exposure, shares))
         fit = refit(observed, fit, spontaneous, spontaneous * odds.value, turn % _PRIOR_EVERY == 0)
     return fit, shares
+
+
+def fit_any_time_scale(observed: Observed) -> tuple[Observed, Ungrouped, Floats, Floats]:
+    """As `fit_ungrouped`, on decays from a tenth of the span to the shortest gaps. There must be two instants.
+
+    Returns the events with their own excitation, the model, and its kernel's decays and mix.
+    """
+    gaps = np.diff(observed.time)
+    slowest = 10 / observed.span
+    decay = np.geomspace(slowest, max(slowest, 1 / np.quantile(gaps[gaps > 0], 0.01)), _TIME_SCALES)
+    by_decay = own_excitation_of(observed, decay)
+    ungrouped, mix = fit_ungrouped(observed, by_decay)
+    return by_decay.mixed_into(observed, mix), ungrouped, decay, mix
 
 
 def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, self_excited: Floats, learn: bool) -> Ungrouped:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, fade, kernel
 from streamhawkes.chp.em.modes import find_modes
-from streamhawkes.chp.em.ungrouped import fit_ungrouped, own_excitation_of
+from streamhawkes.chp.em.ungrouped import fit_any_time_scale
 from streamhawkes.chp.gibbs.decays import accept_decays, propose_decays
 from streamhawkes.chp.gibbs.sampler import Watch
 from streamhawkes.chp.observed import Observed, earliest, group_exposure
@@ -21,7 +21,6 @@ from streamhawkes.hawkes.channels import find_source
 
 _WARM_EVENTS = 50_000  # the most events that the first guess is made from
 _WARM_EACH = 4000  # and the most for each item
-_WARM_SCALES = 12
 
 
 class Univariate(NamedTuple):
@@ -52,10 +51,7 @@ def start_univariate(observed: Observed, settings: Settings) -> Univariate:
 
 def _shared_kernel(observed: Observed) -> tuple[Floats, float]:
     """The items' branching factors on a mix of time scales that all share, and its typical decay."""
-    gaps = np.diff(observed.time)
-    slowest = 10 / observed.span
-    scales = np.geomspace(slowest, max(slowest, 1 / np.quantile(gaps[gaps > 0], 0.01)), _WARM_SCALES)
-    ungrouped, mix = fit_ungrouped(observed, own_excitation_of(observed, scales))
+    _, ungrouped, scales, mix = fit_any_time_scale(observed)
     return ungrouped.own.clip(0.01, 0.95), math.exp(mix @ np.log(scales))
 
 

@@ -69,7 +69,9 @@ class MHP(BatchModel):
             )
         decay = clustering_of(observed, ungrouped, 1 / observed.span).strongest
         guess = first_guess(observed, ungrouped, (np.eye(items) + 1 / items) / 2, decay)
-        return sample_components(observed, guess._replace(membership=np.eye(items)), False, self.settings, rng, trace)
+        return sample_components(
+            observed, guess._replace(membership=np.eye(items)), NO_SCALES, False, self.settings, rng, trace
+        )
 
 
 def _constant(baseline: Floats) -> Process:

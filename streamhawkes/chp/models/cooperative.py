@@ -10,7 +10,7 @@ from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.chp.analysis import analyses, tables
 from streamhawkes.chp.em.soft import Estimate
 from streamhawkes.chp.em.tied import HIGH_OVERLAP, covarying_groups, overlap_of
-from streamhawkes.chp.em.ungrouped import Ungrouped, fit_constant
+from streamhawkes.chp.em.ungrouped import Ungrouped, fit_any_time_scale, fit_constant
 from streamhawkes.chp.em.warm_start import HASTY, QUICK, THOROUGH, Effort, find_groups, first_guess
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
 from streamhawkes.chp.models.components import Components
@@ -27,17 +27,22 @@ from streamhawkes.hawkes.process import Process
 
 _COLD_GROUPS = 10
 _FEW_SWEEPS = 5  # a shorter run is meant to be quick, and so is its warm start
+Kernel = tuple[Floats, Floats]  # the decays of own excitation, and their mix
 NO_SCALES = np.zeros(0), np.zeros(0)  # the paper's models have no own excitation beside their groups
 
 
 class CHP(BatchModel):
     """Items fall into groups, and an event excites each item by a weight and a decay that belong to its group.
 
+    That is the paper's model. With `self_excitation=True` each item also excites itself, as in the engine.
+
     >>> time = np.sort(np.random.default_rng(0).uniform(0, 1e6, 300))
     >>> events = {"time": np.r_[time, time + 5], "item": ["question"] * 300 + ["answer"] * 300}
     >>> CHP(sweeps=20).fit(events).influence_network(least=250).select(["source", "target"]).to_pylist()
     [{'source': 'question', 'target': 'answer'}]
     """
+
+    _MAY_EXCITE_ITSELF = True
 
     @classmethod
     def from_process(
@@ -63,7 +68,7 @@ class CHP(BatchModel):
             membership=none,
             own=process.own.mean(keepdims=True),
         )
-        model = cls()
+        model = cls(self_excitation=len(process.own_decay) > 0)
         model._fit = Components.single(process, newcomer), history
         return model
 
@@ -85,6 +90,13 @@ class CHP(BatchModel):
         """θ: the `probability` that the item `key` is in `group`, where it is not 0."""
         return tables.memberships(self.process, self._fitted[1])
 
+    def group_certainty(self) -> pa.Table:
+        """The `probability` that the item `key` is in its listed `group`, for a sample of up to 1,000 items.
+
+        Unlike θ, it allows for the doubt about each event's parent.
+        """
+        return tables.group_certainty(self.process, self._fitted[1])
+
     @property
     def group_influence(self) -> Floats:
         """R: how strongly each group (columns) excites the items of each group (rows), the strongest being 1."""
@@ -98,24 +110,30 @@ class CHP(BatchModel):
         return tables.decay_curves(self.process, delay)
 
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Components:
-        ungrouped = fit_constant(observed)
+        if self.settings.self_excitation and observed.time[-1] > observed.time[0]:
+            observed, ungrouped, own_decay, own_mix = fit_any_time_scale(observed)
+            own_kernel = own_decay, own_mix
+        else:
+            ungrouped = fit_constant(observed)
+            own_kernel = NO_SCALES
         items = len(observed.counts)
         decay = clustering_of(observed, ungrouped, 1 / observed.span).strongest
         if self.settings.warm_start:
-            start = _warm_start(observed, ungrouped, decay, HASTY if trace.sweeps < _FEW_SWEEPS else THOROUGH, rng)
+            effort = HASTY if trace.sweeps < _FEW_SWEEPS else THOROUGH
+            start = _warm_start(observed, ungrouped, own_kernel, decay, effort, rng)
         else:
             groups = min(_COLD_GROUPS, items)
             start = first_guess(observed, ungrouped, np.eye(groups)[rng.permutation(items) % groups], decay)
-        return sample_components(observed, start, True, self.settings, rng, trace)
+        return sample_components(observed, start, own_kernel, True, self.settings, rng, trace)
 
 
 def _warm_start(
-    observed: Observed, ungrouped: Ungrouped, decay: float, effort: Effort, rng: np.random.Generator
+    observed: Observed, ungrouped: Ungrouped, own_kernel: Kernel, decay: float, effort: Effort, rng: np.random.Generator
 ) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
     slowest = 1 / observed.span
     hint = np.full(len(observed.counts), -1)
-    holdout = holdout_of(observed, ungrouped, *NO_SCALES) if overlap_of(observed, decay) > HIGH_OVERLAP else None
+    holdout = holdout_of(observed, ungrouped, *own_kernel) if overlap_of(observed, decay) > HIGH_OVERLAP else None
     if holdout and (tied := covarying_groups(holdout.early, holdout.ungrouped, slowest, rng)):
         _, best = holdout.best_of(
             [find_groups(holdout.early, holdout.ungrouped, hint, decay, slowest, QUICK, rng), tied]
@@ -126,23 +144,30 @@ def _warm_start(
 
 
 def sample_components(
-    observed: Observed, start: Estimate, regroup: bool, settings: Settings, rng: np.random.Generator, trace: Trace
+    observed: Observed,
+    start: Estimate,
+    own_kernel: Kernel,
+    regroup: bool,
+    settings: Settings,
+    rng: np.random.Generator,
+    trace: Trace,
 ) -> Components:
     """Run the sampler from `start`, and keep its means."""
     sample = start_from(observed, start, 1 / observed.span)
     moves = Moves(regroup, tuple(settings.priors))
     sample = sample._replace(chain=sample.chain._replace(priors=settings.over(sample.chain.priors)))
     estimate, priors, exposure = run(observed, sample, moves, trace.burn_in, trace.sweeps, rng, trace.add)
-    process = estimate.process(*NO_SCALES)
+    process = estimate.process(*own_kernel)
     none = np.zeros((1, len(exposure)))
     offspring = posterior_mean(priors.offspring, none, exposure, 1 / (observed.counts.mean() + 1))
+    has_own = len(process.own_decay) > 0
     newcomer = process._replace(
         baseline=posterior_mean(priors.baseline, np.zeros(1), observed.span),
         weight=offspring * process.decay,
         membership=process.membership.mean(0, keepdims=True),
-        own=np.zeros(1),
+        own=np.full(1, has_own * priors.own.shape / priors.own.rate),
     )
-    return Components.single(process._replace(own=np.zeros_like(process.own)), newcomer)
+    return Components.single(process._replace(own=has_own * process.own), newcomer)
 
 
 def _check(process: Process, items: int, time: Floats, item: Ints) -> None:

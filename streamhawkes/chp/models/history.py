@@ -37,25 +37,22 @@ class History:
 
 def read_history(data: Any, start: Moment, end: Moment, rng: np.random.Generator) -> History:
     """The events from `start` to `end`, which are the first and the last by default."""
+    data, known = _read(data)
     time, names, titles, weight = _occurrences(data, start, end)
     first, last = (float(time[row]) if given is None else parse_time(given) for row, given in ((0, start), (-1, end)))
     if first == last:
         raise InputError("all events are at one time, which says nothing of their rate; give `start` and `end`")
-    coded = names.dictionary_encode()
-    item = coded.indices.to_numpy().astype(np.int64)
-    keys = coded.dictionary
+    keys, item = _number(known, names)
     return History(keys, _latest(titles, item, len(keys)), *_spread(time - first, item, weight, rng), first, last)
 
 
 def continued(history: History, data: Any, end: Moment, rng: np.random.Generator) -> History:
     """The history and then later events, up to `end` or the last. New items are numbered after the old."""
-    time, names, _, weight = _occurrences(data, None, end)
+    time, names, _, weight = _occurrences(_read(data)[0], None, end)
     if time[0] < history.end:
         early = int(np.searchsorted(time, history.end))
         raise InputError(f"{early:,} events come before the end of the fitted ones; score only later events")
-    coded = pa.concat_arrays([history.keys, names]).dictionary_encode()
-    item = coded.indices.to_numpy()[len(history.keys) :].astype(np.int64)
-    keys = coded.dictionary
+    keys, item = _number(history.keys, names)
     last = float(time[-1]) if end is None else parse_time(end)
     time, item = _spread(time - history.start, item, weight, rng)
     time = np.concatenate([history.time, time.clip(history.span)])
@@ -63,9 +60,30 @@ def continued(history: History, data: Any, end: Moment, rng: np.random.Generator
     return History(keys, pa.nulls(len(keys), pa.string()), time, item, history.start, last)
 
 
-def _occurrences(data: Any, start: Moment, end: Moment) -> tuple[Floats, pa.Array, pa.Array | None, Ints | None]:
+def _read(data: Any) -> tuple[Events, pa.Array]:
+    """The events, and the items that are known even if they have none. Array n of a list is the item "n"."""
+    if not (isinstance(data, list | tuple) and data and all(isinstance(each, np.ndarray | list) for each in data)):
+        return to_events(data), pa.array([], pa.string())
+    problem = "give a list with one array of finite times, in seconds, for each item"
+    try:
+        time = np.concatenate([np.asarray(each) for each in data], dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{problem}: {error}") from None
+    if time.ndim != 1 or not np.isfinite(time).all():
+        raise InputError(problem)
+    keys = pa.array(np.arange(len(data))).cast(pa.string())
+    return Events(time, keys.take(np.arange(len(data)).repeat([len(each) for each in data]))), keys
+
+
+def _number(known: pa.Array, names: pa.Array) -> tuple[pa.Array, Ints]:
+    """The known keys followed by the new ones among `names`, and each name's position among them."""
+    coded = (pa.concat_arrays([known, names]) if len(known) else names).dictionary_encode()
+    return coded.dictionary, coded.indices.to_numpy()[len(known) :].astype(np.int64)
+
+
+def _occurrences(data: Events, start: Moment, end: Moment) -> tuple[Floats, pa.Array, pa.Array | None, Ints | None]:
     """The time, item, title and weight of each item of each event, in time order."""
-    events = _without_repeats(to_events(data).sorted())
+    events = _without_repeats(data.sorted())
     first = 0 if start is None else int(np.searchsorted(events.time, parse_time(start)))
     stop = None if end is None else int(np.searchsorted(events.time, parse_time(end), "right"))
     events = events[first:stop]

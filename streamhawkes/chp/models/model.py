@@ -2,11 +2,11 @@
 
 import os
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import timedelta
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +18,14 @@ from streamhawkes.chp.models.history import History, Moment, continued, read_his
 from streamhawkes.chp.models.progress import Trace, tracing
 from streamhawkes.chp.observed import Observed, observe
 from streamhawkes.chp.settings import Settings
+from streamhawkes.display import Displayed
 from streamhawkes.errors import InputError
-from streamhawkes.events import parse_duration
+from streamhawkes.events import format_duration, parse_duration
 from streamhawkes.hawkes.process import Process
 from streamhawkes.persistence import checkpoint
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Duration = float | str | timedelta
 
@@ -29,13 +33,15 @@ _WORK = 1_500_000  # by default a run visits about this many events
 _FEWEST_SWEEPS, _MOST_SWEEPS = 50, 500
 
 
-class BatchModel(ABC):
+class BatchModel(Displayed):
     """A point process over items, fitted to a whole log. Times are in seconds, and rates per second.
 
     `sweeps` counts the `burn_in`; by default small logs get more, and a fifth is burn-in. `priors` fixes any of
     "baseline", "offspring" and "decay" at a Gamma's (shape, rate); the others are learned. `concentration` is the
     Dirichlet process's β. `progress` shows a bar during a long fit, on a terminal or in a notebook.
     """
+
+    _MAY_EXCITE_ITSELF = False  # whether it takes `self_excitation`
 
     def __init__(
         self,
@@ -46,21 +52,29 @@ class BatchModel(ABC):
         warm_start: bool = True,
         priors: Mapping[str, tuple[float, float]] | None = None,
         concentration: float = 1.0,
+        self_excitation: bool = False,
         progress: bool = True,
     ) -> None:
-        self.settings = Settings(seed, sweeps, burn_in, warm_start, concentration, dict(priors or {}))
+        if self_excitation and not self._MAY_EXCITE_ITSELF:
+            raise InputError(f"self_excitation is an option of CHP, not of {type(self).__name__}")
+        self.settings = Settings(
+            seed, sweeps, burn_in, warm_start, concentration, dict(priors or {}), bool(self_excitation)
+        )
         self._progress = progress
         self._rng = np.random.default_rng(seed)
         self._fit: tuple[Components, History] | None = None
         self._trace = Trace()
 
     def fit(self, events: Any, start: Moment = None, end: Moment = None) -> Self:
-        """Learn from the events from `start` to `end`, by default the first and the last. Earlier fits are dropped."""
+        """Learn from the events from `start` to `end`, by default the first and the last. Earlier fits are dropped.
+
+        `events` is anything that `Engine.learn_many` takes or, as in tick, a list with an array of times for each item.
+        """
         rng = np.random.default_rng(self.settings.seed)
         history = read_history(events, start, end, rng)
         observed = observe(history.time, history.item, len(history.keys), history.span)
         trace = Trace(*self.settings.schedule(self._suited_sweeps(observed)))
-        with tracing(trace, type(self).__name__, len(observed.time), self._progress):
+        with tracing(trace, self.name, len(observed.time), self._progress):
             self._fit = self._learn(observed, rng, trace), history
         self._rng = rng
         self._trace = trace
@@ -85,9 +99,31 @@ class BatchModel(ABC):
         rng = np.random.default_rng([self.settings.seed, 2])
         return prediction.forecast(*self._fitted, parse_duration(duration), _whole("paths", paths), rng)
 
+    def plot(self, analysis: str | None = None) -> "Figure":
+        """One of the report's plots, by default the first of these that the model has.
+
+        They are "group_influence", "decay_curves", "group_certainty", "sensitivity", "network", "parents",
+        "goodness_of_fit", "trace" and "group_trace". The network numbers items by their rank in `influence`.
+        """
+        from streamhawkes.chp.analysis.figures import draw, plots_of
+        from streamhawkes.plots.axes import figure_of
+
+        return figure_of(draw(self, analysis or next(iter(plots_of(self)))))
+
+    @property
+    def name(self) -> str:
+        """Such as "HP" or "CHP with self-excitation"."""
+        return type(self).__name__ + " with self-excitation" * self.settings.self_excitation
+
+    @property
+    def has_excitation(self) -> bool:
+        """Whether any event raises any rate."""
+        process = self._fitted[0].stacked
+        return bool(process.weight.any() or process.own.any())
+
     @property
     def items(self) -> pa.Table:
-        """For each item: key, title, count, group, baseline, branching, half_life_seconds, SPR, TSS, influence."""
+        """A row for each item, with its count, group, baseline, branching factor, half-life and influence."""
         return tables.items(*self._fitted)
 
     @property
@@ -145,6 +181,22 @@ class BatchModel(ABC):
         model._trace = Trace(**saved["trace"])
         model._rng.bit_generator.state = saved["random"]
         return model
+
+    def _facts(self) -> str:
+        if self._fit is None:
+            return "not fitted"
+        history = self._fit[1]
+        facts = [f"{len(history.time):,} events of {len(history.keys):,} items in {format_duration(history.span)}"]
+        if groups := len(self.groups):
+            facts.append(f"{groups} group{'s' * (groups > 1)}")
+        return ", ".join(facts + ["self-excitation"] * self.settings.self_excitation)
+
+    def _previews(self) -> Mapping[str, pa.Table]:
+        if self._fit is None:
+            return {}
+        items = self.items.sort_by([("influence", "descending"), ("count", "descending")]).drop_columns(["SPR", "TSS"])
+        filled = [name for name in items.column_names if items[name].null_count < len(items)]
+        return {"groups": self.groups.drop_columns("decay"), "items, by influence": items.select(filled)}
 
     @abstractmethod
     def _learn(self, observed: Observed, rng: np.random.Generator, trace: Trace) -> Components: ...

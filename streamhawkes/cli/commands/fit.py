@@ -37,6 +37,10 @@ def fit(
     ] = None,
     burn_in: Annotated[int | None, _sampler("Sweeps left out; a fifth by default.", metavar="N", min=0)] = None,
     cold: Annotated[bool, _sampler("Start at random, as the paper does.", "--cold")] = False,
+    self_excitation: Annotated[
+        bool | None,
+        _sampler("Let chp's items also excite themselves. By default, if that predicts the end of the log better."),
+    ] = None,
 ) -> None:
     """Fit one of the papers' models to a whole log, and print what it finds.
 
@@ -44,18 +48,22 @@ def fit(
     Examples:
       streamhawkes fit shares.jsonl.gz --report shares.html
       streamhawkes fit orders.csv --item sku --title name --network links.csv
-      streamhawkes fit shares.csv --sweeps 1000 --burn-in 200 --cold
+      streamhawkes fit shares.csv --sweeps 1000 --burn-in 200 --cold --no-self-excitation
       streamhawkes fit searches.tsv --model lda-hawkes --max-topics 20
     """
     hasten()
     from streamhawkes.cli.commands.fitting import FitRequest, prepare
     from streamhawkes.cli.logs import keep_apart, open_log
+    from streamhawkes.events import parse_time
 
     given = settings.given(fields)
     title = ", ".join(Path(name).name for name in files[:3])
     keep_apart(files, [report, out, network, save, reading.rejected])
-    sampler = {"sweeps": sweeps, "burn_in": burn_in, "warm_start": not cold}
-    run = prepare(FitRequest(model, title, top or None, report, out, network, save), given, sampler)
+    start, end = (
+        parse_time(time, fields.fields().timezone) if time else None for time in (reading.since, reading.until)
+    )
+    sampler = {"sweeps": sweeps, "burn_in": burn_in, "warm_start": not cold, "self_excitation": self_excitation}
+    run = prepare(FitRequest(model, title, top or None, report, out, network, save, start, end), given, sampler)
     with open_log(files, fields, reading, given.get("horizon"), has_horizon=model != "lda-hawkes") as log:
         events = log.all()
         horizon = log.horizon

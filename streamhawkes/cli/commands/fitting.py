@@ -11,19 +11,21 @@ from rich.table import Table
 from rich.text import Text
 
 from streamhawkes.chp.models.baselines import HP, MHP, Poisson
-from streamhawkes.chp.models.comparison import compare
+from streamhawkes.chp.models.comparison import compare, doubt_about_groups
 from streamhawkes.chp.models.cooperative import CHP
 from streamhawkes.chp.models.model import BatchModel
 from streamhawkes.cli.output.terminal import inert, note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
-from streamhawkes.report.figures import cell
+from streamhawkes.report.figures import cell, short_names
 from streamhawkes.topics.batch.model import LDAHawkes
 from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
 _MODELS: dict[str, type[BatchModel]] = {"chp": CHP, "hp": HP, "mhp": MHP, "poisson": Poisson}
 _FEWEST_TO_COMPARE = 100  # events
+_COMPARISON_SWEEPS = 20  # unless the user gives a number. The warm start has done most of the work
+_CLEAR_GAIN = 5  # in log-likelihood. Two seeds of one model differ by a few
 _MOST_FOR_MHP = 300  # items, beyond which it would take longer than all the rest of a report
 
 
@@ -37,6 +39,8 @@ class FitRequest(NamedTuple):
     out: Path | None
     network: Path | None
     save: Path | None
+    start: float | None  # the observation window, where --since and --until give it
+    end: float | None
 
 
 def prepare(request: FitRequest, given: dict[str, Any], sampler: dict[str, Any]) -> Callable[[Events, float], None]:
@@ -49,20 +53,28 @@ def prepare(request: FitRequest, given: dict[str, Any], sampler: dict[str, Any])
     announce_compiling()
     seed = given.get("seed", 0)
     if request.model == "lda-hawkes":
-        if request.network or sampler["burn_in"] is not None or not sampler["warm_start"]:
-            raise InputError("--network, --burn-in and --cold are for the models of items, not for lda-hawkes")
+        if request.network or sampler["burn_in"] is not None or not sampler["warm_start"] or sampler["self_excitation"]:
+            raise InputError("--network, --burn-in, --cold and --self-excitation are for items, not for lda-hawkes")
         chosen = {"topics": given.get("max_topics"), "sweeps": sampler["sweeps"]}
-        chosen |= vars(given["topic_settings"]) if "topic_settings" in given else {}
+        chosen |= given.get("topic_settings", {})
         arguments: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
         return partial(_fit_terms, request, LDAHawkes(seed=seed, **arguments))
-    model = _MODELS[request.model](seed, **sampler)
-    return partial(_fit_items, request, model, given.get("timezone", "UTC"))
+    model = _MODELS[request.model](seed, **sampler | {"self_excitation": bool(sampler["self_excitation"])})
+    may_choose = request.model == "chp" and sampler["self_excitation"] is None
+    return partial(_fit_items, request, model, may_choose, given.get("timezone", "UTC"))
 
 
-def _fit_items(request: FitRequest, model: BatchModel, timezone: str, events: Events, horizon: float) -> None:
+def _fit_items(
+    request: FitRequest, model: BatchModel, may_choose: bool, timezone: str, events: Events, horizon: float
+) -> None:
     if events.item is None:
         raise InputError("this log has no items; name their column with --item, or use --model lda-hawkes for text")
-    items = model.fit(events).items.sort_by([("influence", "descending"), ("count", "descending")])
+    comparison = _comparison(request, model, may_choose, events) if request.report or isinstance(model, CHP) else None
+    if may_choose and comparison is not None:
+        model = _better_chp(model, comparison)
+    items = model.fit(events, request.start, request.end).items.sort_by(
+        [("influence", "descending"), ("count", "descending")]
+    )
     if request.save:
         model.save(request.save)
     if request.out:
@@ -72,7 +84,9 @@ def _fit_items(request: FitRequest, model: BatchModel, timezone: str, events: Ev
     if request.report:
         from streamhawkes.report.pages import page
 
-        _publish(request.report, page(model, request.title, horizon, _comparison(model, events, len(items)), timezone))
+        _publish(request.report, page(model, request.title, horizon, comparison, timezone))
+    if doubt := doubt_about_groups(model, comparison):
+        note(doubt)
     _print("groups", model.groups.drop_columns("decay"), request.top)
     _print("items, by influence", items.drop_columns(["SPR", "TSS"]), request.top)
 
@@ -91,16 +105,36 @@ def _fit_terms(request: FitRequest, model: LDAHawkes, events: Events, horizon: f
     _print("terms, by the paper's forecast", terms, request.top)
 
 
-def _comparison(model: BatchModel, events: Events, items: int) -> pa.Table | None:
+def _comparison(request: FitRequest, model: BatchModel, may_choose: bool, events: Events) -> pa.Table | None:
     """The models on the last tenth of the log, if the rest is enough to learn from."""
     if len(events) < _FEWEST_TO_COMPARE:
         return None
-    kinds = [kind for kind in _MODELS.values() if kind is not MHP or items <= _MOST_FOR_MHP or isinstance(model, MHP)]
+    settings = vars(model.settings) | {"self_excitation": False}
+    if model.settings.sweeps is None and model.settings.warm_start:
+        settings |= {"sweeps": _COMPARISON_SWEEPS, "burn_in": None}
+    models = [CHP(**settings), HP(**settings), Poisson(**settings)]
+    if may_choose or model.settings.self_excitation:
+        models.insert(1, CHP(**settings | {"self_excitation": True}))
+    if isinstance(model, MHP) or (request.report and _distinct_items(events) <= _MOST_FOR_MHP):
+        models.insert(-1, MHP(**settings))
     try:
-        return compare((kind(**vars(model.settings)) for kind in kinds), events, len(events) * 9 // 10)
+        return compare(models, events.sorted(), len(events) * 9 // 10, request.start)
     except InputError as error:
-        note(f"the report compares no models, since in a part of the log {error}")
+        note(f"no models are compared, since in a part of the log {error}")
         return None
+
+
+def _better_chp(paper: BatchModel, comparison: pa.Table) -> BatchModel:
+    """CHP with self-excitation if that predicted better. The two are the comparison's first rows."""
+    without, with_own = comparison["PL"].to_pylist()[:2]
+    model = CHP(**vars(paper.settings) | {"self_excitation": True}) if with_own > without + _CLEAR_GAIN else paper
+    note(f"model: {model.name} (self-excitation changes the last tenth's log-likelihood by {with_own - without:+,.0f})")
+    return model
+
+
+def _distinct_items(events: Events) -> int:
+    assert events.item is not None
+    return len((events.item.flatten() if pa.types.is_list(events.item.type) else events.item).unique())
 
 
 def _write(path: Path, table: pa.Table) -> None:
@@ -125,8 +159,14 @@ def _print(title: str, rows: pa.Table, top: int | None) -> None:
         is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
         label = field.name.removesuffix("_seconds")
         table.add_column(label, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
-    for row in shown.to_pylist():
-        texts = (inert(cell(field.name, row[field.name])) for field in columns)
+    values = [[row[field.name] for field in columns] for row in shown.to_pylist()]
+    entries = [entry for row in values for value in row for entry in (value if isinstance(value, list) else [value])]
+    short = short_names(entry for entry in entries if isinstance(entry, str))
+    for row in values:
+        row = [
+            [short[entry] for entry in value] if isinstance(value, list) else short.get(value, value) for value in row
+        ]
+        texts = (inert(cell(field.name, value)) for field, value in zip(columns, row, strict=True))
         table.add_row(
             *(Text(text.encode(console.encoding, "backslashreplace").decode(console.encoding)) for text in texts)
         )

@@ -1,30 +1,20 @@
-"""The report's plots, each as a `data:` URL. Users' text stays out of them, so the browser's fonts draw all of it."""
+"""The plots of the papers' analyses. Users' text stays out of them, since matplotlib's fonts cover few scripts."""
 
-import base64
-import io
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from streamhawkes._numba.compiling import Floats
 from streamhawkes.events import format_duration
+from streamhawkes.plots.axes import colour, new_axes
 
-_PALETTE = [*colormaps["tab20"](range(0, 20, 2)), *colormaps["tab20"](range(1, 20, 2))]
-_GREY = np.array([0.45, 0.5, 0.55, 1])
 _ROUND_DELAYS = (1e-3, 0.01, 0.1, 1, 10, 60, 600, 3600, 6 * 3600, 86400, 7 * 86400, 30 * 86400, 365 * 86400)
 
 
-def colour(group: int | None) -> str:
-    """The colour that stands for a group throughout the page."""
-    return "#" + bytes(round(255 * part) for part in (_GREY if group is None else _PALETTE[group % 20])[:3]).hex()
-
-
-def decay_curves(curves: pa.Table, groups: Sequence[int]) -> str:
+def decay_curves(curves: pa.Table, groups: Sequence[int]) -> Axes:
     """The paper's figure 6(a)."""
     axes = new_axes("time since an event", "share of its effect left")
     group, delay, left = (column.to_numpy() for column in curves.columns)
@@ -34,10 +24,10 @@ def decay_curves(curves: pa.Table, groups: Sequence[int]) -> str:
     axes.set_xticks(ticks, [format_duration(tick) for tick in ticks])
     axes.minorticks_off()
     axes.legend(title="group", frameon=False, fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
-    return as_url(axes)
+    return axes
 
 
-def spread_against_sensitivity(items: pa.Table) -> str:
+def spread_against_sensitivity(items: pa.Table) -> Axes:
     """The paper's figure 6(b)."""
     axes = new_axes("SPR: spread over groups", "TSS: sensitivity, per second")
     items = items.filter(items["SPR"].is_valid())
@@ -46,19 +36,19 @@ def spread_against_sensitivity(items: pa.Table) -> str:
     shades = [colours[group] for group in items["group"].to_pylist()]
     axes.scatter(items["SPR"].to_numpy(), items["TSS"].to_numpy(), size, shades, alpha=0.7, lw=0, rasterized=True)
     axes.set_yscale("log")
-    return as_url(axes)
+    return axes
 
 
-def group_influence(matrix: Floats) -> str:
+def group_influence(matrix: Floats) -> Axes:
     """The paper's figure 6(c)."""
     axes = new_axes("from group", "to the items of group")
     axes.figure.colorbar(axes.imshow(matrix, "Blues", vmin=0, vmax=1, interpolation="none"), ax=axes, label="R")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
-    return as_url(axes)
+    return axes
 
 
-def network(nodes: pa.Table, links: pa.Table) -> str:
+def network(nodes: pa.Table, links: pa.Table) -> Axes:
     """The links among some items, which stand in a ring by group and are numbered by their row from 1."""
     axes = new_axes("", "")
     groups = nodes["group"].to_pylist()
@@ -75,17 +65,17 @@ def network(nodes: pa.Table, links: pa.Table) -> str:
         axes.text(x, y, str(number), ha="center", va="center_baseline", fontsize=8, zorder=5)
     axes.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15), aspect=1)
     axes.set_axis_off()
-    return as_url(axes)
+    return axes
 
 
-def histogram(values: Floats, label: str, counted: str) -> str:
-    """Of probabilities."""
+def histogram(values: Floats, label: str, counted: str) -> Axes:
+    """A histogram of probabilities."""
     axes = new_axes(label, counted)
     axes.hist(values.clip(0, 1), 20, range=(0, 1), color=colour(0), rwidth=0.9)
-    return as_url(axes)
+    return axes
 
 
-def forecasts_against_counts(terms: pa.Table) -> str:
+def forecasts_against_counts(terms: pa.Table) -> Axes:
     """Each term's queries to come, by the second paper's forecast and by the time-aware one."""
     axes = new_axes("queries so far", "queries to come")
     for column in ("paper_forecast", "remaining"):
@@ -93,10 +83,10 @@ def forecasts_against_counts(terms: pa.Table) -> str:
     axes.set_xscale("symlog")
     axes.set_yscale("symlog")
     axes.legend(frameon=False)
-    return as_url(axes)
+    return axes
 
 
-def rescaled_gaps(gaps: Floats) -> str:
+def rescaled_gaps(gaps: Floats) -> Axes:
     """Quantiles of the rescaled gaps, as probabilities. Under the true model they lie on the diagonal."""
     axes = new_axes("expected share of gaps", "observed share")
     level = np.linspace(0, 0.999, 200)
@@ -105,30 +95,14 @@ def rescaled_gaps(gaps: Floats) -> str:
     axes.plot(level, np.searchsorted(np.sort(gaps), -np.log1p(-level)) / len(gaps), label="this fit")
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.legend(frameon=False)
-    return as_url(axes)
+    return axes
 
 
-def trace(sweeps: pa.Table, column: str, label: str) -> str:
+def trace(sweeps: pa.Table, column: str, label: str) -> Axes:
     """One column of the trace, with the burn-in shaded."""
     axes = new_axes("sweep (shaded: burn-in)", label)
     axes.axvspan(0.5, sweeps["burn_in"].to_numpy().sum() + 0.5, color="#e2e8f0")
     axes.plot(sweeps["sweep"].to_numpy(), sweeps[column].to_numpy(), ".-", lw=1, markersize=2)
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    return as_url(axes)
-
-
-def new_axes(across: str, up: str) -> Axes:
-    """An empty plot with these labels."""
-    axes = Figure((5.2, 3.7), layout="constrained").add_subplot(xlabel=across, ylabel=up)
-    axes.spines[["top", "right"]].set_visible(False)
     return axes
-
-
-def as_url(axes: Axes) -> str:
-    """The finished plot, for the `src` of an image."""
-    image = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    figure.savefig(image, format="svg", dpi=200, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
