@@ -23,9 +23,10 @@ from streamhawkes.cluster.engine import ClusterEngine
 from streamhawkes.cluster.readers import Readers
 from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
-from streamhawkes.engine.base import BATCH, BaseEngine
+from streamhawkes.engine.base import BaseEngine
 from streamhawkes.engine.engine import Engine
 from streamhawkes.engine.intake import Admitted
+from streamhawkes.engine.learning import BATCH
 from streamhawkes.events import Events, Fields
 from streamhawkes.topics.settings import TopicSettings
 from streamhawkes_connectors.files import Log

@@ -1,7 +1,7 @@
 """The engine in one process, and the path of an event through it.
 
 1. A connector, or `learn_many`, turns records into columns of `Events`.
-2. `Ordering` sorts them by time, and `Intake` drops repeats and assigns segments. `BaseEngine` does both.
+2. `Ordering` sorts them by time, and `Intake` drops repeats and assigns segments. `Learning` does both.
 3. `Engine._learn` turns texts into terms, has the topic model find their topics, and tracks the three kinds of key.
 4. A `Tracker` counts each key. Its parts learn the seasonality, the Hawkes model and the forecasts as it goes.
 5. `snapshot` reads the trackers, through `Tables`. Reading changes nothing.
@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any, Self
 from river import base
 
 from streamhawkes._numba.compiling import Ints
-from streamhawkes.engine.base import BATCH, Answer, BaseEngine, Split, known_kind
+from streamhawkes.engine.base import BaseEngine, known_kind
 from streamhawkes.engine.key_batch import KeyBatch
+from streamhawkes.engine.learning import BATCH, Answer, Split
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.tables import Query, Tables
 from streamhawkes.errors import InputError

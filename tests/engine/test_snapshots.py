@@ -1,5 +1,6 @@
 """The tables, and the ways of asking for parts of them."""
 
+import copy
 import json
 from dataclasses import replace
 
@@ -80,6 +81,15 @@ def test_each_entry_of_a_list_counts_once_and_keys_stay_text():
     engine = learned({"time": [1, 2, 3], "item": [["007", "7", "7"], ["NA"], []], "title": ["both", "one", "none"]})
     found = {key: (row["count"], row["title"]) for key, row in by_key(engine.snapshot().items).items()}
     assert found == {"007": (1, None), "7": (1, None), "NA": (1, "one")}
+
+
+def test_an_engine_keeps_the_folding_of_its_first_items_and_folds_what_is_asked():
+    engine = Engine()
+    engine.learn_many({"time": [1, 2], "url": ["https://a.example/x?utm_source=1", "https://a.example/x#top"]})
+    engine = copy.deepcopy(engine)
+    engine.learn_one({"time": 3, "item": "https://a.example/x?fbclid=7"})
+    assert engine.lookup("items", "https://a.example/x?utm_medium=2")["count"] == 3
+    assert len(engine.snapshot(exclude=["https://a.example/x#end"]).items) == 0
 
 
 def test_each_row_gets_its_topic_or_null():

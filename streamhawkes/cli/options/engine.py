@@ -68,6 +68,3 @@ def read_lines(path: Path) -> list[str]:
         return path.read_text("utf-8-sig").splitlines()
     except UnicodeError:
         raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
-
-
-_lines = read_lines

@@ -6,16 +6,14 @@ file means. Format 1 is format 2 without the topic model's `round`.
 
 from typing import Any
 
-from streamhawkes.persistence.migrations import batch_models, engine, service
+from streamhawkes.persistence.migrations import engine, service
 
 
 def upgrade(tree: dict[str, Any], version: int) -> dict[str, Any]:
-    """`tree` is a whole file's: an engine, a service's checkpoint or its alerts, or a batch model."""
+    """`tree` is a file's: an engine, a service's checkpoint or alerts, or a batch model, which needs no change."""
     if version < 3:
         if "engine" in tree:
             engine.to_3(tree["engine"])
         if tree.keys() & {"sources", "rises"}:
             service.to_3(tree)
-        if tree.keys() & {"CHP", "HP", "MHP", "Poisson"}:
-            batch_models.to_3(tree)
     return tree

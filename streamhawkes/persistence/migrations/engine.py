@@ -32,6 +32,7 @@ def to_3(engine: Tree) -> None:
 
     events = {name: own["events"] for name, own in pipelines[0]["trends"]}
     engine["alerts"] = None
+    engine["fold"] = "exact"
     engine["intake"] = dict(zip(("latest", "skipped", "rejected", "late"), engine.pop("counts"), strict=True)) | {
         "events": events[None],
         "repeats": engine.pop("repeats"),

@@ -1,0 +1,160 @@
+"""The half of an engine that takes events in, whether it works in this process or on a cluster.
+
+This lets in one thread at a time, and cuts events into sorted batches. A subclass gives those to its pipelines.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from streamhawkes._numba.compiling import Ints
+from streamhawkes.alerts.history import AlertHistory
+from streamhawkes.alerts.settings import AlertSettings
+from streamhawkes.engine.buffer import MOST_WAITING, take_waiting
+from streamhawkes.engine.intake import Admitted, Intake
+from streamhawkes.engine.ordering import Ordering
+from streamhawkes.engine.pipeline import Pipeline
+from streamhawkes.engine.settings import Settings
+from streamhawkes.events import Events, Fields, to_events
+from streamhawkes.text.terms import Tokenizer
+from streamhawkes.topics.settings import TopicSettings
+from streamhawkes.tracking.accumulators import TICKS
+
+BATCH = 65_536  # rows learned at a time
+
+Split = Callable[[str], Iterable[str]]
+FieldNames = Fields | Mapping[str, Any] | None
+Answer = TypeVar("Answer")
+
+
+class Learning(ABC):
+    def __init__(
+        self,
+        horizon: float | str | timedelta = "1h",
+        max_topics: int = 32,
+        seed: int = 0,
+        *,
+        max_keys: int = 1_000_000,
+        timezone: str = "UTC",
+        topic_settings: TopicSettings | Mapping[str, Any] | None = None,
+        alert_settings: AlertSettings | Mapping[str, Any] | None = None,
+        tokenizer: Split | None = None,
+    ) -> None:
+        # river's `clone` reads the arguments back from these attributes.
+        self.horizon = horizon
+        self.max_topics = max_topics
+        self.seed = seed
+        self.max_keys = max_keys
+        self.timezone = timezone
+        self.topic_settings = topic_settings
+        self.alert_settings = alert_settings
+        self.tokenizer = tokenizer
+
+        self._settings = Settings.checked(horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings)
+        self.horizon_seconds = self._settings.horizon
+        self.fold: str | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
+        about_text = self._settings.topic_settings
+        self._terms_of = Tokenizer(about_text.stop_words, about_text.phrases, tokenizer)
+        self._waiting: list[dict[str, Any]] = []
+        self._ordering = Ordering(self.horizon_seconds / TICKS)
+        self._intake = Intake(self.horizon_seconds)
+        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of)
+        self._lock = threading.RLock()
+        self._begin()
+
+    def learn_one(self, x: Mapping[str, Any]) -> None:
+        """Learn one event, such as `{"time": 1735689600, "item": "a"}`."""
+        if self._intake.latest is None and not self._ordering.is_holding:
+            self.learn_many([x])  # the first is read at once, so that wrong field names are an error here
+            return
+        self._waiting.append(dict(x))
+        if len(self._waiting) >= MOST_WAITING:
+            with self._lock:
+                self._learn_waiting()
+
+    def learn_many(self, events: Any, fields: FieldNames = None) -> None:
+        """Learn a dict of columns, a list of dicts, or a pandas, polars or Arrow table, in the order of time."""
+        with self._lock:
+            self._learn_waiting()
+            self._learn_in_order(self._read(events, fields), hold=not self.tokenizer)  # its failure is raised here
+
+    def learn_transform_many(self, events: Any, fields: FieldNames = None) -> pa.Table:
+        """Learn, and return each row's `topic`, which is null for a row without one or one that was left out."""
+        with self._lock:
+            self._learn_all_given()
+            batch = self._read(events, fields)
+            topics = np.full(len(batch), -1)
+            self._learn_in_order(batch, hold=False, labels=topics)
+        if batch.row is not None and not isinstance(events, Events):
+            accepted = topics
+            topics = np.full(len(batch) + batch.skipped + batch.rejected, -1)
+            topics[batch.row] = accepted
+        return pa.table({"topic": pa.array(topics, mask=topics < 0)})
+
+    @abstractmethod
+    def _begin(self) -> None:
+        """Make the pipelines."""
+
+    @abstractmethod
+    def _learn(self, events: Events, labels: Ints | None) -> None:
+        """Admit and learn a sorted batch, and write its events' topics to `labels`, if they are wanted."""
+
+    @abstractmethod
+    def _settle(self) -> None:
+        """See to it that what follows finds every batch learned."""
+
+    @abstractmethod
+    def _ask_each(self, question: Callable[[Pipeline], Answer]) -> list[Answer]:
+        """Each pipeline's answer. The question may be put twice, so it must teach nothing."""
+
+    def _read(self, events: Any, fields: FieldNames = None) -> Events:
+        batch = to_events(events, fields, timezone=self.timezone, fold=self.fold)
+        self.fold = self.fold or batch.fold
+        return batch
+
+    def _learn_in_order(self, events: Events, hold: bool, labels: Ints | None = None) -> None:
+        """With `hold`, the last few events may wait for those of the next call."""
+        present = -np.inf if self._intake.latest is None else self._intake.latest
+        ordered, rows = self._ordering.arrange(events, present, hold)
+        for start in range(0, len(ordered), BATCH):
+            part = slice(start, start + BATCH)
+            self._learn(ordered[part], None if labels is None else labels[part])
+        if labels is not None and rows is not None:
+            labels[rows] = labels.copy()
+        self._intake.skipped += events.skipped
+        self._intake.rejected += events.rejected
+
+    def _admit(self, events: Events) -> tuple[Admitted, Ints | slice]:
+        """As `Intake.admit`. The history of alerts sees the events too, for its titles and examples."""
+        if self._alerts.wants_merge:
+            self._merge_rises()
+        admitted, rows = self._intake.admit(events)
+        if len(admitted.events):
+            self._alerts.note(admitted.events, admitted.first)
+        return admitted, rows
+
+    def _merge_rises(self) -> None:
+        """Make alerts of the rises that the pipelines have found."""
+        self._settle()
+        reports = self._ask_each(partial(Pipeline.rises, since=self._alerts.merged))
+        self._alerts.merge([report for each in reports for report in each])
+
+    def _learn_waiting(self) -> None:
+        if self._waiting:
+            self._learn_in_order(take_waiting(self._waiting, self._read), hold=True)
+
+    def _learn_all_given(self) -> None:
+        self._learn_waiting()
+        if self._ordering.is_holding:
+            self._learn_in_order(Events(np.empty(0)), hold=False)
+
+    def _catch_up(self) -> None:
+        """Finish all learning, as is needed before the state is read."""
+        self._learn_all_given()
+        self._settle()
