@@ -36,6 +36,7 @@ def spread_against_sensitivity(items: pa.Table) -> Axes:
     shades = [colours[group] for group in items["group"].to_pylist()]
     axes.scatter(items["SPR"].to_numpy(), items["TSS"].to_numpy(), size, shades, alpha=0.7, lw=0, rasterized=True)
     axes.set_yscale("log")
+    axes.set_xlim(0, items["SPR"].to_numpy().max(initial=0) * 1.05 + 0.01)
     return axes
 
 

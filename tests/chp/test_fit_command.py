@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from streamhawkes import CHP, InputError, LDAHawkes, Poisson
+from streamhawkes.chp.models.comparison import doubt_about_groups
 from streamhawkes.cli import app
 from streamhawkes.hawkes.process import Process
 from streamhawkes.report.figures import short_names
@@ -116,6 +117,15 @@ def test_groups_that_predict_worse_than_constant_rates_come_with_a_warning(run, 
     assert warning in run("ends.csv --sweeps 10 --report out.html")
     assert warning in (tmp_path / "out.html").read_text("utf-8")
     assert "Do not rely" not in run("shares.jsonl --sweeps 10")
+
+
+def test_groups_that_are_all_alike_come_with_a_warning():
+    truth, _, time, item = naive.planted(30, 600, 0, groups=1)
+    alike = truth._replace(
+        weight=truth.weight.repeat(3, 1), decay=truth.decay.repeat(3), membership=np.eye(3)[np.arange(30) % 3]
+    )
+    model = CHP.from_process([f"k{n}" for n in range(30)], time, item, alike)
+    assert "so alike" in doubt_about_groups(model, None)
 
 
 def test_since_and_until_set_the_observation_window(run, tmp_path):

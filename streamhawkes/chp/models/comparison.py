@@ -1,9 +1,12 @@
 """Models side by side, on events that they were not fitted to."""
 
+import math
 from collections.abc import Iterable
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from streamhawkes.chp.models.cooperative import CHP
 from streamhawkes.chp.models.history import Moment
 from streamhawkes.chp.models.model import BatchModel
 from streamhawkes.events import Events
@@ -18,11 +21,14 @@ def compare(models: Iterable[BatchModel], events: Events | pa.Table, first: int,
 
 
 def doubt_about_groups(model: BatchModel, comparison: pa.Table | None) -> str:
-    """A warning if a model without groups predicts better than this one, and otherwise an empty string."""
-    if comparison is None or not len(model.groups):
+    """A warning if a model without groups predicts better or the groups cannot be told apart, or an empty string."""
+    if not isinstance(model, CHP) or not len(model.groups):
         return ""
-    likelihood = dict(zip(comparison["model"].to_pylist(), comparison["PL"].to_pylist(), strict=True))
+    likelihood = {} if comparison is None else {row["model"]: row["PL"] for row in comparison.to_pylist()}
     for simpler, meaning in (("Poisson", "constant rates"), ("HP", "items that excite only themselves")):
-        if likelihood.keys() >= {simpler, model.name} and likelihood[simpler] > likelihood[model.name]:
+        if likelihood.get(simpler, -math.inf) > likelihood.get(model.name, math.inf):
             return f"Do not rely on these groups: {meaning} ({simpler}) predict the end of the log better."
+    by_group = model.group_certainty().group_by("group").aggregate([("probability", "mean")])
+    if pc.mean(by_group["probability_mean"]).as_py() < 0.5:
+        return "Do not rely on these groups: they are so alike that a typical member more likely belongs to another."
     return ""
