@@ -1,5 +1,6 @@
 """One alert, as the history keeps it and as users get it."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -24,7 +25,6 @@ ALERTS = pa.schema(
         ("forecast", pa.list_(FORECAST)),
     ]
 )
-FIRST_WORDS = 4
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Alert:
     title: str
     started: float
     stopped: float | None = None
+    earlier: float = 0.0  # about how many events led up to it
     members: list[Json] = field(default_factory=list)
     examples: list[Json] = field(default_factory=list)  # each `text`, with its `user`'s hash
     forecast: list[Json] = field(default_factory=list)
@@ -45,7 +46,8 @@ class Alert:
     # The rest is needed only while any of its rises lasts.
     lasting: dict[str, bool] = field(default_factory=dict)  # whether each such rise keeps it open
     calmed: float = 0.0  # when the last of them stopped
-    words: list[str] = field(default_factory=list)  # that its texts are known by; the leading key is first
+    words: list[str] = field(default_factory=list)  # its keys, and the words that its texts are known by
+    main_words: list[str] = field(default_factory=list)  # its rises' leading keys, and the first one's commonest words
     of_queries: bool = True  # whether its texts may be search queries
     row: Json | None = None  # of the leading key, at the last change in its rise
 
@@ -54,14 +56,17 @@ class Alert:
         return max(size[1] for size in self.sizes.values())
 
     def overlap(self, texts: Sequence[set[str]]) -> float:
-        """The share of these texts that hold one of its words.
+        """The share of these texts that fit it.
 
-        Once it has stopped, they must hold its leading key or two of its first words: later news may reuse one.
+        A text fits an open alert if it holds one of its main words, or another of its words that several of the texts
+        hold. After the stop it must hold the leading key or two of the main words, as later news may reuse one.
         """
+        first = set(self.main_words)
         if self.stopped is None:
-            return sum(not text.isdisjoint(self.words) for text in texts) / len(texts)
-        first = set(self.words[:FIRST_WORDS])
-        return sum(self.words[0] in text or len(first & text) > 1 for text in texts) / len(texts)
+            counts = Counter(word for text in texts for word in text.intersection(self.words))
+            first |= {word for word, count in counts.items() if count > 1}
+            return sum(not text.isdisjoint(first) for text in texts) / len(texts)
+        return sum(self.main_words[0] in text or len(first & text) > 1 for text in texts) / len(texts)
 
     def fields(self, newer: Mapping[str, Size]) -> Json:
         """What a message and a row of the table share, for `published`. `newer` has sizes to use in place of its own.
@@ -78,7 +83,7 @@ class Alert:
             "state": "rising" if self.stopped is None else "stopped",
             "at": self.started if self.stopped is None else self.stopped,
             "peak": max(max(sizes.values(), key=lambda size: size[1])[2], self.started),
-            "events": round(max(events.values())),
+            "events": round(max(events.values()) + self.earlier),
             "members": [*self.members],
             "examples": [*self.examples],
         }

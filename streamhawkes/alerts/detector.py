@@ -26,10 +26,11 @@ from streamhawkes.tracking.tracker import Tracker
 
 COLUMN = "rises"  # of the tracker's keys
 COPY_TERMS = 4  # the fewest terms of a text that can be a copy
-LINGERING: dict[Kind, float] = {"items": 1.0, "topics": 2.0, "terms": 2.0}  # a story in words has a longer aftermath
+AFTERMATH = 36.0  # horizons after a story's last text in which new words are taken for a part of it
 
-# Given a key, its slot, a time, and whether a forecast is wanted: the key's `row` and `forecast`.
-Describe = Callable[[Any, int, float, bool], Json]
+# Given a key, its slot, a time, and whether it is opening a rise: the key's `row` and `forecast`, or None if the rise
+# is one that its daily or weekly rhythm foretold.
+Describe = Callable[[Any, int, float, bool], Json | None]
 
 
 class Finding(NamedTuple):
@@ -78,7 +79,7 @@ class Detector(Saved):
             min_users=float(settings.min_users),
             shards=float(shards),
             copy_keys=max(-(-COPY_TERMS // shards), 2) if kind == "terms" else 2**62,
-            lingering=LINGERING[kind],
+            aftermath=0.0 if kind == "items" else AFTERMATH,
             watchlist=np.sort(_hashes(kind, settings.watchlist)),
             decays=evidence.DECAYS,
         )

@@ -60,9 +60,11 @@ UNSEEN = 1.5  # past events that every key is granted; more would hide small sto
 SHORT_ALLOWANCE = 0.3  # added to the short mean, as two or three events close together are common
 DOUBT = 0.3  # the relative variance of a usual count that rests on one horizon
 HIGHEST_SHARE = 0.3  # of a peak seen only once, so that a second burst of the same size is still news
-PEAK_MEMORY = 300.0
+PEAK_MEMORY = 250.0
 EPISODE_END = 0.4  # of the episode's peak
 LEVEL_PRIOR = 3.0  # steady keys that hold the level to 1
+BURST_DOUBT = 0.02  # the relative variance of a past peak that is far above the usual count
+LEVEL_DOUBT = 0.03  # the relative variance of a level that is far above 1
 FAINTEST = 2.0  # nats; weaker evidence is not computed
 
 
@@ -142,9 +144,10 @@ def _evidence(record: Any, stream: Any, s: int, past: float) -> float:
     level = _level(stream, s, own, weight * usual * stream.exposure[s])
     peak = max(HIGHEST_SHARE * record.highest[s], record.second[s]) * _peak_fade(record, stream.now)
     mean = (past + UNSEEN) * stream.per_past * stream.exposure[s] + (SHORT_ALLOWANCE if s == SHORT else 0.0)
-    mean = level * max(mean, peak - np.sqrt(peak))  # the rate that a peak proves, less its Poisson noise
-    shape = 1 / (1 / (past + UNSEEN) + DOUBT * stream.per_past)
-    return likelihood_ratio(seen, mean, shape) if seen > mean else 0.0
+    burst = max(mean, peak - np.sqrt(peak))  # the rate that a peak proves, less its Poisson noise
+    doubt = DOUBT * stream.per_past + BURST_DOUBT * (1 - mean / burst) + LEVEL_DOUBT * (1 - 1 / level) ** 2
+    shape = 1 / (1 / (past + UNSEEN) + doubt)
+    return likelihood_ratio(seen, level * burst, shape) if seen > level * burst else 0.0
 
 
 @inline
@@ -152,7 +155,8 @@ def _level(stream: Any, s: int, own: float, own_usual: float) -> float:
     """How much busier than usual the keys are, but for one whose part in that is `own`."""
     usual = (stream.ordinary[LONG] - stream.ordinary[LAGGED]) * stream.per_past * stream.exposure[s]
     seen = stream.ordinary[s] + stream.pending - own
-    return float(max((seen + LEVEL_PRIOR) / (max(usual - own_usual, 0.0) + LEVEL_PRIOR), 1.0))
+    prior = LEVEL_PRIOR * stream.exposure[s]
+    return float(max((seen + prior) / (max(usual - own_usual, 0.0) + prior), 1.0))
 
 
 @inline

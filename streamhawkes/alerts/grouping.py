@@ -9,7 +9,7 @@ from hashlib import blake2b
 import orjson
 
 from streamhawkes._numba.hashing import hash_strings
-from streamhawkes.alerts.alert import FIRST_WORDS, Alert, Json
+from streamhawkes.alerts.alert import Alert, Json
 from streamhawkes.alerts.detector import Finding
 from streamhawkes.alerts.rises import ESCALATION, EXPIRED, JOINED, MOST_MEMBERS, OPENED
 from streamhawkes.alerts.texts import RecentTexts, Sample, word_of
@@ -19,7 +19,9 @@ from streamhawkes.text.privacy import mask
 SAMPLE_HORIZONS = 4  # before a rise, whose texts describe it
 OVERLAP = 0.2  # the share of a rise's texts that must fit an open alert for the rise to join it
 LINGERING_OVERLAP = 0.3  # likewise for a stopped alert
-RETITLED = (8, 20)  # the numbers of members at which an open alert's title is chosen again
+REVISED = (2, 3, 4, 6, 8, 12, 16, 20)  # the numbers of members at which an open alert is offered another example
+RETITLED = (8, 20)  # and at which its title is chosen again
+MAIN_WORDS = 4  # of the leading key's texts
 EXAMPLES = 3
 EXAMPLE_LENGTH = 200
 
@@ -33,7 +35,7 @@ class Grouping:
         self._has_examples = examples
         self._announce = announce
         self.of_rise: dict[str, Alert] = {}  # for each rise that is open or lingering
-        self.waiting: dict[str, Json] = {}  # topics' open rises that no alert has taken: their `key` and `words`
+        self.waiting: dict[str, Json] = {}  # open rises that may not lead and are in no alert: `kind`, `key`, `words`
 
     def take(self, findings: list[Finding]) -> None:
         """The findings at one event. An alert is announced after them all, so that it has that event's members."""
@@ -55,23 +57,30 @@ class Grouping:
         self.of_rise[rise] = alert
         alert.sizes[rise] = size
         alert.lasting[rise] = alert.stopped is None
+        if alert.stopped is None:
+            alert.main_words.append(word_of(key, kind))
         self._add_member(alert, kind, key)
 
     def _open(self, finding: Finding, raised: list[Alert]) -> None:
         sample = self._texts.sample(finding.kind, finding.key, finding.event, finding.time - self._span)
         alert = raised[0] if raised else self._match(finding, sample)
+        if finding.about is None:  # it may be a member, but raises no alert
+            if alert:
+                self._add_member(alert, finding.kind, finding.key)
+            else:
+                words = sorted(sample.texts[-1]) if sample.texts else []
+                self.waiting[finding.rise] = {"kind": finding.kind, "key": finding.key, "words": words}
+            return
         if alert is None:
-            if finding.about is None:
-                self.waiting[finding.rise] = {"key": finding.key, "words": sorted(set().union(*sample.texts))}
-                return
             raised.append(alert := _new_alert(finding, finding.about, sample))
         self.attach(alert, finding.rise, [*finding.size], finding.kind, finding.key)
-        if finding.about and alert.stopped is None:
+        if alert.stopped is None:
+            alert.main_words += sample.words[:MAIN_WORDS] if len(alert.sizes) == 1 else []
             alert.words += [word for word in sample.words if word not in alert.words]
             self._add_example(alert, finding.event)
-            for rise, topic in [*self.waiting.items()]:
-                if set(topic["words"]) & set(alert.words[:FIRST_WORDS]):
-                    self.attach(alert, rise, [0, 0, finding.time], "topics", self.waiting.pop(rise)["key"])
+            for rise, other in [*self.waiting.items()]:
+                if set(other["words"]) & set(alert.main_words):
+                    self._add_member(alert, other["kind"], self.waiting.pop(rise)["key"])
 
     def _match(self, finding: Finding, sample: Sample) -> Alert | None:
         """The alert that a rise is a part of, if there is one. A key on the watchlist joins only its own."""
@@ -90,16 +99,16 @@ class Grouping:
         return max(matches)[-1] if matches else None
 
     def _join(self, alert: Alert, finding: Finding) -> None:
-        """Add a member. The first ones also bring examples, and a title that rests on more texts."""
+        """Add a member. Some also bring examples, and a title that rests on more texts."""
         before = len(alert.members)
         self._add_member(alert, finding.kind, finding.key)
-        if before == len(alert.members) or before >= RETITLED[-1] or alert.stopped is not None:
+        members = len(alert.members)
+        if members == before or members not in REVISED or alert.stopped is not None or finding.time <= alert.started:
             return
-        if len(alert.members) in RETITLED and alert.kind == "terms" and finding.time > alert.started:
+        if members in RETITLED and alert.kind == "terms":
             sample = self._texts.sample(alert.kind, alert.key, finding.event, alert.started - self._span, alert.words)
             alert.title = sample.title or alert.title
-        if finding.time > alert.started:
-            self._add_example(alert, finding.event)
+        self._add_example(alert, finding.event)
 
     def _end(self, alert: Alert, finding: Finding) -> None:
         """A rise has stopped or expired. An alert stops with the last of its rises."""
@@ -116,6 +125,7 @@ class Grouping:
             del self.of_rise[finding.rise], alert.lasting[finding.rise]
             if not alert.lasting:
                 alert.words = []
+                alert.main_words = []
                 alert.row = None
 
     def _add_member(self, alert: Alert, kind: Kind, key: str | int) -> None:
@@ -127,7 +137,7 @@ class Grouping:
                 alert.words.append(word_of(key, kind))
 
     def _add_example(self, alert: Alert, number: int) -> None:
-        """Keep the texts that hold the most of the alert's title and first words.
+        """Keep the texts that hold the most of the alert's title and main words.
 
         A search query is private, and is kept only if all of its words are the alert's keys, which many users typed.
         """
@@ -141,7 +151,7 @@ class Grouping:
         title, *words = self._texts.words_of([alert.title, *(example["text"] for example in examples)])
         keys = {word_of(each["key"], each["kind"]) for each in (vars(alert), *alert.members)}
         if words[-1] and words[-1] not in words[:-1] and (words[-1] <= keys or not alert.of_queries):
-            telling = title.union(alert.words[:FIRST_WORDS])
+            telling = title.union(alert.main_words)
             best = sorted(range(len(examples)), key=lambda place: -len(words[place] & telling))
             alert.examples = [examples[place] for place in best[:EXAMPLES]]
 
@@ -150,4 +160,6 @@ def _new_alert(finding: Finding, about: Json, sample: Sample) -> Alert:
     name = blake2b(orjson.dumps([finding.kind, finding.key, finding.segment, finding.time]), digest_size=16)
     title = (about["row"]["title"] if finding.kind == "items" else sample.title) or str(finding.key)
     named = name.hexdigest(), finding.kind, finding.key, finding.segment, title
-    return Alert(*named, finding.time, of_queries=sample.are_queries, **about)
+    return Alert(
+        *named, finding.time, earlier=max(finding.size[1] - finding.size[0], 0), of_queries=sample.are_queries, **about
+    )

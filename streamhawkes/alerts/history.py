@@ -104,8 +104,10 @@ class AlertHistory(Saved):
             fields["members"] = [member for member in fields["members"] if not is_it(member)]
             fields["examples"] = [example for example in fields["examples"] if not hidden.occur_in(example["text"])]
             fields["title"] = str(fields["key"]) if hidden.occur_in(fields["title"]) else fields["title"]
+        self._grouping.waiting = {rise: each for rise, each in self._grouping.waiting.items() if not is_it(each)}
         for known in (*map(vars, self._alerts), *self._grouping.waiting.values()):
-            known["words"] = [word for word in known["words"] if word != word_of(key, kind)] or [""]
+            for name in known.keys() & {"words", "main_words"}:
+                known[name] = [word for word in known[name] if word != word_of(key, kind)]
         self._index()
         self._adopted = {rise: until for rise, until in self._adopted.items() if rise in self._grouping.of_rise}
         self.texts.forget(str(key))

@@ -21,8 +21,8 @@ RISE = np.dtype(
         ("key", "u8"),  # the leading one
         ("event", "i8"),  # that opened it
         ("members", "i8"),
-        ("events", "f8"),  # since it began, by weight
-        ("users", "f8"),  # likewise, as keys count them
+        ("events", "f8"),  # from the one that opened it on, by weight
+        ("users", "f8"),  # likewise as keys count them, with those that led up to it
         ("recent", "f8"),  # its decayed counts, as of `last`
         ("lagged", "f8"),
         ("last", "f8"),
@@ -44,6 +44,7 @@ MOST_CHANGES = 2 * MOST_RISES
 TALLY = np.dtype([("rises", "i8"), ("changes", "i8"), ("due", "f8")])  # no rise stops or expires before `due`
 
 CORE = 0.1  # the share of an open rise's events that a member must be in, for its other events to be the rise's too
+CORE_EVENTS = 3.0  # and the fewest such events
 LINGERING_CORE = 0.25  # higher, as a later story may reuse an earlier one's words
 AFFINITY_STEP = 0.2  # the weight of a key's newest event in its affinity
 FOLLOWS = 0.19  # the affinity from which a key is a part of an open rise, and opens none of its own
@@ -72,20 +73,23 @@ class Bars(NamedTuple):
 
 
 @inline
-def judge(rises: Rises, records: Records, slots: Ints, keys: Hashes, rows: range, bars: Bars) -> Any:
+def judge(rises: Rises, records: Records, slots: Ints, keys: Hashes, rows: range, users: float, bars: Bars) -> Any:
     """Decide on the keys of one event, which are counted already.
 
     Returns the place of the rise that the event belongs to or -1, the row of a key that should open a new rise or -1,
     and the strongest evidence that is new and that no rise explains.
     """
-    place = _rise_of_event(rises, records, slots, keys, rows)
+    place, typical = _rise_of_event(rises, records, slots, keys, rows)
     leader, margin, strongest = -1, 0.0, 0.0
     for row in rows:
         record = records[slots[row]]
         if place >= 0 and record.rise != rises.table[place].number and not _is_taken(rises, record):
             record.rise = rises.table[place].number
             record.affinity = record.shared = 0.0
-        record.affinity += AFFINITY_STEP * ((place >= 0 and record.rise % MOST_RISES == place) - record.affinity)
+        is_inside = place >= 0 and record.rise == rises.table[place].number
+        record.affinity += AFFINITY_STEP * (is_inside - record.affinity)
+        if is_inside and record.shared and row != typical:  # a member does not vouch for itself
+            record.shared += users
         if record.evidence == 0:
             continue
         recent = record.counts[RECENT]
@@ -117,8 +121,9 @@ def open_rise(rises: Rises, record: Any, key: np.uint64, event: int, usual: floa
             rise.key = key
             rise.event = event
             rise.members = 0
-            rise.events = rise.users = rise.recent = rise.lagged = recent
-            rise.began = rise.last = now
+            rise.events = 0.0
+            rise.users = rise.recent = rise.lagged = recent
+            rise.began = rise.last = rise.expires = now
             rise.usual = usual
             rise.peak = rise.grown = 0.0
             rise.stops = now + 0.25
@@ -142,14 +147,14 @@ def lead(
         for row in rows:
             record = records[slots[row]]
             if row != leader and record.evidence >= MEMBER_EVIDENCE * bars.evidence and not _is_taken(rises, record):
-                _join(rises, record, row, place, record.counts[RECENT] - users)
+                _join(rises, record, row, place, record.counts[RECENT])
                 record.affinity = 1.0
     return place
 
 
 @inline
-def extend(rises: Rises, place: int, users: float, weight: float, now: float, time: float, lingering: float) -> None:
-    """Add an event to a rise. It lingers `lingering` times as long as its lagged count takes to fall to the usual."""
+def extend(rises: Rises, place: int, users: float, weight: float, now: float, time: float, aftermath: float) -> None:
+    """Add an event to a rise. While that is above its usual, it lingers for `aftermath` at least."""
     rise = rises.table[place]
     rise.recent = rise.recent * fade((now - rise.last) * DECAYS[RECENT]) + users
     rise.lagged = rise.lagged * fade((now - rise.last) * DECAYS[LAGGED]) + users
@@ -166,18 +171,10 @@ def extend(rises: Rises, place: int, users: float, weight: float, now: float, ti
         calm = max(2 * rise.usual, rise.peak / 10, 0.5)
         if rise.recent > calm:
             rise.stops = min(now + max(np.log(rise.recent / calm), 0.25), rise.stops_by)
-    falling = MEMORIES[LAGGED] * np.log(max(rise.lagged / max(2 * MEMORIES[LAGGED] * rise.usual, 0.01), 1.0))
-    rise.expires = min(now + lingering * falling, rise.began + LONGEST_LIFE)
+    if rise.lagged > 2 * MEMORIES[LAGGED] * rise.usual:
+        falling = MEMORIES[LAGGED] * np.log(4 * rise.lagged / rise.peak)  # until it is a quarter of its peak
+        rise.expires = min(now + max(falling, aftermath), rise.began + LONGEST_LIFE)
     rises.tally[0].due = min(rises.tally[0].due, rise.stops if rise.phase == OPEN else rise.expires)
-
-
-@inline
-def credit(rises: Rises, place: int, records: Records, slots: Ints, rows: range, users: float) -> None:
-    """Add an event of a rise to the members that it holds."""
-    for row in rows:
-        record = records[slots[row]]
-        if record.shared and record.rise == rises.table[place].number:
-            record.shared += users
 
 
 @inline
@@ -198,21 +195,22 @@ def end_rises(rises: Rises, row: int, now: float) -> None:
 
 
 @inline
-def _rise_of_event(rises: Rises, records: Records, slots: Ints, keys: Hashes, rows: range) -> int:
-    """The place of the rise whose most typical member is in the event, or -1."""
-    place, best = -1, 0.0
+def _rise_of_event(rises: Rises, records: Records, slots: Ints, keys: Hashes, rows: range) -> tuple[int, int]:
+    """The place of the rise whose most typical member is in the event, and that member's row; or -1."""
+    place, typical, best = -1, -1, 0.0
     for row in rows:
         record = records[slots[row]]
         rise = rises.table[record.rise % MOST_RISES]
         if rise.number != record.rise or rise.phase == FREE:
             record.rise = 0
             record.shared = 0.0
-        elif record.shared:
+        elif record.shared >= CORE_EVENTS or keys[row] == rise.key:
             share = 1.0 if keys[row] == rise.key else record.shared / max(rise.users, 1.0)
             if share >= (CORE if rise.phase == OPEN else LINGERING_CORE) and share + (rise.phase == OPEN) > best:
                 place = record.rise % MOST_RISES
+                typical = row
                 best = share + (rise.phase == OPEN)
-    return place
+    return place, typical
 
 
 @inline

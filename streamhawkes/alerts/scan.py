@@ -6,7 +6,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, inline, lean_kernel, prefetch
 from streamhawkes.alerts.evidence import LONG, WARM_UP, advance, count
-from streamhawkes.alerts.rises import Bars, Rises, credit, end_rises, extend, judge, lead
+from streamhawkes.alerts.rises import Bars, Rises, end_rises, extend, judge, lead
 from streamhawkes.alerts.threshold import end_block, needed_evidence
 
 STEP = 1 / 256  # horizons within which events count as simultaneous
@@ -29,7 +29,7 @@ class Rules(NamedTuple):
     min_users: float
     shards: float
     copy_keys: int  # the fewest keys of an event that can be a copy; a short query is typed alike by many
-    lingering: float
+    aftermath: float
     watchlist: Hashes
     decays: Floats
 
@@ -67,7 +67,7 @@ def scan(watch: Watch, rules: Rules, records: Records, rows: Rows, start: int) -
             stream.origin += (gap - counted) * rules.horizon
             advance(stream, stream.now + counted)
             stream.crowd = CROWD * np.sqrt(rules.shards * stream.volume / stream.exposure[LONG])
-            end_block(watch.threshold[0], stream.now, rules.budget)
+            end_block(watch.threshold[0], stream.now, rules.budget, rules.least_evidence)
             fewest = _fewest_users(stream, rules)
         stop = start + 1
         while stop < total and rows.event[stop] == rows.event[start]:
@@ -101,15 +101,14 @@ def _decide(watch: Watch, rules: Rules, records: Records, rows: Rows, start: int
     watched = WATCHED_EVIDENCE * rules.least_evidence
     crowd = max(stream.crowd, rules.min_users)
     bars = Bars(evidence, crowd - 1, watched, rules.min_users - 1, rules.watchlist)
-    place, leader, strongest = judge(watch.rises, records, rows.slot, rows.key, own, bars)
+    place, leader, strongest = judge(watch.rises, records, rows.slot, rows.key, own, users, bars)
     if stream.age >= WARM_UP / 2:
         threshold.strongest = max(threshold.strongest, strongest)
     if leader >= 0 and stream.age >= WARM_UP:
         place = lead(watch.rises, records, rows.slot, rows.key, own, leader, rows.event[start], users, stream, bars)
         threshold.openings += 1
     if place >= 0:
-        extend(watch.rises, place, users, rows.weight[start], stream.now, rows.time[start], rules.lingering)
-        credit(watch.rises, place, records, rows.slot, own, users)
+        extend(watch.rises, place, users, rows.weight[start], stream.now, rows.time[start], rules.aftermath)
 
 
 @inline

@@ -15,7 +15,7 @@ from streamhawkes.persistence.saved import Saved
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 
-WINDOW = 1000  # events before a rise whose terms are kept
+WINDOW = 500  # events before a rise whose terms are kept
 PIECE_TEXTS = 100  # that holding a batch costs, however small it is
 SAMPLE = 40  # of those with the rising key, the newest
 TITLE_WORDS = 6
@@ -43,11 +43,13 @@ class RecentTexts(Saved):
     def __init__(self, tokenize: Callable[[pa.Array], Terms]) -> None:
         self._tokenize = tokenize
         self._pieces: list[tuple[int, Events | pa.Table]] = []  # each with the number of its first event
+        self.private = False  # whether any texts were said to be search queries
         self.held = 0  # texts added since the last `trim`
 
     def add(self, events: Events, first: int) -> None:
         if events.text is not None:
             self._pieces.append((first, Events(events.time.copy(), events.item, events.text, events.user)))
+            self.private |= events.private
             self.held += len(events) + PIECE_TEXTS
 
     def trim(self, end: int) -> None:
@@ -82,7 +84,7 @@ class RecentTexts(Saved):
         own = window.take(rows[np.asarray(window["time"])[rows] >= since][-SAMPLE:]).to_pylist()
         texts = [{*map(word_of, text["terms"]), word_of(text["item"], "items")} - {""} for text in own]
         counts = Counter(word for text in own for word in dict.fromkeys(map(word_of, text["terms"])))
-        are_queries = len(terms) < QUERY_TERMS * len(window)
+        are_queries = len(terms) < QUERY_TERMS * np.count_nonzero(pc.list_value_length(window["terms"])) or self.private
         fewest = FEWEST_QUERIES if are_queries else min(len(own), 2)
         common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), fewest)]
         everywhere = pc.index_in(pc.utf8_ltrim(terms, "#"), pa.array(common, pa.string())).drop_null()
@@ -110,9 +112,14 @@ class RecentTexts(Saved):
         numbers = [np.arange(first, first + len(piece)) for first, piece in self._pieces]
         table = pa.concat_tables([_PARSED.empty_table(), *(self._parsed(piece) for _, piece in self._pieces)])
         columns = {name: table[name].combine_chunks() for name in _PARSED.names}
-        return {"numbers": np.concatenate([np.zeros(0, np.int64), *numbers]), "columns": columns}
+        return {
+            "numbers": np.concatenate([np.zeros(0, np.int64), *numbers]),
+            "columns": columns,
+            "private": self.private,
+        }
 
     def restore(self, tree: Tree) -> None:
+        self.private = tree["private"]
         table, numbers = pa.table(tree["columns"], _PARSED), tree["numbers"]
         starts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1).tolist()
         runs = zip(starts, [*starts[1:], len(numbers)], strict=False)

@@ -21,24 +21,25 @@ THRESHOLD = np.dtype(
         ("block", "i8"),
         ("strongest", "f8"),  # evidence in this block
         ("openings", "f8"),  # of rises, decayed
-        ("learned", "f8"),  # the threshold that the histogram gives; 0 until it has `FEWEST_BLOCKS`
+        ("learned", "f8"),  # the threshold that the histogram gives
     ],
     align=True,
 )
 
 MEMORY = 1000  # blocks with any evidence
-FEWEST_BLOCKS = 4
+FASTEST = 1.03  # growth of the threshold in a block, so that it cannot run ahead of a story's own evidence
+PRIOR_BLOCKS = 30.0  # that a young stream's are made up to
 QUIET_BLOCKS = 0.5  # a horizon, to which those with evidence are made up, or a clean stream's news would be its noise
 FLOOD = 3.0  # recent openings from which the threshold rises with their square
 FLOOD_MEMORY = 2.0  # horizons
 LOWER, UPPER = 0.5, 0.2  # the shares of blocks above the two quantiles; news in more than `UPPER` raises the threshold
-POWER = 0.7  # of the evidence, whose tail is taken as exponential. 1 suits Poisson noise, and less suits burstier
+POWER = 0.65  # of the evidence, whose tail is taken as exponential. 1 suits Poisson noise, and less suits burstier
 STEEPEST = 0.42  # of the upper quantile: the most that the tail moves for each factor of e in rarity
-LEAST = 5.4  # nats that an alert needs at a budget of 1, however quiet the stream
 
 
 def least_evidence(budget: float) -> float:
-    return float(LEAST - np.log(budget))
+    """The nats that an alert needs however quiet the stream: 10 at the default budget."""
+    return float(2 - 1.75 * np.log(budget))
 
 
 @inline
@@ -48,7 +49,7 @@ def needed_evidence(threshold: Any, least: float) -> float:
 
 
 @inline
-def end_block(threshold: Any, now: float, budget: float) -> None:
+def end_block(threshold: Any, now: float, budget: float, least: float) -> None:
     """Learn from the block before `now`, if that is a new one. `budget` is in false alerts a horizon."""
     block = int(now * BLOCKS)
     if block == threshold.block:
@@ -65,13 +66,13 @@ def end_block(threshold: Any, now: float, budget: float) -> None:
     for place in range(BINS):
         threshold.histogram[place] *= 1 - 1 / MEMORY
         blocks += threshold.histogram[place]
-    if blocks >= FEWEST_BLOCKS:
-        blocks = max(blocks, QUIET_BLOCKS * threshold.span)
-        lower = _exceeded_by(threshold, LOWER * blocks) ** POWER
-        upper = _exceeded_by(threshold, UPPER * blocks) ** POWER
-        scale = min((upper - lower) / np.log(LOWER / UPPER), STEEPEST * upper)
-        too_often = UPPER * blocks / threshold.span / budget
-        threshold.learned = max(upper + scale * np.log(too_often), 0.0) ** (1 / POWER)
+    blocks = max(blocks, PRIOR_BLOCKS + QUIET_BLOCKS * threshold.span)
+    lower = _exceeded_by(threshold, LOWER * blocks) ** POWER
+    upper = _exceeded_by(threshold, UPPER * blocks) ** POWER
+    scale = min((upper - lower) / np.log(LOWER / UPPER), STEEPEST * upper)
+    too_often = UPPER * blocks / threshold.span / budget
+    fitted = max(upper + scale * np.log(too_often), 0.0) ** (1 / POWER)
+    threshold.learned = min(fitted, FASTEST * max(threshold.learned, least))
 
 
 @inline

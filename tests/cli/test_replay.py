@@ -6,12 +6,14 @@ import subprocess
 import sys
 from datetime import datetime
 
+import numpy as np
 import pyarrow.parquet
 import pytest
 from rich.cells import cell_len
 
 from streamhawkes.cli import app
 from streamhawkes.errors import InputError
+from tests.alerts.streams import item, merged, texts
 from tests.files.helpers import EVENTS, KEYS, RECORDS, json_lines, table
 
 COMMAND = [sys.executable, "-m", "streamhawkes"]
@@ -103,6 +105,26 @@ def test_the_simulated_story_is_what_rises(run, tmp_path):
     assert "Volcano erupts on Kestrel Island (volcano-1)" in run(line, 160).out
 
 
+def test_the_timeline_and_the_alerts_file_tell_of_the_same_news(run, tmp_path):
+    rng = np.random.default_rng(0)
+    story = texts(rng, 80, 20, 21, ["volcano erupts on \x1b[2J[red] kestrel"])
+    events = merged(
+        texts(rng, 30, 0, 30, words=6, item="home"), story, item(rng, "launch", 60, 29, 30, title="New\x07 phone")
+    )
+    pyarrow.parquet.write_table(pyarrow.table(events), tmp_path / "news.parquet")
+    out = run("replay news.parquet --title title --horizon 1h --timezone Asia/Tokyo --alerts a.jsonl").out
+    messages = list(map(json.loads, (tmp_path / "a.jsonl").read_bytes().splitlines()))
+    assert [message["state"] for message in messages] == ["rising", "stopped", "rising"]
+    heading, _, first, example, second, _ = out.split("\n\n")[0].splitlines()
+    assert "2 alerts" in heading and "\x1b" not in out and "\x07" not in out and "[red] kestrel" in example
+    assert first.startswith("2025-01-13 05:0") and messages[1]["title"] in first
+    assert first.split()[-1] == str(messages[1]["events"]) and r"New\x07 phone" in second and second.endswith("+")
+    (tmp_path / "watch.txt").write_text("launch\n")
+    line = "replay news.parquet --horizon 1h --alerts a.jsonl --json --alert-kind items --watchlist watch.txt"
+    assert json.loads(run(line).out)["events"] == len(events["time"])
+    assert json.loads((tmp_path / "a.jsonl").read_bytes())["at"] < messages[2]["at"]
+
+
 def test_a_state_is_warmed_once(run, tmp_path):
     from streamhawkes.engine.engine import Engine
     from streamhawkes.service.runtime.state import StateFolder
@@ -119,6 +141,10 @@ def test_a_state_is_warmed_once(run, tmp_path):
     [
         ("--out log.csv", "already an input"),
         ("--out a.csv --labels a.csv", "already an input or an output"),
+        ("--alerts log.csv", "already an input"),
+        ("--alerts https://hooks.example/x", "only to a file"),
+        ("--alerts a.jsonl --alert-budget 0", "alert budget"),
+        ("--alert-segment ja", "needs --segment"),
         ("--every 1ms", "make it longer"),
         ("--show-segment ja", "needs --segment"),
         ("--item item --segment item --show-segment ja", "the log has .*007"),

@@ -1,0 +1,134 @@
+"""What raises an alert, and what does not."""
+
+import numpy as np
+import pytest
+
+from streamhawkes import Engine
+from streamhawkes.errors import InputError
+from tests.alerts.streams import BANK, HOUR, START, VOLCANO, alerts, hour, item, items, learned, poisson, texts
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def keys(found):
+    return [alert["key"] for alert in found]
+
+
+def test_a_burst_is_told_early_and_stops_once(rng):
+    burst = item(rng, "news", 80, 30, 31, title="Big news")
+    engine = learned(*items(rng, 0, 40), burst)
+    (_, rising), (_, stopped) = engine.alert_messages()
+    assert (rising["state"], rising["kind"], rising["key"], rising["title"]) == ("rising", "items", "news", "Big news")
+    assert 30 < hour(rising["at"]) < 30.25 and rising["row"]["count"] == (burst[0] <= hour(rising["at"]) + 1e-6).sum()
+    assert all(0 <= step["low"] <= step["mean"] <= step["high"] for step in rising["forecast"]) and rising["forecast"]
+    assert (stopped["state"], stopped["id"], stopped["row"]["count"]) == ("stopped", rising["id"], len(burst[0]))
+    assert 30.7 < hour(stopped["peak"]) < 31 < hour(stopped["at"]) < 35
+    assert stopped["events"] == pytest.approx(len(burst[0]), abs=1)
+    assert len(engine.alerts(since=START + 31 * HOUR)) == 1 and len(engine.alerts(since=START + 36 * HOUR)) == 0
+
+
+def test_a_step_is_news_once_and_a_second_burst_is_news_again(rng):
+    twice = [item(rng, "twice", 80, start, start + 1) for start in (20, 50)]
+    engine = learned(*items(rng, 0, 60), item(rng, "step", 3, 0, 60), item(rng, "step", 60, 35, 60), *twice)
+    found = engine.alerts().to_pylist()
+    assert keys(found) == ["twice", "step", "twice"] and found[1]["state"] == "stopped"
+    row = engine.lookup("items", "step")
+    assert row["rising_score"] < 3 and row["usual"] == pytest.approx(63, rel=0.2)
+
+
+@pytest.mark.parametrize("case", ["jump", "outage", "stray", "flood", "daily", "totals"])
+def test_what_is_no_news(rng, case):
+    days = np.arange(0, 24 * 20, 24.0)
+    parts = {
+        "jump": lambda: [*items(rng, 0, 30), *items(rng, 27, 30, top_rate=200)],
+        "outage": lambda: [*items(rng, 0, 30), *items(rng, 500, 510)],
+        "stray": lambda: [(np.array([-1000.0]), {"item": "test"}), *items(rng, 0, 20, top_rate=100)],
+        "flood": lambda: [*items(rng, 0, 30), item(rng, "spam", 300, 28, 30, user="bot")],
+        "daily": lambda: [*items(rng, 0, 120, 5), *(item(rng, "lunch", 40, at, at + 1) for at in days[:5] + 9)],
+        "totals": lambda: [(days, {"item": f"k{n}", "weight": rng.poisson(1000 / n, 20)}) for n in range(1, 9)],
+    }[case]()
+    assert [alert for alert in alerts(*parts) if alert["key"] != "lunch" or hour(alert["started"]) > 56] == []
+
+
+def test_a_weekly_tag_is_no_news_once_its_rhythm_is_known(rng):
+    weekly = [item(rng, "saturday", 60, 168 * week + 50, 168 * week + 56) for week in range(6)]
+    found = alerts(*items(rng, 0, 6 * 168, top_rate=5, keys=5), item(rng, "saturday", 1, 0, 6 * 168), *weekly)
+    assert 0 < len(found) <= 4 and hour(found[-1]["started"]) < 4 * 168
+
+
+def test_a_new_source_raises_few_alerts(rng):
+    found = alerts(*items(rng, 0, 14), *items(rng, 10, 14, top_rate=1000, keys=200, prefix="new"))
+    assert 0 < len(found) < 30
+
+
+def test_two_stories_at_once_are_two_alerts(rng):
+    chatter = texts(rng, 100, 0, 20, words=6)
+    volcano, bank = texts(rng, 150, 12, 14, VOLCANO), texts(rng, 100, 12.5, 14, BANK)
+    first, second = alerts(chatter, volcano, bank)
+    for alert, (times, columns), words in ((first, volcano, "kestrel volcano"), (second, bank, "meridian bank")):
+        terms = {each["key"] for each in (alert, *alert["members"]) if each["kind"] == "terms"}
+        assert set(words.split()) <= terms & set(alert["title"].split())
+        assert len(alert["examples"]) == 3 and set(alert["examples"]) <= set(columns["text"])
+        assert alert["events"] == pytest.approx(len(times), rel=0.15)
+    assert "topics" in {member["kind"] for member in first["members"]}
+
+
+def test_items_and_words_of_one_story_are_one_alert(rng):
+    articles = [texts(rng, 60, 12, 13, VOLCANO, item=f"volcano-{n}") for n in range(3)]
+    [alert] = alerts(texts(rng, 100, 0, 15, words=6, item="other"), *articles)
+    named = {(each["kind"], each["key"]) for each in (alert, *alert["members"])}
+    assert {("terms", "kestrel"), *(("items", f"volcano-{n}") for n in range(3))} <= named
+
+
+def test_a_story_that_is_the_stream_is_one_alert_and_news_at_its_peak(rng):
+    engine = learned(texts(rng, 0.5, 0, 100, words=6), texts(rng, 200, 100, 102, VOLCANO, words=6))
+    assert len(engine.alerts()) == 1 and engine.lookup("terms", "kestrel")["rising_score"] > 6
+
+
+@pytest.mark.parametrize(("copies", "expected"), [(12, 0), (100, 1)])
+def test_a_pasted_text_is_one_thing(rng, copies, expected):
+    pasted = rng.uniform(10, 10.5, copies), {"text": "claim your amazing casino bonus tonight, winners guaranteed"}
+    assert len(alerts(texts(rng, 100, 0, 12, words=6), pasted)) == expected
+
+
+def test_a_handful_is_news_only_in_a_small_stream_or_on_the_watchlist(rng):
+    handful = np.linspace(14, 14.1, 8), {"item": "acme"}
+    large = item(rng, "home", 8000, 0, 15)
+    assert keys(alerts(item(rng, "home", 20, 0, 15), handful)) == ["acme"]
+    assert alerts(large, handful) == []
+    assert keys(alerts(large, handful, watchlist=["acme"])) == ["acme"]
+
+
+def test_a_private_query_is_neither_title_nor_example(rng):
+    queries = texts(rng, 80, 10, 11, ["matcha"], words=2), (poisson(rng, 80, 10, 11), {"text": "Matcha"})
+    engine = learned(texts(rng, 100, 0, 16, words=2), *queries)
+    for _, message in engine.alert_messages():
+        assert message["title"].lower() == "matcha" and set(message["examples"]) <= {"Matcha"}
+    assert len(engine.alerts()) == 1
+
+
+def test_settings_choose_segments_kinds_and_users(rng):
+    parts = [
+        *(part for name in ("en", "ja") for part in items(rng, 0, 12, keys=5, segment=name)),
+        item(rng, "news", 60, 10, 11, segment="en"),
+        texts(rng, 60, 9, 10, VOLCANO, segment="ja"),
+        texts(rng, 30, 0, 12, words=6, segment="ja"),
+    ]
+
+    def found(**settings):
+        return [(alert["kind"], alert["segment"]) for alert in alerts(*parts, **settings)]
+
+    assert found() == [("terms", None), ("items", None)]
+    assert found(segments=["en"]) == [("items", "en")]
+    assert [kind for kind, _ in found(segments=["*"])] == ["terms", "items"]
+    assert found(kinds=["topics"])[0] == ("topics", None)
+    assert found(min_users=100) == []
+
+
+@pytest.mark.parametrize("settings", [{"budget": 0}, {"budget": "often"}, {"kinds": ["words"]}, {"min_users": 0}])
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(InputError, match="alert"):
+        Engine(alert_settings=settings)
