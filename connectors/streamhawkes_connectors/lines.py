@@ -9,11 +9,11 @@ import numpy as np
 
 from streamhawkes.events import Events
 from streamhawkes.events.decoding import Reasons
-from streamhawkes.events.names import Column
 from streamhawkes_connectors.files.chunks import for_a_file
 from streamhawkes_connectors.files.delimited import Table, find_table
 from streamhawkes_connectors.files.formats import has_object_lines
 from streamhawkes_connectors.files.json_lines import decode_lines, page_list_of
+from streamhawkes_connectors.files.pages import PageList
 from streamhawkes_connectors.files.sources import codec_name, with_newlines
 from streamhawkes_connectors.reading import Reader, remark
 
@@ -27,7 +27,7 @@ class LineParser:
         self._encoding = codec_name(encoding or "utf-8")
         self._head = b""
         self._table: Table | None = None  # None for JSON Lines
-        self._page_list: Column | None = None
+        self._page_list: PageList | None = None
 
     def parse(self, head: bytes, block: bytes, line: int, is_last: bool) -> tuple[Events, int]:
         """The events in `block`, which starts at `line` of a file that starts with `head`, and the lines they took."""

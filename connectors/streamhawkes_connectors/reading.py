@@ -89,7 +89,7 @@ class Reader:
         self.fields = fields
         self.parser = MessageParser(fields)
         self.times_lack_zone = False  # so that `--timezone` has a say in them
-        self._rejected = FileSink(Path(str(rejected)), private=True) if rejected else None
+        self._rejected = FileSink(rejected, private=True) if rejected else None
         self._failures = Failures()
         self._logged_fields = {""}
         self._minute = 0

@@ -36,13 +36,13 @@ class ArrowReader:
         if any(float in map(type, _entries(pluck(sample, column))) for column in keys):
             self._attempts = []  # read as floats, long ids among them would lose digits
 
-    def read(self, lines: bytes | pa.Buffer, count: int) -> dict[Column, Values] | None:
+    def read(self, lines: bytes | pa.Buffer, count: int, *, use_threads: bool = False) -> dict[Column, Values] | None:
         """The columns of `count` lines that each begin with `{` and end with `}`, or None.
 
         No JSON value holds `}` and `{` with only a newline between them, so such lines cannot share a record. If
         Arrow finds as many records as lines, each line is one.
         """
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=_CACHED_BYTES)
+        reading = pyarrow.json.ReadOptions(use_threads=use_threads, block_size=_CACHED_BYTES)
         for options in self._attempts:
             with suppress(pa.ArrowException):
                 table = pyarrow.json.read_json(pa.BufferReader(lines), reading, options)

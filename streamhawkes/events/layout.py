@@ -138,19 +138,19 @@ def _implied(roles: Mapping[str, Column], free: Sequence[Column], named: Mapping
         implied |= {"item": columns["uniqueid"], "weight": columns["y"]}
     if "title" in columns and text == "selftext" and "text" not in named:  # a Reddit post, which may have no body
         implied["heading"] = columns["title"]
-    if "title" in columns and not roles.keys() & {"item", "text"}:  # headlines
-        implied["text"] = columns["title"]
+    if not {*roles, *implied} & {"item", "text"}:  # the last resorts: headlines, and the events of GA4 and Snowplow
+        implied |= {role: columns[name] for role, name in (("text", "title"), ("item", "eventname")) if name in columns}
     return implied
 
 
 def _find(name: str, available: Sequence[Column]) -> Column | None:
     """The column that a user means: by its name, a name like it, its number, or its name inside a wrapper."""
-    alike, inner = plain((name,)), plain(unwrapped(tuple(name.split("."))))
+    alike = plain((name,))
     ways = (
         (column for column in available if ".".join(column) == name),
         (column for column in available if plain(column) == alike != ""),
         (column for number, column in enumerate(available, 1) if str(number) == name),
-        (column for column in available if plain(unwrapped(column)) == inner != ""),
+        (column for column in available if plain(unwrapped(column)) == alike != ""),
         (
             column
             for column in available

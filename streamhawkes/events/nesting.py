@@ -1,5 +1,6 @@
 """The columns inside nested records, whether those are Python objects or Arrow structs."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ Record = Mapping[Any, Any]
 MAX_DEPTH = 16  # of names in a column's path
 MAX_COLUMNS = 10_000
 MAX_NAME_CHARACTERS = 256
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # a name with one could be neither printed nor saved
 SURVEYED_MAPS = 1000  # rows in which to look for a map's keys, which its type does not tell
 
 
@@ -62,7 +64,7 @@ def _as_map(pairs: list[Any]) -> dict[str, Any]:
 
 
 def _is_name(name: object) -> bool:
-    return isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS
+    return isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS and not _HALF_A_CHARACTER.search(name)
 
 
 def _inner_columns(values: Values, depth: int) -> tuple[Column, ...]:
@@ -135,11 +137,3 @@ def _arrow_member(values: pa.Array, name: str) -> Values:
         return [_member(value, name) for value in _as_objects(values)]
     offsets = np.append(0, np.cumsum(to_numpy(values.value_lengths().fill_null(0))))
     return pa.ListArray.from_arrays(offsets.astype(np.int32), members)
-
-
-def __getattr__(name: str) -> Any:  # until the service imports these from `decoding`
-    if name not in ("decode", "only_objects"):
-        raise AttributeError(name)
-    from streamhawkes.events import decoding
-
-    return getattr(decoding, name)

@@ -73,7 +73,7 @@ def _read_regular(messages: pa.Array, reader: ArrowReader) -> tuple[list[tuple[R
     if len(rows) < len(objects):
         objects = objects.take(rows)
     parts: list[tuple[Rows, Columns]] = []
-    if len(rows) and (whole := reader.read(as_lines(objects), len(rows))) is not None:
+    if len(rows) and (whole := reader.read(as_lines(objects), len(rows), use_threads=True)) is not None:
         return [(rows, whole)], np.flatnonzero(~is_regular)
     for start in range(0, len(rows), _PART):
         part = slice(start, start + _PART)

@@ -77,6 +77,10 @@ EXPORTS = {
     "common log": (f"{ACCESS}\n" * 2, PAGE),
     "combined log": (f'a.example:443 {ACCESS} "-" "Mozilla/5.0 \\"x\\", y" 0.1\n' * 2, PAGE),
     "spaces": ("user url time\n" + f"u /a {START}\n" * 2, PAGE),
+    "spaces in times": (
+        "Tags by time\ntime tags user\n" + "2025-01-12 00:00 A,a u\n" * 2,
+        {"item": ["a"], "user": "u"},
+    ),
     "aligned": ("# user  url  date  time\n" + "   u    /a   2025-01-12  00:00 \n" * 2, PAGE),
     "half an emoji": (f'{{"time": {START}, "text": "t\\ud83d"}}\n' * 2, {"text": "t\ufffd"}),
     "zone in the header": ("Time (JST),url,user\n" + "2025-01-12 09:00,/a,u\n" * 2, PAGE),
@@ -95,6 +99,14 @@ def test_an_export_needs_no_options(tmp_path, name):
 def test_a_record_with_a_list_of_objects_is_no_page(tmp_path):
     events, _ = read(tmp_path, twice({"time": START, "items": [{"item_id": "A", "created": 5}, {"item_id": "B"}]}))
     assert rows(events) == [{"time": START, "item": ["A", "B"]}] * 2
+
+
+@pytest.mark.parametrize("prefix", ["", "results."])
+def test_a_pages_fields_are_named_with_or_without_its_list(tmp_path, prefix):
+    events, _ = read(
+        tmp_path, twice({"results": [{"when": START, "x": "a"}] * 2}), time=f"{prefix}when", item=f"{prefix}x"
+    )
+    assert pairs(events) == [(START, "a")] * 4
 
 
 def test_an_odd_first_record_chooses_no_column(tmp_path):
@@ -129,6 +141,8 @@ def test_a_quoted_text_may_have_lines_as_wide_as_the_table(tmp_path):
         ("id,sent,text\n" + f'1,{START},"a, b, c\nd"\n' * 3, "among id, sent, text;"),
         ("id,sent,text\n" + f"1,{START},what time is the item due\n" * 3, "among id, sent, text;"),
         ("Report\nid sent text\n" + f"1 {START} a\n" * 3, "among id, sent, text;"),
+        ("id,sent,text\n" + f"1,{START},a,\n" * 3, "among id, sent, text;"),
+        ("name,2025-01-01,2025-01-02\na,1,2\nb,3,4\n", "among name, 2025-01-01, 2025-01-02;"),
         (f"{START},a\n" * 3, "no header.*--time 1"),
     ],
 )

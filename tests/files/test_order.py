@@ -1,4 +1,7 @@
+import io
+import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,3 +102,12 @@ def test_patterns_and_folders_name_each_file_once(tmp_path):
         assert pairs(Events.concat(list(log.batches()))) == EVENTS
     with pytest.raises(InputError, match="no such file"), Log([f"{tmp_path}/*.tsv"]):
         pass
+
+
+def test_standard_input_is_copied_to_a_file_that_is_closed_before_it_is_read(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(table().encode())))
+    with Log(["-"]) as log:
+        assert pairs(Events.concat(list(log.batches()))) == EVENTS
+        copy = log.sources[0].path
+        assert copy not in {link.resolve() for link in Path("/proc/self/fd").glob("*")}
+    assert not copy.parent.exists()

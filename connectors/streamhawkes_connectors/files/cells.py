@@ -107,7 +107,7 @@ def _records(texts: list[str], header: Header, is_last: bool) -> Iterator[tuple[
         first, rest = start, (texts[number] for number in range(start, len(texts)))
         reader = csv.reader(rest, delimiter=header.separator, skipinitialspace=True, strict=True)
         try:
-            for row in reader:
+            for row in map(header.joined, reader):
                 stop = first + reader.line_num
                 if _has_stray_quote(texts[start:stop], row, header):
                     break

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,18 @@ class Header(NamedTuple):
         """Whether a row has the table's cells. Empty ones at the end of the header or of the row do not count."""
         return len(row) >= self.named and not "".join(row[self.width :]).strip()
 
+    def joined(self, row: list[str]) -> list[str]:
+        """A row whose date and time of day are one cell again, where the space between them split it."""
+        if self.separator != " " or len(row) != self.width + 1 or (place := self._time_place) is None:
+            return row
+        is_clock = re.match(r"\d\d?:\d\d", row[place + 1])
+        return [*row[:place], " ".join(row[place : place + 2]), *row[place + 2 :]] if is_clock else row
+
+    @property
+    def _time_place(self) -> int | None:
+        time = self.layout.roles.get("time")
+        return self.layout.available.index(time) if time in self.layout.available[: self.named] else None
+
     def are_rows(self, lines: Sequence[str]) -> bool:
         """Whether lines that quotes join into one record are rather rows of their own, between two stray quotes.
 
@@ -48,8 +61,7 @@ class Header(NamedTuple):
         if len(first) < self.named or self.width == 1:
             return False
         others = [row for row in others if self.fits(row)]
-        if (time := self.layout.roles.get("time")) in self.layout.available[: self.named]:
-            place = self.layout.available.index(time)
+        if (place := self._time_place) is not None:
             others = [row for row in others if _shape(row[place]) == _shape(first[place])]
         elif self.separator != "\t":
             return False
@@ -65,27 +77,40 @@ def _shape(time: str) -> str:
 def find_header(lines: Sequence[str], fields: Fields, constants: Constants = ()) -> Header:
     """The first line whose names give a usable layout. If none does, the layout returned says what is missing."""
     lines = [line[:100_000] for line in lines[:SURVEYED_LINES]]  # a length that `csv` takes, and enough to judge by
-
-    def header(separator: str, count: int, names: list[str]) -> Header:
-        return _header(separator, count, names, fields, constants)
-
     if not str(fields.time).isdigit():
-        for number, line in enumerate(lines):
-            for separator in _SEPARATORS:
-                if not (found := header(separator, number + 1, _rows([line], separator)[0])).layout.problem():
-                    return found
+        for separator, number in _possible_headers(lines, fields):
+            header = _header(separator, number + 1, _rows([lines[number]], separator)[0], fields, constants)
+            if not header.layout.problem():
+                return header
     separator = _likeliest_separator(lines)
-    rows = _rows(lines, separator)
+    return _header(separator, *_names_by_position(_rows(lines, separator), fields), fields, constants)
+
+
+def _possible_headers(lines: Sequence[str], fields: Fields) -> Iterator[tuple[str, int]]:
+    """Each separator and line to try. Any title has spaces, so those count only in a line just above a time."""
+    yield from ((separator, number) for number in range(len(lines)) for separator in _SEPARATORS)
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    for number, following in pairwise(filled):
+        if _has_time(_rows([lines[following]], " ")[0], fields):
+            yield from [(" ", number)] * set(lines[number]).isdisjoint(_SEPARATORS)
+            return
+
+
+def _names_by_position(rows: Rows, fields: Fields) -> tuple[int, list[str]]:
+    """The lines before the first record, and the names: the last row above the first one with a time, if any is."""
     width = _usual_width(rows)[0]
-    full = {number: row for number, row in rows.items() if len(row) == width and sum(map(bool, row)) >= min(width, 2)}
+    filled = {number: row for number, row in rows.items() if sum(map(bool, row)) >= min(width, 2)}
+    full = [number for number, row in filled.items() if len(row) == width]
     if not full:
-        return header(separator, 0, max(rows.values(), key=len, default=[]))
-    # The names are the last full row before the first one with a time.
-    first = next((number for number, row in full.items() if _has_time(row, fields)), None)
-    if first is None:
-        first = min(full) + (not str(fields.time).isdigit())
-    names = max((number for number in full if number < first), default=None)
-    return header(separator, first, [""] * width) if names is None else header(separator, names + 1, full[names])
+        return 0, max(rows.values(), key=len, default=[])
+    timed = list(islice((number for number in full if _has_time(rows[number], fields)), 2))
+    if str(fields.time).isdigit():
+        first = min(timed or full)
+        above = [number for number in full if number < first]
+    else:  # a time in the first row alone is a column's name
+        first = full[0] + 1 if not timed or (timed == full[:1] and len(full) > 1) else timed[0]
+        above = [number for number in full if number < first] or [number for number in filled if number < first]
+    return (above[-1] + 1, rows[above[-1]]) if above else (first, [""] * width)
 
 
 def _likeliest_separator(lines: Sequence[str]) -> str:

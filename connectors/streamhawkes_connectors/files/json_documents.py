@@ -13,7 +13,7 @@ from streamhawkes.events.fields import Fields
 from streamhawkes.events.nesting import pluck
 from streamhawkes_connectors.files.chunks import Chunk
 from streamhawkes_connectors.files.json_lines import survey
-from streamhawkes_connectors.files.pages import find_page_list, page_records
+from streamhawkes_connectors.files.pages import find_page_list
 from streamhawkes_connectors.files.sources import BLOCK_BYTES, Source
 
 MAX_VALUE_CHARACTERS = 1 << 28
@@ -48,7 +48,7 @@ class JsonDocuments:
             first = list(islice(values, 2))
             records = chain(first, values)
             if (page_list := find_page_list(self._fields, first, is_whole_file=len(first) == 1)) is not None:
-                records = chain.from_iterable(page_records(page, page_list) for page in records)
+                records = chain.from_iterable(map(page_list.records, records))
             while batch := list(islice(records, _CHUNK_RECORDS)):
                 self.source.mark_position()
                 yield batch

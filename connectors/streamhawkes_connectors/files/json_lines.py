@@ -13,10 +13,9 @@ from streamhawkes.events.decoding import decode_values, encode, only_objects
 from streamhawkes.events.fields import Fields
 from streamhawkes.events.layout import Layout
 from streamhawkes.events.mapping import FieldMapping
-from streamhawkes.events.names import Column
 from streamhawkes.events.nesting import Record, pluck
 from streamhawkes_connectors.files.chunks import Chunk, usable
-from streamhawkes_connectors.files.pages import find_page_list, page_records
+from streamhawkes_connectors.files.pages import PageList, find_page_list
 from streamhawkes_connectors.files.sources import Source
 
 _SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
@@ -59,7 +58,7 @@ class JsonLines:
         return decoded
 
 
-def decode_lines(block: bytes, line: int, page_list: Column | None) -> Decoded:
+def decode_lines(block: bytes, line: int, page_list: PageList | None) -> Decoded:
     """The records in whole lines, of which the first is `line` of its file."""
     lines = block.splitlines()
     places = [place for place, text in enumerate(lines, line) if text.strip()]
@@ -67,7 +66,7 @@ def decode_lines(block: bytes, line: int, page_list: Column | None) -> Decoded:
     values = decode_values([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
     if page_list is None:
         return Decoded(values, places, lambda: lines)
-    pages = [page_records(value, page_list) for value in values]
+    pages = [page_list.records(value) for value in values]
     rows = [row for row, page in enumerate(pages) for _ in page]
     records = [record for page in pages for record in page]
 
@@ -78,7 +77,7 @@ def decode_lines(block: bytes, line: int, page_list: Column | None) -> Decoded:
     return Decoded(records, [places[row] for row in rows], originals)
 
 
-def page_list_of(head: bytes, fields: Fields) -> Column | None:
+def page_list_of(head: bytes, fields: Fields) -> PageList | None:
     """Where the records are in each line of a file that starts with `head`, if its lines are pages."""
     return find_page_list(fields, decode_lines(b"\n".join(head.split(b"\n", 20)[:20]), 1, None).values)
 
