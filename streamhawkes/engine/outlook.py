@@ -1,15 +1,18 @@
 """Every figure of one forecaster's keys at one time, as the columns of a snapshot."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
-from streamhawkes.alerts.scores import Rise, Yardstick
+from streamhawkes.alerts.scores import RisingScorer, RisingScores
+from streamhawkes.forecast.distribution import INTERVAL, Forecasts, interval
 from streamhawkes.forecast.forecaster import Forecaster
-from streamhawkes.forecast.guesses import guess
+from streamhawkes.forecast.inputs import DISTANCES
+from streamhawkes.forecast.view import ForecastView
 from streamhawkes.hawkes.branching import offspring
 from streamhawkes.snapshot import INSTANT, STEP
 from streamhawkes.threads import THREADS
@@ -39,10 +42,9 @@ class Outlook:
     def __init__(self, forecaster: Forecaster, at: float, ceiling: Floats | None = None) -> None:
         """`ceiling` is the highest rising score that each slot may have."""
         self._ceiling = ceiling
-        self._forecaster, self._tracker = forecaster, forecaster.tracker
+        self._tracker = forecaster.tracker
         self._view = TrackerView(self._tracker, at)
-        self._ahead = self._view.ahead(self._tracker.horizon)
-        self._yardstick = Yardstick(self._view)
+        self._forecasts = ForecastView(self._view, forecaster.learner)
 
     def choose(self, allowed: Bools, top: int | None, min_users: float) -> Ints:
         """The allowed slots with enough users or, of those, the first `top` by rising score and by forecast."""
@@ -53,35 +55,50 @@ class Outlook:
             return self._leaders(slots, top, min_users, -np.inf).slots
         sample = self._leaders(slots[:: len(slots) // SAMPLE], top, min_users, -np.inf)
         least = np.sort(sample.rising)[-top] if top and len(sample.slots) >= top else -np.inf
-        pieces = np.split(slots, range(PIECE, len(slots), PIECE))
         with ThreadPoolExecutor(THREADS, "ranking") as pool:
-            leaders = pool.map(lambda piece: self._leaders(piece, top, min_users, least), pieces)
+            leaders = pool.map(lambda piece: self._leaders(piece, top, min_users, least), _pieces(slots))
         return Leaders(*map(np.concatenate, zip(*leaders, strict=True))).first(top).slots
+
+    def forecast(self, slots: Ints, seconds: Floats, levels: Floats, reach: float | None = None) -> Forecasts:
+        """The keys' events from now until so many `seconds` later. `chance` is that their counts reach `reach`."""
+        parts = []
+        for piece in _pieces(slots):
+            keys = self._view.read(piece)
+            parts.append(self._forecasts.at(keys, seconds, levels, None if reach is None else reach - keys.total))
+        return Forecasts(*map(np.concatenate, zip(*parts, strict=True)))
 
     def figures(self, slots: Ints, curves: bool) -> dict[str, Any]:
         """The columns that items, topics and terms share. What is infinite or not known is NaN or null."""
-        tracker, keys = self._tracker, self._view.read(slots)
-        rise, mean = self._rise(slots, keys), self._mean(keys)
-        low, high = self._forecaster.intervals.around(mean, keys.dispersion)
-        assignment = self._view.hawkes.model.assignment
+        tracker, view = self._tracker, self._view
+        keys = view.read(slots)
+        rise = self._rise(slots, keys)
+        steps = np.arange(1, PATH_STEPS + 1) / PATH_STEPS if curves else np.ones(1)
+        seconds = tracker.horizon * np.r_[steps, DISTANCES[-1]]  # the last two are one horizon and the longest distance
+        mean, quantiles, _ = self.forecast(slots, seconds, INTERVAL)
+        low, high = interval(mean, quantiles)
+        cascades = view.hawkes.cascades(keys)
+        assignment = view.hawkes.model.assignment
         columns = {
-            "count": self._view.count(slots),
-            "tracked_since": pa.array(np.rint(self._view.since(slots) * 1e6).astype(np.int64), INSTANT),
-            "recent": rise.recent,
-            "users": rise.distinct if tracker.has_users else np.full(len(slots), np.nan),
+            "count": view.count(slots),
+            "tracked_since": pa.array(np.rint(view.since(slots) * 1e6).astype(np.int64), INSTANT),
+            "recent": np.floor(rise.recent + 0.5),
+            "users": np.floor(rise.distinct + 0.5) if tracker.has_users else np.full(len(slots), np.nan),
             "usual": rise.usual,
-            "forecast": mean,
-            "forecast_low": low,
-            "forecast_high": high,
+            "forecast": mean[:, -2],
+            "forecast_low": low[:, -2],
+            "forecast_high": high[:, -2],
             "rising_score": rise.score,
             "group": pa.array(np.r_[assignment.ids[assignment.group], -1][keys.member], mask=keys.member < 0),
-            **self._view.hawkes.cascades(keys)._asdict(),
+            **cascades._asdict(),
+            "remaining": _remaining(view.hawkes.with_bursts(keys), cascades.remaining, mean[:, -1]),
         }
-        if not self._view.hawkes.model.span:
+        if not view.hawkes.model.span:
             columns |= dict.fromkeys(("branching", "cascade_size", "remaining"), np.full(len(slots), np.nan))
         if curves:
-            past = self._view.history(slots, rise.recent)
-            columns |= {"history": _lists(pa.array(past.ravel()), past.shape), "path": self._path(keys, mean)}
+            past = view.whole_history(slots, rise.recent)
+            path = [each[:, :-1].ravel() for each in (np.broadcast_to(seconds, mean.shape), mean, low, high)]
+            columns["history"] = _lists(pa.array(past.ravel()), past.shape)
+            columns["path"] = _lists(pa.StructArray.from_arrays(path, fields=list(STEP)), (len(slots), PATH_STEPS))
         return columns
 
     def groups(self) -> list[dict[str, Any]]:
@@ -92,7 +109,7 @@ class Outlook:
             return []
         live = np.flatnonzero(hawkes.members >= 0)
         slots, keys = hawkes.members[live], self._view.read(hawkes.members[live])
-        mean, children = self._mean(keys), offspring(process)
+        mean, children = self._forecasts.mean(keys), offspring(process)
         branching = self._view.hawkes.cascades(keys).branching
         rows = []
         for k in np.unique(assignment.group[live]):
@@ -115,39 +132,30 @@ class Outlook:
     def scores(self, slots: Ints) -> Floats:
         return self._rise(slots, self._view.read(slots)).score
 
-    def _rise(self, slots: Ints, keys: Reading, least: float = -np.inf) -> Rise:
-        rise = self._yardstick.measure(slots, keys, least)
-        return rise if self._ceiling is None else rise._replace(score=np.minimum(rise.score, self._ceiling[slots]))
+    @cached_property
+    def _scorer(self) -> RisingScorer:
+        return RisingScorer(self._view)
 
-    def _mean(self, keys: Reading) -> Floats:
-        return self._forecaster.blend.forecast(guess(self._view, keys, self._ahead))
+    def _rise(self, slots: Ints, keys: Reading, least: float = -np.inf) -> RisingScores:
+        rise = self._scorer.measure(slots, keys, least)
+        return rise if self._ceiling is None else rise._replace(score=np.minimum(rise.score, self._ceiling[slots]))
 
     def _leaders(self, slots: Ints, top: int | None, min_users: float, least: float) -> Leaders:
         """`least` is a rising score that `top` other keys are known to reach."""
         keys = self._view.read(slots)
-        rise, mean = self._rise(slots, keys, least), self._mean(keys)
+        rise, mean = self._rise(slots, keys, least), self._forecasts.mean(keys)
         rising = mean if np.isnan(rise.score[0]) else rise.score
         return Leaders(slots, rising, mean).at(np.flatnonzero(rise.distinct >= min_users)).first(top)
 
-    def _path(self, keys: Reading, mean: Floats) -> pa.Array:
-        """The forecast, shared out through the horizon as the Hawkes model and the rhythms have it."""
-        seconds = self._tracker.horizon * np.arange(1, PATH_STEPS + 1) / PATH_STEPS
-        stretches = [self._view.ahead(until) for until in seconds]
-        shape = np.stack(
-            [
-                (self._view.hawkes.mean(keys, ahead) + 1e-12 * ahead.duration) * ahead.seasonal[keys.profile]
-                for ahead in stretches
-            ],
-            axis=1,
-        )
-        shape = np.maximum.accumulate(shape, axis=1)
-        means = (mean[:, None] * (shape / shape[:, -1:])).ravel()
-        bounds = np.reshape(
-            self._forecaster.intervals.around(means, keys.dispersion.repeat(PATH_STEPS)), (2, *shape.shape)
-        )
-        low, high = np.minimum.accumulate(bounds[:, :, ::-1], axis=2)[:, :, ::-1].reshape(2, -1)  # counts never fall
-        steps = pa.StructArray.from_arrays([np.tile(seconds, len(mean)), means, low, high], fields=list(STEP))
-        return _lists(steps, shape.shape)
+
+def _remaining(keys: Reading, descendants: Floats, long_run: Floats) -> Floats:
+    """The share of the `long_run` forecast that, by the Hawkes model, descends from past events."""
+    spontaneous = keys.baseline * DISTANCES[-1] / np.maximum(1 - keys.own, 0.1)
+    return long_run / (1 + spontaneous / np.maximum(descendants, 1e-12))
+
+
+def _pieces(slots: Ints) -> list[Ints]:
+    return np.split(slots, range(PIECE, len(slots), PIECE))
 
 
 def _highest(values: Floats, top: int) -> Ints:

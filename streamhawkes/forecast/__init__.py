@@ -1,1 +1,1 @@
-"""From a tracker's figures to forecasts, their intervals, and what is rising."""
+"""From a tracker's features to the distribution of each key's coming events. docs/model.md explains the method."""

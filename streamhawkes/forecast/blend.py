@@ -1,22 +1,32 @@
-"""The forecast: a non-negative blend of guesses, with weights by life stage, learned from matured forecasts."""
+"""The mean of the next horizon: a non-negative blend of features, with weights that depend on the key's stage."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, inline, kernel, lean_kernel
-from streamhawkes.forecast.guesses import AGES, GUESSES, PRIOR, SIZES, Guesses
+from streamhawkes._numba.compiling import Floats, inline, kernel, lean_kernel
+from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
 from streamhawkes.hawkes.mean import locate
 from streamhawkes.persistence.saved import Saved
 
-KEPT = 16_384  # outcomes above zero that EM goes over again
-MEMORY = 50, 16_384  # an outcome has faded once so many lessons, and so many outcomes, have followed it
-STIFFNESS = 1.0, 12.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
-LOUDEST = 20.0  # events; no stage has more say in the common weights
-SHOCK = 2.5  # times the forecast; what goes beyond is news that no guess foresaw, and counts by its logarithm
-EFFORT = 10_000  # outcomes that a fit goes over, in 3 to 10 sweeps; one comes when they have grown by a sixteenth
-MOST_LESSONS = 256  # between fits, since lessons with no outcome above zero teach too
+KEPT = 16_384  # examples with a label above zero, which EM goes over again
+MEMORY = 50, 16_384  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
+SHRINKAGE = 1.0, 2.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
+MOST_CREDIT = 20.0  # events; no stage counts for more in the common weights
+OUTLIER = 2.5  # times the forecast; the part of a label beyond it counts by its logarithm
+GROWTH = 1 / 8  # of the kept examples between fits. More frequent fits cost time, and gain under 0.5% of deviance
+EFFORT = 10_000  # examples that a fit goes over, in 3 to 10 sweeps
+MOST_UPDATES = 64  # between fits, since updates with no label above zero teach too
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
+
+
+class BlendExamples(NamedTuple):
+    """Past forecasts for a sample of keys."""
+
+    values: Floats  # and `stage`, as in `BlendFeatures`
+    stage: Floats
+    mean: Floats  # what was forecast
+    stands_for: Floats  # how many keys each represents
 
 
 class Cell(NamedTuple):
@@ -29,64 +39,54 @@ class Cell(NamedTuple):
 class Blend(Saved):
     """Maximises the Poisson likelihood by EM. A key's weights are interpolated between the four stages around it.
 
-    A zero outcome enters the likelihood only through the sum of its guesses, so only the others are kept. When its
-    place is needed, an outcome's credit is settled for good.
+    A label of zero enters the likelihood only through the sum of its features, so only the other examples are kept.
+    When its place is needed, an example's events are credited to the features for good.
     """
 
-    SAVED = ("weights", "exposure", "settled", "taken", "fitted", "lessons", "fits", "noise")
-    FILLING = ("counts", "stage", "outcome")
+    SAVED = ("weights", "exposure", "settled", "taken", "fitted", "updates", "fits", "dispersion")
+    FILLING = ("values", "stage", "label")
 
-    def __init__(self) -> None:
-        self.weights = np.tile(PRIOR, (AGES, SIZES, 1))
-        self.exposure = np.zeros_like(self.weights)  # the sum of each guess, over all matured forecasts
-        self.settled = np.zeros_like(self.weights)  # the events credited to each guess by outcomes no longer kept
-        self.counts, self.stage, self.outcome = np.zeros((KEPT, GUESSES)), np.zeros((KEPT, 2)), np.zeros(KEPT)
-        self.kept = Guesses(self.counts, self.stage)
-        self.taken = self.fitted = 0  # outcomes so far, and at the last fit
-        self.lessons = self.fits = 0  # lessons since the last fit, and fits so far
-        self.noise = 0.5  # the relative variance of outcomes beyond Poisson's, which limits a large forecast's say
+    def __init__(self, prior: Floats = PRIOR) -> None:
+        self._prior = prior
+        self.weights = np.tile(prior, (AGES * SIZES, 1))
+        self.exposure = np.zeros_like(self.weights)  # the sum of each feature, over all examples
+        self.settled = np.zeros_like(self.weights)  # the events credited to each feature by examples no longer kept
+        self.values = np.zeros((KEPT, FEATURES))  # this and the next two are a ring of the kept examples
+        self.stage = np.zeros((KEPT, 2))
+        self.label = np.zeros(KEPT)  # times the example's weight
+        self.taken = 0  # examples kept so far
+        self.fitted = 0  # and at the last fit
+        self.updates = 0  # since the last fit
+        self.fits = 0
+        self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight
 
-    def forecast(self, guesses: Guesses) -> Floats:
-        return _forecast(_by_stage(self.weights), guesses)
+    def forecast(self, features: BlendFeatures) -> Floats:
+        return _forecast(self.weights, *features)
 
-    def learn(self, guesses: Guesses, mean: Floats, outcome: Floats, stands_for: Floats) -> None:
-        """Take the outcomes of the forecasts `mean` for a sample of keys, each of which `stands_for` so many."""
-        self.noise = _follow_noise(self.noise, mean, outcome)
-        say, some = stands_for / (1 + self.noise * mean), np.flatnonzero(outcome)
-        _expose(_by_stage(self.exposure), guesses, say)
-        places = (self.taken + np.arange(len(some))) % KEPT
-        if self.taken + len(some) > KEPT:
-            self.settled += self._credit(places)
-        self.counts[places], self.stage[places] = guesses.counts[some], guesses.stage[some]
-        shock = np.maximum(outcome[some] / (SHOCK * (mean[some] + 2)), 1)
-        self.outcome[places] = say[some] * outcome[some] * (1 + np.log(shock)) / shock
-        self.taken, self.lessons = self.taken + len(some), self.lessons + 1
-        if self.taken - self.fitted > min(self.fitted, 4 * KEPT) / 16 or self.lessons > min(self.fits, MOST_LESSONS):
+    def learn(self, examples: BlendExamples, labels: Floats) -> None:
+        """`labels` are the events that came in the horizon after each example, or NaN for one to leave out."""
+        self.dispersion = _update_dispersion(self.dispersion, examples.mean, labels)
+        kept = self.values, self.stage, self.label, self.taken
+        self.taken = _add(self.weights, self.exposure, self.settled, *kept, *examples, labels, self.dispersion)
+        self.updates += 1
+        if self.taken - self.fitted > GROWTH * min(self.fitted, KEPT) or self.updates > min(self.fits, MOST_UPDATES):
             self._fit()
 
     def _filled(self) -> int:
         return self.taken
 
-    def _credit(self, places: Ints) -> Floats:
-        """The E step: the outcomes at `places`, shared among the guesses and stages that forecast them."""
-        ratios = np.zeros_like(self.weights)
-        _add_ratios(_by_stage(ratios), _by_stage(self.weights), self.kept, self.outcome, places)
-        ratios *= self.weights
-        return ratios
-
     def _fit(self) -> None:
-        places = np.arange(min(self.taken, KEPT))
-        for _ in range(min(max(EFFORT // len(places), 3), 10) if len(places) else 1):
-            credit = self.settled + self._credit(places)
-            _maximise(_by_stage(self.weights), _by_stage(credit), _by_stage(self.exposure), PRIOR)
-        fading = np.exp(-min(self.lessons / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
-        for sums in (self.exposure, self.settled, self.outcome):
+        size = min(self.taken, KEPT)
+        for _ in range(min(max(EFFORT // size, 3), 10) if size else 1):
+            credit = self.settled.copy()
+            _expect(credit, self.weights, self.values, self.stage, self.label[:size])
+            _maximise(self.weights, credit, self.exposure, self._prior)
+        fading = np.exp(-min(self.updates / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
+        for sums in (self.exposure, self.settled, self.label[:size]):
             sums *= fading
-        self.fitted, self.lessons, self.fits = self.taken, 0, self.fits + 1
-
-
-def _by_stage(grid: Floats) -> Floats:
-    return grid.reshape(AGES * SIZES, GUESSES)
+        self.fitted = self.taken
+        self.updates = 0
+        self.fits += 1
 
 
 @inline
@@ -98,66 +98,88 @@ def _cell(stage: Floats, key: int) -> Cell:
 
 
 @inline
-def _blend(weights: Floats, cell: Cell, counts: Floats) -> float:
+def _blend(weights: Floats, cell: Cell, values: Floats) -> float:
     total = 0.0
-    for j in range(len(counts)):
+    for j in range(len(values)):
         for corner in range(4):
-            total += cell.shares[corner] * weights[cell.first + CORNERS[corner], j] * counts[j]
+            total += cell.shares[corner] * weights[cell.first + CORNERS[corner], j] * values[j]
     return total
 
 
 @inline
-def _spread(sums: Floats, cell: Cell, counts: Floats, times: float) -> None:
+def _credit(credit: Floats, weights: Floats, cell: Cell, values: Floats, label: float) -> None:
+    """Share an example's events among the features and stages that forecast them."""
+    ratio = label / _blend(weights, cell, values)
     for corner in range(4):
-        stage, share = sums[cell.first + CORNERS[corner]], times * cell.shares[corner]
-        for j in range(len(counts)):
-            stage[j] += share * counts[j]
+        stage, share = cell.first + CORNERS[corner], ratio * cell.shares[corner]
+        for j in range(len(values)):
+            credit[stage, j] += share * values[j] * weights[stage, j]
 
 
 @kernel
-def _forecast(weights: Floats, guesses: Guesses) -> Floats:
-    counts, stage = guesses
-    mean = np.empty(len(counts))
-    for key in range(len(counts)):
-        mean[key] = _blend(weights, _cell(stage, key), counts[key])
+def _forecast(weights: Floats, values: Floats, stage: Floats) -> Floats:
+    mean = np.empty(len(values))
+    for key in range(len(values)):
+        mean[key] = _blend(weights, _cell(stage, key), values[key])
     return mean
 
 
-@kernel
-def _follow_noise(noise: float, mean: Floats, outcome: Floats) -> float:
-    excess, judged = 0.0, 0
+@lean_kernel
+def _update_dispersion(dispersion: float, mean: Floats, labels: Floats) -> float:
+    excess = 0.0
+    judged = 0
     for key in range(len(mean)):
-        if mean[key] >= 2:
-            excess += min(((outcome[key] - mean[key]) ** 2 - mean[key]) / mean[key] ** 2, 4.0)
+        if mean[key] >= 2 and labels[key] >= 0:
+            excess += min(((labels[key] - mean[key]) ** 2 - mean[key]) / mean[key] ** 2, 4.0)
             judged += 1
-    return max(noise + min(judged / 100, 0.25) * (excess / max(judged, 1) - noise), 1e-9)
+    return max(dispersion + min(judged / 100, 0.25) * (excess / max(judged, 1) - dispersion), 1e-9)
+
+
+@lean_kernel
+def _add(
+    weights: Floats, exposure: Floats, settled: Floats, kept_values: Floats, kept_stage: Floats, kept_label: Floats,
+    taken: int, values: Floats, stage: Floats, mean: Floats, stands_for: Floats, labels: Floats, dispersion: float,
+) -> int:  # fmt: skip
+    """Add the examples to the exposure, keep those with events, and return the new `taken`."""
+    for key in range(len(labels)):
+        if np.isnan(labels[key]):
+            continue
+        cell = _cell(stage, key)
+        weight = stands_for[key] / (1 + dispersion * mean[key])
+        for corner in range(4):
+            for j in range(values.shape[1]):
+                exposure[cell.first + CORNERS[corner], j] += weight * cell.shares[corner] * values[key, j]
+        if labels[key] > 0:
+            place = taken % KEPT
+            if taken >= KEPT:
+                _credit(settled, weights, _cell(kept_stage, place), kept_values[place], kept_label[place])
+            for j in range(FEATURES):
+                kept_values[place, j] = values[key, j]
+            kept_stage[place, 0], kept_stage[place, 1] = stage[key, 0], stage[key, 1]
+            excess = max(labels[key] / (OUTLIER * (mean[key] + 2)), 1.0)
+            kept_label[place] = weight * labels[key] * (1 + np.log(excess)) / excess
+            taken += 1
+    return taken
+
+
+@lean_kernel
+def _expect(credit: Floats, weights: Floats, values: Floats, stage: Floats, label: Floats) -> None:
+    """The E step."""
+    for key in range(len(label)):
+        _credit(credit, weights, _cell(stage, key), values[key], label[key])
 
 
 @kernel
 def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) -> None:
     """The M step: a weight is its credit over its exposure, shrunk toward what the stages have in common."""
-    all_credit, all_exposure = np.full(GUESSES, STIFFNESS[1]), STIFFNESS[1] / prior
+    all_credit = np.full(FEATURES, SHRINKAGE[1])
+    all_exposure = SHRINKAGE[1] / prior
     for stage in range(len(credit)):
-        say = 1 / (1 + credit[stage].sum() / LOUDEST)
-        for j in range(GUESSES):
-            all_credit[j] += say * credit[stage, j]
-            all_exposure[j] += say * exposure[stage, j]
+        share = 1 / (1 + credit[stage].sum() / MOST_CREDIT)
+        for j in range(FEATURES):
+            all_credit[j] += share * credit[stage, j]
+            all_exposure[j] += share * exposure[stage, j]
     for stage in range(len(credit)):
-        for j in range(GUESSES):
-            pseudo_exposure = STIFFNESS[0] * all_exposure[j] / all_credit[j]
-            weights[stage, j] = (credit[stage, j] + STIFFNESS[0]) / (exposure[stage, j] + pseudo_exposure)
-
-
-@lean_kernel
-def _expose(exposure: Floats, guesses: Guesses, say: Floats) -> None:
-    for key in range(len(say)):
-        _spread(exposure, _cell(guesses.stage, key), guesses.counts[key], say[key])
-
-
-@lean_kernel
-def _add_ratios(sums: Floats, weights: Floats, kept: Guesses, outcome: Floats, places: Ints) -> None:
-    """Add up the guesses, each times its outcome over its forecast."""
-    for key in places:
-        if outcome[key] > 0:
-            cell, counts = _cell(kept.stage, key), kept.counts[key]
-            _spread(sums, cell, counts, outcome[key] / _blend(weights, cell, counts))
+        for j in range(FEATURES):
+            pseudo_exposure = SHRINKAGE[0] * all_exposure[j] / all_credit[j]
+            weights[stage, j] = (credit[stage, j] + SHRINKAGE[0]) / (exposure[stage, j] + pseudo_exposure)

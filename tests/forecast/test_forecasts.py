@@ -16,15 +16,16 @@ def rising(found):
 
 
 def test_intervals_cover_nine_counts_in_ten():
-    rng = np.random.default_rng(0)
-    hours, rates = np.arange(400), rng.uniform(5, 200, 30)
-    counts = rng.poisson(rates * rng.gamma(8, 1 / 8, (len(hours), 30)))  # noisier than any path of the model
-    engine, inside = Engine(), []
-    for hour, row in zip(hours, counts, strict=True):
-        if hour >= 300:
-            table = engine.snapshot(at=START + hour * HOUR).items.sort_by("key")
-            inside.append((column(table, "forecast_low") <= row) & (row <= column(table, "forecast_high")))
-        engine.learn_many(merge(*[(f"k{n:02}", START + (hour + rng.random(c)) * HOUR) for n, c in enumerate(row)]))
+    rng, parts = np.random.default_rng(0), []
+    for key, rate in enumerate(rng.uniform(5, 100, 30)):  # noisier than any path of the model
+        hours = np.arange(400).repeat(rng.poisson(rate * rng.gamma(8, 1 / 8, 400)))
+        parts.append((f"k{key:02}", np.sort(START + (hours + rng.random() + rng.random(len(hours))) * HOUR)))
+    events, engine, inside, done = merge(*parts), Engine(), [], 0
+    for at in START + np.arange(330, 399) * HOUR:
+        engine.learn_many(rows(events, slice(done, done := events["time"].searchsorted(at))))
+        table = engine.snapshot(at).items.sort_by("key")
+        counts = [np.diff(times.searchsorted([at, at + HOUR]))[0] for _, times in parts]
+        inside.append((column(table, "forecast_low") <= counts) & (counts <= column(table, "forecast_high")))
     assert 0.86 < np.mean(inside) < 0.94 and 0.86 < engine.health()["coverage"] < 0.94
 
 

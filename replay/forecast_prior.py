@@ -1,0 +1,79 @@
+"""Fit the network's prior, streamhawkes/forecast/prior.json, to logs and simulations. See docs/model.md."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from replay.forecast_cases import Case, read_cases, simulated_cases
+from streamhawkes._numba.compiling import Floats
+from streamhawkes.forecast.inputs import INPUTS, Float32s
+from streamhawkes.forecast.learner import Learner
+from streamhawkes.forecast.network import HIDDEN, OUTPUTS, PRIOR_FILE, Network, gradient
+
+SIMULATIONS = 80
+SIMULATED_SHARE = 0.25  # of the examples that the fit draws
+PIECE, PIECES = 150_000, 2  # rows, and how many such pieces of a log are used. Each is a stream of its own
+STEPS, BATCH = 6000, 256
+LEARNING_RATE = 0.006
+WEIGHT_DECAY = 0.1
+
+
+class Examples(NamedTuple):
+    name: str
+    columns: list[Float32s]  # `NetworkInputs`
+    labels: Floats
+
+
+def collect(case: Case) -> Iterator[Examples]:
+    """The examples that a forecaster would learn from. They do not depend on its network."""
+    starts = np.linspace(0, max(len(case.rows) - PIECE, 0), PIECES if len(case.rows) > 2 * PIECE else 1)
+    for start in starts.astype(int):
+        piece = case._replace(rows=case.rows[start : start + PIECE])
+        forecaster = piece.forecaster(Learner(network=Network(np.zeros((INPUTS + OUTPUTS, HIDDEN), np.float32), 0.0)))
+        forecaster.tracker.learn(piece.rows)
+        assert forecaster.trainer
+        ring = forecaster.trainer.for_network
+        columns, labels = ring.between(0, ring.added)
+        yield Examples(case.name, columns[:-1], labels)
+
+
+def fit(examples: Sequence[Examples], seed: int = 0) -> Float32s:
+    """Adam, with a learning rate that falls to nothing. Each log weighs the same, whatever its size."""
+    rng = np.random.default_rng(seed)
+    columns = [np.concatenate(parts) for parts in zip(*(each.columns for each in examples), strict=True)]
+    labels = np.concatenate([each.labels for each in examples])
+    names, source = np.unique([each.name for each in examples], return_inverse=True)
+    source = source.repeat([len(each.labels) for each in examples])
+    shares = np.where(names == "simulated", SIMULATED_SHARE, (1 - SIMULATED_SHARE) / (len(names) - 1))
+    chances = (shares / np.bincount(source))[source]
+    batches = rng.choice(len(labels), (STEPS, BATCH), p=chances / chances.sum())
+
+    scales = np.r_[np.full(INPUTS, INPUTS**-0.5), np.full(OUTPUTS, 0.1 * HIDDEN**-0.5)]
+    weights = (rng.normal(size=(len(scales), HIDDEN)) * scales[:, None]).astype(np.float32)
+    momentum, square = np.zeros((2, *weights.shape), np.float32)
+    for step, batch in enumerate(batches):
+        slope = gradient(weights, columns[0], columns[1], columns[2], labels, batch)
+        momentum += 0.1 * (slope - momentum)
+        square += max(0.01, 1 / (step + 1)) * (slope**2 - square)
+        rate = LEARNING_RATE * min(1, (step + 1) / 30, 1.5 * (1 - step / STEPS))
+        weights -= rate * (momentum / (np.sqrt(square) + 1e-7) + WEIGHT_DECAY * weights)
+    return weights
+
+
+def as_json(weights: Float32s) -> str:
+    rows = (",".join(f"{weight:z.3f}" for weight in row) for row in weights)
+    return "[\n" + ",\n".join(f"[{row}]" for row in rows) + "\n]\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", nargs="+", metavar="LOG:HORIZON[,HORIZON...]")
+    cases = [case for argument in parser.parse_args().logs for case in read_cases(argument)]
+    examples = [each for case in (*cases, *simulated_cases(SIMULATIONS)) for each in collect(case)]
+    PRIOR_FILE.write_text(as_json(fit(examples)))
+
+
+if __name__ == "__main__":
+    main()

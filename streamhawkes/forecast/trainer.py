@@ -1,0 +1,135 @@
+"""Keeps samples of a tracker's forecasts, and teaches the learner from them once they have matured."""
+
+import math
+from weakref import proxy
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Floats, Ints, kernel
+from streamhawkes.forecast.blend import BlendExamples
+from streamhawkes.forecast.distribution import INTERVAL, interval
+from streamhawkes.forecast.features import FEATURES, blend_features
+from streamhawkes.forecast.inputs import DISTANCES, HORIZON, INPUTS, NetworkInputs, network_inputs
+from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
+from streamhawkes.forecast.learner import Learner
+from streamhawkes.forecast.network import BATCH
+from streamhawkes.forecast.schedule import LearningSchedule
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.persistence.saved import Saved
+from streamhawkes.tracking.features import Reading, TrackerView
+from streamhawkes.tracking.occurrences import Counted
+from streamhawkes.tracking.schedule import Deadline
+from streamhawkes.tracking.tracker import Tracker
+
+# The work at each stop. A pair is the least and the most: it grows with the events since the last stop.
+BLEND_SAMPLE = 512, 1536  # keys
+BUSY_SAMPLE = 34  # of those keys, for the network: the busier the likelier
+ANY_SAMPLE = 6  # and at random. At one stop a horizon, the ring then holds them for the longest distance
+STEPS = 4, 16  # of the network
+EVENTS_A_STEP = 500
+
+JUDGED = 5.0  # the smallest forecast whose error and range go into the record
+RECORD = 2000  # about how many of those it covers
+
+
+class Trainer(Saved):
+    """A `Part` of its tracker."""
+
+    SAVED = ("schedule", "for_blend", "for_network", "learned", "judged", "rng", "record")
+
+    def __init__(self, tracker: Tracker, learner: Learner, seed: int) -> None:
+        self._tracker: Tracker = proxy(tracker)
+        self._learner = learner
+        self.schedule = LearningSchedule(tracker.horizon, tracker.latest)
+        self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (2,), (), ()])  # `BlendExamples`
+        shapes = [(INPUTS,), (len(DISTANCES),), (), ()]  # `NetworkInputs`, and the blend's forecast
+        self.for_network = DelayedLabels(DISTANCES * tracker.horizon, shapes)
+        self.learned = 0  # the blend's examples that it has been given
+        self.judged = 0  # the network's examples that the record has been given
+        self.rng = np.random.default_rng(seed)
+        self.record: Floats = np.zeros(4)
+
+    def deadlines(self) -> list[Deadline]:
+        return self.schedule.deadlines()
+
+    def observe(self, counted: Counted) -> None:
+        self.for_blend.observe(counted.batch)
+        self.for_network.observe(counted.batch)
+
+    def step(self, coming: float) -> None:
+        tracker = self._tracker
+        view = TrackerView(tracker, max(self.schedule.due(tracker.events), tracker.latest))
+        events = tracker.events - self.schedule.events
+        self.for_blend.advance(view.at)
+        self.for_network.advance(view.at)
+        self._judge()
+        self._teach(min(max(events // EVENTS_A_STEP, STEPS[0]), STEPS[1]))
+        self._sample(view, min(max(events // 4, BLEND_SAMPLE[0]), BLEND_SAMPLE[1]))
+        rate = view.stream[-1] * view.per_count[-1]
+        self.schedule.plan(view.at, view.elapsed, tracker.events, rate, tracker.keys.size, self.rng.random())
+
+    def restore(self, tree: Tree) -> None:
+        """A state of format 2 has only the record."""
+        super().restore(self.state() | tree)
+
+    def _teach(self, steps: int) -> None:
+        if (matured := int(self.for_blend.matured[0])) > self.learned:
+            columns, labels = self.for_blend.between(self.learned, matured)
+            self._learner.blend.learn(BlendExamples(*columns), labels[:, 0])
+            self.learned = matured
+        ring = self.for_network
+        oldest = max(ring.added - CAPACITY, 0)
+        labelled = int(ring.matured[HORIZON]) - oldest
+        if steps := min(steps, labelled // BATCH):
+            batches = (oldest + self.rng.random((steps, BATCH)) * labelled).astype(np.int64) % CAPACITY
+            self._learner.network.learn(NetworkInputs(*ring.columns[:-1]), ring.labels, batches)
+
+    def _sample(self, view: TrackerView, size: int) -> None:
+        horizon = self._tracker.horizon
+        slots, stands_for = view.sample(size, self.rng.random())
+        hashes = self._tracker.keys.hashes[slots]
+        keys = view.read(slots)
+        features = blend_features(view, keys, view.ahead(horizon))
+        mean = self._learner.blend.forecast(features)
+        self.for_blend.add(view.at, hashes, BlendExamples(*features, mean, stands_for))
+
+        few = _choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
+        keys = Reading(*(column[few] for column in keys))
+        exposure = view.exposure(DISTANCES * horizon)[keys.profile]
+        inputs = network_inputs(view, keys, features.values[few], mean[few], exposure)
+        self.for_network.add(view.at, hashes[few], (*inputs, mean[few]))
+
+    def _judge(self) -> None:
+        """Add the newly matured forecasts of one horizon to the record, before the network learns their labels."""
+        matured = int(self.for_network.matured[HORIZON])
+        (*inputs, mean), labels = self.for_network.between(self.judged, matured)
+        self.judged = matured
+        large = np.flatnonzero((mean >= JUDGED) & (labels[:, HORIZON] >= 0))
+        if len(large):
+            mean, actual = mean[large].astype(float), labels[large, HORIZON]
+            exposure = DISTANCES[None].repeat(len(large), 0)
+            past = self._learner.network.predict(NetworkInputs(*(each[large] for each in inputs)), mean, exposure)
+            quantiles = past.at(np.ones((len(large), 1)), INTERVAL, mean * np.nan).quantiles
+            low, high = interval(mean, quantiles[:, 0])
+            inside = np.count_nonzero((low <= actual) & (actual <= high))
+            self.record *= math.exp(-len(large) / RECORD)
+            self.record += len(large), inside, actual.sum(), abs(actual - mean).sum()
+
+
+@kernel
+def _choose_busy(decayed: Floats, idle: Floats, stands_for: Floats, offset: float) -> Ints:
+    """The places of the network's sample among the blend's, by systematic sampling from an `offset` of 0 to 1."""
+    activity = np.empty(len(idle))
+    for key in range(len(idle)):
+        lingering = 0.05 * np.sqrt(decayed[key, 5] / (idle[key] + 1))
+        activity[key] = (min(decayed[key, 3], 30.0) + lingering) * stands_for[key]
+    scale = min(BUSY_SAMPLE / (activity.sum() + 1e-9), 1.0)  # where few keys are busy, idle ones do not fill the sample
+    chosen = np.empty(len(idle), np.int64)
+    taken = 0
+    for key in range(len(idle)):
+        offset += min(activity[key] * scale + ANY_SAMPLE / len(idle), 1.0)
+        if offset >= 1:
+            chosen[taken] = key
+            taken += 1
+            offset -= 1
+    return chosen[:taken]
