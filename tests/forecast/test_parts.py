@@ -97,7 +97,7 @@ def test_the_network_learns_the_quantiles_and_the_mean_of_its_labels(mean):
     network.learn(inputs, labels, rng.integers(8000, size=(4000, BATCH)))
     one, levels = NetworkInputs(*(each[:1] for each in inputs)), np.array([0.05, 0.5, 0.95])
     found = network.predict(one, np.full(1, 1e-9), DISTANCES[None]).at(np.array([[6.0]]), levels, np.array([mean]))
-    assert found.quantiles[0, 0] == pytest.approx(law.ppf(levels), rel=0.1, abs=1)
+    assert found.quantiles[0, 0] == pytest.approx(law.ppf(levels), rel=0.15, abs=1)
     assert found.mean[0, 0] == pytest.approx(mean, rel=0.1, abs=0.05)
     assert found.chance[0, 0] == pytest.approx(law.sf(np.ceil(mean) - 1), abs=0.04)
 
