@@ -52,6 +52,10 @@ class Alert:
     row: Json | None = None  # of the leading key, at the last change in its rise
 
     @property
+    def leading(self) -> str:
+        return next(iter(self.sizes))
+
+    @property
     def height(self) -> float:
         return max(size[1] for size in self.sizes.values())
 

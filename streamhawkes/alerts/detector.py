@@ -37,7 +37,7 @@ class Finding(NamedTuple):
     """A change in a rise."""
 
     event: int  # the number of the event at which it was found
-    what: int  # rises.OPENED, JOINED, STOPPED or EXPIRED
+    what: int  # rises.OPENED, JOINED, DOUBLED, STOPPED or EXPIRED
     rise: str  # unique among all detectors
     kind: Kind
     segment: str | None

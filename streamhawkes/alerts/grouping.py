@@ -11,7 +11,7 @@ import orjson
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts.alert import Alert, Json
 from streamhawkes.alerts.detector import Finding
-from streamhawkes.alerts.rises import ESCALATION, EXPIRED, JOINED, MOST_MEMBERS, OPENED
+from streamhawkes.alerts.rises import DOUBLED, ESCALATION, EXPIRED, JOINED, MOST_MEMBERS, OPENED, STOPPED
 from streamhawkes.alerts.texts import RecentTexts, Sample, word_of
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.privacy import mask
@@ -19,8 +19,7 @@ from streamhawkes.text.privacy import mask
 SAMPLE_HORIZONS = 4  # before a rise, whose texts describe it
 OVERLAP = 0.2  # the share of a rise's texts that must fit an open alert for the rise to join it
 LINGERING_OVERLAP = 0.3  # likewise for a stopped alert
-REVISED = (2, 3, 4, 6, 8, 12, 16, 20)  # the numbers of members at which an open alert is offered another example
-RETITLED = (8, 20)  # and at which its title is chosen again
+RETITLED = (8, 64)  # the events of its leading rise at which an alert's title is chosen again
 MAIN_WORDS = 4  # of the leading key's texts
 EXAMPLES = 3
 EXAMPLE_LENGTH = 200
@@ -40,13 +39,15 @@ class Grouping:
     def take(self, findings: list[Finding]) -> None:
         """The findings at one event. An alert is announced after them all, so that it has that event's members."""
         raised: list[Alert] = []
-        for finding in sorted(findings, key=lambda finding: finding.what in (OPENED, JOINED)):
+        for finding in sorted(findings, key=lambda finding: finding.what < STOPPED):
             if finding.what == OPENED:
                 self._open(finding, raised)
             elif finding.rise not in self.of_rise:
                 self.waiting.pop(finding.rise, None)
             elif finding.what == JOINED:
-                self._join(self.of_rise[finding.rise], finding)
+                self._add_member(self.of_rise[finding.rise], finding.kind, finding.key)
+            elif finding.what == DOUBLED:
+                self._revise(self.of_rise[finding.rise], finding)
             else:
                 self._end(self.of_rise[finding.rise], finding)
         for alert in raised:
@@ -98,14 +99,11 @@ class Grouping:
                 matches.append((is_open, overlap, alert.started, alert.id, alert))
         return max(matches)[-1] if matches else None
 
-    def _join(self, alert: Alert, finding: Finding) -> None:
-        """Add a member. Some also bring examples, and a title that rests on more texts."""
-        before = len(alert.members)
-        self._add_member(alert, finding.kind, finding.key)
-        members = len(alert.members)
-        if members == before or members not in REVISED or alert.stopped is not None or finding.time <= alert.started:
+    def _revise(self, alert: Alert, finding: Finding) -> None:
+        """As its leading rise grows, an alert gets more examples, and a title that rests on more texts."""
+        if finding.rise != alert.leading or alert.stopped is not None:
             return
-        if members in RETITLED and alert.kind == "terms":
+        if alert.kind == "terms" and round(finding.size[0]) in RETITLED:
             sample = self._texts.sample(alert.kind, alert.key, finding.event, alert.started - self._span, alert.words)
             alert.title = sample.title or alert.title
         self._add_example(alert, finding.event)
@@ -113,7 +111,7 @@ class Grouping:
     def _end(self, alert: Alert, finding: Finding) -> None:
         """A rise has stopped or expired. An alert stops with the last of its rises."""
         alert.sizes[finding.rise] = finding.size
-        if finding.about and finding.rise == next(iter(alert.sizes)):
+        if finding.about and finding.rise == alert.leading:
             alert.row = finding.about["row"]
         if alert.lasting[finding.rise]:
             alert.lasting[finding.rise] = False

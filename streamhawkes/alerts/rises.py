@@ -21,6 +21,7 @@ RISE = np.dtype(
         ("key", "u8"),  # the leading one
         ("event", "i8"),  # that opened it
         ("members", "i8"),
+        ("rows", "i8"),  # its events, whatever their weights
         ("events", "f8"),  # from the one that opened it on, by weight
         ("users", "f8"),  # likewise as keys count them, with those that led up to it
         ("recent", "f8"),  # its decayed counts, as of `last`
@@ -38,8 +39,9 @@ RISE = np.dtype(
     align=True,
 )
 
-OPENED, JOINED, STOPPED, EXPIRED = range(4)
+OPENED, JOINED, DOUBLED, STOPPED, EXPIRED = range(5)
 CHANGE = np.dtype([("what", "i8"), ("row", "i8"), ("place", "i8")])  # `row` is of the batch, and `place` of the rise
+LAST_DOUBLING = 256  # events, up to which each doubling is reported, so that the alert may get better examples
 MOST_CHANGES = 2 * MOST_RISES
 TALLY = np.dtype([("rises", "i8"), ("changes", "i8"), ("due", "f8")])  # no rise stops or expires before `due`
 
@@ -120,7 +122,7 @@ def open_rise(rises: Rises, record: Any, key: np.uint64, event: int, usual: floa
             rise.phase = OPEN
             rise.key = key
             rise.event = event
-            rise.members = 0
+            rise.members = rise.rows = 0
             rise.events = 0.0
             rise.users = rise.recent = rise.lagged = recent
             rise.began = rise.last = rise.expires = now
@@ -153,7 +155,9 @@ def lead(
 
 
 @inline
-def extend(rises: Rises, place: int, users: float, weight: float, now: float, time: float, aftermath: float) -> None:
+def extend(
+    rises: Rises, place: int, row: int, users: float, weight: float, now: float, time: float, aftermath: float
+) -> None:
     """Add an event to a rise. While that is above its usual, it lingers for `aftermath` at least."""
     rise = rises.table[place]
     rise.recent = rise.recent * fade((now - rise.last) * DECAYS[RECENT]) + users
@@ -161,7 +165,10 @@ def extend(rises: Rises, place: int, users: float, weight: float, now: float, ti
     rise.last = now
     rise.users += users
     rise.events += weight
+    rise.rows += 1
     if rise.phase == OPEN:
+        if 1 < rise.rows <= LAST_DOUBLING and rise.rows & (rise.rows - 1) == 0:
+            _note(rises, DOUBLED, row, place)
         if rise.recent > rise.peak:
             rise.peak = rise.recent
             rise.peak_time = time
@@ -236,17 +243,17 @@ def _join(rises: Rises, record: Any, row: int, place: int, shared: float) -> Non
     record.rise = rise.number
     record.shared = max(shared, 1.0)
     rise.members += 1
-    if rise.members <= MOST_MEMBERS and rises.tally[0].changes < MOST_CHANGES - 1:  # the last is for an opening
+    if rise.members <= MOST_MEMBERS and rises.tally[0].changes < MOST_CHANGES - 1:  # the last is for the rise
         _note(rises, JOINED, row, place)
 
 
 @inline
 def _note(rises: Rises, what: int, row: int, place: int) -> None:
-    change = rises.changes[min(rises.tally[0].changes, MOST_CHANGES - 1)]
+    change = rises.changes[rises.tally[0].changes]
     change.what = what
     change.row = row
     change.place = place
-    rises.tally[0].changes = min(rises.tally[0].changes + 1, MOST_CHANGES)
+    rises.tally[0].changes += 1
 
 
 @inline

@@ -108,7 +108,7 @@ def _decide(watch: Watch, rules: Rules, records: Records, rows: Rows, start: int
         place = lead(watch.rises, records, rows.slot, rows.key, own, leader, rows.event[start], users, stream, bars)
         threshold.openings += 1
     if place >= 0:
-        extend(watch.rises, place, users, rows.weight[start], stream.now, rows.time[start], rules.aftermath)
+        extend(watch.rises, place, start, users, rows.weight[start], stream.now, rows.time[start], rules.aftermath)
 
 
 @inline

@@ -166,6 +166,3 @@ def _read_past(past: Floats, pace: Floats, profile: Ints) -> tuple[Floats, Float
         variance = squares - worst + PRIOR_EVENTS * PRIOR_DISPERSION
         dispersion[key] = max(variance / (total + PRIOR_EVENTS), LEAST_DISPERSION)
     return dispersion, plateau
-
-
-Rise, Yardstick = RisingScores, RisingScorer

@@ -83,8 +83,10 @@ class RecentTexts(Saved):
             rows = np.flatnonzero(pc.equal(window["item"], key).fill_null(False) if kind == "items" else window["time"])
         own = window.take(rows[np.asarray(window["time"])[rows] >= since][-SAMPLE:]).to_pylist()
         texts = [{*map(word_of, text["terms"]), word_of(text["item"], "items")} - {""} for text in own]
-        counts = Counter(word for text in own for word in dict.fromkeys(map(word_of, text["terms"])))
         are_queries = len(terms) < QUERY_TERMS * np.count_nonzero(pc.list_value_length(window["terms"])) or self.private
+        if not are_queries:  # copies of one text have one say in the title
+            own = list({tuple(text["terms"]): text for text in own}.values())
+        counts = Counter(word for text in own for word in dict.fromkeys(map(word_of, text["terms"])))
         fewest = FEWEST_QUERIES if are_queries else min(len(own), 2)
         common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), fewest)]
         everywhere = pc.index_in(pc.utf8_ltrim(terms, "#"), pa.array(common, pa.string())).drop_null()
