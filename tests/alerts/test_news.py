@@ -23,7 +23,9 @@ def test_a_burst_is_told_early_and_stops_once(rng):
     (_, rising), (_, stopped) = engine.alert_messages()
     assert (rising["state"], rising["kind"], rising["key"], rising["title"]) == ("rising", "items", "news", "Big news")
     assert 30 < hour(rising["at"]) < 30.25 and rising["row"]["count"] == (burst[0] <= hour(rising["at"]) + 1e-6).sum()
-    assert all(0 <= step["low"] <= step["mean"] <= step["high"] for step in rising["forecast"]) and rising["forecast"]
+    assert [step["ahead_seconds"] / HOUR for step in rising["forecast"]] == [1, 6, 24]
+    assert all(0 <= step["low"] <= step["mean"] <= step["high"] for step in rising["forecast"])
+    assert rising["forecast"][0]["mean"] == pytest.approx(rising["row"]["forecast"])
     assert (stopped["state"], stopped["id"], stopped["row"]["count"]) == ("stopped", rising["id"], len(burst[0]))
     assert 30.7 < hour(stopped["peak"]) < 31 < hour(stopped["at"]) < 35
     assert stopped["events"] == pytest.approx(len(burst[0]), abs=1)
