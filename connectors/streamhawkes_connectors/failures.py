@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 _ENOUGH_REJECTED = 10  # in batches that were mostly rejected, one after another
 _ENOUGH_UNFIT = 100  # in a row; more, as a healthy stream may mix in records of other kinds
+_SKIPPED_FOR_EACH = 100  # rejected record; with more, a filter is why there are no events
 _MOST_KINDS = 50  # of reasons that are told apart
 
 
@@ -35,7 +36,7 @@ class Failures:
     def judge(self, batch: "Remarks") -> None:
         """Set `problem` once records keep failing, and clear it at the first batch that mostly gives events."""
         self._has_accepted |= batch.accepted > 0
-        if len(batch.rejections) > batch.accepted:
+        if len(batch.rejections) > max(batch.accepted, batch.skipped / _SKIPPED_FOR_EACH):
             self._rejected += len(batch.rejections)
             if self._rejected >= _ENOUGH_REJECTED or not self._has_accepted:
                 self.problem = _most_rejected(batch)

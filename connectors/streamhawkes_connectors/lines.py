@@ -44,7 +44,7 @@ class LineParser:
     def _judge(self, head: bytes) -> None:
         text, fields = head.decode(errors="replace"), self._reader.fields
         self._table = None
-        if not text.strip() or text.lstrip().startswith("{") or has_object_lines(text):
+        if not text.strip() or text.lstrip().startswith(("{", "[{")) or has_object_lines(text):
             self._page_list = page_list_of(head, fields)
         else:
             self._table = find_table(head, fields)

@@ -121,7 +121,7 @@ class Reader:
             self.tell(remarks)
         return events, remarks
 
-    def tell(self, remarks: Remarks, parser: int = 0) -> None:
+    def tell(self, remarks: Remarks) -> None:
         """Take in the remarks of this reader's parser, or of another that reads a part of the same source."""
         with self._lock:
             self.parser.mapping.restore(remarks.mapping, overrule=False)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streamhawkes.events.batch import Events
 from streamhawkes.events.decoding import Reasons
-from streamhawkes.events.durations import format_duration
+from streamhawkes.events.future import why_ahead
 from streamhawkes.events.items import as_items
 from streamhawkes.events.layout import Condition, Layout
 from streamhawkes.events.names import Column
@@ -184,26 +183,9 @@ def _times(
     now = time.time() if arrival is None else arrival
     if (is_ahead := (seconds > now + MAX_SECONDS_AHEAD) & verdicts.accepted).any():
         rows = np.flatnonzero(is_ahead)
-        causes = _why_ahead(column.take(rows), clock, has_fallback=fallback is not None)
-        verdicts.reject(is_ahead, partial(_ahead, seconds, now, dict(zip(rows.tolist(), causes, strict=True))))
+        reasons = why_ahead(column.take(rows), seconds[rows], now, clock, is_live=fallback is not None)
+        verdicts.reject(is_ahead, dict(zip(rows.tolist(), reasons, strict=True)).__getitem__)
     return seconds
-
-
-def _ahead(seconds: NDArray[np.float64], now: float, causes: dict[int, str], row: int) -> str:
-    minutes = round((seconds[row] - now) / 60)
-    lead = format_duration(60.0 * (minutes if minutes < 50 else round(minutes / 30) * 30))
-    return f"the time {np.datetime64(int(seconds[row]), 's')}Z is {lead} in the future; {causes[row]}"
-
-
-def _why_ahead(times: pa.Array, clock: TimeReader, *, has_fallback: bool) -> list[str]:
-    """For each time that lies in the future, the likely cause and a remedy that works for it."""
-    stamped = (
-        "it is the broker's timestamp: set the producer's clock, or the topic's message.timestamp.type=LogAppendTime"
-    )
-    zoneless = "it has no zone, so name the one that it is in with --timezone"
-    written = "the writer's clock is wrong, or it writes local time as UTC"
-    written += "; mend that, or use the time of arrival with --time none" * has_fallback
-    return list(np.select([to_numpy(times.is_null()), clock.lacks_zone(times)], [stamped, zoneless], written).tolist())
 
 
 def _weights(values: Values, verdicts: _Verdicts) -> NDArray[np.int64]:
