@@ -131,7 +131,7 @@ def _implied(roles: Mapping[str, Column], free: Sequence[Column], named: Mapping
     """The roles that follow from exact names, and from the columns that other roles have."""
     columns = {plain(unwrapped(column)): column for column in sorted(free, key=len, reverse=True)}
     time, text = (plain(unwrapped(roles.get(role, ()))) for role in ("time", "text"))
-    implied = {role: (role,) for role in ("segment", "title") if (role,) in free}
+    implied: dict[str, Column] = {role: (role,) for role in ("segment", "title") if (role,) in free}
     if time in ("time", "時刻") and (day := columns.get("date") or columns.get("日付")):
         implied["date"] = day
     if time == "ds" and {"uniqueid", "y"} <= columns.keys():  # Nixtla's series of counts

@@ -14,7 +14,7 @@ from streamhawkes.events.layout import Layout, listed
 from streamhawkes.events.mapping import FieldMapping, State
 from streamhawkes.events.names import Column
 from streamhawkes.events.nesting import record_columns
-from streamhawkes.events.parser import Columns, Outcome, parse_columns, times_of
+from streamhawkes.events.parser import Columns, ParseResult, parse_columns, times_of
 from streamhawkes.events.splitting import Splitter
 from streamhawkes.events.times import TimeReader
 
@@ -105,7 +105,7 @@ class MessageParser:
 
     def parse_columns(
         self, columns: Columns, count: int, damaged: Reasons, times: ArrayLike | None, arrival: float | None = None
-    ) -> Outcome:
+    ) -> ParseResult:
         """For `count` records that are split into the layout's columns already, as a table's rows are."""
         written = times_of(columns, count, self.layout)
         self._clock.study(written)
@@ -121,7 +121,7 @@ class MessageParser:
             self.mapping.keep_fold()
         return outcome
 
-    def _told(self, outcome: Outcome, on_reject: OnReject | None) -> Events:
+    def _told(self, outcome: ParseResult, on_reject: OnReject | None) -> Events:
         if outcome.empty and not len(outcome.events):
             shown = record_columns(self._splitter.sample)
             if not any(self.layout.roles.get(role) in shown for role in ("item", "text")):

@@ -39,7 +39,7 @@ Columns = Mapping[Column, Values]
 _READERS = {"item": as_keys, "text": as_strings, "user": as_key, "segment": as_keys, "title": as_strings, "id": as_key}
 
 
-class Outcome(NamedTuple):
+class ParseResult(NamedTuple):
     events: Events
     reasons: Reasons
     empty: int  # skipped records that met every condition, but have neither item nor text
@@ -72,7 +72,7 @@ def parse_columns(
     damaged: Reasons | None = None,
     fallback: ArrayLike | None = None,
     arrival: float | None = None,
-) -> Outcome:
+) -> ParseResult:
     """The events among `count` records, and why each rejected record was. Every other record is skipped.
 
     `damaged` are the records that could not be split into columns, and `fallback` the times of those that have none.
@@ -97,14 +97,14 @@ def parse_columns(
     fold = layout.fold if "item" in found and verdicts.accepted.any() else None
     private = "text" in found and layout.has_queries
     if verdicts.accepted.all():
-        return Outcome(Events(**found, fold=fold, private=private), {}, 0)
+        return ParseResult(Events(**found, fold=fold, private=private), {}, 0)
     rows = np.flatnonzero(verdicts.accepted)
     rejected = len(verdicts.reasons)
     kept = {role: column.take(rows) for role, column in found.items()}
     events = Events(
         **kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected, fold=fold, private=private
     )
-    return Outcome(events, dict(sorted(verdicts.reasons.items())), empty)
+    return ParseResult(events, dict(sorted(verdicts.reasons.items())), empty)
 
 
 def times_of(columns: Columns, count: int, layout: Layout) -> pa.Array:

@@ -45,9 +45,9 @@ class AccessLog:
         texts = pc.split_pattern(pa.array([block.decode(errors="replace")[:-1]]), "\n").flatten()
         rows = np.flatnonzero(to_numpy(pc.not_equal(pc.utf8_trim_whitespace(texts), "")))
         parts = pc.extract_regex(texts.take(rows), _LINE)
-        named = {(name,): values for name, values in zip(parts.type.names, parts.flatten(), strict=True)}
+        named = dict(zip(parts.type.names, parts.flatten(), strict=True))
         nothing = pa.nulls(len(rows), pa.string())
-        columns = {column: _without_dashes(named.get(column, nothing)) for column in self.layout.columns}
+        columns = {column: _without_dashes(named.get(column[0], nothing)) for column in self.layout.columns}
         damaged = dict.fromkeys(np.flatnonzero(to_numpy(parts.is_null())).tolist(), "not a line of an access log")
 
         def originals() -> list[bytes]:

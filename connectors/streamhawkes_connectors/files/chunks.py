@@ -7,7 +7,7 @@ from streamhawkes.errors import InputError
 from streamhawkes.events.decoding import NOT_TEXT, Reasons
 from streamhawkes.events.layout import Layout
 from streamhawkes.events.parser import Columns
-from streamhawkes_connectors.files.sources import Source
+from streamhawkes_connectors.files.sources import InputFile
 
 Originals = Callable[[], Sequence[bytes]]  # gives the records as they were written
 
@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
 
 
 class FileReader(Protocol):
-    source: Source
+    source: InputFile
     unit: str  # what a place counts: "line", "record" or "row"
     layout: Layout
 
@@ -41,7 +41,7 @@ class Rejection(NamedTuple):
         return f"{self.file}, {self.unit} {self.place}: {self.reason}"
 
 
-def usable(layout: Layout, source: Source) -> Layout:
+def usable(layout: Layout, source: InputFile) -> Layout:
     if problem := layout.problem():
         raise InputError(f"{source.name}: {problem}")
     return layout

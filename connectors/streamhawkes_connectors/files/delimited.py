@@ -14,7 +14,7 @@ from streamhawkes_connectors.files.access_log import AccessLog, is_access_log
 from streamhawkes_connectors.files.cells import Split, split_carefully, split_regular
 from streamhawkes_connectors.files.chunks import Chunk, usable
 from streamhawkes_connectors.files.header import SURVEYED_LINES, Header, find_header
-from streamhawkes_connectors.files.sources import MAX_LINE_BYTES, Source
+from streamhawkes_connectors.files.sources import MAX_LINE_BYTES, InputFile
 
 
 class Delimited:
@@ -60,7 +60,7 @@ def find_table(head: bytes, fields: Fields, constants: Constants = ()) -> Table:
 class TableFile:
     unit = "line"
 
-    def __init__(self, source: Source, fields: Fields) -> None:
+    def __init__(self, source: InputFile, fields: Fields) -> None:
         head = next(source.blocks())
         source.check_encoding(head.splitlines())
         self.source = source

@@ -12,7 +12,7 @@ from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import FileReader
 from streamhawkes_connectors.files.formats import open_reader
 from streamhawkes_connectors.files.parsing import Parsed, clocks, parse_file
-from streamhawkes_connectors.files.sources import Source
+from streamhawkes_connectors.files.sources import InputFile
 
 Job = Callable[[], Iterator[Any]]
 
@@ -40,7 +40,7 @@ def parse_elsewhere(
 def _parse(
     name: str, path: Path, encoding: str | None, fields: Fields, clock: TimeReader, span: tuple[float, float]
 ) -> Iterator[tuple[int, tuple[Any, ...]]]:
-    if reader := open_reader(Source(name, path, encoding), fields):
+    if reader := open_reader(InputFile(name, path, encoding), fields):
         with ThreadPoolExecutor(THREADS, "reader") as pool:
             for parsed in parse_file(reader, clock, span, pool):
                 yield reader.source.position, parsed[1:]

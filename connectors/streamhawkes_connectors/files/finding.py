@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from streamhawkes.errors import InputError
-from streamhawkes_connectors.files.sources import Source
+from streamhawkes_connectors.files.sources import InputFile
 
 
-def find_sources(names: Sequence[str], encoding: str | None, cleanup: ExitStack) -> list[Source]:
+def find_sources(names: Sequence[str], encoding: str | None, cleanup: ExitStack) -> list[InputFile]:
     """The files that names, folders and patterns stand for, each once. A pipe is first copied to a temporary file."""
     sources = {}
     for name in (match for given in names for match in expand(given)):
@@ -23,7 +23,7 @@ def find_sources(names: Sequence[str], encoding: str | None, cleanup: ExitStack)
             with nullcontext(sys.stdin.buffer) if name == "-" else path.open("rb") as pipe, copy.open("wb") as file:
                 shutil.copyfileobj(pipe, file)
             path = copy
-        sources[path.resolve()] = Source("standard input" if name == "-" else name, path, encoding)
+        sources[path.resolve()] = InputFile("standard input" if name == "-" else name, path, encoding)
     return list(sources.values())
 
 

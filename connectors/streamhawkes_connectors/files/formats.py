@@ -7,10 +7,10 @@ from streamhawkes_connectors.files.chunks import FileReader
 from streamhawkes_connectors.files.delimited import TableFile
 from streamhawkes_connectors.files.json_documents import JsonDocuments
 from streamhawkes_connectors.files.json_lines import JsonLines
-from streamhawkes_connectors.files.sources import HEAD_BYTES, Source
+from streamhawkes_connectors.files.sources import HEAD_BYTES, InputFile
 
 
-def open_reader(source: Source, fields: Fields) -> FileReader | None:
+def open_reader(source: InputFile, fields: Fields) -> FileReader | None:
     """The reader for a file, or None if the file is empty."""
     if source.start().startswith(b"PAR1"):
         from streamhawkes_connectors.files.parquet import Parquet  # slow to import

@@ -14,7 +14,7 @@ from streamhawkes.events.nesting import pluck
 from streamhawkes_connectors.files.chunks import Chunk
 from streamhawkes_connectors.files.json_lines import survey
 from streamhawkes_connectors.files.pages import find_page_list
-from streamhawkes_connectors.files.sources import BLOCK_BYTES, Source
+from streamhawkes_connectors.files.sources import BLOCK_BYTES, InputFile
 
 MAX_VALUE_CHARACTERS = 1 << 28
 
@@ -25,7 +25,7 @@ _BETWEEN = re.compile(r"(window\.YTD\.[\w.]+ =)?[\s,\[\]]*")  # around an array'
 class JsonDocuments:
     unit = "record"
 
-    def __init__(self, source: Source, fields: Fields) -> None:
+    def __init__(self, source: InputFile, fields: Fields) -> None:
         self.source = source
         self._fields = fields
         self.layout, _ = survey((only_objects(batch)[0] for batch in self._batches()), fields, source)

@@ -16,7 +16,7 @@ from streamhawkes.events.mapping import FieldMapping
 from streamhawkes.events.nesting import Record, pluck
 from streamhawkes_connectors.files.chunks import Chunk, usable
 from streamhawkes_connectors.files.pages import PageList, find_page_list
-from streamhawkes_connectors.files.sources import Source
+from streamhawkes_connectors.files.sources import InputFile
 
 _SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
 
@@ -30,7 +30,7 @@ class Decoded(NamedTuple):
 class JsonLines:
     unit = "line"
 
-    def __init__(self, source: Source, fields: Fields) -> None:
+    def __init__(self, source: InputFile, fields: Fields) -> None:
         self.source = source
         self._page_list = page_list_of(next(source.blocks()), fields)
         batches = (only_objects(self._decode(block, 1).values)[0] for block in source.blocks())
@@ -92,7 +92,7 @@ def _count_pairs(block: bytes, pair: bytes) -> int:
     return sum(int(np.count_nonzero(view == int.from_bytes(pair, "little"))) for view in views)
 
 
-def survey(batches: Iterable[list[Record]], fields: Fields, source: Source) -> tuple[Layout, list[Record]]:
+def survey(batches: Iterable[list[Record]], fields: Fields, source: InputFile) -> tuple[Layout, list[Record]]:
     """The layout that a file's first records show, and the last of those records."""
     mapping, records = FieldMapping(fields, source.partitions), []
     for records in islice(batches, _SURVEYED_BLOCKS):

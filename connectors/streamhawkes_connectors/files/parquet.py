@@ -12,13 +12,13 @@ from streamhawkes.events.fields import Fields
 from streamhawkes.events.layout import find_layout
 from streamhawkes.events.nesting import SURVEYED_MAPS, holds_map, pluck, table_columns
 from streamhawkes_connectors.files.chunks import Chunk, usable
-from streamhawkes_connectors.files.sources import Source
+from streamhawkes_connectors.files.sources import InputFile
 
 
 class Parquet:
     unit = "row"
 
-    def __init__(self, source: Source, fields: Fields) -> None:
+    def __init__(self, source: InputFile, fields: Fields) -> None:
         self.source = source
         with self._open() as file:
             sample = {field.name: pa.nulls(0, field.type) for field in file.schema_arrow}

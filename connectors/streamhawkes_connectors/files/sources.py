@@ -34,7 +34,7 @@ _MARKS = {
 _ENCODING_ADVICE = "give its encoding with --encoding, such as cp1252 (Western Windows), shift_jis or utf-16-le"
 
 
-class Source:
+class InputFile:
     """One file, which can be read from its start any number of times."""
 
     def __init__(self, name: str, path: Path, encoding: str | None) -> None:
