@@ -1,18 +1,12 @@
-"""The dashboard of one running service, in Chromium."""
+"""The list, a key's panel and the groups, in Chromium."""
 
 import re
 
-import numpy as np
-import pytest
 from playwright.sync_api import expect
 
-from tests.live.process import Server
-from tests.live.support import T0, burst
+from tests.dashboard.support import MARKUP, ODD_KEYS, names, now, post
+from tests.live.support import burst
 
-NOW = T0 + 48 * 3600
-MARKUP = "<img src=x onerror=document.title='run'>"
-ODD_KEYS = [MARKUP, '"]&key=#%', "__proto__", "長" * 200]
-TEXTS = {"tea": "green tea leaves", "ski": "ski slope snow", "jazz": "jazz piano trio"}
 PAINTED = """canvas => {
     const data = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
     const probe = new OffscreenCanvas(1, 1).getContext("2d");
@@ -23,47 +17,8 @@ PAINTED = """canvas => {
 }"""
 
 
-def two_days():
-    """Short cascades within three themes of five items, and a few odd keys."""
-    rng, records = np.random.default_rng(0), []
-    for start in rng.uniform(T0, NOW - 600, 1000):
-        theme = rng.choice(list(TEXTS))
-        for time in start + rng.exponential(8, rng.geometric(0.25)).cumsum():
-            item = f"{theme}-{rng.integers(5)}"
-            records.append({"time": time, "item": item, "title": f"On {item}", "text": TEXTS[theme], "lang": "en"})
-    records += [{"time": T0 + 60, "item": "forgotten", "lang": "en"}]
-    records += [{"time": NOW - 60, "item": key, "lang": MARKUP} for key in ODD_KEYS]
-    records += [{"time": NOW, "item": "titled", "title": MARKUP, "lang": MARKUP}]
-    return [record | {"user": f"u{n}"} for n, record in enumerate(sorted(records, key=lambda each: each["time"]))]
-
-
-@pytest.fixture(scope="module")
-def server(browser):
-    with Server("--clock", "event", "--top", 16, "--segment", "lang", "--title", "title") as server:
-        records = two_days()
-        server.client.post("/v1/events", json=records).raise_for_status()
-        server.reach(len(records))
-        yield server
-
-
-def names(page):
-    return page.locator("#list tbody a")
-
-
-def test_a_burst_appears_without_a_reload_and_not_while_paused(server, visit):
-    watched, paused = visit(server), visit(server)
-    for page in (watched, paused):
-        expect(names(page).first).to_be_visible()
-    paused.get_by_role("button", name="Pause").click()
-    watched.evaluate("window.isSamePage = true")
-    server.client.post("/v1/events", json=burst(NOW, "meteor")).raise_for_status()
-
-    expect(watched.locator("#list tr.news a").first).to_have_text("meteor")
-    expect(watched.locator("#tiles a")).to_have_text("meteor")
-    assert watched.evaluate("window.isSamePage")
-    assert "meteor" not in names(paused).all_inner_texts()
-    paused.get_by_role("button", name="Resume").click()
-    expect(names(paused).first).to_have_text("meteor")
+def bars(page):
+    return [int(text.split()[0]) for text in page.locator("#numbers td").all_text_contents()[:24]]
 
 
 def test_a_keys_chart_opens_with_the_services_figures_in_either_scheme(server, visit):
@@ -74,13 +29,18 @@ def test_a_keys_chart_opens_with_the_services_figures_in_either_scheme(server, v
 
     row = server.get(f"/v1/forecast?key={key}")["row"]
     expect(page.locator(".summary")).to_contain_text(f"{row['forecast_low']:.0f} to {row['forecast_high']:.0f}")
-    shown = [float(text.split()[0]) for text in page.locator("#numbers td").all_text_contents()[:24]]
-    assert shown == pytest.approx(row["history"], abs=0.5)
+    assert bars(page) == row["history"]
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         server.until(lambda: page.locator("#history canvas").evaluate(PAINTED))
     page.locator("#history .u-over").hover()
-    expect(page.locator("#history-caption")).to_have_text(re.compile(r"1.h to .*: \d+ events?"))
+    expect(page.locator("#history figcaption")).to_have_text(re.compile(r"1.h to .*: \d+ events?"))
+
+
+def test_one_event_is_one_bar_of_one(server, visit):
+    page = visit(server, "key=single")
+    expect(page.locator("#about h2")).to_have_text("single")
+    assert sorted(bars(page)) == sorted(server.get("/v1/forecast?key=single")["row"]["history"]) == [0] * 23 + [1]
 
 
 def test_keys_titles_segments_and_searches_stay_text(server, visit):
@@ -99,8 +59,7 @@ def test_keys_titles_segments_and_searches_stay_text(server, visit):
 
 
 def test_search_and_links_reach_keys_beyond_the_lists(server, visit):
-    server.client.post("/v1/events", json=[{"time": NOW, "item": f"filler{n}"} for n in range(20)])
-    server.until(lambda: "forgotten" not in [row["key"] for row in server.get("/v1/snapshot")["items"]])
+    assert "forgotten" not in [row["key"] for row in server.get("/v1/snapshot")["items"]]
     page = visit(server, "key=forgotten")
     expect(page.locator("#about h2")).to_have_text("forgotten")
     page.goto(f"{server.url}/#key=unheard")
@@ -109,6 +68,36 @@ def test_search_and_links_reach_keys_beyond_the_lists(server, visit):
     expect(names(page)).to_have_text(["forgotten"])
     page.get_by_role("searchbox").fill("unheard")
     expect(page.locator("#list")).to_contain_text("None of the tracked items matches")
+
+
+def test_search_puts_the_exact_match_first_and_folds_as_terms_do(server, visit):
+    page = visit(server)
+    for text, found in {
+        "github.com": ["github.com", "gist.github.com"],
+        "go": ["go", "google", "forgotten"],
+        "volcano island": ["island of the volcano"],
+        "İstanbul": ["istanbul"],
+        "NHK": [re.compile("ＮＨＫ|nhk", re.IGNORECASE)],
+    }.items():
+        page.evaluate("text => location.hash = new URLSearchParams({search: text})", text)
+        expect(names(page)).to_have_text(found)
+
+
+def test_a_searched_row_and_its_panel_agree_while_a_story_breaks(server, visit):
+    start = now(server)
+    post(server, burst(start, "quake", 10))
+    page = visit(server, "search=quake&key=quake")
+    expect(names(page)).to_have_text(["quake"])
+    page.evaluate("""() => {
+        window.pairs = [];
+        const read = (selector) => document.querySelector(selector).textContent.match(/\\d+/)[0];
+        const note = () => pairs.push([read("#list td.recent"), read(".summary")]);
+        note();
+        new MutationObserver(note).observe(document.body, { subtree: true, childList: true });
+    }""")
+    post(server, burst(start + 10, "quake", 90))
+    expect(page.locator(".summary")).to_contain_text("100 events")
+    assert {tuple(pair) for pair in page.evaluate("pairs")} == {("10", "10"), ("100", "100")}
 
 
 def test_a_topic_leads_to_its_words_and_back(server, visit):
@@ -121,28 +110,33 @@ def test_a_topic_leads_to_its_words_and_back(server, visit):
     expect(page.locator("#kinds [aria-current]")).to_have_text("Topics")
 
 
-def test_groups_show_their_members_and_what_they_set_off(server, visit):
+def test_groups_are_named_after_their_members_and_hidden_where_there_are_none(server, visit):
     page = visit(server)
-    card = page.locator("#groups article").filter(has_text="jazz-0")
+    card = page.locator("#groups article").filter(has=page.locator("h3", has_text="jazz"))
+    expect(card.locator("h3")).to_have_text(re.compile(r"On jazz-\d\sand \d+ more"))
     expect(card.get_by_role("link")).to_have_text([re.compile(r"jazz-\d")] * 5)
-    expect(card.get_by_role("listitem").first).to_have_text(re.compile(r"→ itself\d\d"))
+    expect(card.get_by_role("listitem").first).to_have_text(re.compile(r"→\sitself\d\d"))
+    page.get_by_label("Segment").select_option(MARKUP)
+    expect(page.get_by_role("heading", name="What sets off what")).to_be_hidden()
 
 
-def test_the_keyboard_keeps_its_key_while_the_list_reorders(server, visit):
-    page = visit(server, "by=forecast")
+def test_the_focus_stays_on_its_key_when_that_drops_out_of_the_list(server, visit):
+    page = visit(server)
     expect(names(page).first).to_be_visible()
-    for key in ("/", "ArrowDown", "ArrowDown", "ArrowDown"):
+    for key in ["/"] + ["ArrowDown"] * 11:
         page.keyboard.press(key)
-    expect(names(page).nth(2)).to_be_focused()
+    expect(names(page).nth(10)).to_be_focused()
     chosen = page.locator(":focus").text_content()
-    server.client.post("/v1/events", json=burst(NOW, "comet"))
-    expect(names(page).filter(has_text="comet")).to_be_visible()
+    start = now(server)
+    post(server, [record for number in range(40) for record in burst(start, f"comet{number}", 3)])
+    expect(names(page).nth(12)).to_be_focused()
+    expect(page.locator(":focus")).to_have_text(chosen)
     page.keyboard.press("Enter")
     expect(page.locator("#about h2")).to_have_text(chosen)
 
 
-def test_on_a_phone_nothing_overflows_and_a_key_takes_the_lists_place(server, visit):
-    page = visit(server, f"segment={MARKUP}", width=340, is_mobile=True, has_touch=True)
+def test_on_a_phone_nothing_overflows_and_back_returns_to_the_row(server, visit):
+    page = visit(server, f"segment={MARKUP}", width=340)
     fits = "document.documentElement.scrollWidth <= 340"
     link = names(page).filter(has_text="長")
     expect(link).to_be_visible()
@@ -153,3 +147,4 @@ def test_on_a_phone_nothing_overflows_and_a_key_takes_the_lists_place(server, vi
     assert page.evaluate(fits)
     page.get_by_role("link", name="Back to the list").tap()
     expect(link).to_be_focused()
+    expect(link).to_be_in_viewport()

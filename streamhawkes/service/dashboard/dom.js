@@ -1,28 +1,44 @@
 // Building and updating the page. A string only ever becomes a text node or an attribute's value, never markup.
 
-const SVG_TAGS = new Set(["svg", "path", "rect"]);
-
 export const byId = (id) => document.getElementById(id);
 
 /** An element. Attributes and children that are null, undefined or false are left out. */
 export function el(tag, attributes, ...children) {
-  const node = SVG_TAGS.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) if (isShown(value)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(isShown));
-  return node;
+  return build(document.createElement(tag), attributes, children);
 }
 
-/** Give `parent` these children by changing only what differs, so that selections and the focus survive. */
+export function svg(tag, attributes, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** Users' text. <bdi> keeps right-to-left text from reordering its neighbours. */
+export const isolated = (text) => el("bdi", {}, text);
+
+/** Give `parent` these children by changing only what differs, so that a selection survives. */
 export function fill(parent, ...children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement.dataset.focus;
   patchChildren(parent, el("div", {}, ...children));
-  if (focused) parent.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
-function isShown(value) {
-  return value != null && value !== false;
+/** `fill` reuses a link for another key, so after `redraw` the focus moves to the link with the same `data-focus`. */
+export function keepFocus(redraw) {
+  const focused = document.activeElement;
+  const name = focused.dataset.focus;
+  const section = focused.closest("section");
+  redraw();
+  if (!name || (focused.isConnected && focused.dataset.focus === name)) return;
+  focused.blur();
+  focusLink(section, name, { preventScroll: true });
+}
+
+export function focusLink(parent, name, options) {
+  parent.querySelector(`[data-focus="${CSS.escape(name)}"]`)?.focus(options);
+}
+
+function build(node, attributes, children) {
+  const isShown = (value) => value != null && value !== false;
+  for (const [name, value] of Object.entries(attributes)) if (isShown(value)) node.setAttribute(name, value);
+  node.append(...children.flat(2).filter(isShown));
+  return node;
 }
 
 function patchChildren(old, fresh) {

@@ -29,9 +29,8 @@ export function percent(share) {
   return share == null ? UNKNOWN : `${whole.format(100 * share)}%`;
 }
 
-export function range({ forecast_low, forecast_high }, between = "–") {
-  const [low, high] = [count(forecast_low), count(forecast_high)];
-  return low === high ? low : low + between + high;
+export function range(low, high, between = "–") {
+  return count(low) === count(high) ? count(low) : count(low) + between + count(high);
 }
 
 /** `text` is a formatted number: plural("1", "event") is "1 event". */

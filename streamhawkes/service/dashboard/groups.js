@@ -1,68 +1,69 @@
 // The groups of keys that move together, and which group sets off which.
 
-import { byId, el, fill } from "./dom.js";
+import { byId, el, fill, isolated, svg } from "./dom.js";
 import { brief, count, mean, period } from "./format.js";
-import { keyLink } from "./rows.js";
+import { keyLink, nameOf } from "./rows.js";
 
 const MEMBERS = 5;
 const TARGETS = 3;
+const LEAST_EFFECT = 0.05; // events that one event directly sets off
 
-export function showGroups({ snapshot, kind }) {
-  const groups = snapshot.groups.filter((group) => group.kind === kind).toSorted((a, b) => a.key - b.key);
-  const about = groups.length
-    ? `These ${kind} move together. The bars show how many more events directly follow 100 events in a group.`
-    : `No groups of ${kind} for now. They appear when knowing which ${kind} follow each other makes the model better.`;
-  fill(
-    byId("groups"),
-    el("h2", { id: "groups-title" }, "What sets off what"),
-    el("p", {}, about),
-    el(
-      "div",
-      { class: "cards" },
-      groups.map((group) => card(snapshot, group)),
-    ),
-  );
+/** A group of one key that sets off only itself says no more than that key's cascade size. */
+export function showGroups({ snapshot, status, kind }) {
+  const groups = snapshot.groups.filter((group) => group.kind === kind && group.members.length);
+  const cards = groups
+    .toSorted((a, b) => a.key - b.key)
+    .map((group) => ({ group, effects: effectsOf(group, groups) }))
+    .filter(({ group, effects }) => effects.some(({ target }) => target !== group || group.size > 1))
+    .map(({ group, effects }) => card(snapshot, group, effects));
+  byId("groups").hidden = !cards.length || status.stale;
+  fill(byId("group-cards"), cards);
 }
 
 /** Links to a group's busiest members, but for one. */
-export function memberLinks({ kind, members, titles }, most, except = null) {
-  const links = members.map((key, index) => key !== except && keyLink(kind, key, titles[index] || key));
-  return links.filter(Boolean).slice(0, most);
+export function memberLinks(group, most, except = null) {
+  const link = (key, index) => key !== except && keyLink({ kind: group.kind, key }, memberName(group, index));
+  return group.members.map(link).filter(Boolean).slice(0, most);
 }
 
-function card(snapshot, group) {
-  const members = memberLinks(group, MEMBERS);
-  const others = group.size > members.length && el("span", {}, `and ${count(group.size - members.length)} more`);
+function effectsOf(group, groups) {
+  return group.excites
+    .map(({ group: key, events }) => ({ target: groups.find((each) => each.key === key), events }))
+    .filter(({ target, events }) => target && events >= LEAST_EFFECT)
+    .slice(0, TARGETS);
+}
+
+function memberName({ kind, members, titles }, index) {
+  return nameOf(kind, { key: members[index], title: titles[index] });
+}
+
+/** A group is named after its busiest member. */
+function groupName(group) {
+  const others = group.size > 1 && el("span", {}, `\u00a0and ${count(group.size - 1)} more`);
+  return [isolated(memberName(group, 0)), others];
+}
+
+function card(snapshot, group, effects) {
+  const forecast = `About ${mean(group.forecast)} events in the next ${period(snapshot.horizon_seconds)}.`;
   const halfLife = brief(Number(group.half_life_seconds.toPrecision(2)));
+  const lines = effects.map((each) => effect(group, each));
   return el(
     "article",
     { class: "card" },
-    el("h3", {}, `Group ${group.key}`),
-    el(
-      "p",
-      { class: "note" },
-      `About ${mean(group.forecast)} events in the next ${period(snapshot.horizon_seconds)}. Half of an event's effect comes within ${halfLife}.`,
-    ),
-    el("div", { class: "chips" }, members, others),
-    el(
-      "ul",
-      {},
-      group.excites.slice(0, TARGETS).map((target) => effect(group, target)),
-    ),
+    el("h3", { class: "group-name" }, groupName(group)),
+    el("p", { class: "note" }, `${forecast} Half of an event's effect comes within ${halfLife}.`),
+    el("div", { class: "chips" }, memberLinks(group, MEMBERS)),
+    el("ul", {}, lines),
   );
 }
 
-function effect(source, { group, events }) {
-  const bar = el(
-    "svg",
-    { "aria-hidden": "true" },
-    el("rect", { width: `${Math.min(100 * events, 100)}%`, height: "100%" }),
-  );
+function effect(source, { target, events }) {
+  const bar = svg("rect", { width: `${Math.min(100 * events, 100)}%`, height: "100%" });
   return el(
     "li",
     {},
-    el("span", {}, group === source.key ? "→ itself" : `→ group ${group}`),
-    bar,
+    el("span", { class: "group-name" }, "→\u00a0", target === source ? "itself" : groupName(target)),
+    svg("svg", { "aria-hidden": "true" }, bar),
     el("b", {}, count(100 * events)),
   );
 }

@@ -1,47 +1,66 @@
 // Connects the stream, the address and the controls to the page.
 
+import { answered, holdAnswers, renewAnswers } from "./answers.js";
 import { showBoard } from "./board.js";
-import { byId, el, fill } from "./dom.js";
+import { byId, el, fill, keepFocus } from "./dom.js";
+import { followMove, onKey } from "./focus.js";
+import { keepForPause, keptSnapshot } from "./lookups.js";
 import { link, readPlace } from "./place.js";
-import { follow, signIn } from "./service.js";
-import { showConnection } from "./status.js";
+import { follow, signIn, signOut } from "./service.js";
+import { showStatus } from "./status.js";
 
 const TYPING_MS = 200;
 
 let place = readPlace();
-let connection, snapshot, status, typing;
+let connection; // "connecting", "live", "paused", "lost" or "locked"
+let refusal; // the service's reason for a lost connection, if it gave one
+let snapshot, status, typing, frame;
 let stop = () => {};
 
 function connect() {
   stop();
-  const onData = (...data) => {
-    [snapshot, status] = data;
-    show("live");
-  };
-  stop = follow(place.segment, onData, show);
-  show("connecting");
+  stop = follow(place.segment, receive, setConnection);
+  setConnection("connecting");
 }
 
-function show(state = connection) {
-  connection = document.body.dataset.connection = state;
-  const isOpen = connection !== "locked" && status !== undefined;
-  showConnection(connection, status);
-  byId("sign-in").hidden = connection !== "locked";
-  byId("empty").hidden = !isOpen || status.events > 0;
-  byId("board").hidden = !isOpen || status.events === 0;
-  byId("board").classList.toggle("opened", place.key != null);
-  if (isOpen) showSegments();
-  if (!byId("board").hidden) showBoard(snapshot, status, place);
+function receive(...data) {
+  [snapshot, status] = data;
+  renewAnswers();
+  setConnection("live");
+}
+
+function pause() {
+  stop();
+  keepForPause(status, snapshot.segment);
+  holdAnswers(status);
+  setConnection("paused");
+}
+
+function setConnection(state, reason) {
+  connection = state;
+  refusal = reason;
+  if (state === "locked") snapshot = status = undefined;
+  draw();
+}
+
+function draw() {
+  const isPaused = connection === "paused";
+  const shown = isPaused && place.segment !== snapshot.segment ? keptSnapshot(place.segment) : snapshot;
+  const isOfPlace = shown?.segment === place.segment;
+  document.body.dataset.connection = connection;
+  byId("board").hidden = !status?.events;
+  byId("board").classList.toggle("outdated", !(isOfPlace && (isPaused || connection === "live")));
+  document.body.classList.toggle("opened", place.key != null);
+  showStatus(connection, status && { ...status, at: shown?.at ?? status.at }, refusal);
+  showSegments();
+  if (status?.events && isOfPlace) keepFocus(() => showBoard({ ...place, snapshot: shown, status, isPaused }));
 }
 
 function showSegments() {
-  const names = [...new Set([...status.segments, place.segment])].filter(Boolean).sort();
-  byId("segments").hidden = !names.length;
-  fill(
-    byId("segment"),
-    el("option", { value: "" }, "All"),
-    names.map((name) => el("option", { value: name }, name)),
-  );
+  const names = [...new Set([...(status?.segments ?? []), place.segment])].filter(Boolean).sort();
+  const options = names.map((name) => el("option", { value: name }, name));
+  byId("segments").hidden = !names.length || connection === "locked";
+  fill(byId("segment"), el("option", { value: "" }, "All"), options);
   if (byId("segment").value !== (place.segment ?? "")) byId("segment").value = place.segment ?? "";
 }
 
@@ -49,40 +68,18 @@ function move() {
   const before = place;
   place = readPlace();
   if (place.search !== before.search) byId("search").value = place.search;
-  if (place.segment === before.segment) show();
+  if (place.segment === before.segment || connection === "paused") draw();
   else connect();
-  if (place.key != null && place.key !== before.key) revealDetail();
-  else if (place.key == null && place.kind === before.kind && place.search === before.search) returnTo(before.key);
-}
-
-/** Beside the list, the focus stays where it is, so that one can go on down the rows. */
-function revealDetail() {
-  if (byId("trends").offsetParent && byId("trends").contains(document.activeElement)) return;
-  byId("detail").focus({ preventScroll: true });
-  byId("detail").scrollIntoView({ block: "nearest" });
-}
-
-function returnTo(key) {
-  if (key == null || byId("trends").contains(document.activeElement)) return;
-  byId("list")
-    .querySelector(`[data-focus="${CSS.escape(`${place.kind} ${key}`)}"]`)
-    ?.focus();
-}
-
-function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const isTyping = event.target.matches("input, select");
-  const stops = [byId("search"), ...byId("list").querySelectorAll("a")];
-  const step = stops.includes(event.target) && { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (step) stops[stops.indexOf(event.target) + step]?.focus();
-  else if (event.key === "/" && !isTyping) byId("search").focus();
-  else if (event.key === "Escape" && !isTyping) location.hash = link({ key: null });
-  else return;
-  event.preventDefault();
+  followMove(before, place);
 }
 
 addEventListener("hashchange", move);
 addEventListener("keydown", onKey);
+
+answered.addEventListener("answer", () => {
+  cancelAnimationFrame(frame);
+  frame = requestAnimationFrame(draw);
+});
 
 // A browser allows six connections to one host, and streams in forgotten tabs would use them up.
 document.addEventListener("visibilitychange", () => {
@@ -90,13 +87,11 @@ document.addEventListener("visibilitychange", () => {
   else if (connection !== "paused") connect();
 });
 
-byId("pause").addEventListener("click", () => {
-  if (connection === "paused") return connect();
-  stop();
-  show("paused");
-});
+byId("pause").addEventListener("click", () => (connection === "paused" ? connect() : pause()));
 
-byId("segment").addEventListener("change", ({ target }) => (location.hash = link({ segment: target.value })));
+byId("segment").addEventListener("change", ({ target }) => {
+  location.hash = link({ segment: target.value, story: null });
+});
 
 byId("search").addEventListener("input", ({ target }) => {
   clearTimeout(typing);
@@ -108,11 +103,17 @@ byId("search").addEventListener("input", ({ target }) => {
 
 byId("sign-in").addEventListener("submit", async (event) => {
   event.preventDefault();
-  const isAccepted = await signIn(byId("token").value.trim());
-  fill(byId("refusal"), !isAccepted && "The service did not accept that token.");
-  if (!isAccepted) return;
+  fill(byId("refusal"));
+  const failure = await signIn(byId("token").value.trim());
+  if (failure) return fill(byId("refusal"), failure);
   byId("token").value = "";
   connect();
+});
+
+// Reloading leaves none of the figures in the page.
+byId("sign-out").addEventListener("click", async () => {
+  if (await signOut()) location.reload();
+  else alert("The service does not answer, so you are still signed in. Closing the browser also signs you out.");
 });
 
 byId("search").value = place.search;

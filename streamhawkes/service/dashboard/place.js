@@ -2,7 +2,7 @@
 
 export const KINDS = ["items", "topics", "terms"];
 
-/** `kind`, `segment` and `key` are null where the user has not chosen. */
+/** What the user has not chosen is null. `ahead` is in seconds, and `story` is an alert's id. */
 export function readPlace() {
   const given = new URLSearchParams(location.hash.slice(1));
   return {
@@ -11,6 +11,8 @@ export function readPlace() {
     segment: given.get("segment") || null,
     search: given.get("search") ?? "",
     key: given.get("key"),
+    ahead: Number(given.get("ahead")) || null,
+    story: given.get("story"),
   };
 }
 
@@ -19,6 +21,8 @@ export function link(changes) {
   return `#${query({ ...readPlace(), ...changes })}`;
 }
 
+/** A list becomes a repeated parameter. */
 export function query(values) {
-  return new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  return new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""));
 }

@@ -3,11 +3,12 @@
 import { query } from "./place.js";
 
 const RETRY_MS = 2000;
-const SILENCE_MS = 20_000; // without a snapshot, after which a stream that looks open is taken for dead
+const PATIENCE_MS = 5000; // for a reply that takes the service no work
+const SILENCE_MS = 15_000; // without a snapshot, after which a stream that looks open is taken for dead
 
 /**
  * Follow the stream until the returned function is called. `onData` gets each snapshot with its status.
- * `onTrouble` gets "locked" if the service wants its token, and else "lost" before each new try.
+ * `onTrouble` gets "locked" if the service wants its token, and else "lost" or "connecting" before each new try.
  */
 export function follow(segment, onData, onTrouble) {
   let source, timer, snapshot;
@@ -17,11 +18,16 @@ export function follow(segment, onData, onTrouble) {
     source = new EventSource(`v1/stream?${query({ segment })}`);
     source.addEventListener("snapshot", (event) => (snapshot = JSON.parse(event.data)));
     source.addEventListener("status", (event) => {
-      clearTimeout(timer);
-      timer = setTimeout(recover, SILENCE_MS);
+      schedule(recover, SILENCE_MS);
       if (snapshot) onData(snapshot, JSON.parse(event.data));
     });
     source.onerror = recover;
+    schedule(recover, PATIENCE_MS);
+  }
+
+  function schedule(action, delay) {
+    clearTimeout(timer);
+    timer = setTimeout(action, delay);
   }
 
   function close() {
@@ -32,11 +38,12 @@ export function follow(segment, onData, onTrouble) {
   // EventSource hides why it failed, and gives up for good on an error status such as a proxy's 502.
   async function recover() {
     close();
-    const answer = await fetch("v1/status", { signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
+    const { status, body } = await request(`v1/trending?${query({ segment, limit: 1 })}`, {}, RETRY_MS);
     if (isStopped) return;
-    if (answer?.status === 401) return onTrouble("locked");
-    timer = setTimeout(open, RETRY_MS);
-    onTrouble("lost");
+    if (status === 401) return onTrouble("locked");
+    schedule(open, RETRY_MS);
+    if (status === 503 && body.error) onTrouble("connecting");
+    else onTrouble("lost", body.error);
   }
 
   open();
@@ -46,42 +53,28 @@ export function follow(segment, onData, onTrouble) {
   };
 }
 
-/** Trade the token for a cookie, and say whether that worked. */
+/** Trade the token for a cookie. The result is why that failed, or null. */
 export async function signIn(token) {
-  const request = { method: "POST", headers: { authorization: `Bearer ${token}` } };
-  const answer = await fetch("v1/session", request).catch(() => null);
-  return Boolean(answer?.ok);
+  const refusal = "The service did not accept that token.";
+  if (!/^[!-~]+$/.test(token)) return refusal; // no token has other characters, and fetch would throw
+  const headers = { authorization: `Bearer ${token}` };
+  const { status, body } = await request("v1/session", { method: "POST", headers }, PATIENCE_MS);
+  if (status === 204) return null;
+  return status === 401 ? refusal : (body.error ?? "The service does not answer, so the token was not checked.");
 }
 
-/** The answer to a question that is put again and again. `onAnswer` is called when a new one has come. */
-export class Question {
-  #path;
-  #freshMs;
-  #onAnswer;
-  #url;
-  #answer;
-  #asked;
+/** Have the cookie deleted, and say whether that worked. */
+export async function signOut() {
+  return (await request("v1/sign-out", { method: "POST" }, PATIENCE_MS)).status === 204;
+}
 
-  constructor(path, freshMs, onAnswer) {
-    [this.#path, this.#freshMs, this.#onAnswer] = [path, freshMs, onAnswer];
-  }
-
-  /** The latest answer for these parameters, as `{ status, body }`, or undefined while the first is awaited. */
-  ask(parameters) {
-    const url = `${this.#path}?${query(parameters)}`;
-    if (url !== this.#url) [this.#url, this.#answer, this.#asked] = [url, undefined, -Infinity];
-    if (performance.now() - this.#asked > this.#freshMs) this.#fetch(url);
-    return this.#answer;
-  }
-
-  async #fetch(url) {
-    this.#asked = Infinity;
-    const answer = await fetch(url, { signal: AbortSignal.timeout(SILENCE_MS) })
-      .then(async (response) => ({ status: response.status, body: await response.json() }))
-      .catch(() => ({ status: 0, body: {} }));
-    if (url !== this.#url) return;
-    if (answer.status || !this.#answer) this.#answer = answer;
-    this.#asked = performance.now();
-    this.#onAnswer();
+/** `{ status, body }`. The status is 0 if no reply came, and the body is empty unless it is JSON. */
+export async function request(url, options = {}, patience = SILENCE_MS) {
+  try {
+    const response = await fetch(url, { ...options, signal: AbortSignal.timeout(patience) });
+    const isJson = response.headers.get("content-type") === "application/json";
+    return { status: response.status, body: isJson ? await response.json() : {} };
+  } catch {
+    return { status: 0, body: {} };
   }
 }
