@@ -125,4 +125,4 @@ def test_refreshes_follow_events_and_searches_that_find_nothing_come_less_often(
     learned({"time": START + np.sort(rng.uniform(0, 40 * DAY, 700_000)), "item": rng.choice(KEYS, 700_000)})
     assert len(runs) < 16
     assert runs[0] == "several"
-    assert runs[-6:].count("several") in (1, 2)
+    assert runs[-5:].count("several") == 1

@@ -34,6 +34,11 @@ class Clustering(NamedTuple):
         return float(self.decay[peaks][self.z_score[peaks].argmax()]) if peaks.any() else None
 
 
+def multiplicity(observed: Observed) -> float:
+    """The mean number of events at an event's instant, itself included."""
+    return float(np.square(np.bincount(np.cumsum(observed.gaps[:-1] > 0))).sum() / len(observed.time))
+
+
 def clustering_of(observed: Observed, ungrouped: Ungrouped, slowest: float) -> Clustering:
     """The test, at decays no slower than `slowest`."""
     events = len(observed.time)
@@ -46,8 +51,7 @@ def clustering_of(observed: Observed, ungrouped: Ungrouped, slowest: float) -> C
     ratio = decay * weighted_level / np.maximum(events + rate / decay - left, 1)
     steady = weight.sum() / observed.span  # the ratio at no decay
     # Events that come w at an instant, as the terms of a text do, make the standard error w times as large.
-    tied = np.square(np.bincount(np.cumsum(observed.gaps[:-1] > 0))).sum() / events
-    return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay) / tied)
+    return Clustering(decay, (ratio / steady - 1) * np.sqrt(2 * events * rate / decay) / multiplicity(observed))
 
 
 @lean_kernel

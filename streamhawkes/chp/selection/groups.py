@@ -12,12 +12,14 @@ from streamhawkes.chp.em.tied import HIGH_OVERLAP, covarying_groups, fit_tied, o
 from streamhawkes.chp.em.warm_start import QUICK, find_groups, one_group, revise_groups
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
 from streamhawkes.chp.observed import Observed
+from streamhawkes.chp.selection.clustering import multiplicity
 from streamhawkes.chp.selection.holdout import Holdout, HoldoutScore
 
 Search = Literal["none", "one", "several"]  # the groups that are tried; "several" costs ten times as much as "none"
 
 _MOST_SOFT_OVERLAP = 32  # the overlap from which EM on soft memberships finds nothing
-_PROMISING = 1.5  # standard errors by which one group must beat none before a first search for several
+_BASKETS = 1.5  # the multiplicity from which a first search for several groups needs...
+_PROMISING = 1.5  # ...one group to beat none by this many standard errors
 _KEPT = 0.75  # of the old groups. If a revision keeps fewer, they have changed too much for it
 _WORK = 150_000  # the sampler visits about this many events
 _FEWEST_SWEEPS, _MOST_SWEEPS = 2, 12
@@ -37,7 +39,8 @@ def best_groups(
     whole, whole_ungrouped, early, ungrouped = holdout
     overlap = overlap_of(early, decay)
     single, one, none = _simple_models(holdout, decay, slowest)
-    if hint.max() <= 0 and not one.clearly_beats(none, errors=_PROMISING):
+    # The items of baskets and the terms of texts are correlated without any cascade, which makes a search very long.
+    if hint.max() <= 0 and multiplicity(early) > _BASKETS and not one.clearly_beats(none, errors=_PROMISING):
         return None
 
     if revise and overlap <= HIGH_OVERLAP:

@@ -42,12 +42,8 @@ def learn_window(
     hint: Ints,
     rng: np.random.Generator,
     search: Search = "several",
-    slowest: float = 0.0,
 ) -> WindowFit:
-    """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1.
-
-    Groups are sought only if the events cluster at a decay of `slowest` or more.
-    """
+    """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1."""
     span = max(float(time[-1]), 1 / own_decay.max())
     observed = observe(time, item, len(hint), span)
     usable = own_decay >= min(_SLOWEST / span, own_decay.max())
@@ -57,7 +53,7 @@ def learn_window(
     observed = by_decay.mixed_into(observed, mix[usable])
     estimate = without_groups(ungrouped)
     busy = _candidates(observed, ungrouped.own)
-    grouped, searched = _search(observed, ungrouped, busy, hint, (own_decay, mix), search, slowest, rng)
+    grouped, searched = _search(observed, ungrouped, busy, hint, (own_decay, mix), search, rng)
     if grouped:
         estimate = _with_groups(ungrouped, busy, grouped)
         if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
@@ -92,7 +88,6 @@ def _search(
     hint: Ints,
     own_kernel: tuple[Floats, Floats],
     search: Search,
-    slowest_clustering: float,
     rng: np.random.Generator,
 ) -> tuple[Estimate | None, bool]:
     """The busy items' groups, if a cheap test shows a sign of any and they pass the holdout; and `searched`."""
@@ -102,7 +97,7 @@ def _search(
     ungrouped = ungrouped.of(busy)
     hint = hint[busy]
     slowest = _SLOWEST / observed.span
-    decay = clustering_of(among, ungrouped, slowest).peak(max(_LIFETIMES / observed.span, slowest_clustering), _LEAST_Z)
+    decay = clustering_of(among, ungrouped, slowest).peak(_LIFETIMES / observed.span, _LEAST_Z)
     if not decay or not (holdout := holdout_of(among, ungrouped, *own_kernel)):
         return None, False
     if search == "one":

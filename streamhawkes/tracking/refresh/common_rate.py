@@ -13,34 +13,36 @@ BIN_HOURS = 0.25
 BIN_EVENTS = 64  # at least, on average
 SHORT_BINS = 32  # in a window of under eight hours
 FEWEST_BINS = 8
+FEWEST_BLOCKS = 16
 BUCKETS = 8  # of keys, with about equally many events
 MAJORITY = 3  # buckets. With fewer, a swing may be one key's cascade, so it needs stronger evidence
 STEADY = 0.7  # the least median level of a stream that swings about its mean
-CLEARLY = 8  # the cross-validated error that a common rate must save, in bins' worth
+CLEARLY = 8  # the cross-validated error that a common rate must save, in blocks' worth
 SLOWEST = 0.02  # of the mean rate; no bin is shortened to nothing
 
 
-def without_common_rate(time: Floats, item: Ints, hour: float) -> tuple[Floats, float]:
+def without_common_rate(time: Floats, item: Ints, hour: float) -> Floats:
     """Sorted times from 0, changed so that the common rate is constant. `hour` is an hour in the unit of `time`.
 
-    On average over the events, the time near an event keeps its scale. The second result is the width that the rate
-    was averaged over, or infinity if the times are unchanged.
+    On average over the events, the time near an event keeps its scale.
     """
     bins = min(len(time) // BIN_EVENTS, max(int(time[-1] / hour / BIN_HOURS), SHORT_BINS))
     if bins < FEWEST_BINS or time[-1] == 0:
-        return time, np.inf
+        return time
     position = time * (bins / time[-1])
     in_bin = np.minimum(position.astype(np.int64), bins - 1)
     counts = np.bincount(_buckets(item)[item] * bins + in_bin, minlength=BUCKETS * bins).reshape(BUCKETS, bins)
     counts = counts[counts.any(1)]
     level = _common_level(counts)
-    if (radius := _best_radius(level, CLEARLY if len(counts) >= MAJORITY else 4 * CLEARLY)) is None:
-        return time, np.inf
-    sums, sizes = _neighbourhoods(level, radius // 2)
+    # The choice is made on blocks of about an hour, so that cascades which outlast a bin do not pass for a rhythm.
+    block = max(min(round(hour * bins / time[-1]), bins // FEWEST_BLOCKS), 1)
+    by_block = level[: bins // block * block].reshape(-1, block).mean(1)
+    if (radius := _best_radius(by_block, CLEARLY if len(counts) >= MAJORITY else 4 * CLEARLY)) is None:
+        return time
+    sums, sizes = _neighbourhoods(level, radius // 2 * block)
     speed = np.maximum(sums / sizes, SLOWEST)
     speed *= time[-1] / bins / np.average(speed, weights=counts.sum(0))
-    changed = np.r_[0, speed.cumsum()][in_bin] + (position - in_bin) * speed[in_bin]
-    return changed, float(sizes.max() * time[-1] / bins)
+    return np.asarray(np.r_[0, speed.cumsum()][in_bin] + (position - in_bin) * speed[in_bin])
 
 
 def _buckets(item: Ints) -> Ints:
@@ -71,9 +73,9 @@ def _common_level(counts: Ints) -> Floats:
 
 
 def _best_radius(level: Floats, clearly: float) -> int | None:
-    """The number of neighbours on each side whose mean predicts a bin best, or None if none beats all bins together.
+    """The number of neighbours on each side whose mean predicts a block best, or None if none beats the overall mean.
 
-    This is leave-one-out cross-validation, on square roots. Cascades that are shorter than a bin only add noise.
+    This is leave-one-out cross-validation, on square roots. Cascades that are shorter than a block only add noise.
     """
     radii = [len(level), *(2**power for power in range((len(level) // 4).bit_length()))]
     error = np.empty(len(radii))

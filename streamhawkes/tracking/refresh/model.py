@@ -19,8 +19,6 @@ from streamhawkes.tracking.refresh.window import KeyEvents
 from streamhawkes.tracking.seasonality import FASTEST
 
 STEPS = 16  # tabulated durations a horizon
-# What is left of a common swing looks like clustering a little faster than the smoothing. Groups must be much faster.
-SMOOTHED_LIFETIMES = 10
 
 
 class Inputs(NamedTuple):
@@ -90,7 +88,7 @@ def fit_window(
     """A search for groups starts from those of the assignment."""
     timed = retime(events, rhythms, rng)
     hint = assignment.groups_of(timed.keys)
-    return timed, learn_window(timed.time, timed.item, DECAYS, hint, rng, search, SMOOTHED_LIFETIMES / timed.smoothing)
+    return timed, learn_window(timed.time, timed.item, DECAYS, hint, rng, search)
 
 
 def response_of(process: Process) -> Response:

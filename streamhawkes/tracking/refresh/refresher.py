@@ -74,7 +74,8 @@ class Refresher(Saved):
             self._flight = None
             groups = len(result.model.process.decay)
             self._schedule(latest, events, GROUPED_REST if groups else SIZE)
-            if result.searched:
+            # A window that is still filling and shows not even one group may only have been too short.
+            if result.searched and (groups or self.started >= SIZE):
                 self._back_off(groups > 1)
             return result
         self.started = events

@@ -23,7 +23,6 @@ class Timed(NamedTuple):
     keys: Hashes  # (A): sorted
     batching: Floats  # (A): the factor on a key's variance from rows of totals, which count as one event here
     span: float  # in activity time, without outages
-    smoothing: float  # the width over which the keys' common rate was held constant; infinite if it was not
 
 
 def retime(events: KeyEvents, rhythms: Rhythms, rng: np.random.Generator) -> Timed:
@@ -38,11 +37,11 @@ def retime(events: KeyEvents, rhythms: Rhythms, rng: np.random.Generator) -> Tim
     wall, item = _in_order(_spread_sources(events, repeats, adjacent, rng), item)
     time = _without_outages(activities(rhythms.clock, wall))
     span = float(time[-1])
-    time, smoothing = without_common_rate(time, item, rhythms.clock.passed[WEEK] / WEEK)
+    time = without_common_rate(time, item, rhythms.clock.passed[WEEK] / WEEK)
     if len(rhythms.keys):
         scale = time[-1] / max(float(np.ptp(activities(rhythms.clock, wall[[0, -1]]))), 1e-12)
         time, item = _in_order(time + scale * rhythms.leads(wall, item, keys), item)
-    return Timed(time - time[0], item, keys, np.where(is_batched, dispersion, 1.0), span, smoothing)
+    return Timed(time - time[0], item, keys, np.where(is_batched, dispersion, 1.0), span)
 
 
 def _in_order(time: Floats, item: Ints) -> tuple[Floats, Ints]:
