@@ -163,6 +163,16 @@ def test_lists_titles_gaps_and_disorder():
     }
 
 
+def test_later_items_are_folded_as_the_fitted_ones_were(tmp_path):
+    Poisson().fit({"time": START + np.arange(4), "query": ["Snow Day", "snow day", "snow day", "rain"]}).save(
+        tmp_path / "m"
+    )
+    model = Poisson.load(tmp_path / "m")
+    scores = [model.score({"time": [START + 5], "item": [name]}) for name in ("SNOW  day", "snow day")]
+    assert scores[0] == scores[1]
+    assert scores[0]["AR"] == 1
+
+
 def test_start_and_end_bound_the_events_and_the_span():
     model = Poisson().fit(columns(np.arange(1000.0), np.zeros(1000, int)), start=START + 500, end=START + 1500)
     assert model.items["count"].to_pylist() == [500]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.errors import InputError
-from streamhawkes.events import Events, parse_time, to_events
+from streamhawkes.events import Events, Fold, parse_time, to_events
 from streamhawkes.hawkes.ties import spread_ties
 
 Moment = float | str | date | None
@@ -28,6 +28,7 @@ class History:
     item: Ints  # (N): positions in `keys`
     start: float
     end: float
+    fold: Fold = "exact"  # how the keys were folded, and so how later events' items must be
 
     @property
     def span(self) -> float:
@@ -37,18 +38,19 @@ class History:
 
 def read_history(data: Any, start: Moment, end: Moment, rng: np.random.Generator) -> History:
     """The events from `start` to `end`, which are the first and the last by default."""
-    data, known = _read(data)
+    data, known = _read(data, None)
     time, names, titles, weight = _occurrences(data, start, end)
     first, last = (float(time[row]) if given is None else parse_time(given) for row, given in ((0, start), (-1, end)))
     if first == last:
         raise InputError("all events are at one time, which says nothing of their rate; give `start` and `end`")
     keys, item = _number(known, names)
-    return History(keys, _latest(titles, item, len(keys)), *_spread(time - first, item, weight, rng), first, last)
+    titles = _latest(titles, item, len(keys))
+    return History(keys, titles, *_spread(time - first, item, weight, rng), first, last, data.fold or "exact")
 
 
 def continued(history: History, data: Any, end: Moment, rng: np.random.Generator) -> History:
     """The history and then later events, up to `end` or the last. New items are numbered after the old."""
-    time, names, _, weight = _occurrences(_read(data)[0], None, end)
+    time, names, _, weight = _occurrences(_read(data, history.fold)[0], None, end)
     if time[0] < history.end:
         early = int(np.searchsorted(time, history.end))
         raise InputError(f"{early:,} events come before the end of the fitted ones; score only later events")
@@ -57,13 +59,13 @@ def continued(history: History, data: Any, end: Moment, rng: np.random.Generator
     time, item = _spread(time - history.start, item, weight, rng)
     time = np.concatenate([history.time, time.clip(history.span)])
     item = np.concatenate([history.item, item])
-    return History(keys, pa.nulls(len(keys), pa.string()), time, item, history.start, last)
+    return History(keys, pa.nulls(len(keys), pa.string()), time, item, history.start, last, history.fold)
 
 
-def _read(data: Any) -> tuple[Events, pa.Array]:
+def _read(data: Any, fold: Fold | None) -> tuple[Events, pa.Array]:
     """The events, and the items that are known even if they have none. Array n of a list is the item "n"."""
     if not (isinstance(data, list | tuple) and data and all(isinstance(each, np.ndarray | list) for each in data)):
-        return to_events(data), pa.array([], pa.string())
+        return to_events(data, fold=fold), pa.array([], pa.string())
     problem = "give a list with one array of finite times, in seconds, for each item"
     try:
         time = np.concatenate([np.asarray(each) for each in data], dtype=float)
