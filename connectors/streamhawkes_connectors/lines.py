@@ -42,7 +42,8 @@ class LineParser:
         return events, before + used
 
     def _judge(self, head: bytes) -> None:
-        text, fields = head.decode(errors="replace"), self._reader.fields
+        text = head.decode(errors="replace")
+        fields = self._reader.fields
         self._table = None
         if not text.strip() or text.lstrip().startswith(("{", "[{")) or has_object_lines(text):
             self._page_list = page_list_of(head, fields)

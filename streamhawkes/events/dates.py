@@ -69,7 +69,8 @@ def read_timestamps(stamps: pa.Array, zone: tzinfo) -> Numbers:
 def _read_spellings(texts: pa.Array, zone: tzinfo, order: Order | None) -> Numbers:
     texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
     texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s\s+|([日)])(\d)", r"\1 \2"))
-    seconds, waiting = np.full(len(texts), np.nan), np.arange(len(texts))
+    seconds = np.full(len(texts), np.nan)
+    waiting = np.arange(len(texts))
     for spelling in _SPELLINGS:
         found = pc.extract_regex(texts.take(waiting), spelling)
         matched = to_numpy(found.is_valid())
@@ -107,7 +108,8 @@ def _clock(parts: dict[str, pa.Array]) -> Numbers:
 
 def _to_utc(micros: Numbers, parts: dict[str, pa.Array], zone: tzinfo) -> Numbers:
     """NaN for a time whose zone is not known for certain."""
-    coded, result = parts["zone"].dictionary_encode(), np.full(len(micros), np.nan)
+    coded = parts["zone"].dictionary_encode()
+    result = np.full(len(micros), np.nan)
     codes = to_numpy(coded.indices)
     for code, text in enumerate(coded.dictionary.to_pylist()):
         if found := written_zone(text, zone) if text else zone:

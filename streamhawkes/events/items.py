@@ -1,6 +1,7 @@
 """Items as people mean them: the spellings of one tag, query or link become one key, and ids stay exact."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -56,14 +57,18 @@ def as_items(values: Values, fold: Fold) -> Strings:
     return Strings(distinct_lists(_fold(coded.dictionary, fold).take(coded.indices), rows, len(keys)), unusable)
 
 
-def fold_key(key: object, fold: Fold | None) -> str:
-    """The key under which an item is counted.
+def fold_keys(keys: Sequence[object], fold: Fold | None) -> list[str]:
+    """The keys under which items are counted. One of which nothing is left becomes the empty string.
 
-    >>> fold_key("#SnowDay", "hashtags"), fold_key("https://Example.org/a?utm_source=x#top", "links")
-    ('snowday', 'https://example.org/a')
+    >>> fold_keys(["#SnowDay", 7], "hashtags"), fold_keys(["https://Example.org/a?utm_source=x#top"], "links")
+    (['snowday', '7'], ['https://example.org/a'])
     """
-    keys = as_key([key]).array
-    return str((keys if fold in (None, "exact") else _fold(keys, fold))[0].as_py() or "")
+    strings = as_key(list(keys)).array
+    return list((strings if fold in (None, "exact") else _fold(strings, fold)).fill_null("").to_pylist())
+
+
+def fold_key(key: object, fold: Fold | None) -> str:
+    return fold_keys([key], fold)[0]
 
 
 def _fold_cells(cells: pa.Array, fold: Fold) -> pa.Array:
@@ -102,7 +107,9 @@ def _fold_link(link: str) -> str:
     """A link without what does not choose the page (RFC 3986, 6.2). A value that is no link, such as `C#`, stays."""
     if not (parts := _LINK.fullmatch(link)):
         return link
-    site, page, fragment = parts["site"], _without_tracking(parts["page"]), parts["fragment"] or ""
+    site = parts["site"]
+    page = _without_tracking(parts["page"])
+    fragment = parts["fragment"] or ""
     if "://" in site:
         site = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", site.lower())
         page = page if page.startswith("/") else f"/{page}"

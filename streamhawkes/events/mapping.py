@@ -73,7 +73,8 @@ class FieldMapping:
         if not state or state == self.state():
             return
         for role, saved in state["roles"].items():
-            column, own = tuple(saved["column"]), self._chosen.get(role)
+            column = tuple(saved["column"])
+            own = self._chosen.get(role)
             is_better = own is None or saved["records"] > self._counts[own]
             if getattr(self._fields, role) is None and (overrule or is_better):
                 self._chosen[role] = column
@@ -108,5 +109,6 @@ class FieldMapping:
         return is_named or (role in self._chosen and self._counts[self._chosen[role]] >= SETTLED)
 
     def _update(self) -> None:
-        fields, chosen = replace(self._fields, fold=self._fold), tuple(self._chosen.items())
+        fields = replace(self._fields, fold=self._fold)
+        chosen = tuple(self._chosen.items())
         self.layout: Layout = find_layout(fields, tuple(self._available), chosen, self._constants).with_own_names()

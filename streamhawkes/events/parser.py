@@ -131,7 +131,8 @@ def _headed(headings: Values, bodies: Values) -> pa.Array:
 
 
 def _meets(values: Values, condition: Condition) -> Mask:
-    keys, wanted = as_keys(values).array, as_key(list(condition.values)).array.drop_null()
+    keys = as_keys(values).array
+    wanted = as_key(list(condition.values)).array.drop_null()
     found = _any_entry(keys, lambda entries: to_numpy(pc.is_in(entries, wanted)))
     if "" in condition.values:
         found = found | (lengths(keys) == 0)

@@ -57,7 +57,8 @@ class Splitter:
 
         Another writer to the same stream may call the time otherwise, or use a role's own name.
         """
-        layout, spares = self._mapping.layout, []
+        layout = self._mapping.layout
+        spares = []
         used = list(layout.roles.values())
         for role in FOUND_BY_NAME:
             if getattr(layout.fields, role) is None and used.count(own := layout.roles.get(role, ())) == 1:

@@ -99,7 +99,8 @@ class TimeReader:
         packed, serial = _could_be_dates(numbers)
         example = np.format_float_positional(numbers[np.argmax(packed | serial)], trim="-")
         if np.mean(packed | serial) < 0.9:  # a few damaged values, such as 0, prove nothing
-            self._has_epochs, self.doubt = True, None
+            self._has_epochs = True
+            self.doubt = None
         elif packed.any():
             self.doubt = _doubt(example, "a packed date or an epoch time", repr(_PACKED.get(len(example))), "epoch")
         else:
@@ -111,7 +112,8 @@ class TimeReader:
         by_day, by_month = (np.isfinite(read_dates(dates, self._zone, order)) for order in _ORDERS)
         only_day, only_month = np.count_nonzero(by_day & ~by_month), np.count_nonzero(by_month & ~by_day)
         if only_day != only_month:
-            self._order, self.doubt = _ORDERS[int(only_month > only_day)], None
+            self._order = _ORDERS[int(only_month > only_day)]
+            self.doubt = None
         elif (either := by_day | by_month).any():
             self.doubt = _doubt(dates[int(np.argmax(either))].as_py(), "day first or month first", *_ORDERS)
 

@@ -79,10 +79,12 @@ def as_keys(values: Values) -> Strings:
     if isinstance(values, pa.Array):
         if not hasattr(values, "value_lengths"):
             return as_key(values)
-        sizes, entries = to_numpy(values.value_lengths().fill_null(0)), values.flatten()
+        sizes = to_numpy(values.value_lengths().fill_null(0))
+        entries = values.flatten()
     elif any(isinstance(value, _LISTS) for value in values):
         lists = [value if isinstance(value, _LISTS) else (value,) for value in values]
-        sizes, entries = np.array([len(each) for each in lists]), [entry for each in lists for entry in each]
+        sizes = np.array([len(each) for each in lists])
+        entries = [entry for each in lists for entry in each]
     else:
         return as_key(values)
     rows = np.repeat(np.arange(len(values)), sizes)

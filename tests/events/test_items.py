@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from streamhawkes.errors import InputError
-from streamhawkes.events import Events, Fields, MessageParser, fold_key, to_events
+from streamhawkes.events import Events, Fields, MessageParser, fold_keys, to_events
 
 
 def keys(name, values, **fields):
@@ -96,7 +96,8 @@ def test_a_key_that_is_asked_for_is_folded_alike():
         (7, None),
         ("", "tags"),
     ]
-    assert [fold_key(*each) for each in asked] == ["c#", "a b", "/a", "Café", "7", ""]
+    assert [fold_keys([key], fold)[0] for key, fold in asked] == ["c#", "a b", "/a", "Café", "7", ""]
+    assert fold_keys([], "links") == fold_keys([], "tags") == []
 
 
 def test_long_integers_and_decimals_keep_their_digits():

@@ -33,7 +33,8 @@ def split_regular(block: bytes, header: Header, is_last: bool) -> Split | None:
     if header.separator == " " and (b"  " in block or b"\n " in block or b" \n" in block or block.startswith(b" ")):
         return None  # columns that are aligned
     data = np.frombuffer(block, np.uint8)
-    ends, quotes = np.flatnonzero(data == ord("\n")), np.flatnonzero(data == ord('"'))
+    ends = np.flatnonzero(data == ord("\n"))
+    quotes = np.flatnonzero(data == ord('"'))
     stops = np.flatnonzero(quotes.searchsorted(ends) % 2 == 0) + 1
     if not len(stops) or (is_last and stops[-1] < len(ends)):
         return None
@@ -55,7 +56,8 @@ def split_regular(block: bytes, header: Header, is_last: bool) -> Split | None:
 
 def _joins_rows(block: bytes, ends: NDArray[np.intp], stops: NDArray[np.intp], header: Header) -> bool:
     """Whether a record of several lines is rather several rows. Only one with separators enough for two can be."""
-    firsts, offsets = np.append(0, stops[:-1]), np.append(0, ends + 1)
+    firsts = np.append(0, stops[:-1])
+    offsets = np.append(0, ends + 1)
     starts, finishes = offsets[firsts], offsets[stops]
     separators = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(header.separator))
     counts = separators.searchsorted(finishes) - separators.searchsorted(starts)
@@ -85,7 +87,8 @@ def split_carefully(block: bytes, header: Header, is_last: bool) -> Split:
     if header.separator == " ":
         texts = [f"{text.strip()}\n" for text in texts]
     rows: list[list[str]] = []
-    starts, stops = [], []
+    starts = []
+    stops = []
     damaged = {}
     stop = 0
     for start, stop, row in _records(texts, header, is_last):
@@ -104,7 +107,8 @@ def _records(texts: list[str], header: Header, is_last: bool) -> Iterator[tuple[
     """Each record's lines and cells. A stray quote costs its own line only: reading starts again on the next."""
     start = 0
     while start < len(texts):
-        first, rest = start, (texts[number] for number in range(start, len(texts)))
+        first = start
+        rest = (texts[number] for number in range(start, len(texts)))
         reader = csv.reader(rest, delimiter=header.separator, skipinitialspace=True, strict=True)
         try:
             for row in map(header.joined, reader):

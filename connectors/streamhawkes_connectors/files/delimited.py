@@ -68,7 +68,8 @@ class TableFile:
         self.layout = usable(self._table.layout, source)
 
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
-        blocks, line = self.source.blocks(), self._table.lines + 1
+        blocks = self.source.blocks()
+        line = self._table.lines + 1
         block: bytes | None = next(blocks).split(b"\n", self._table.lines)[-1]
         while block is not None:
             following = next(blocks, None)

@@ -124,7 +124,8 @@ def _rows(lines: Sequence[str], separator: str) -> Rows:
     """The records as far as quotes allow, since one may take several lines."""
     texts = (line.strip().removeprefix("# ").removeprefix("% ") if separator == " " else line for line in lines)
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
-    rows, start = {}, 0
+    rows = {}
+    start = 0
     for row in reader:
         rows[start] = [cell.strip() for cell in row]
         start = reader.line_num
@@ -152,6 +153,7 @@ def _has_time(row: list[str], fields: Fields) -> bool:
         cells = row[int(str(fields.time)) - 1 : int(str(fields.time))]
     else:
         cells = [cell for cell in row if len(cell) >= 8]
-    column, clock = time_column(cells), TimeReader(fields.time_format, fields.timezone)
+    column = time_column(cells)
+    clock = TimeReader(fields.time_format, fields.timezone)
     clock.study(column)
     return bool(clock.doubt or np.isfinite(clock.read(column)).any())

@@ -94,7 +94,8 @@ def _count_pairs(block: bytes, pair: bytes) -> int:
 
 def survey(batches: Iterable[list[Record]], fields: Fields, source: InputFile) -> tuple[Layout, list[Record]]:
     """The layout that a file's first records show, and the last of those records."""
-    mapping, records = FieldMapping(fields, source.partitions), []
+    mapping = FieldMapping(fields, source.partitions)
+    records: list[Record] = []
     for records in islice(batches, _SURVEYED_BLOCKS):
         mapping.notice(records)
         if not mapping.layout.problem():
