@@ -76,6 +76,9 @@ class Grouping:
             raised.append(alert := _new_alert(finding, finding.about, sample))
         self.attach(alert, finding.rise, [*finding.size], finding.kind, finding.key)
         if alert.stopped is None:
+            if finding.kind == "items" and finding.about["row"]["title"] and not alert.has_headline:
+                alert.title = finding.about["row"]["title"]
+                alert.has_headline = True
             alert.main_words += sample.words[:MAIN_WORDS] if len(alert.sizes) == 1 else []
             alert.words += [word for word in sample.words if word not in alert.words]
             self._add_example(alert, finding.event)
@@ -103,7 +106,7 @@ class Grouping:
         """As its leading rise grows, an alert gets more examples, and a title that rests on more texts."""
         if finding.rise != alert.leading or alert.stopped is not None:
             return
-        if alert.kind == "terms" and round(finding.size[0]) in RETITLED:
+        if alert.kind == "terms" and not alert.has_headline and round(finding.size[0]) in RETITLED:
             sample = self._texts.sample(alert.kind, alert.key, finding.event, alert.started - self._span, alert.words)
             alert.title = sample.title or alert.title
         self._add_example(alert, finding.event)
@@ -156,7 +159,7 @@ class Grouping:
 
 def _new_alert(finding: Finding, about: Json, sample: Sample) -> Alert:
     name = blake2b(orjson.dumps([finding.kind, finding.key, finding.segment, finding.time]), digest_size=16)
-    title = (about["row"]["title"] if finding.kind == "items" else sample.title) or str(finding.key)
+    title = (finding.kind != "items" and sample.title) or str(finding.key)
     named = name.hexdigest(), finding.kind, finding.key, finding.segment, title
     return Alert(
         *named, finding.time, earlier=max(finding.size[1] - finding.size[0], 0), of_queries=sample.are_queries, **about

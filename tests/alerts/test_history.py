@@ -8,6 +8,7 @@ import pytest
 from streamhawkes import Engine
 from streamhawkes.persistence import checkpoint
 from tests.alerts.streams import BANK, HOUR, START, VOLCANO, hour, item, items, learned, merged, texts
+from tests.streams import rows
 
 
 @pytest.fixture(scope="module")
@@ -17,17 +18,13 @@ def events():
     return merged(texts(rng, 60, 0, 24, words=6), *items(rng, 0, 24, keys=5), *stories, item(rng, "late", 70, 23, 24))
 
 
-def rows(events, start, stop):
-    return {name: column[start:stop] for name, column in events.items()}
-
-
 def test_batches_questions_and_restarts_change_nothing(events, tmp_path):
     whole, engine = Engine(max_keys=300), Engine(max_keys=300)
     whole.learn_many(events)
     assert whole.alerts()["state"].to_pylist() == ["stopped", "stopped", "rising"]
     cuts = np.searchsorted(events["time"], START + HOUR * np.r_[0, 3, 8:8.3:0.03, 9:9.3:0.06, 10, 12, 23.5, 25])
     for step, (start, stop) in enumerate(pairwise(cuts)):
-        engine.learn_many(rows(events, start, stop))
+        engine.learn_many(rows(events, slice(start, stop)))
         if step % 3 == 1:
             engine.alerts()
         elif step % 3 == 2:
@@ -42,7 +39,7 @@ def test_a_message_rests_on_no_later_event(events):
     whole.learn_many(events)
     first = whole.alert_messages()[0]
     engine = Engine()
-    engine.learn_many(rows(events, 0, np.searchsorted(events["time"], first[1]["at"].timestamp() + 1e-3)))
+    engine.learn_many(rows(events, events["time"] < first[1]["at"].timestamp() + 1e-3))
     assert engine.alert_messages() == [first]
 
 
@@ -61,14 +58,14 @@ def test_a_state_without_detectors_is_watched_at_once_and_its_open_alerts_carry_
     events = merged(*parts)
     cut = np.searchsorted(events["time"], START + 30 * HOUR)
     engine = Engine(alert_settings={"kinds": ["terms"]})
-    engine.learn_many(rows(events, 0, cut))
+    engine.learn_many(rows(events, slice(cut)))
     engine = Engine.from_state(engine.state(), alert_settings={"kinds": ["items"]})
     old = [{"id": key, "kind": "items", "key": key, "started": START + 29.6 * HOUR} for key in ("lasting", "over")]
     for _ in range(2):
         engine.adopt_alerts(old)
         engine = Engine.from_state(engine.state())
     assert engine.alerts()["state"].to_pylist() == ["rising", "rising"]
-    engine.learn_many(rows(events, cut, None))
+    engine.learn_many(rows(events, slice(cut, None)))
     messages = {(message["key"], message["state"]): message for _, message in engine.alert_messages()}
     assert set(messages) == {("new", "rising"), *((key, "stopped") for key in ("new", "lasting", "over"))}
     assert messages["lasting", "stopped"]["id"] == "lasting"

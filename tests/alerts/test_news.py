@@ -79,10 +79,11 @@ def test_two_stories_at_once_are_two_alerts(rng):
 
 
 def test_items_and_words_of_one_story_are_one_alert(rng):
-    articles = [texts(rng, 60, 12, 13, VOLCANO, item=f"volcano-{n}") for n in range(3)]
+    articles = [texts(rng, 60, 12, 13, VOLCANO, item=f"volcano-{n}", title="Eruption") for n in range(3)]
     [alert] = alerts(texts(rng, 100, 0, 15, words=6, item="other"), *articles)
     named = {(each["kind"], each["key"]) for each in (alert, *alert["members"])}
     assert {("terms", "kestrel"), *(("items", f"volcano-{n}") for n in range(3))} <= named
+    assert alert["title"] == "Eruption"
 
 
 def test_a_story_that_is_the_stream_is_one_alert_and_news_at_its_peak(rng):
