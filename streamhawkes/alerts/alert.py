@@ -48,6 +48,7 @@ class Alert:
     calmed: float = 0.0  # when the last of them stopped
     words: list[str] = field(default_factory=list)  # its keys, and the words that its texts are known by
     main_words: list[str] = field(default_factory=list)  # its rises' leading keys, and the first one's commonest words
+    textless: float | None = None  # when the newest of its rises without texts opened
     has_headline: bool = False  # whether its title is that of an item, which no words can better
     of_queries: bool = True  # whether its texts may be search queries
     row: Json | None = None  # of the leading key, at the last change in its rise

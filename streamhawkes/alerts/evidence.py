@@ -104,8 +104,8 @@ def count(record: Any, stream: Any, users: float, fewest: float, decays: Floats)
     for s in range(len(MEMORIES)):
         counts[s] += users
     usual = past * stream.per_past
-    if counts[RECENT] <= _most_ordinary(stream, RECENT, usual) or stream.age < WARM_UP:
-        stream.pending += users * level_weight(usual)
+    excess = 0.0 if stream.age < WARM_UP else counts[RECENT] - _most_ordinary(stream, RECENT, usual)
+    stream.pending += (users - min(max(excess, 0.0), users)) * level_weight(usual)
     record.evidence = 0.0
     if counts[RECENT] > fewest:
         for s in range(TESTED):
@@ -161,7 +161,7 @@ def _level(stream: Any, s: int, own: float, own_usual: float) -> float:
 
 @inline
 def _most_ordinary(stream: Any, s: int, usual: float) -> float:
-    """The count above which a key is left out of the level, or one great burst would hide all others."""
+    """The count beyond which a key's events are left out of the level, or one great burst would hide all others."""
     return float(3 * usual * stream.exposure[s] * stream.level + 3)
 
 

@@ -19,6 +19,7 @@ from streamhawkes.text.privacy import mask
 SAMPLE_HORIZONS = 4  # before a rise, whose texts describe it
 OVERLAP = 0.2  # the share of a rise's texts that must fit an open alert for the rise to join it
 LINGERING_OVERLAP = 0.3  # likewise for a stopped alert
+TOGETHER = 1 / 8  # horizons within which two items without texts are unlikely to start rising by chance
 RETITLED = (8, 64)  # the events of its leading rise at which an alert's title is chosen again
 MAIN_WORDS = 4  # of the leading key's texts
 EXAMPLES = 3
@@ -30,6 +31,7 @@ class Grouping:
 
     def __init__(self, horizon: float, texts: RecentTexts, examples: bool, announce: Callable[[Alert], None]) -> None:
         self._span = SAMPLE_HORIZONS * horizon
+        self._together = TOGETHER * horizon
         self._texts = texts
         self._has_examples = examples
         self._announce = announce
@@ -79,6 +81,7 @@ class Grouping:
             if finding.kind == "items" and finding.about["row"]["title"] and not alert.has_headline:
                 alert.title = finding.about["row"]["title"]
                 alert.has_headline = True
+            alert.textless = alert.textless if sample.texts else finding.time
             alert.main_words += sample.words[:MAIN_WORDS] if len(alert.sizes) == 1 else []
             alert.words += [word for word in sample.words if word not in alert.words]
             self._add_example(alert, finding.event)
@@ -95,12 +98,18 @@ class Grouping:
             if finding.watched:
                 fits = is_open and alert.key == finding.key
             elif is_open:
-                fits = overlap >= OVERLAP
+                fits = overlap >= OVERLAP or (not sample.texts and self._rose_together(alert, finding))
             else:
                 fits = overlap >= LINGERING_OVERLAP and finding.size[1] <= ESCALATION * alert.height
             if fits:
                 matches.append((is_open, overlap, alert.started, alert.id, alert))
         return max(matches)[-1] if matches else None
+
+    def _rose_together(self, alert: Alert, finding: Finding) -> bool:
+        """The very same time says nothing, as in a log of totals all keys have it."""
+        if alert.textless is None or alert.segment != finding.segment:
+            return False
+        return 0 < finding.time - alert.textless <= self._together
 
     def _revise(self, alert: Alert, finding: Finding) -> None:
         """As its leading rise grows, an alert gets more examples, and a title that rests on more texts."""

@@ -53,6 +53,7 @@ FOLLOWS = 0.19  # the affinity from which a key is a part of an open rise, and o
 LINGERING_FOLLOWS = 0.45
 MEMBER_EVIDENCE = 0.4  # of the threshold
 ESCALATION = 3.0  # times the peak of a lingering rise, at which its keys are news again
+GRACE = 1.25  # for which a rise stays open after a raised count, so that it outlasts the gap between daily totals
 LONGEST_PLATEAU = 12.0  # after it last grew by `GROWTH`, so that a step stops
 GROWTH = 1.25
 LONGEST_LIFE = 336.0
@@ -124,11 +125,12 @@ def open_rise(rises: Rises, record: Any, key: np.uint64, event: int, usual: floa
             rise.event = event
             rise.members = rise.rows = 0
             rise.events = 0.0
-            rise.users = rise.recent = rise.lagged = recent
+            rise.users = rise.recent = recent
+            rise.lagged = recent + (MEMORIES[LAGGED] - 1) * usual
             rise.began = rise.last = rise.expires = now
             rise.usual = usual
             rise.peak = rise.grown = 0.0
-            rise.stops = now + 0.25
+            rise.stops = now + GRACE
             record.shared = max(recent, 1.0)
             record.affinity = 1.0
             return int(tally.rises % MOST_RISES)
@@ -175,10 +177,10 @@ def extend(
         if rise.recent > GROWTH * rise.grown:
             rise.grown = rise.recent
             rise.stops_by = now + LONGEST_PLATEAU
-        calm = max(2 * rise.usual, rise.peak / 10, 0.5)
+        calm = max(_raised(rise), rise.peak / 10, 0.5)
         if rise.recent > calm:
-            rise.stops = min(now + max(np.log(rise.recent / calm), 0.25), rise.stops_by)
-    if rise.lagged > 2 * MEMORIES[LAGGED] * rise.usual:
+            rise.stops = min(now + max(np.log(rise.recent / calm), GRACE), rise.stops_by)
+    if rise.lagged > MEMORIES[LAGGED] * _raised(rise):
         falling = MEMORIES[LAGGED] * np.log(4 * rise.lagged / rise.peak)  # until it is a quarter of its peak
         rise.expires = min(now + max(falling, aftermath), rise.began + LONGEST_LIFE)
     rises.tally[0].due = min(rises.tally[0].due, rise.stops if rise.phase == OPEN else rise.expires)
@@ -199,6 +201,12 @@ def end_rises(rises: Rises, row: int, now: float) -> None:
         if rise.phase != FREE:
             due = min(due, rise.stops if rise.phase == OPEN else rise.expires)
     rises.tally[0].due = due
+
+
+@inline
+def _raised(rise: Any) -> float:
+    """The recent count above which a rise goes on: twice the usual, or halfway to a peak that is lower."""
+    return float(min(2 * rise.usual, (rise.usual + rise.peak) / 2))
 
 
 @inline

@@ -41,16 +41,30 @@ def test_a_step_is_news_once_and_a_second_burst_is_news_again(rng):
     assert row["rising_score"] < 3 and row["usual"] == pytest.approx(63, rel=0.2)
 
 
-@pytest.mark.parametrize("case", ["jump", "outage", "stray", "flood", "daily", "totals"])
+@pytest.mark.parametrize("factor", [2, 3])
+def test_a_busy_key_that_grows_is_one_alert(rng, factor):
+    found = alerts(*items(rng, 0, 36, top_rate=400, keys=3), item(rng, "k1", 400 * (factor - 1), 30, 36))
+    assert keys(found) == ["k1"] and hour(found[0]["started"]) < 31
+
+
+def test_a_rise_in_daily_totals_is_one_alert(rng):
+    totals = rng.poisson(1000, (60, 3))
+    totals[40:43, 1] *= 3
+    engine = Engine(horizon="1d")
+    engine.learn_many(
+        {"time": START + 86400 * np.arange(60).repeat(3), "item": [*"abc"] * 60, "weight": totals.ravel()}
+    )
+    assert [(alert["key"], hour(alert["started"])) for alert in engine.alerts().to_pylist()] == [("b", 40 * 24)]
+
+
+@pytest.mark.parametrize("case", ["jump", "outage", "stray", "flood", "daily"])
 def test_what_is_no_news(rng, case):
-    days = np.arange(0, 24 * 20, 24.0)
     parts = {
         "jump": lambda: [*items(rng, 0, 30), *items(rng, 27, 30, top_rate=200)],
         "outage": lambda: [*items(rng, 0, 30), *items(rng, 500, 510)],
         "stray": lambda: [(np.array([-1000.0]), {"item": "test"}), *items(rng, 0, 20, top_rate=100)],
         "flood": lambda: [*items(rng, 0, 30), item(rng, "spam", 300, 28, 30, user="bot")],
-        "daily": lambda: [*items(rng, 0, 120, 5), *(item(rng, "lunch", 40, at, at + 1) for at in days[:5] + 9)],
-        "totals": lambda: [(days, {"item": f"k{n}", "weight": rng.poisson(1000 / n, 20)}) for n in range(1, 9)],
+        "daily": lambda: [*items(rng, 0, 120, 5), *(item(rng, "lunch", 40, at, at + 1) for at in range(9, 120, 24))],
     }[case]()
     assert [alert for alert in alerts(*parts) if alert["key"] != "lunch" or hour(alert["started"]) > 56] == []
 
@@ -84,6 +98,12 @@ def test_items_and_words_of_one_story_are_one_alert(rng):
     named = {(each["kind"], each["key"]) for each in (alert, *alert["members"])}
     assert {("terms", "kestrel"), *(("items", f"volcano-{n}") for n in range(3))} <= named
     assert alert["title"] == "Eruption"
+
+
+def test_items_without_texts_are_one_alert_if_they_start_together(rng):
+    together = [item(rng, name, 200, 20, 21) for name in "abc"]
+    first, second = alerts(*items(rng, 0, 22), *together, item(rng, "later", 100, 20.6, 21.5))
+    assert set(keys([first, *first["members"]])) == set("abc") and second["key"] == "later"
 
 
 def test_a_story_that_is_the_stream_is_one_alert_and_news_at_its_peak(rng):
