@@ -40,6 +40,16 @@ SCHEMAS = {
 STEP = pa.struct([(name, pa.float64()) for name in ("seconds", "forecast", "forecast_low", "forecast_high")])
 CURVES = pa.schema([("history", pa.list_(pa.float64())), ("path", pa.list_(STEP))])
 
+# The result of `Engine.forecast` has `key`, and then these.
+FORECASTS = pa.schema(
+    [
+        ("ahead_seconds", pa.float64()),
+        ("mean", pa.float64()),
+        ("quantiles", pa.list_(pa.int64())),
+        ("chance", pa.float64()),
+    ]
+)
+
 # `members` are the busiest keys of the group, as text, `titles` their titles or words, and `size` counts them all.
 # `excites` holds, strongest first, the `events` of each `group` that one event of this group directly begets.
 GROUPS = pa.schema(

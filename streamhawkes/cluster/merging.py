@@ -1,6 +1,6 @@
 """The workers' tables as one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes._numba.compiling import Floats
 from streamhawkes.cluster.actor_pool import ActorPool
+from streamhawkes.engine.forecast_table import ForecastRequest
 from streamhawkes.engine.tables import Contents, Query, Tables, best_matches
+from streamhawkes.forecast.distribution import Forecasts
+from streamhawkes.forecast.learner import Learner, LearnerSummary
 from streamhawkes.snapshot import Kind
 
 Answer = TypeVar("Answer")
@@ -43,6 +45,16 @@ class MergedTables:
         row = next(filter(None, self._ask_shards(lambda tables: tables.row(kind, key))), None)
         return row | {"topic": self._topic_of([key])[0].as_py()} if row and kind == "terms" else row
 
+    def forecast(self, kind: Kind, keys: Sequence[str], request: ForecastRequest) -> Forecasts:
+        if kind == "topics":
+            return self._ask_topics(lambda tables: tables.forecast(kind, keys, request))
+        merged = request.unknown(len(keys))
+        for own in self._ask_shards(lambda tables: tables.forecast(kind, keys, request)):
+            is_own = ~np.isnan(own.mean[:, 0])
+            for figure, values in zip(merged, own, strict=True):
+                figure[is_own] = values[is_own]
+        return merged
+
     def search(self, kind: Kind, text: str, limit: int) -> pa.Table:
         if kind == "topics":
             return self._ask_topics(lambda tables: tables.search(kind, text, limit))
@@ -51,20 +63,17 @@ class MergedTables:
         return self._with_topics(merged) if kind == "terms" else merged
 
     @cached_property
-    def _common(self) -> tuple[dict[Kind, Floats], list[str]]:
-        """The blends' weights, averaged since each shard has seen only some outcomes; and the young topics' words."""
+    def _common(self) -> tuple[dict[Kind, LearnerSummary], list[str]]:
+        """The shards' learners pooled, since each has seen only some outcomes; and the young topics' words."""
         query = self._query
-        questions = dict.fromkeys(range(self._shards), lambda shard: shard.blends(query.segment))
-        *blends, young = self._pool.ask(questions | {self._shards: lambda own: own.tables(query, {}).young_words()})
-        weights = {}
-        for kind in blends[0]:
-            each, outcomes = zip(*(blend[kind] for blend in blends), strict=True)
-            weights[kind] = np.average(each, 0, (np.array(outcomes) + 1) / (sum(outcomes) + self._shards))
-        return weights, sorted({word for words in young.values() for word in words})
+        questions = dict.fromkeys(range(self._shards), lambda shard: shard.learners(query.segment))
+        *each, young = self._pool.ask(questions | {self._shards: lambda own: own.tables(query, {}).young_words()})
+        learners = {kind: Learner.pooled([shard[kind] for shard in each]).summary() for kind in each[0]}
+        return learners, sorted({word for words in young.values() for word in words})
 
     def _ask_shards(self, question: Callable[[Tables], Answer]) -> list[Answer]:
-        query, (weights, _) = self._query, self._common
-        return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(query, weights))))
+        query, (learners, _) = self._query, self._common
+        return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(query, learners))))
 
     def _ask_topics(self, question: Callable[[Tables], Answer]) -> Answer:
         return self._ask_all(question, of_shards=lambda _: None)[1]

@@ -14,6 +14,7 @@ from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.tables import Query, Tables
 from streamhawkes.forecast.forecaster import Forecaster
+from streamhawkes.forecast.learner import Learner, LearnerSummary
 from streamhawkes.snapshot import Kind
 
 
@@ -38,21 +39,19 @@ class Shard(PipelineWorker):
         )  # these add up to the whole
         self._index = index
 
-    def blends(self, segment: str | None) -> dict[Kind, tuple[Floats, int]]:
-        """The weights of each kind's blend, and the outcomes that they rest on."""
-        return {kind: (f.blend.weights, f.blend.taken) for kind, f in self.trends(segment).forecasters.items()}
+    def learners(self, segment: str | None) -> dict[Kind, LearnerSummary]:
+        return {kind: each.learner.summary() for kind, each in self.trends(segment).forecasters.items()}
 
-    def tables(self, query: Query, weights: Mapping[Kind, Floats]) -> Tables:
-        """The shard's own keys, forecast with the `weights` of all shards. Terms have no topics yet."""
+    def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary]) -> Tables:
+        """The shard's own keys, forecast with the pooled `learners` of all shards. Terms have no topics yet."""
         trends = copy(self.trends(query.segment))
-        trends.forecasters = {kind: self._shown(each, weights[kind]) for kind, each in trends.forecasters.items()}
+        trends.forecasters = {kind: self._shown(each, learners[kind]) for kind, each in trends.forecasters.items()}
         return Tables(trends, self.topics, query)
 
-    def _shown(self, own: Forecaster, weights: Floats) -> Forecaster:
+    def _shown(self, own: Forecaster, learner: LearnerSummary) -> Forecaster:
         """A shallow copy, since reading must change nothing, with ids for its groups that no other shard has."""
         shown, model = copy(own), own.tracker.hawkes.model
-        shown.blend = copy(own.blend)
-        shown.blend.weights = weights
+        shown.learner = Learner.pooled([learner])
         shown.tracker = copy(own.tracker)
         shown.tracker.hawkes = copy(own.tracker.hawkes)
         ids = model.assignment.ids * self._shards + self._index

@@ -3,23 +3,28 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts.history import AlertHistory
+from streamhawkes.engine.forecast_table import Duration, ForecastRequest, as_list
 from streamhawkes.engine.learning import Learning
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.segments import MOST_SEGMENTS
 from streamhawkes.engine.settings import Settings, whole_number
 from streamhawkes.engine.tables import Query, TableSource
 from streamhawkes.errors import InputError
-from streamhawkes.events import fold_key, parse_time
+from streamhawkes.events import Fold, fold_keys, parse_duration, parse_time, time_zone
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
 from streamhawkes.text.folding import Exclusions, term_keys
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 WARM = 4  # horizons until the engine knows what is usual
 
@@ -61,7 +66,7 @@ class BaseEngine(Learning):
     ) -> dict[str, Any] | None:
         """One key's row, with its `history` and `path`, or None if it is not tracked."""
         with self._lock:
-            return self._tables(self._query(at, segment)).row(kind, self._key(kind, key))
+            return self._tables(self._query(at, segment)).row(kind, *self._keys(kind, [key]))
 
     def search(
         self, kind: Kind, text: str, limit: int = 20, at: Time | None = None, segment: str | None = None,
@@ -71,6 +76,49 @@ class BaseEngine(Learning):
         with self._lock:
             tables = self._tables(self._query(at, segment, exclude))
             return tables.search(known_kind(kind), text, whole_number("limit", limit, 0))
+
+    def forecast(
+        self,
+        keys: str | int | Iterable[str | int],
+        ahead: Duration | Iterable[Duration],
+        *,
+        kind: Kind = "items",
+        at: Time | None = None,
+        segment: str | None = None,
+        quantiles: Iterable[float] = (0.05, 0.5, 0.95),
+        reach: float | None = None,
+    ) -> pa.Table:
+        """The events that each key will get from `at` until each `ahead` later: an eighth of a horizon to 168.
+
+        The table has a row for each key and each `ahead`, in the order given, with the `mean`, the `quantiles`, and
+        the `chance` that the key's `count` will be `reach` or more by then. They are null for an untracked key.
+        """
+        named = [str(key) for key in as_list(keys)]
+        request = ForecastRequest.checked(self.horizon_seconds, len(named), ahead, quantiles, reach)
+        with self._lock:
+            tables = self._tables(self._query(at, segment))
+            return request.table(kind, named, tables.forecast(kind, self._keys(kind, named), request))
+
+    def plot(
+        self,
+        kind: Kind | Literal["alerts"] = "alerts",
+        key: str | int | None = None,
+        ahead: Duration | None = None,
+        segment: str | None = None,
+    ) -> "Figure":
+        """A figure of the timeline of alerts, or of a key's history and forecast: by default six horizons `ahead`."""
+        from streamhawkes.plots import trends  # with matplotlib, which is slow to import
+
+        if kind == "alerts":
+            return trends.timeline(self.alerts(), time_zone(self.timezone))
+        horizon = self.horizon_seconds
+        with self._lock:
+            if key is None or (row := self.lookup(kind, key, segment=segment)) is None:
+                raise InputError(f"there is no key {key!r} among the {kind}; name one to plot")
+            distances = np.linspace(horizon / 8, 6 * horizon if ahead is None else parse_duration(ahead), 48)
+            forecasts = self.forecast(key, distances, kind=kind, segment=segment, quantiles=trends.FAN)
+            now = datetime.fromtimestamp(self.latest or 0, time_zone(self.timezone))
+        return trends.history_and_forecast(row, forecasts, now, horizon)
 
     def alerts(self, since: Time | None = None) -> pa.Table:
         """The kept alerts, oldest first: all of them, or those that were open at or after `since`."""
@@ -124,7 +172,7 @@ class BaseEngine(Learning):
         """Delete a key's row and all else that names it, in every segment. New events for it start from zero."""
         with self._lock:
             alerts = self._current_alerts()
-            keys = sorted({self._key(kind, key), *(term_keys(str(key)) if kind == "terms" else ())})
+            keys = sorted({*self._keys(kind, [key]), *(term_keys(str(key)) if kind == "terms" else ())})
             for each in keys:
                 alerts.forget_key(kind, each)
             self._change_each(lambda pipeline: pipeline.forget(kind, keys))
@@ -184,9 +232,10 @@ class BaseEngine(Learning):
         self._merge_rises()
         return self._alerts
 
-    def _key(self, kind: Kind, key: str | int) -> str:
-        """A key that a user names, spelled as the parser would have."""
-        return fold_key(str(key), self.fold) if known_kind(kind) == "items" else str(key)
+    def _keys(self, kind: Kind, keys: Iterable[str | int]) -> list[str]:
+        """Keys that a user names, spelled as the parser would have."""
+        named = [str(key) for key in keys]
+        return fold_keys(named, self.fold) if known_kind(kind) == "items" else named
 
     def _query(self, at: Time | None, segment: str | None, exclude: Iterable[str] = ()) -> Query:
         """Catch up, and check what is asked. The time is None only while there are no events."""
@@ -197,10 +246,14 @@ class BaseEngine(Learning):
                 "its events count in the overall lists"
             )
         times = [self._intake.latest, None if at is None else parse_time(at, self.timezone)]
-        entries = [exclude] if isinstance(exclude, str) else list(exclude)
-        if self.fold not in (None, "exact"):
-            entries += [self._key("items", entry) for entry in entries]
-        return Query(max((time for time in times if time is not None), default=None), segment, Exclusions(entries))
+        excluded = _exclusions(frozenset(map(str, as_list(exclude))), self.fold)
+        return Query(max((time for time in times if time is not None), default=None), segment, excluded)
+
+
+@lru_cache(maxsize=8)
+def _exclusions(entries: frozenset[str], fold: Fold | None) -> Exclusions:
+    """Cached, as a service passes its whole blocklist with every question."""
+    return Exclusions([*entries, *fold_keys([*entries], fold)])
 
 
 def known_kind(kind: Kind) -> Kind:

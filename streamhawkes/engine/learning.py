@@ -21,7 +21,7 @@ from streamhawkes.engine.intake import Admitted, Intake
 from streamhawkes.engine.ordering import Ordering
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
-from streamhawkes.events import Events, Fields, to_events
+from streamhawkes.events import Events, Fields, Fold, to_events
 from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.settings import TopicSettings
 from streamhawkes.tracking.accumulators import TICKS
@@ -58,7 +58,7 @@ class Learning(ABC):
 
         self._settings = Settings.checked(horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings)
         self.horizon_seconds = self._settings.horizon
-        self.fold: str | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
+        self.fold: Fold | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
         about_text = self._settings.topic_settings
         self._terms_of = Tokenizer(about_text.stop_words, about_text.phrases, tokenizer)
         self._waiting: list[dict[str, Any]] = []

@@ -35,7 +35,7 @@ class Pipeline:
         self._settings = settings
         self._shards = shards
         self.topics = TopicModel(settings.max_topics, settings.seed, settings.topic_settings)
-        self._trends: dict[str | None, Trends] = {None: Trends(settings, None, shards)}
+        self._trends: dict[str | None, Trends] = {None: Trends(settings, shards)}
 
     def find_topics(self, batch: KeyBatch) -> Ints:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""
@@ -65,7 +65,7 @@ class Pipeline:
             return self._trends[segment]
         whole = self._settings.max_keys
         max_keys = max(whole // SEGMENT_SHARE, min(FEWEST_SEGMENT_KEYS, whole))
-        return Trends(self._settings.with_max_keys(max_keys), segment, self._shards)
+        return Trends(self._settings.with_max_keys(max_keys), self._shards, segment, self._trends[None])
 
     def segments(self) -> list[str]:
         """Busiest first."""

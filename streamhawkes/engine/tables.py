@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
+from streamhawkes.engine.forecast_table import ForecastRequest
 from streamhawkes.engine.key_batch import topic_keys
 from streamhawkes.engine.outlook import Outlook
 from streamhawkes.engine.pipeline import key_hashes
 from streamhawkes.engine.trends import Trends
+from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.snapshot import CURVES, GROUPS, KINDS, SCHEMAS, Kind
 from streamhawkes.text.folding import Exclusions, match_quality
 from streamhawkes.topics.online.model import TopicModel
@@ -42,6 +44,8 @@ class TableSource(Protocol):
     def contents(self, top: int | None, min_users: float) -> Contents: ...
 
     def row(self, kind: Kind, key: str) -> dict[str, Any] | None: ...
+
+    def forecast(self, kind: Kind, keys: Sequence[str], request: ForecastRequest) -> Forecasts: ...
 
     def search(self, kind: Kind, text: str, limit: int) -> pa.Table: ...
 
@@ -82,6 +86,15 @@ class Tables:
         quality[slots] = match_quality(text, self._keys(kind).names.take(slots), self._titles(kind, slots))
         chosen = [outlook.choose(quality == level, limit, 0) for level in np.unique(quality[quality > 0])]
         return best_matches(self._table(kind, outlook, np.concatenate([slots[:0], *chosen]), True), text, limit)
+
+    def forecast(self, kind: Kind, keys: Sequence[str], request: ForecastRequest) -> Forecasts:
+        forecasts = request.unknown(len(keys))
+        if kind in self.trends.forecasters and len(
+            known := np.flatnonzero((slots := self._keys(kind).find(key_hashes(kind, keys))) >= 0)
+        ):
+            for figure, values in zip(forecasts, self._outlook(kind).forecast(slots[known], *request), strict=True):
+                figure[known] = values
+        return forecasts
 
     def young_words(self) -> dict[int, list[str]]:
         """The first words of each young topic, by its slot."""

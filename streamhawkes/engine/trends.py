@@ -29,8 +29,11 @@ class Trends(Saved):
 
     SAVED = ("events",)
 
-    def __init__(self, settings: Settings, segment: str | None, shards: int) -> None:
-        """`shards` is the number of pipelines that share these keys."""
+    def __init__(
+        self, settings: Settings, shards: int, segment: str | None = None, whole: "Trends | None" = None
+    ) -> None:
+        """`shards` is the number of pipelines that share these keys. A segment is given the `whole` stream's trends."""
+        self._whole = whole
         self._settings = settings
         self._segment = segment
         self._shards = shards
@@ -59,6 +62,7 @@ class Trends(Saved):
     def forget(self, kind: Kind, keys: Hashes) -> None:
         if kind in self.forecasters:
             self.forecasters[kind].tracker.forget(keys)
+            self.forecasters[kind].discard(keys)
 
     def state(self) -> Tree:
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}
@@ -74,19 +78,29 @@ class Trends(Saved):
 
     def _forecaster(self, kind: Kind, start: float) -> Forecaster:
         if kind not in self.forecasters:
-            settings = self._settings
-            for_topics = max(TOPIC_KEYS_EACH * settings.max_topics, FEWEST_TOPIC_KEYS)
-            max_keys = for_topics if kind == "topics" else settings.max_keys
-            zone = time_zone(settings.timezone)
-            tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, of_terms=kind == "terms")
-            self.forecasters[kind] = Forecaster(tracker, settings.seed)
-            if settings.alert_settings.watches(kind, self._segment):
-                about = partial(describe, proxy(self.forecasters[kind]), kind)
-                self.detectors[kind] = Detector(
-                    tracker, settings.alert_settings, kind, self._segment, self._shards, about
-                )
-                tracker.watcher = self.detectors[kind]
+            self.forecasters[kind] = self._begin(kind, start)
         return self.forecasters[kind]
+
+    def _begin(self, kind: Kind, start: float) -> Forecaster:
+        """A segment forecasts with the whole stream's learner, which keeps it cheap.
+
+        One that is watched has its own, as an alert's forecast must not depend on how far the whole stream has got.
+        """
+        settings = self._settings
+        max_keys = (
+            max(TOPIC_KEYS_EACH * settings.max_topics, FEWEST_TOPIC_KEYS) if kind == "topics" else settings.max_keys
+        )
+        zone = time_zone(settings.timezone)
+        tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, of_terms=kind == "terms")
+        is_watched = settings.alert_settings.watches(kind, self._segment)
+        if self._whole and not is_watched:
+            return Forecaster(tracker, settings.seed, self._whole.forecasters[kind].learner, learns=False)
+        forecaster = Forecaster(tracker, settings.seed)
+        if is_watched:
+            about = partial(describe, proxy(forecaster), kind)
+            self.detectors[kind] = Detector(tracker, settings.alert_settings, kind, self._segment, self._shards, about)
+            tracker.watcher = self.detectors[kind]
+        return forecaster
 
     def _learn_and_merge(self, batch: Occurrences | None, merges: Ints) -> None:
         """Each merge comes at its own event, so that the end of a batch changes nothing."""
@@ -102,5 +116,6 @@ class Trends(Saved):
                     tracker.learn(batch[done:stop])
                     done = stop
                 tracker.merge(lost, survivor, str(survivor))
+                self.forecasters["topics"].discard(topic_keys(np.array([lost, survivor])))
         if batch:
             tracker.learn(batch[done:])

@@ -104,6 +104,10 @@ def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
     key = max(rows, key=lambda key: rows[key]["forecast"])
     found = pair[1].lookup(kind, key)
     assert all(found[name] == pytest.approx(rows[key][name]) for name in ("count", "forecast", "rising_score"))
+    assert pair[1].forecast([999999, key], "1h", kind=kind)["mean"].to_pylist() == [
+        None,
+        pytest.approx(found["forecast"]),
+    ]
     assert found["history"] == pair[0].lookup(kind, key)["history"]
     assert found.get("topic") == rows[key].get("topic") and pair[1].lookup(kind, "999999") is None
     assert pair[1].search(kind, "", 3)["key"].to_pylist() == sorted(rows, key=lambda key: -rows[key]["forecast"])[:3]
