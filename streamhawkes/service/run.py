@@ -165,7 +165,6 @@ def _predict(service: Service, plan: Plan) -> None:
         service.alerts.check(view)
         if (problem := service.clock_problem(view)) and problem != told:
             log.warning("%s", told := problem)
-        gc.collect()  # kafka-python leaves each fetch's buffers in a cycle, of too few objects to set off a collection
         if service.predictor.ready and not was_ready:
             gc.freeze()
             plan.on_ready()

@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Fields, to_events
 from streamhawkes.service.http import api, posts
+from streamhawkes.service.http.rounding import rounded
 from streamhawkes.service.runtime import ingest, journal
 from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes_connectors.playback import Playback
@@ -77,6 +78,15 @@ def test_a_blocked_word_shows_in_no_answer(start, tmp_path):
         assert "eruption" in text and "volcano" not in text and "straße" not in text
 
 
+def test_a_link_is_blocked_however_it_was_copied(start, tmp_path):
+    (blocked := tmp_path / "blocked").write_text("https://example.org/a?utm_source=x\n")
+    (service := start(blocklist=Blocklist(blocked))).post(
+        [{"time": T0, "url": f"https://example.org/{n}"} for n in "ab"]
+    )
+    assert service.keys() == ["https://example.org/b"]
+    assert service.client.get("/v1/forecast?key=https://example.org/a").status_code == 404
+
+
 def test_a_repeated_question_reaches_the_engine_once_a_view(start, monkeypatch):
     service, asked = start(), []
     service.post(LADDER)
@@ -112,6 +122,21 @@ def test_a_shelf_is_one_small_request_and_empty_while_nothing_rises(start):
     assert row == {"key": "c", "title": None} | {
         name: float(f"{exact[name]:.4g}") for name in ("users", "rising_score")
     }
+
+
+def test_forecasts_for_several_keys_and_distances_are_the_engines(start, tmp_path):
+    (blocked := tmp_path / "blocked").write_text("e\n")
+    (service := start(blocklist=Blocklist(blocked))).post(steady(T0, 72))
+    asked = "ahead=450.5,6h&ahead=1d&quantiles=0.1,0.9&reach=2400"
+    exact = service.engine.forecast(["b", "a,b", "a"], [450.5, "6h", "1d"], quantiles=(0.1, 0.9), reach=2400)
+    forecasts = service.get(f"/v1/forecast?key=b&key=a,b&key=a&key=e&{asked}")["forecasts"]
+    assert forecasts[:9] == rounded(exact.to_pylist())
+    assert [each["mean"] is None for each in forecasts[::3]] == [False, True, False, True]
+    assert forecasts[0]["chance"] < 0.1 < 0.9 < forecasts[2]["chance"]
+    assert [each["ahead_seconds"] for each in service.get("/v1/forecast?key=a&key=b")["forecasts"]] == [3600, 3600]
+    listed = {row["key"]: row["forecasts"] for row in service.get(f"/v1/trending?fields=key&{asked}")["rows"]}
+    assert (listed["b"], listed["a"]) == (forecasts[:3], forecasts[6:9])
+    assert service.get(f"/v1/trending?min_score=3&{asked}")["rows"] == []
 
 
 def test_a_row_is_for_a_snapshots_time_until_a_later_event_is_learned(start):
@@ -207,6 +232,9 @@ def test_readiness_status_and_metrics(start):
         ("/v1/trending?fields=key,colour", 422, "fields"),
         ("/v1/status?segment=en", 422, "takes none"),
         ("/v1/forecast", 422, "key"),
+        ("/v1/forecast?key=k1&ahead=1000d", 422, "168"),
+        ("/v1/forecast?key=k1&ahead=soon", 422, "soon"),
+        ("/v1/forecast?key=k1&quantiles=5,95", 422, "quantiles"),
         ("/v1/forecast?key=unseen", 404, "no such key"),
         ("/v1/forecast?kind=terms&key=unseen", 404, "no such key"),
         ("/v1/forecast?kind=topics&key=abc", 422, "number"),

@@ -15,6 +15,7 @@ from streamhawkes.cli.options.alerts import AlertOptions
 from streamhawkes.cli.options.cluster import ClusterOptions
 from streamhawkes.cli.options.engine import EngineOptions
 from streamhawkes.cli.options.records import FieldOptions, FileOptions
+from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
     from streamhawkes.engine.base import BaseEngine
@@ -105,7 +106,13 @@ def _continued(saved: "Tree", given: dict[str, Any], fields: FieldOptions) -> Fi
     """Refuse settings that a saved engine cannot take on. Records are read as before, unless options say otherwise."""
     from streamhawkes.engine.base import BaseEngine
 
-    return replace(fields, timezone=BaseEngine.changed_settings(saved, given)["timezone"])
+    if saved["fold"] and fields.fold not in (None, saved["fold"]):
+        raise InputError(
+            f"this state was learned with --fold {saved['fold']}, which cannot become {fields.fold} because its items "
+            "are counted under those spellings; leave that option out to continue, or name a new --state"
+        )
+    timezone = BaseEngine.changed_settings(saved, given)["timezone"]
+    return replace(fields, timezone=timezone, fold=saved["fold"] or fields.fold)
 
 
 def _known_until(origin: SourceOptions, start: str | float, engine: "BaseEngine") -> float | None:

@@ -1,8 +1,8 @@
 """What can be asked of the engine over HTTP: each question's parameters, and how it is answered."""
 
-import math
 from abc import abstractmethod
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pyarrow.compute as pc
@@ -10,18 +10,19 @@ from fastapi import HTTPException
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from streamhawkes.alerts.history import MOST_ALERTS
-from streamhawkes.service.http.schemas import COLUMN_NAMES
+from streamhawkes.service.http.rounding import rounded, trimmed
+from streamhawkes.service.http.schemas import COLUMN_NAMES, Key
 from streamhawkes.service.runtime.blocklist import Row
 from streamhawkes.service.runtime.predictor import Predictor, View
 from streamhawkes.snapshot import Kind, Ranking, Snapshot, to_json
 
 MAX_ROWS = 1000
-_DIGITS = 4  # significant ones, of an estimate
 
 ColumnName = str if TYPE_CHECKING else Literal[COLUMN_NAMES]
 _WITH_COMMAS = BeforeValidator(lambda values: [part.strip() for value in values for part in value.split(",")])
 Limit = Annotated[int, Field(ge=1, le=MAX_ROWS, description="The most rows to give.")]
 Columns = Annotated[list[ColumnName], _WITH_COMMAS, Field(description="The columns to give beside `key`; else all.")]
+Level = Annotated[float, Field(gt=0, lt=1)]
 Instant = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]
 At = Annotated[Instant | None, Field(description="A snapshot's `at`, to get the figures of that time.")]
 
@@ -39,6 +40,22 @@ class Question(BaseModel):
 
 class SegmentQuestion(Question):
     segment: str = Field("", description="One of the segments in /v1/status; else the whole stream.")
+
+
+class AheadQuestion(SegmentQuestion):
+    ahead: Annotated[list[str], _WITH_COMMAS] = Field(
+        [], max_length=32, description="Durations such as 6h; else one horizon."
+    )
+    quantiles: Annotated[list[Level], _WITH_COMMAS] = Field([], max_length=20, description="Else 0.05, 0.5 and 0.95.")
+    reach: int | None = Field(None, ge=0, le=10**15, description="A count; `chance` is that of having reached it.")
+
+    def _looks_ahead(self) -> bool:
+        return bool(self.ahead or self.quantiles) or self.reach is not None
+
+    def _forecasts(self, predictor: Predictor, at: float | None, kind: Kind, keys: list[Key]) -> list[Row]:
+        options: dict[str, Any] = {"segment": self.segment or None, "reach": self.reach}
+        options |= {"quantiles": self.quantiles} if self.quantiles else {}
+        return list(map(rounded, predictor.forecast(at, kind, keys, self.ahead, **options)))
 
 
 class ListQuestion(SegmentQuestion):
@@ -74,12 +91,15 @@ class SnapshotQuestion(ListQuestion):
         return self.top or predictor.top
 
 
-class TrendingQuestion(ListQuestion):
+class TrendingQuestion(AheadQuestion, ListQuestion):
     kind: Kind | None = Field(None, description="By default items, or topics in a stream that has only text.")
     by: Ranking = "rising"
     limit: Limit = 20
     min_score: float | None = Field(None, allow_inf_nan=False, description="The least `rising_score`. 3 is news.")
     fields: Columns = []
+
+    def needs_engine(self, predictor: Predictor, view: View) -> bool:
+        return self._looks_ahead() or not self._fits_view(predictor)
 
     def answer(self, predictor: Predictor, view: View) -> bytes:
         snapshot = self._snapshot(predictor, view)
@@ -87,7 +107,10 @@ class TrendingQuestion(ListQuestion):
         table = snapshot.ranked(kind, self.by)
         if self.min_score is not None:
             table = table.filter(pc.field("rising_score") >= self.min_score)
-        rows = [_trimmed(row, self.fields) for row in table.slice(0, self.limit).to_pylist()]
+        rows = [trimmed(row, self.fields) for row in table.slice(0, self.limit).to_pylist()]
+        if self._looks_ahead():
+            forecasts = iter(self._forecasts(predictor, view.at, kind, [row["key"] for row in rows]))
+            rows = [row | {"forecasts": list(islice(forecasts, len(self.ahead) or 1))} for row in rows]
         return to_json(snapshot.header() | {"kind": kind, "by": self.by, "rows": rows})
 
     def _top(self, predictor: Predictor) -> int:
@@ -105,11 +128,11 @@ class SearchQuestion(SegmentQuestion):
         segment = self.segment or None
         with predictor.frozen(view, self.at) as at:
             found = predictor.search(at, self.kind, self.text, self.limit, segment)
-        rows = [_trimmed(row, self.fields) for row in found]
+        rows = [trimmed(row, self.fields) for row in found]
         return to_json(view.header(at, segment) | {"kind": self.kind, "rows": rows})
 
 
-class ForecastQuestion(SegmentQuestion):
+class ForecastQuestion(AheadQuestion):
     key: list[str] = Field(
         min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.", examples=[["volcano"]]
     )
@@ -118,27 +141,32 @@ class ForecastQuestion(SegmentQuestion):
     at: At = None
 
     def needs_engine(self, predictor: Predictor, view: View) -> bool:
-        return self._listed_row(view) is None
+        return not self._wants_row() or self._listed_row(view) is None
 
     def answer(self, predictor: Predictor, view: View) -> bytes:
         segment = self.segment or None
-        keys = [parse_key(self.kind, key) for key in self.key]
-        header = view.snapshot.header()
-        if len(keys) > 1:
-            raise HTTPException(422, "key: give one")
-        if (row := self._listed_row(view)) is None:
-            with predictor.frozen(view, self.at) as at:
-                header = view.header(at, segment)
-                row = predictor.lookup(at, self.kind, keys[0], segment)
+        keys = [_parse_key(self.kind, key) for key in self.key]
+        if self._wants_row() and (row := self._listed_row(view)):
+            return to_json(view.snapshot.header() | {"kind": self.kind, "row": trimmed(row, self.fields)})
+        if self.fields and not self._wants_row():
+            raise HTTPException(422, "fields: chooses the columns of one key's row, and forecasts have no others")
+        with predictor.frozen(view, self.at) as at:
+            header = view.header(at, segment) | {"kind": self.kind}
+            if not self._wants_row():
+                return to_json(header | {"forecasts": self._forecasts(predictor, at, self.kind, keys)})
+            row = predictor.lookup(at, self.kind, keys[0], segment)
         if row is None:
             raise HTTPException(404, f"no such key among the {self.kind}: it was never seen, or is evicted or blocked")
-        return to_json(header | {"kind": self.kind, "row": _trimmed(row, self.fields)})
+        return to_json(header | {"row": trimmed(row, self.fields)})
+
+    def _wants_row(self) -> bool:
+        return len(self.key) == 1 and not self._looks_ahead()
 
     def _listed_row(self, view: View) -> Row | None:
         """A row that the lists show is taken from them, so the two agree."""
         if self.segment or self.at not in (None, view.snapshot.at):
             return None
-        return view.row(self.kind, parse_key(self.kind, self.key[0]))
+        return view.row(self.kind, _parse_key(self.kind, self.key[0]))
 
 
 class AlertsQuestion(Question):
@@ -146,31 +174,12 @@ class AlertsQuestion(Question):
     limit: int = Field(100, ge=1, le=MOST_ALERTS, description="The newest so many.")
 
     def answer(self, predictor: Predictor, view: View) -> bytes:
-        return to_json(view.snapshot.header() | {"alerts": _rounded(predictor.alerts(self.since, self.limit))})
+        return to_json(view.snapshot.header() | {"alerts": rounded(predictor.alerts(self.since, self.limit))})
 
 
-def parse_key(kind: Kind, key: str) -> str | int:
+def _parse_key(kind: Kind, key: str) -> str | int:
     if kind != "topics":
         return key
     if not (key.isdecimal() and len(key) < 19):
         raise HTTPException(422, "key: a topic's key is its number")
     return int(key)
-
-
-def _trimmed(row: Row, columns: list[str]) -> Any:
-    return _rounded({name: value for name, value in row.items() if not columns or name == "key" or name in columns})
-
-
-def _rounded(value: Any) -> Any:
-    """Estimates lose the digits that mean nothing, but none before the point, so a mean stays inside its interval.
-
-    >>> _rounded({"users": 10.066666666666606, "history": [123456.7, 0.0], "seconds": 112.525})
-    {'users': 10.07, 'history': [123457.0, 0.0], 'seconds': 112.525}
-    """
-    if isinstance(value, float) and value and math.isfinite(value):
-        return round(value, max(_DIGITS - 1 - math.floor(math.log10(abs(value))), 0))
-    if isinstance(value, list):
-        return [_rounded(each) for each in value]
-    if isinstance(value, dict):
-        return {name: each if name.endswith("seconds") else _rounded(each) for name, each in value.items()}
-    return value

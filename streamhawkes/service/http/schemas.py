@@ -15,7 +15,7 @@ from streamhawkes.alerts.alert import ALERTS
 from streamhawkes.snapshot import KINDS, Kind, Ranking
 
 _SCALARS = {pa.string(): str, pa.int64(): int, pa.float64(): float, pa.bool_(): bool, snapshot.INSTANT: datetime}
-_NEVER_NULL = ("key", "kind", "id")
+_NEVER_NULL = ("key", "kind", "id", "ahead_seconds")
 _STRUCTS = {
     "path": "PathStep",
     "excites": "Excitation",
@@ -57,15 +57,12 @@ Header: Any = create_model(
 )
 
 
-class KeyForecast(BaseModel):
-    """One key's events from `at` until `ahead_seconds` later. The figures are null for a key that is not tracked."""
-
-    key: Key
-    ahead_seconds: float
-    mean: float | None
-    quantiles: list[int] | None = Field(description="One for each of the levels asked for.")
-    chance: float | None = Field(description="That the key's `count` will have reached `reach`.")
-
+KeyForecast: Any = create_model(
+    "KeyForecast",
+    __doc__="One key's events from `at` until `ahead_seconds` later. The figures are null if the key is not tracked.",
+    key=Key,
+    **_annotations(snapshot.FORECASTS),
+)
 
 _OPTIONAL: dict[str, Any] = {name: (each, None) for name, each in _ANY_COLUMN.items()}
 Row: Any = create_model(

@@ -10,12 +10,11 @@ from collections.abc import Iterable
 import orjson
 
 from streamhawkes.service.outputs.sinks import Outlet
-from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert
+from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, exclusions
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.service.runtime.predictor import View
 from streamhawkes.service.runtime.state import SideFile
 from streamhawkes.snapshot import to_json
-from streamhawkes.text.folding import Exclusions
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +87,7 @@ class AlertDelivery:
 
     def forget(self, keys: Iterable[str | int], view: View) -> None:
         """Take these keys, and all example texts, out of what is kept here. The engine has forgotten them already."""
-        hidden = Exclusions(map(str, keys))
+        hidden = exclusions([str(key) for key in keys], self._ingest.engine.fold)
         with self._lock:
             self.recent.clear()
             for message in (*self._unsent, *self._open.values()):

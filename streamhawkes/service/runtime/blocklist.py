@@ -1,10 +1,12 @@
 """Keys that no output may show, from a file that can change at any time."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from streamhawkes.errors import InputError
+from streamhawkes.events.items import Fold, fold_keys
 from streamhawkes.text.folding import Exclusions
 
 log = logging.getLogger(__name__)
@@ -22,30 +24,35 @@ class Blocklist:
         self._version: object = None
         self._unreadable = False
         try:
-            self._read()
+            self._read(None)
         except (OSError, UnicodeError) as error:
             raise InputError(f"{path}: the blocklist must be a UTF-8 text file ({error})") from error
 
-    def refresh(self) -> None:
-        """Take in a change. While the file cannot be read, the last list holds."""
+    def refresh(self, fold: Fold | None) -> None:
+        """Take in a change of the file, or of how items are folded. While it cannot be read, the last list holds."""
         try:
-            self._read()
+            self._read(fold)
             self._unreadable = False
         except (OSError, UnicodeError) as error:
             if not self._unreadable:
                 log.warning("%s cannot be read (%s); the last blocklist still holds", self._path, error)
             self._unreadable = True
 
-    def _read(self) -> None:
+    def _read(self, fold: Fold | None) -> None:
         if self._path is None:
             return
         status = self._path.stat()
-        version = (status.st_ino, status.st_size, status.st_mtime_ns)
+        version = (status.st_ino, status.st_size, status.st_mtime_ns, fold)
         if version != self._version:
             lines = (line.strip() for line in self._path.read_text(encoding="utf-8-sig").splitlines())
             self.keys = [line for line in lines if line and not line.startswith("# ")]
-            self.hidden = Exclusions(self.keys)
+            self.hidden = exclusions(self.keys, fold)
             self._version = version
+
+
+def exclusions(keys: Sequence[str], fold: Fold | None) -> Exclusions:
+    """Of keys as they were typed and as items are counted, such as a link without its tracking parameters."""
+    return Exclusions([*keys, *fold_keys(keys, fold)])
 
 
 def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamhawkes.events.items import fold_keys
 from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, censor_row
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.snapshot import Kind, Snapshot
@@ -54,7 +55,7 @@ class Predictor:
     def predict(self) -> View:
         with self._lock:
             has_caught_up = self._ingest.has_caught_up
-            self.blocklist.refresh()
+            self.blocklist.refresh(self._engine.fold)
             self.view = self._next_view(self.view)
             self.ready = has_caught_up
             return self.view
@@ -81,6 +82,17 @@ class Predictor:
 
     def search(self, at: float | None, kind: Kind, text: str, limit: int, segment: str | None) -> list[Row]:
         return list(self._engine.search(kind, text, limit, at, segment, self.blocklist.keys).to_pylist())
+
+    def forecast(
+        self, at: float | None, kind: Kind, keys: list[str | int], ahead: list[str], **options: Any
+    ) -> list[Row]:
+        """A blocked key looks like one that is not tracked."""
+        table = self._engine.forecast(keys, ahead or self._engine.horizon_seconds, kind=kind, at=at, **options)
+        counted = fold_keys(keys, self._engine.fold if kind == "items" else None)
+        hidden = self.blocklist.hidden
+        blocked = {str(key) for key, spelling in zip(keys, counted, strict=True) if hidden.blocks(spelling, kind)}
+        unknown = dict.fromkeys(("mean", "quantiles", "chance"))
+        return [row | unknown if str(row["key"]) in blocked else row for row in table.to_pylist()]
 
     def alerts(self, since: datetime | None, limit: int) -> list[Row]:
         """The newest alerts whose leading keys are not blocked, oldest first."""
