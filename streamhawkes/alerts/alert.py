@@ -72,7 +72,7 @@ class Alert:
             counts = Counter(word for text in texts for word in text.intersection(self.words))
             first |= {word for word, count in counts.items() if count > 1}
             return sum(not text.isdisjoint(first) for text in texts) / len(texts)
-        return sum(self.main_words[0] in text or len(first & text) > 1 for text in texts) / len(texts)
+        return sum(not text.isdisjoint(self.main_words[:1]) or len(first & text) > 1 for text in texts) / len(texts)
 
     def fields(self, newer: Mapping[str, Size]) -> Json:
         """What a message and a row of the table share, for `published`. `newer` has sizes to use in place of its own.

@@ -11,8 +11,10 @@ import orjson
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts.alert import Alert, Json
 from streamhawkes.alerts.detector import Finding
-from streamhawkes.alerts.rises import DOUBLED, ESCALATION, EXPIRED, JOINED, MOST_MEMBERS, OPENED, STOPPED
-from streamhawkes.alerts.texts import RecentTexts, Sample, word_of
+from streamhawkes.alerts.membership import ESCALATION
+from streamhawkes.alerts.rises import DOUBLED, EXPIRED, JOINED, MOST_MEMBERS, OPENED, STOPPED
+from streamhawkes.alerts.texts import RecentTexts
+from streamhawkes.alerts.words import Sample, word_of
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.privacy import mask
 
@@ -169,7 +171,8 @@ class Grouping:
 def _new_alert(finding: Finding, about: Json, sample: Sample) -> Alert:
     name = blake2b(orjson.dumps([finding.kind, finding.key, finding.segment, finding.time]), digest_size=16)
     title = (finding.kind != "items" and sample.title) or str(finding.key)
-    named = name.hexdigest(), finding.kind, finding.key, finding.segment, title
-    return Alert(
-        *named, finding.time, earlier=max(finding.size[1] - finding.size[0], 0), of_queries=sample.are_queries, **about
-    )
+    alert = Alert(name.hexdigest(), finding.kind, finding.key, finding.segment, title, finding.time, **about)
+    events, recent, _ = finding.size
+    alert.earlier = max(recent - events, 0)
+    alert.of_queries = sample.are_queries
+    return alert

@@ -11,7 +11,8 @@ from streamhawkes.alerts.alert import Alert, Json, Size, as_table, published
 from streamhawkes.alerts.detector import Finding, Report
 from streamhawkes.alerts.grouping import Grouping
 from streamhawkes.alerts.rises import EXPIRED
-from streamhawkes.alerts.texts import RecentTexts, word_of
+from streamhawkes.alerts.texts import RecentTexts
+from streamhawkes.alerts.words import word_of
 from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved

@@ -6,7 +6,8 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, inline, lean_kernel, prefetch
 from streamhawkes.alerts.evidence import LONG, WARM_UP, advance, count
-from streamhawkes.alerts.rises import Bars, Rises, end_rises, extend, judge, lead
+from streamhawkes.alerts.membership import Bars, judge, lead
+from streamhawkes.alerts.rises import Rises, end_rises, extend
 from streamhawkes.alerts.threshold import end_block, needed_evidence
 
 STEP = 1 / 256  # horizons within which events count as simultaneous

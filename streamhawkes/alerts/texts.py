@@ -1,14 +1,14 @@
 """The terms of the newest texts, from which a rise gets its title and is matched to other rises."""
 
-from collections import Counter
 from collections.abc import Callable, Collection
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamhawkes._numba.compiling import Bools
+from streamhawkes.alerts.words import Sample, summarise, word_of
 from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
@@ -16,25 +16,11 @@ from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 
 WINDOW = 500  # events before a rise whose terms are kept
-PIECE_TEXTS = 100  # that holding a batch costs, however small it is
 SAMPLE = 40  # of those with the rising key, the newest
-TITLE_WORDS = 6
-QUERY_TERMS = 4  # texts that average fewer are taken for search queries, which are private
-FEWEST_QUERIES = 3  # that a word must be in, to be in a title
-FEWEST_WORDS = 3  # below which a title also takes words that the whole stream uses
-COMMON = 0.2  # the share of a sample's texts that a word of its title must be in
+PIECE_TEXTS = 100  # that holding a batch costs, however small it is
 
 _WORDS = pa.list_(pa.string())
 _PARSED = pa.schema([("time", pa.float64()), ("item", pa.string()), ("terms", _WORDS), ("written", _WORDS)])
-
-
-class Sample(NamedTuple):
-    """The newest texts with some key. A text is a set of words: its terms without `#`, and its item."""
-
-    texts: list[set[str]]
-    words: list[str]  # those that many of them hold and few other texts do, commonest first
-    title: str
-    are_queries: bool
 
 
 class RecentTexts(Saved):
@@ -70,42 +56,23 @@ class RecentTexts(Saved):
         return [set(words[start:stop]) for start, stop in pairwise(terms.offsets.tolist())]
 
     def sample(self, kind: Kind, key: str | int, event: int, since: float, rising: Collection[str] = ()) -> Sample:
-        """The texts with a key from the time `since` up to an event. For a topic, only that event's is known.
-
-        Words that are known to be `rising` are telling however many other texts hold them.
-        """
+        """The texts with a key from the time `since` up to an event. For a topic, only that event's is known."""
         parts = [self._parsed(piece) for _, piece in self._between(event - WINDOW * (kind != "topics"), event + 1)]
         window = pa.concat_tables([_PARSED.empty_table(), *parts]).combine_chunks()
-        terms = pc.list_flatten(window["terms"])
+        window = window.filter(pc.greater(pc.list_value_length(window["terms"]), 0))
+        rows = np.arange(len(window))
         if kind == "terms":
-            rows = np.asarray(pc.list_parent_indices(window["terms"]).filter(pc.equal(terms, key)))
-        else:
-            rows = np.flatnonzero(pc.equal(window["item"], key).fill_null(False) if kind == "items" else window["time"])
+            rows = np.asarray(pc.list_parent_indices(window["terms"]))[_equal(pc.list_flatten(window["terms"]), key)]
+        elif kind == "items":
+            rows = rows[_equal(window["item"], key)]
         own = window.take(rows[np.asarray(window["time"])[rows] >= since][-SAMPLE:]).to_pylist()
-        texts = [{*map(word_of, text["terms"]), word_of(text["item"], "items")} - {""} for text in own]
-        are_queries = len(terms) < QUERY_TERMS * np.count_nonzero(pc.list_value_length(window["terms"])) or self.private
-        if not are_queries:  # copies of one text have one say in the title
-            own = list({tuple(text["terms"]): text for text in own}.values())
-        counts = Counter(word for text in own for word in dict.fromkeys(map(word_of, text["terms"])))
-        fewest = FEWEST_QUERIES if are_queries else min(len(own), 2)
-        common = [word for word, count in counts.most_common() if count >= max(COMMON * len(own), fewest)]
-        everywhere = pc.index_in(pc.utf8_ltrim(terms, "#"), pa.array(common, pa.string())).drop_null()
-        elsewhere = np.bincount(everywhere, minlength=len(common)) / max(len(window), 1)
-        words = [
-            word
-            for word, share in zip(common, elsewhere, strict=True)
-            if counts[word] >= 3 * share * len(own) or word in rising
-        ]
-        telling = dict.fromkeys([word_of(key), *words] if kind == "terms" else words)
-        others = [word for word, count in counts.most_common(FEWEST_WORDS) if count >= fewest]
-        shown = [*telling][:TITLE_WORDS] if len(telling) >= FEWEST_WORDS else [*telling, *others]
-        return Sample(texts, words, _title(own, shown, counts), are_queries)
+        return summarise(own, window["terms"], word_of(key) if kind == "terms" else None, rising, self.private)
 
     def forget(self, key: str) -> None:
         """Drop the texts that hold a term or an item. All that were added must have been reported on."""
         for place, (first, piece) in enumerate(self._pieces):
             rows = self._parsed(piece).to_pylist()
-            blank = {"terms": [], "written": [], "item": None}
+            blank: dict[str, object] = {"terms": [], "written": [], "item": None}
             kept = [row | blank if key in (row["item"], *row["terms"]) else row for row in rows]
             self._pieces[place] = first, pa.Table.from_pylist(kept, _PARSED)
 
@@ -145,21 +112,5 @@ class RecentTexts(Saved):
         return pa.table([piece.time, piece.item if is_single else pa.nulls(len(piece), pa.string()), *lists], _PARSED)
 
 
-def word_of(key: str | int | None, kind: Kind = "terms") -> str:
-    """A key as it stands in a sample's texts. Items and topics are set apart from terms by their kind."""
-    if key is None:
-        return ""
-    return str(key).removeprefix("#") if kind == "terms" else f"{kind}\0{key}"
-
-
-def _title(texts: list[dict[str, list[str]]], words: list[str], counts: Counter[str]) -> str:
-    """The words in the order and the spelling of the text that holds the commonest of them."""
-    if not texts:
-        return ""
-    typical = max(texts, key=lambda text: sum(counts[word] for word in set(map(word_of, text["terms"])) & {*words}))
-    spelled: dict[str, str] = {}
-    for term, written in zip(typical["terms"], typical["written"], strict=True):
-        if word_of(term) in words:
-            spelled.setdefault(word_of(term), written or term)
-    starts = {word.split()[0] for word in spelled if " " in word}  # "iphone 7" stands for "iphone" too
-    return " ".join(written for word, written in spelled.items() if word not in starts)
+def _equal(column: pa.ChunkedArray, key: str | int) -> Bools:
+    return np.asarray(pc.equal(column, key).fill_null(False), bool)

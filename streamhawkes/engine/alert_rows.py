@@ -25,7 +25,7 @@ def describe(forecaster: Forecaster, kind: Kind, key: Any, slot: int, at: float,
     tracker, slots = forecaster.tracker, np.array([slot])
     at = max(at, tracker.latest)
     outlook = Outlook(forecaster, at)
-    row = dict.fromkeys(SCHEMAS[kind].names) | {"key": key, "title": tracker.keys.titles[slot]}
+    row: Json = dict.fromkeys(SCHEMAS[kind].names) | {"key": key, "title": tracker.keys.titles[slot]}
     row |= pa.table(outlook.figures(slots, True)).to_pylist()[0]
     steps = []
     if is_opening:

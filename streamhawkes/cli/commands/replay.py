@@ -56,7 +56,8 @@ def replay(
         raise InputError("replay writes --alerts only to a file, so that old news pages nobody; `serve` sends them")
     messages = Path(alerts) if alerts else None
     request = Request(as_json, top or None, by, show_segment, every, out, labels, messages, state)
-    given = settings.given(fields) | {"alert_settings": watching.given()}
+    given = settings.given(fields)
+    given["alert_settings"] = watching.given()
     keep_apart(files, [out, labels, messages, reading.rejected])
     with ExitStack() as stack:
         readers = cluster.connect(stack)
