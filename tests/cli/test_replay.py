@@ -74,6 +74,18 @@ def test_snapshots_at_local_midnights_in_each_format(run, tmp_path):
     assert cells == [(at, key.replace("=", "'="), forecast) for at, key, forecast in expected]
 
 
+def test_forecasts_further_ahead_in_tables_and_files(run, tmp_path):
+    out = run("replay log.csv --horizon 8h --ahead 8h,4d --out s.csv", 120).out
+    assert all(heading in out for heading in ("next 8h", "next 4d", "90% 4d"))
+    with (tmp_path / "s.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(KEYS)
+    for row in rows:
+        near, far = json.loads(row["forecasts"])
+        assert near["mean"] == pytest.approx(float(row["forecast"])) and far["ahead_seconds"] == 4 * 86400
+        assert far["quantiles"][0] <= 12 <= far["quantiles"][2]  # each key has an event every eight hours
+
+
 def test_rejected_records_are_named_and_written(run, tmp_path):
     (tmp_path / "bad.csv").write_text("time,item\n\x1b[2Jsoon,a\n" + table(""), "utf-8")
     out, err = run("replay bad.csv --json --rejected r.jsonl")
@@ -145,6 +157,7 @@ def test_a_state_is_warmed_once(run, tmp_path):
         ("--alerts https://hooks.example/x", "only to a file"),
         ("--alerts a.jsonl --alert-budget 0", "alert budget"),
         ("--alert-segment ja", "needs --segment"),
+        ("--ahead 1s", "ahead must be from"),
         ("--every 1ms", "make it longer"),
         ("--show-segment ja", "needs --segment"),
         ("--item item --segment item --show-segment ja", "the log has .*007"),

@@ -24,6 +24,10 @@ def replay(
     as_json: Annotated[bool, typer.Option("--json", help="Print the snapshot as JSON, with every column.")] = False,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="Rows in each list; 0 for every key.")] = 20,
     by: Annotated[Literal["rising", "forecast"], typer.Option(help="What is unusual, or what is big.")] = "rising",
+    ahead: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DURATION", help="Forecast this far, in place of one horizon. May be repeated."),
+    ] = None,
     show_segment: Annotated[str | None, typer.Option(metavar="VALUE", help="Show this segment's lists.")] = None,
     every: Annotated[str | None, typer.Option(metavar="DURATION", help="Also take a snapshot this often.")] = None,
     out: Annotated[
@@ -44,7 +48,7 @@ def replay(
     Examples:
       streamhawkes replay shares.jsonl.gz
       streamhawkes replay orders.csv --item sku --title name --weight quantity
-      streamhawkes replay 'logs/*.parquet' --where lang=ja --horizon 15m --json
+      streamhawkes replay 'logs/*.parquet' --where lang=ja --horizon 15m --ahead 1d --json
       streamhawkes replay posts.jsonl --horizon 1h --alerts alerts.jsonl
       streamhawkes replay searches.tsv --every 1d --out trends.csv
     """
@@ -55,7 +59,8 @@ def replay(
     if alerts and "://" in alerts:
         raise InputError("replay writes --alerts only to a file, so that old news pages nobody; `serve` sends them")
     messages = Path(alerts) if alerts else None
-    request = Request(as_json, top or None, by, show_segment, every, out, labels, messages, state)
+    distances = [each.strip() for listed in ahead or () for each in listed.split(",")]
+    request = Request(as_json, top or None, by, distances, show_segment, every, out, labels, messages, state)
     given = settings.given(fields)
     given["alert_settings"] = watching.given()
     keep_apart(files, [out, labels, messages, reading.rejected])

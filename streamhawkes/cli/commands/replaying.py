@@ -3,9 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+import pyarrow as pa
 
 from streamhawkes.alerts.settings import EVERY_SEGMENT
 from streamhawkes.cli.logs import OpenLog
@@ -14,7 +17,7 @@ from streamhawkes.cli.output.terminal import note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, parse_duration, time_zone
-from streamhawkes.snapshot import Ranking, Snapshot
+from streamhawkes.snapshot import FORECASTS, KINDS, Ranking, Snapshot
 
 if TYPE_CHECKING:
     from streamhawkes.engine.base import BaseEngine
@@ -27,6 +30,7 @@ class Request(NamedTuple):
     as_json: bool
     top: int | None
     by: Ranking
+    ahead: list[str]
     segment: str | None
     every: str | None
     out: Path | None
@@ -39,15 +43,23 @@ def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
     def show(snapshot: Snapshot) -> None:
         print_snapshot(snapshot, request.as_json, request.by, request.top, log.fields.timezone)
 
+    def checked_engine() -> "BaseEngine":
+        engine = new_engine()
+        if request.ahead:
+            engine.forecast([], request.ahead)  # a distance out of range is refused before the log is learned
+        return engine
+
     with ExitStack() as stack:
         save = _state_saver(request.state, stack) if request.state else None
-        write = stack.enter_context(snapshot_writer(request.out, request.by)) if request.out else None
+        write = (
+            stack.enter_context(snapshot_writer(request.out, request.by, bool(request.ahead))) if request.out else None
+        )
         if request.every or request.labels or request.alerts:
-            engine = _learn_and_report(log, new_engine, request, write or show)
+            engine = _learn_and_report(log, checked_engine, request, write or show)
         else:
-            engine = _learn(log, new_engine)
+            engine = _learn(log, checked_engine)
         _check_segments(engine, request)
-        final = engine.snapshot(None, request.top, request.segment)
+        final = _snapshot(engine, None, request)
         if write:
             write(final)
         if save:
@@ -85,7 +97,7 @@ def _learn_and_report(
         for step in _with_pauses(log.batches(label_of_bar), pauses):
             if not isinstance(step, Events):
                 if request.segment is None or request.segment in engine.segments:
-                    report(engine.snapshot(step, request.top, request.segment))
+                    report(_snapshot(engine, step, request))
             elif label and len(step):
                 label(step, engine.learn_transform_many(step))
             else:
@@ -93,6 +105,20 @@ def _learn_and_report(
             if send:
                 send()
     return engine
+
+
+def _snapshot(engine: "BaseEngine", at: float | None, request: Request) -> Snapshot:
+    """With `--ahead`, each table gains a column of `forecasts`, with one for each distance."""
+    snapshot = engine.snapshot(at, request.top, request.segment)
+    for kind in KINDS if request.ahead else ():
+        table = getattr(snapshot, kind)
+        forecasts = engine.forecast(table["key"], request.ahead, kind=kind, at=at, segment=request.segment)
+        each = forecasts.select(FORECASTS.names).to_struct_array().combine_chunks()
+        offsets = pa.array(range(0, len(each) + 1, len(request.ahead)), pa.int32())
+        snapshot = replace(
+            snapshot, **{kind: table.append_column("forecasts", pa.ListArray.from_arrays(offsets, each))}
+        )
+    return snapshot
 
 
 def _check_segments(engine: "BaseEngine", request: Request) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from streamhawkes.cli.output.terminal import note
 from streamhawkes.events import Events
-from streamhawkes.snapshot import FIGURES, INSTANT, KINDS, Ranking, Snapshot, to_json
+from streamhawkes.snapshot import FIGURES, FORECASTS, INSTANT, KINDS, Ranking, Snapshot, to_json
 from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
 _TEXT = pa.string()
@@ -20,6 +20,7 @@ _ROWS = pa.schema(
     [
         *[("at", INSTANT), ("horizon_seconds", pa.float64()), ("segment", _TEXT), ("kind", _TEXT), ("key", _TEXT)],
         *[("title", _TEXT), ("words", pa.list_(_TEXT)), ("topic", pa.int64()), *FIGURES],
+        ("examples", pa.list_(_TEXT)),
     ]
 )
 _LABELS = pa.schema([("time", INSTANT), ("id", _TEXT), ("user", _TEXT), ("text", _TEXT), ("topic", pa.int64())])
@@ -63,23 +64,24 @@ def alert_writer(path: Path, messages: Callable[[int], list[tuple[int, Any]]]) -
 
 
 @contextmanager
-def snapshot_writer(path: Path, by: Ranking) -> Iterator[Callable[[Snapshot], object]]:
+def snapshot_writer(path: Path, by: Ranking, has_forecasts: bool) -> Iterator[Callable[[Snapshot], object]]:
     """JSON Lines gets a whole snapshot a line. CSV and Parquet get a row for each item, topic and term."""
     if format_of(path) == "json":
         with replacing(path) as file:
             yield lambda snapshot: file.write(ranked_json(snapshot, by))
     else:
-        with table_writer(path, _ROWS) as write:
-            yield lambda snapshot: write(_rows(snapshot, by))
+        schema = _ROWS.append(pa.field("forecasts", pa.list_(pa.struct(FORECASTS)))) if has_forecasts else _ROWS
+        with table_writer(path, schema) as write:
+            yield lambda snapshot: write(_rows(snapshot, by, schema))
 
 
-def _rows(snapshot: Snapshot, by: Ranking) -> pa.Table:
+def _rows(snapshot: Snapshot, by: Ranking, schema: pa.Schema) -> pa.Table:
     rows = [
         snapshot.header() | row | {"kind": kind, "key": str(row["key"])}
         for kind in KINDS
         for row in snapshot.ranked(kind, by).to_pylist()
     ]
-    return pa.Table.from_pylist(rows, _ROWS)
+    return pa.Table.from_pylist(rows, schema)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ Row = dict[str, Any]
 
 _WIDE = 120  # columns, from which there is room for more figures and the whole history
 _NARROW = 72  # below which there is none for the history
+_PER_DISTANCE = 18  # columns that each further forecast takes
 _WORDS = 6  # of a topic
 
 
@@ -32,7 +33,7 @@ def show(snapshot: Snapshot, by: Ranking, top: int | None, timezone: str, consol
             console.print()
             console.print(_table(kind, rows, horizon, console))
     legend = (
-        f"\nlast, next: events in the last {horizon}, and the forecast for the next, with its 90% range. "
+        f"\nlast, next: events in the last {horizon}, and the forecast, with its 90% range. "
         f"usual: what is normal at this time. rising: {NEWS:.0f} or more is news. "
         f"N∞: one event and all that it sets off. history: the last {format_duration(24 * snapshot.horizon_seconds)}."
     )
@@ -45,8 +46,7 @@ def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table
         "last": [as_count(row["recent"]) for row in rows],
         "users": [as_count(row["users"]) for row in rows],
         "usual": [as_mean(row["usual"]) for row in rows],
-        f"next {horizon}": [as_mean(row["forecast"]) for row in rows],
-        "90%": [f"{as_count(row['forecast_low'])}–{as_count(row['forecast_high'])}" for row in rows],
+        **_forecasts(rows, horizon),
         "rising": [as_decimal(row["rising_score"]) for row in rows],
         "N∞": [as_decimal(row["cascade_size"]) for row in rows],
         "total": [as_count(row["count"]) for row in rows],
@@ -54,7 +54,8 @@ def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table
         "history": [sparkline(row.get("history") or [], 1 if is_wide else 2) for row in rows],
     }
     hidden = {name for name in ("users", "total", "group") if not is_wide or set(figures[name]) == {"-"}}
-    if console.width < _NARROW or not console.encoding.startswith("utf") or not any(figures["history"]):
+    narrow = _NARROW + _PER_DISTANCE * len(rows[0].get("forecasts", ())[1:])
+    if console.width < narrow or not console.encoding.startswith("utf") or not any(figures["history"]):
         hidden.add("history")
     figures = {name: cells for name, cells in figures.items() if name not in hidden}
     gap = 2 if is_wide else 1
@@ -67,12 +68,30 @@ def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table
         texts = (shortened(_name(kind, row, is_wide), 2 * room - 2, console), *cells)
         is_news = (row["rising_score"] or 0) >= NEWS
         table.add_row(*(Text(printable(text, console)) for text in texts), style="bold yellow" if is_news else None)
+        if row.get("examples"):
+            table.add_row(Text(shortened(printable(inert(row["examples"][0]), console), room, console), "dim"))
     return table
+
+
+def _forecasts(rows: list[Row], horizon: str) -> dict[str, list[str]]:
+    """Two columns for each distance that was asked for, or else for one horizon."""
+    steps = {horizon: [(row["forecast"], row["forecast_low"], row["forecast_high"]) for row in rows]}
+    if "forecasts" in rows[0]:
+        steps = {
+            format_duration(each[0]["ahead_seconds"]): [(f["mean"], *(f["quantiles"] or [None] * 3)[::2]) for f in each]
+            for each in zip(*(row["forecasts"] for row in rows), strict=True)
+        }
+    columns = {}
+    for distance, each in steps.items():
+        columns[f"next {distance}"] = [as_mean(mean) for mean, _, _ in each]
+        heading = "90%" if len(steps) == 1 else f"90% {distance}"
+        columns[heading] = [f"{as_count(low)}–{as_count(high)}" for _, low, high in each]
+    return columns
 
 
 def _name(kind: Kind, row: Row, is_wide: bool) -> str:
     if kind == "topics":
-        return inert(f"{row['key']}: {' '.join((row['words'] or [])[:_WORDS])}")
+        return inert(f"{row['key']}: {row.get('title') or ' '.join((row['words'] or [])[:_WORDS])}")
     if title := row.get("title"):
-        return inert(f"{title} ({row['key']})" if is_wide and title != row["key"] else title)
+        return inert(f"{title} ({row['key']})" if is_wide and kind == "items" and title != row["key"] else title)
     return inert(row["key"])
