@@ -30,11 +30,13 @@ def test_a_backlog_comes_in_time_order_past_a_silent_partition_and_through_a_res
 
 def test_a_stalled_reader_holds_little_and_another_takes_nothing_from_it(broker, topic, consume):
     url, expected = broker.create(topic, 2), ["early"] * 40_000 + ["late"] * 40_000
-    produce(broker, topic, {0: [message("late", 1)] * 40_000, 1: [message("early")] * 40_000})
+    padding = "x" * 200  # so that one fetch brings under 5,000
+    late, early = message("late", 1, padding=padding), message("early", padding=padding)
+    produce(broker, topic, {0: [late] * 40_000, 1: [early] * 40_000})
     stalled, batches = consume(url), []
     while sum(map(len, batches)) < 30_000:
         batches.append(stalled.read())
-    assert all(fetched - handed_on < 10_000 + 2**20 / 40 for handed_on, fetched, *_ in stalled.position().values())
+    assert all(fetched - handed_on <= 20_000 for handed_on, fetched, *_ in stalled.position().values())
     assert items(drain(consume(url))) == expected
     assert items(Events.concat([*batches, drain(stalled)])) == expected
 

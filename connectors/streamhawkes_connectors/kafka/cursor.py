@@ -18,6 +18,10 @@ class Cursor(NamedTuple):
     topic_id: str | None = None  # a topic that is deleted and created again gets another
     end: int | None = None  # the offset after the last committed record; None until the leader has been asked
 
+    @property
+    def has_unfetched(self) -> bool:
+        return self.end is None or self.offset < self.end
+
     def advanced(self, offset: int, epoch: int) -> Self:
         return self._replace(offset=offset, counted=max(self.counted, offset), epoch=max(self.epoch, epoch))
 

@@ -128,9 +128,9 @@ class Fetcher:
         return offsets
 
     def _fetch(self, plan: FetchPlan, result: FetchResult) -> None:
-        leaders = self._status.available(each for each in plan.wanted if result.cursors[each].offset >= 0)
+        self._send_fetches(plan, result)
         recounted, new = {}, {}
-        for partition, reply in self._client.fetch(leaders, result.cursors).items():
+        for partition, reply in self._client.replies().items():
             if reply.cursor != result.cursors.get(partition) or partition not in self._status.leaders:
                 continue  # a slow broker's answer to an earlier plan
             if isinstance(reply.error, errors.OffsetOutOfRangeError):
@@ -147,11 +147,17 @@ class Fetcher:
                 if reply.batches:
                     records = self._decode(partition, reply, result)
                     recounted[partition], new[partition] = records.split(reply.cursor.counted)
+        if any(result.cursors[partition].has_unfetched for partition in new):
+            self._send_fetches(plan, result)  # so that the next records travel while these are parsed
         self._parser.restore(plan.mapping)
         self._parse(recounted, result)  # their skipped and rejected records were counted before a restart
         events = self._parse(new, result)
         result.skipped = events.skipped
         result.rejected = events.rejected + len(result.damaged)
+
+    def _send_fetches(self, plan: FetchPlan, result: FetchResult) -> None:
+        leaders = self._status.available(each for each in plan.wanted if result.cursors[each].offset >= 0)
+        self._client.send_fetches(leaders, result.cursors)
 
     def _decode(self, partition: TopicPartition, reply: PartitionReply, result: FetchResult) -> RecordColumns:
         """A reply's records. A damaged batch is given up only the second time, as the network may be at fault."""

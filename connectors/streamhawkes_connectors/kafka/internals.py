@@ -33,7 +33,8 @@ LATEST, EARLIEST = -1, -2  # the timestamps that ask for a log's ends
 _SETTINGS = {"client_id": "streamhawkes", "reconnect_backoff_max_ms": 250}
 _PARTITION_BYTES = 1 << 20  # in one fetch. A larger batch still comes whole, if it is the first in its response
 _FETCH_BYTES = 16 << 20
-_FETCH_WAIT_SECONDS = 0.1  # after this, a slow broker's response is left for a later call
+_RECEIVE_BYTES = 1 << 18  # at a time, which stay in the processor's cache
+_FETCH_WAIT_SECONDS = 0.1
 _TIMEOUT_SECONDS = 5.0  # for metadata and offsets
 _SIGN_IN_SECONDS = 15.0
 
@@ -55,7 +56,7 @@ class PartitionReply(NamedTuple):
 
 class RecordBatch(NamedTuple):
     offsets: range
-    records: bytes | None = None  # decompressed; None if the batch is damaged
+    records: memoryview | bytes | None = None  # decompressed; None if the batch is damaged
     size: int = 0  # in records
     epoch: int = -1
     timestamp: int = -1  # in milliseconds: the base of the records' own, or the broker's for all of them
@@ -73,6 +74,7 @@ class BrokerClient:
         self._loop = NetworkSelector()
         self._manager = _ConnectionManager(self._loop, bootstrap_servers=address.servers, **settings)
         self._metadata_node: int | str | None = None
+        self._newly_sent: list[Future] = []
         self._fetches: dict[int, tuple[Future, dict[TopicPartition, Cursor], Mapping[TopicPartition, Leader]]] = {}
 
     def leaders(self) -> dict[TopicPartition, Leader]:
@@ -116,19 +118,21 @@ class BrokerClient:
                     found[TopicPartition(topic.name, each.partition_index)] = self._error(each) or each.offset
         return found
 
-    def fetch(
-        self, leaders: Mapping[TopicPartition, Leader], cursors: Mapping[TopicPartition, Cursor]
-    ) -> dict[TopicPartition, PartitionReply]:
-        """Ask each idle leader for its partitions' committed records, and return the replies that have come."""
-        self._loop.poll(0)  # for the timers that end a quota's throttling
+    def send_fetches(self, leaders: Mapping[TopicPartition, Leader], cursors: Mapping[TopicPartition, Cursor]) -> None:
+        """Ask each leader that is idle, and not throttled by a quota, for its partitions' committed records."""
         busy = {*self._fetches, *(node for node, connection in self._manager._conns.items() if connection.paused)}
-        sent = []
         for node, partitions in _by_node(leaders).items():
             if node not in busy:
                 asked = {partition: cursors[partition] for partition in partitions}
-                sent.append(self._send(node, _fetch_request(asked, leaders)))
-                self._fetches[node] = sent[-1], asked, leaders
-        self._wait(sent or [answer for answer, _, _ in self._fetches.values()], _FETCH_WAIT_SECONDS)
+                self._newly_sent.append(self._send(node, _fetch_request(asked, leaders)))
+                self._fetches[node] = self._newly_sent[-1], asked, leaders
+        for _ in range(2):  # a write takes two turns of the loop, which also ends throttling
+            self._loop.poll(0)
+
+    def replies(self) -> dict[TopicPartition, PartitionReply]:
+        """The replies that have come. A slow broker is waited for once, and after that only if no other was asked."""
+        self._wait(self._newly_sent or [answer for answer, _, _ in self._fetches.values()], _FETCH_WAIT_SECONDS)
+        self._newly_sent = []
         answered = [node for node, (answer, _, _) in self._fetches.items() if answer.is_done]
         return dict(reply for node in answered for reply in self._replies(*self._fetches.pop(node)))
 
@@ -188,15 +192,18 @@ def _receive(connection: socket.socket) -> tuple[bytes, Exception | None]:
 
     That is how a broker refuses a password, so the reason would be lost.
     """
-    chunks = []
+    chunks: list[bytes] = []
     try:
-        while chunk := connection.recv(1 << 18):
+        while sum(map(len, chunks)) < _RECEIVE_BYTES:
+            if not (chunk := connection.recv(_RECEIVE_BYTES)):
+                raise ConnectionResetError("the broker closed the connection")
             chunks.append(chunk)
-        raise ConnectionResetError("the broker closed the connection")
     except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-        return b"".join(chunks), None
+        pass
     except OSError as error:
-        return b"".join(chunks), None if chunks else errors.KafkaConnectionError(error)
+        if not chunks:  # otherwise the next call finds the connection closed
+            return b"", errors.KafkaConnectionError(error)
+    return b"".join(chunks), None
 
 
 def open_producer(address: Address, **settings: object) -> KafkaProducer:
@@ -238,7 +245,7 @@ def _open(batch: Any) -> RecordBatch:
     is_appended = batch.timestamp_type == batch.LOG_APPEND_TIME
     return RecordBatch(
         range(batch.base_offset, batch.next_offset),
-        batch._buffer[batch._pos :],
+        memoryview(batch._buffer)[batch._pos :],
         batch.records_count,
         batch.leader_epoch,
         batch.max_timestamp if is_appended else batch.first_timestamp,

@@ -25,10 +25,6 @@ class PartitionBuffer:
         """Where to resume after a restart."""
         return int(self._offsets[0]) if len(self._offsets) else self.cursor.offset
 
-    @property
-    def has_unfetched(self) -> bool:
-        return self.cursor.end is None or self.cursor.offset < self.cursor.end
-
     def move(self, cursor: Cursor) -> None:
         if cursor.offset != self.cursor.offset:
             self.waited = 0.0

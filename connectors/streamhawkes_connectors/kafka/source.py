@@ -89,7 +89,7 @@ class KafkaSource:
         for result in results if self._has_started else ():
             self._take(result)
         buffers = [self._buffers[partition] for partition in sorted(self._buffers)]
-        events = merge(buffers, [each.has_unfetched and each.waited < _PATIENCE_SECONDS for each in buffers])
+        events = merge(buffers, [each.cursor.has_unfetched and each.waited < _PATIENCE_SECONDS for each in buffers])
         self._count_waiting(is_reachable)
         self._report([problem for result in results for problem in result.problems])
         self.backlog = _backlog(buffers) if is_reachable else None
@@ -132,12 +132,12 @@ class KafkaSource:
         seconds = min(now - self._last_read, 1.0)  # a longer pause was the caller's, and is no partition's fault
         self._last_read = now
         for buffer in self._buffers.values():
-            if is_reachable and buffer.has_unfetched and not len(buffer.events):
+            if is_reachable and buffer.cursor.has_unfetched and not len(buffer.events):
                 buffer.waited += seconds
 
     def _report(self, problems: list[str]) -> None:
         overdue = [each for each, buffer in self._buffers.items() if buffer.waited >= _PATIENCE_SECONDS]
-        if stalled := [label(each) for each in overdue if self._buffers[each].has_unfetched]:
+        if stalled := [label(each) for each in overdue if self._buffers[each].cursor.has_unfetched]:
             problems = [*problems, f"going on without {listing(stalled)}, whose records do not come"]
         problem = "; ".join(dict.fromkeys(problems)) or None
         if problem != self._problem:
