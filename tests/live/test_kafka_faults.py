@@ -33,6 +33,20 @@ def delete(broker, topic):
         wait_for(lambda: topic not in admin.list_topics())
 
 
+def fail_partition_0(patch, kind, error):
+    """Put an error that no broker can be made to give on demand into its responses of one kind."""
+
+    def with_error(cls, *arguments, **options):
+        response = decode(cls, *arguments, **options)
+        for each in response.responses if kind is FetchResponse else response.topics:
+            for partition in each.partitions:
+                partition.error_code = error.errno if partition.partition_index == 0 else partition.error_code
+        return response
+
+    decode = kind.decode.__func__
+    patch.setattr(kind, "decode", classmethod(with_error))
+
+
 def test_an_offset_past_retention_is_reported_with_the_gap(broker, topic, consume, caplog):
     url = broker.create(topic)
     produce(broker, topic, {0: [message(str(n), n) for n in range(10)]})
@@ -112,22 +126,31 @@ def test_one_topic_is_read_on_while_another_is_deleted(broker, topic, consume):
     ],
 )
 def test_a_partitions_passing_error_is_named_and_retried(broker, topic, consume, monkeypatch, kind, error):
-    def with_error(cls, *arguments, **options):
-        response = decode(cls, *arguments, **options)
-        for each in response.responses if kind is FetchResponse else response.topics:
-            for partition in each.partitions:
-                partition.error_code = error.errno if partition.partition_index == 0 else partition.error_code
-        return response
-
-    url, decode = broker.create(topic, 2), kind.decode.__func__
+    url = broker.create(topic, 2)
     produce(broker, topic, {0: [message("delayed")], 1: [message("other")]})
     with monkeypatch.context() as patch:
-        patch.setattr(kind, "decode", classmethod(with_error))
+        fail_partition_0(patch, kind, error)
         source = consume(url)
         assert items(drain(source, 1)) == ["other"]
         assert source.problem == f"cannot read {topic}/0 ({error.message}); trying again"
     events = drain(source, 1)
     assert (items(events), events.rejected, source.problem) == (["delayed"], 0, None)
+
+
+def test_a_failed_partition_with_unread_records_is_waited_for_and_then_left_behind(broker, topic, consume, monkeypatch):
+    monkeypatch.setattr("streamhawkes_connectors.kafka.merge._PATIENCE_SECONDS", 0.5)
+    url = broker.create(topic, 2)
+    produce(broker, topic, {0: [message("a", padding="x" * 600_000)] * 6, 1: [message("b", 1)]})
+    source = consume(url)
+    before = read_until(source, lambda: source.backlog)
+    with monkeypatch.context() as patch:
+        fail_partition_0(patch, FetchResponse, errors.KafkaStorageError)
+        waiting = read_until(source, says(source, f"going on without {topic}/0"))
+        assert "b" not in items(before)
+        assert (items(waiting)[-1], source.backlog) == ("b", 0)
+    unread = 7 - len(before) - len(waiting)
+    assert items(drain(source, unread)) == ["a"] * unread and unread
+    assert source.problem is None
 
 
 def test_a_quota_slows_reading_and_is_no_problem(broker, topic, consume, monkeypatch, caplog):

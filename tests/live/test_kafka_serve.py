@@ -54,10 +54,11 @@ def test_the_broker_may_be_down_at_the_start_and_again_midway(broker, topic):
         finally:
             broker.start()
         server.reach(200)
+        server.until(lambda: not server.get("/v1/status")["catching_up"])
         broker.stop()
         try:
-            status = server.until(lambda: each if (each := server.get("/v1/status"))["problems"] else None)
-            assert status["catching_up"] and status["backlog"] is None
+            status = server.until(lambda: each if (each := server.get("/v1/status"))["catching_up"] else None)
+            assert "cannot be reached" in str(status["problems"]) and status["backlog"] is None
         finally:
             broker.start()
         produce(broker, topic, {0: [message("a", 1)] * 50, 1: [message("c", 1)] * 50})

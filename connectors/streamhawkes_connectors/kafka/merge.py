@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from streamhawkes.events import Events
 from streamhawkes_connectors.kafka.cursor import Cursor
 
+_PATIENCE_SECONDS = 30.0  # for a partition whose records do not come, before the others go on without it
 _LOOKAHEAD = 16  # events that show whether one is dated ahead of its partition
 
 
@@ -24,6 +25,10 @@ class PartitionBuffer:
     def offset(self) -> int:
         """Where to resume after a restart."""
         return int(self._offsets[0]) if len(self._offsets) else self.cursor.offset
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.cursor.has_unfetched and self.waited >= _PATIENCE_SECONDS
 
     def move(self, cursor: Cursor) -> None:
         if cursor.offset != self.cursor.offset:

@@ -30,7 +30,6 @@ Position = dict[str, list[Any]]  # by "topic/partition", the first fields of a `
 Submit = Callable[[FetchPlan], Callable[[], FetchResult]]  # hands a fetcher a plan; returns a way to await the result
 
 _BUFFERED_EVENTS = 10_000  # of a partition, from which on it is not fetched
-_PATIENCE_SECONDS = 30.0  # for a partition whose records do not come, before the others go on without it
 _BACKOFF_SECONDS = 0.02
 
 
@@ -89,10 +88,10 @@ class KafkaSource:
         for result in results if self._has_started else ():
             self._take(result)
         buffers = [self._buffers[partition] for partition in sorted(self._buffers)]
-        events = merge(buffers, [each.cursor.has_unfetched and each.waited < _PATIENCE_SECONDS for each in buffers])
         self._count_waiting(is_reachable)
+        events = merge(buffers, [each.cursor.has_unfetched and not each.is_stalled for each in buffers])
         self._report([problem for result in results for problem in result.problems])
-        self.backlog = _backlog(buffers) if is_reachable else None
+        self.backlog = _backlog([each for each in buffers if not each.is_stalled]) if is_reachable else None
         if self.backlog and not len(events) and not any(result.parsed for result in results):
             time.sleep(_BACKOFF_SECONDS)  # nothing comes, but the caller does not rest while there is a backlog
         self._pending = self._submit()  # the fetchers work on while these events are learned
@@ -136,8 +135,7 @@ class KafkaSource:
                 buffer.waited += seconds
 
     def _report(self, problems: list[str]) -> None:
-        overdue = [each for each, buffer in self._buffers.items() if buffer.waited >= _PATIENCE_SECONDS]
-        if stalled := [label(each) for each in overdue if self._buffers[each].cursor.has_unfetched]:
+        if stalled := [label(partition) for partition, buffer in self._buffers.items() if buffer.is_stalled]:
             problems = [*problems, f"going on without {listing(stalled)}, whose records do not come"]
         problem = "; ".join(dict.fromkeys(problems)) or None
         if problem != self._problem:
