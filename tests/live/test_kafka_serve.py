@@ -47,7 +47,7 @@ def test_the_broker_may_be_down_at_the_start_and_again_midway(broker, topic):
     url = broker.create(topic, 2)
     produce(broker, topic, {0: [message("a")] * 100, 1: [message("b")] * 100})
     broker.stop()
-    with Server(url) as server:
+    with Server(url, "--clock", "event") as server:
         try:
             server.until(lambda: "cannot be reached" in str(server.get("/v1/status")["problems"]))
             assert server.client.get("/readyz").status_code == 503

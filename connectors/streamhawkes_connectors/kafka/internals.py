@@ -307,5 +307,7 @@ def _by_node(leaders: Mapping[TopicPartition, Leader]) -> dict[int, list[TopicPa
 
 
 def _failure(answer: Future) -> Exception:
-    error = answer.exception or errors.KafkaTimeoutError("the broker gave no answer")
-    return error if isinstance(error, errors.KafkaError) else errors.KafkaConnectionError(error)  # as from SCRAM
+    error: Exception = answer.exception or errors.KafkaTimeoutError("the broker gave no answer")
+    if not isinstance(error, errors.KafkaError):  # SCRAM raises ValueError
+        error = errors.KafkaConnectionError(error)
+    return error

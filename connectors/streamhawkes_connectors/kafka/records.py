@@ -29,7 +29,10 @@ class RecordColumns(NamedTuple):
     def split(self, offset: int) -> tuple[Self, Self]:
         """The records before `offset`, and the others."""
         cut = int(self.offsets.searchsorted(offset))
-        return self._make(column[:cut] for column in self), self._make(column[cut:] for column in self)
+        return self._rows(slice(cut)), self._rows(slice(cut, None))
+
+    def _rows(self, rows: slice) -> Self:
+        return type(self)(self.offsets[rows], self.timestamps[rows], self.values[rows])
 
 
 class DecodedBatches(NamedTuple):
