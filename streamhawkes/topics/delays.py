@@ -5,12 +5,10 @@ maximum likelihood to the expected number of delays in each bin.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, inline
-from streamhawkes._numba.simd import bits, smaller
 from streamhawkes.topics.settings import KERNEL_PARAMETERS, TopicSettings
 
 SHORTEST = 1 / 16  # seconds: the first bin starts at 0 and is a quarter of this wide
@@ -28,12 +26,6 @@ Shape = dict[str, float]  # `cutoff` and `exponent`, or `decay`
 def delay_bin(delay: float) -> int:
     """The bin of a delay of 0 seconds or more, read off a float's exponent and its first two binary places."""
     return min((int(np.float64(delay + SHORTEST).view(np.int64)) >> 50) - _FIRST_BITS, BINS - 1)
-
-
-@inline
-def delay_bins(delays: Any) -> Any:
-    """The same for lanes."""
-    return smaller((bits(delays + SHORTEST) >> 50) - _FIRST_BITS, BINS - 1)
 
 
 def first_shape(settings: TopicSettings) -> Shape:

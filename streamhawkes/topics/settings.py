@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from streamhawkes.errors import InputError
 from streamhawkes.text.limits import LONGEST_TERM, MOST_TERMS
 
+DEFAULT_TOPICS = 4000
+MOST_TOPICS = 50_000
 KERNEL_PARAMETERS = {"power_law": ("cutoff", "exponent"), "exponential": ("decay",)}
 
 
@@ -26,6 +28,7 @@ class TopicSettings:
     decay: float | None = None
     max_words: int = 100_000
     max_users: int = 200_000
+    examples: bool = True  # whether each topic keeps a few of its texts
 
     def __post_init__(self) -> None:
         for name in ("stop_words", "phrases"):
@@ -33,6 +36,8 @@ class TopicSettings:
         for name, least in (("max_words", 4 * MOST_TERMS), ("max_users", 4)):
             if type(value := getattr(self, name)) is not int or not least <= value <= 10**9:
                 raise InputError(f"{name} must be a whole number from {least} to a billion, not {value!r}")
+        if not isinstance(self.examples, bool):
+            raise InputError(f"examples must be True or False, not {self.examples!r}")
         self._check_kernel()
 
     def _check_kernel(self) -> None:

@@ -20,7 +20,7 @@ def learn(model, table):
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     user = hash_strings(columns["user"]) if "user" in columns else None
     weight = columns["weight"].to_numpy() if "weight" in columns else None
-    return model.learn(columns["time"].to_numpy(), TOKENIZER(columns["text"]), user, weight)
+    return model.assign(columns["time"].to_numpy(), TOKENIZER(columns["text"]), user, weight).topic
 
 
 def anonymous(texts):

@@ -34,7 +34,7 @@ def test_bad_settings_are_named(settings, message):
         TopicSettings(**settings)
 
 
-@pytest.mark.parametrize("max_topics", [0, 1001])
+@pytest.mark.parametrize("max_topics", [0, 50_001])
 def test_max_topics_is_bounded(max_topics):
-    with pytest.raises(InputError, match="from 1 to 1000"):
+    with pytest.raises(InputError, match="from 1 to 50,000"):
         TopicModel(max_topics, 0, TopicSettings())

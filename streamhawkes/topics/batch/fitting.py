@@ -49,7 +49,7 @@ def read_queries(
 def _online_topics(model: TopicModel, time: Floats, terms: Terms, user: Hashes, weight: Ints) -> Ints:
     """The topics of the last of two or more passes, each pass set well after the one before."""
     for done in range(np.clip(WARM_UP // len(time), 2, 10)):
-        found = model.learn(time + done * 2 * np.ptp(time), terms, user, weight)
+        found = model.assign(time + done * 2 * np.ptp(time), terms, user, weight).topic
     return found
 
 

@@ -18,10 +18,10 @@ from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.batch import equations, fitting
 from streamhawkes.topics.batch.variational import Posterior, Queries
 from streamhawkes.topics.delays import Shape
-from streamhawkes.topics.online.model import MOST_TOPICS
-from streamhawkes.topics.online.naming import telling_words
+from streamhawkes.topics.naming import telling_scores
 from streamhawkes.topics.settings import TopicSettings
 
+MOST_BATCH_TOPICS = 1000  # every query has a weight for each
 NAMING_WORDS = 10
 
 
@@ -49,7 +49,7 @@ class LDAHawkes:
         **settings: Any,
     ) -> None:
         for name, value, least, most in (
-            ("topics", topics, 1, MOST_TOPICS),
+            ("topics", topics, 1, MOST_BATCH_TOPICS),
             ("sweeps", sweeps, 1, 10**6),
             ("seed", seed, 0, 2**63),
         ):
@@ -164,7 +164,8 @@ class LDAHawkes:
         usual = counts.sum(1) / counts.sum()
         for column in counts.T:
             rows = np.flatnonzero(column >= 0.5 / counts.shape[1])
-            best = telling_words(column[rows] / column.sum(), usual[rows], NAMING_WORDS)
+            scores = telling_scores(column[rows] / column.sum(), usual[rows])
+            best = np.argsort(-scores, kind="stable")[:NAMING_WORDS]
             yield self._fitted.vocabulary.take(rows[best]).to_pylist()
 
     def _at_likeliest(self, values: Floats) -> Floats:

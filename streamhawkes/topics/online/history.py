@@ -1,27 +1,27 @@
 """The Hawkes half of the model: what a user's earlier texts say of the next one's topic.
 
 λ_mk(t) = μ_m θ_mk + β_k Σ_l φ_lk κ(t − t_l), over user m's latest texts l. κ integrates to 1, so β_k is topic k's
-branching factor. The user's own rate μ_m and taste θ_m come from the texts among those that nothing begot.
+branching factor. The user's own rate μ_m and taste θ_m come from the texts among those that nothing prompted.
 """
 
 from typing import Any, NamedTuple
 
 from streamhawkes._numba.compiling import inline
-from streamhawkes._numba.simd import blocks, greatest, indices, larger, spread, total, where
-from streamhawkes.topics.delays import delay_bin, delay_bins
-from streamhawkes.topics.online.state import BRANCHING_PRIOR, HISTORY, Scratch, State
+from streamhawkes.topics.delays import delay_bin
+from streamhawkes.topics.online.candidates import place_of
+from streamhawkes.topics.online.state import HISTORY, NONE, State, survivor
 
 TASTE_STEP = 0.002
 RATE_PRIOR = 2.0  # texts: μ_m is shrunk toward the rate of all users by this many
+BRANCHING_PRIOR = 20.0  # texts: β_k is shrunk toward that of all topics by this many
 BRANCHING_MEMORY = 10_000.0  # texts
 RATE_MEMORY = 50_000.0
 HOUR = 3600.0
 
 
 class Past(NamedTuple):
-    """What a user's earlier texts say, beside `Scratch.taste` and `Scratch.pull`."""
+    """What a user's earlier texts say, beside each candidate's `taste` and `pull`."""
 
-    now: float  # the text's time by the clock
     span: float  # seconds since the oldest of them
     wait: float  # 1/μ_m
     per_text: float  # turns a taste in texts into θ_m
@@ -31,109 +31,97 @@ class Past(NamedTuple):
 
 @inline
 def nobody() -> Past:
-    """Without a user, the shares are all there is."""
-    return Past(0.0, 0.0, 0.0, 1.0, 1.0, 0.0)
+    """Without a user, the topics' shares are all there is."""
+    return Past(0.0, 0.0, 1.0, 1.0, 0.0)
 
 
 @inline
-def _advance(clock: Any, time: float) -> float:
+def advance(clock: Any, time: float) -> float:
     """Move the clock to `time`, unless that is past, and return `time` by the clock.
 
     A silence far longer than usual is cut short: it shows an outage, not that users have become slow.
     """
-    if not clock.signed:
-        clock.latest = time
-    clock.signed += 1
     gap = min(max(time - clock.latest, 0.0), HOUR + 100 * clock.gap)
-    clock.gap += (gap - clock.gap) / min(clock.signed, 1000)
+    clock.gap += (gap - clock.gap) / min(clock.texts, 1000)
     clock.now += gap
     clock.latest = max(clock.latest, time)
-    clock.watched = clock.watched * (1 - 1 / RATE_MEMORY) + clock.users * gap
+    clock.watched += clock.users * gap
     return float(clock.now - (clock.latest - time))
 
 
 @inline
-def set_branching(state: State) -> None:
-    slots, prior = state.slots, BRANCHING_PRIOR * state.clock[0].branching
-    for block in blocks(len(slots.id)):
-        state.round.branching[block] = (slots.begotten[block] + prior) / (slots.signed[block] + BRANCHING_PRIOR)
+def branching(clock: Any, topic: Any) -> float:
+    """β_k. In a steady stream, it is the share of a topic's texts that others prompted."""
+    return float((topic.prompted + BRANCHING_PRIOR * clock.branching) / (topic.user_texts + BRANCHING_PRIOR))
 
 
 @inline
-def recall(state: State, scratch: Scratch, user: Any, time: float) -> Past:
-    """Sum, for each slot, the user's taste for it and the pull of their earlier texts on it."""
-    clock, now = state.clock[0], _advance(state.clock[0], time)
-    unprompted = longest = vague_taste = vague_pull = spread(0.0)
-    for block in blocks(HISTORY):
-        born, filled = state.slots.born[user.slot[block]], indices(block) < user.texts
-        user.sure[block] = sure = where((born > 0) & (born <= user.seen), user.sure[block], 0.0)
-        delay = where(filled, larger(now - user.time + user.age[block], user.time - now - user.age[block]), 0.0)
-        taste, pull = user.unprompted[block], where(filled, state.density[delay_bins(delay)], 0.0)
-        scratch.taste_by_text[block], scratch.pull_by_text[block] = taste * sure, pull * sure
-        vague_taste, vague_pull = vague_taste + taste * (1 - sure), vague_pull + pull * (1 - sure)
-        unprompted, longest = unprompted + taste, larger(delay, longest)
-    for text in range(HISTORY):
-        slot = user.slot[text]
-        scratch.taste[slot] += scratch.taste_by_text[text]
-        scratch.pull[slot] += scratch.pull_by_text[text]
-    span, texts, usual_wait = (
-        min(greatest(longest), clock.now),
-        total(unprompted),
-        (clock.watched + HOUR) / (clock.unprompted + 1),
-    )
-    wait = (RATE_PRIOR * usual_wait + span) / (RATE_PRIOR + max(texts - 1, 0.0))
-    return Past(
-        now, span, wait, 1 / (texts + clock.taste_prior), total(vague_taste) + clock.taste_prior, total(vague_pull)
-    )
-
-
-@inline
-def unheard(clock: Any, past: Past) -> float:
-    """The intensity, over μ_m and its share, of a topic that the user has never had."""
-    return float(past.vague_taste * past.per_text + past.vague_pull * clock.branching * past.wait)
-
-
-@inline
-def count_delays(state: State, scratch: Scratch, user: Any, past: Past, evidence: float) -> None:
-    """Add the chance that each earlier text begot this one to its delay's bin. `evidence` is the sum of φ."""
-    state.horizons[delay_bin(past.span if user.texts >= HISTORY else state.clock[0].now)] += 1
+def recall(state: State, user: Any, now: float, count: int) -> tuple[Past, int]:
+    """Add the user's topics to the `count` candidates, with their taste and pull. Returns the new count too."""
+    clock = state.clock[0]
+    span = unprompted = vague_taste = vague_pull = 0.0
     for text in range(min(user.texts, HISTORY)):
-        slot, delay = user.slot[text], abs(past.now - user.time + user.age[text])
-        excited = scratch.pull_by_text[text] * state.round.branching[slot] * past.wait
-        if delay > 0:  # a tie says nothing of the kernel's shape
-            state.delays[delay_bin(delay)] += excited * (scratch.likelihood[slot] / evidence)
+        delay = abs(now - user.time + user.age[text])
+        pull = state.density[delay_bin(delay)]
+        slot = survivor(state.topics, user.slot[text])
+        sure = 0.0
+        if slot != NONE:
+            sure = user.sure[text]
+            found, count = place_of(state, slot, count)
+            candidate = state.candidates[found]
+            candidate.taste += user.unprompted[text] * sure
+            candidate.pull += pull * sure
+        span = max(span, delay)
+        unprompted += user.unprompted[text]
+        vague_taste += user.unprompted[text] * (1 - sure)
+        vague_pull += pull * (1 - sure)
+    span = min(span, clock.now)
+    usual_wait = (clock.watched + HOUR) / (clock.unprompted + 1)
+    wait = (RATE_PRIOR * usual_wait + span) / (RATE_PRIOR + max(unprompted - 1, 0.0))
+    per_text = 1 / (unprompted + clock.taste_prior)
+    return Past(span, wait, per_text, vague_taste + clock.taste_prior, vague_pull), count
 
 
 @inline
-def count_offspring(state: State) -> None:
-    """In a steady stream, the share of a topic's texts that others begot is its branching factor."""
-    slots, tally = state.slots, state.round
-    for block in blocks(len(slots.id)):
-        kept = 1 - tally.signed[block] * larger(0.5 / (slots.signed[block] + BRANCHING_PRIOR), 1 / BRANCHING_MEMORY)
-        slots.begotten[block] = slots.begotten[block] * kept + tally.begotten[block]
-        slots.signed[block] = slots.signed[block] * kept + tally.signed[block]
+def count_delays(state: State, user: Any, now: float, past: Past, slot: int, weight: float) -> None:
+    """Add the chance that each earlier text prompted this one to its delay's bin. `weight` is φ_k / λ_mk of `slot`."""
+    clock = state.clock[0]
+    state.horizons[delay_bin(past.span if user.texts >= HISTORY else clock.now)] += 1
+    weight *= branching(clock, state.topics[slot]) * past.wait
+    for text in range(min(user.texts, HISTORY)):
+        delay = abs(now - user.time + user.age[text])
+        if delay > 0 and survivor(state.topics, user.slot[text]) == slot:  # a tie says nothing of the kernel's shape
+            state.delays[delay_bin(delay)] += weight * user.sure[text] * state.density[delay_bin(delay)]
 
 
 @inline
-def adapt_taste_prior(clock: Any, past: Past, surplus: float) -> None:
-    """A gradient step on the likelihood. `surplus` is how much better the shares foresaw a text than the taste did."""
-    gradient = clock.taste_prior * past.per_text * surplus
-    clock.taste_prior = min(max(clock.taste_prior * (1 + TASTE_STEP * gradient), 0.5), 50.0)
+def adapt_taste_prior(clock: Any, past: Past, by_shares: float, prompted: float) -> None:
+    """A gradient step on the likelihood. `by_shares` is Σ_k φ_k share_k / λ_mk."""
+    gradient = clock.taste_prior * past.per_text * (by_shares - (1 - prompted))
+    clock.taste_prior = min(max(clock.taste_prior * (1 + TASTE_STEP * gradient), 0.5), 200.0)
 
 
 @inline
-def remember(clock: Any, user: Any, now: float, slot: int, sure: float, begotten: float) -> None:
-    """Put a text in its user's ring."""
-    clock.branching += (begotten - clock.branching) / min(clock.signed + 10, BRANCHING_MEMORY)
-    clock.unprompted = clock.unprompted * (1 - 1 / RATE_MEMORY) + (1 - begotten if user.texts else 0.0)
+def remember(state: State, user: Any, now: float, slot: int, sure: float, prompted: float) -> None:
+    """Put a text in its user's ring, and count it toward its topic's branching."""
+    clock = state.clock[0]
+    state.topics[slot].user_texts += 1
+    state.topics[slot].prompted += prompted
+    clock.user_texts += 1
+    clock.branching += (prompted - clock.branching) / min(clock.user_texts + 10, BRANCHING_MEMORY)
+    clock.watched *= 1 - 1 / RATE_MEMORY
+    clock.unprompted = clock.unprompted * (1 - 1 / RATE_MEMORY) + (1 - prompted if user.texts else 0.0)
     if not user.texts:
         clock.users += 1
         user.time = now
     passed = max(now - user.time, 0.0)
-    for block in blocks(HISTORY):
-        user.age[block] += passed
+    for text in range(HISTORY):
+        user.age[text] += passed
     user.time = max(user.time, now)
     text = user.texts % HISTORY
-    user.age[text], user.slot[text], user.sure[text], user.unprompted[text] = user.time - now, slot, sure, 1 - begotten
+    user.age[text] = user.time - now
+    user.slot[text] = slot
+    user.sure[text] = sure
+    user.unprompted[text] = 1 - prompted
     user.texts += 1
-    user.seen = clock.tick
+    user.seen = clock.texts

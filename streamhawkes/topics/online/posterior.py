@@ -1,56 +1,134 @@
-"""Which slot a text belongs to: φ_k ∝ λ_mk Π_w p(w | k)."""
+"""Which topic a text belongs to.
 
-from numba.cpython.unsafe.numbers import trailing_zeros
+A candidate's score is log φ_k = log λ_mk(t) + Σ_w log p(w | k) / p(w), with each part tempered, plus the log of its
+TF-IDF cosine with the text. The cosine asks for the topic's main words, so a large topic cannot win a new story by
+having met all its words once or twice. A new topic has a score too, as in a Dirichlet process.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from streamhawkes._numba.compiling import inline
-from streamhawkes._numba.simd import WIDTH, bits, blocks, greatest, larger, spread, total
-from streamhawkes.topics.online.history import Past
-from streamhawkes.topics.online.state import NO_ID, Scratch, State
+from streamhawkes.text.limits import MOST_TERMS
+from streamhawkes.topics.online.candidates import GREATEST_RATIO
+from streamhawkes.topics.online.history import Past, branching
+from streamhawkes.topics.online.state import NONE, State
+from streamhawkes.topics.online.words import quick_log
 
-EXPLAINED = 0.85  # of the corpus's likelihood; under 1, as a stream's only topic can at best equal the corpus
-DORMANT = 0.01  # even shares: a topic with less does not keep a like story from being tried as a new one
+# A pair of constants is for streams of queries and of sentences. A query has too few words for a cosine to mean much,
+# so it is scored almost by the plain posterior. Those for sentences were chosen for B-cubed F on labelled tweets and
+# headlines, and those for queries for NMI on simulated search logs (docs/topics.md).
+QUERY_WORDS, SENTENCE_WORDS = 3.0, 4.5  # a stream's mean length; between the two, the constants are blended
+WORDS_WEIGHT = 0.9, 0.94
+COSINE_WEIGHT = 0.54, 2.89
+SHARE_WEIGHT = 0.9, 1.22
+NEW_TOPIC = -3.2, -5.4  # a higher score gives purer topics, and more of them for each story
+LISTED_MARGIN = 2.0, 0.4  # a listed topic gets a text's label unless another scores this much more
+
+REDUNDANCY = 0.58  # the words of a sentence are not independent: n of them say as much as n^(1 − this)
+DOMINANCE = 2.4  # a story that fills the stream also draws the texts that hardly mention it
+NEW_PER_FIT = 3.8  # where texts fit their topics closely, as headlines do, a loose fit is a new story
+NEW_PER_LENGTH = -0.9
+LOOSEST_FIT, CLOSEST_FIT = -1.6, -0.6  # bounds on `typical_fit`, which would otherwise feed on itself
+LEAST_COSINE = 0.0025
+RECENT_MEMORY = 560.0  # texts
+SHARE_PRIOR = 125.0  # texts, so that a stream's first topic does not have the whole share
+DORMANT = 0.005  # recent texts that every topic is credited with, so that its story can come back
+MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list takes in texts that fit it less well
+CROWDING = 2.0
+NEGLIGIBLE = 5.0  # a score this far below the best adds nothing to the sum of φ
+
+_LOG_WORDS = np.log(np.maximum(np.arange(MOST_TERMS + 1), 1))
+
+
+class Choice(NamedTuple):
+    """Places among the candidates, with NONE for a new topic."""
+
+    best: int  # learns the text
+    label: int  # is reported, and goes into the user's history
+    new_score: float
+
+
+class Belief(NamedTuple):
+    sure: float  # φ of the label
+    prompted: float  # the chance that an earlier text of the user prompted this one
+    by_shares: float  # Σ_k φ_k share_k / λ_mk
 
 
 @inline
-def weigh(state: State, scratch: Scratch, past: Past) -> tuple[float, float, bool]:
-    """Set φ, not normalised, and clear the user's taste and pull for the next text.
-
-    Returns φ's sum, its greatest entry, and whether an active slot explains the words about as well as the corpus does.
-    """
-    sums = best = spread(0.0)
-    dormant, explaining = DORMANT / len(scratch.posterior), 0
-    for block in blocks(len(scratch.posterior)):
-        share, likelihood = state.round.share[block], scratch.likelihood[block]
-        baseline = (scratch.taste[block] + past.vague_taste * share) * past.per_text
-        excited = (scratch.pull[block] + past.vague_pull * share) * state.round.branching[block] * past.wait
-        scratch.taste[block] = scratch.pull[block] = spread(0.0)
-        scratch.prompted[block] = excited * likelihood
-        scratch.posterior[block] = posterior = (baseline + excited) * likelihood
-        sums, best = sums + posterior, larger(posterior, best)
-        explaining |= bits((likelihood >= EXPLAINED) & (share > dormant))
-    return total(sums), greatest(best), explaining > 0
+def blend(clock: Any, pair: tuple[float, float]) -> float:
+    """A constant's value for this stream."""
+    toward = min(max((clock.length - QUERY_WORDS) / (SENTENCE_WORDS - QUERY_WORDS), 0.0), 1.0)
+    return float(pair[0] + toward * (pair[1] - pair[0]))
 
 
 @inline
-def choose(scratch: Scratch, best: float, negligible: float) -> tuple[int, int]:
-    """List the slots whose φ is not a `negligible` part of the `best`. Returns the likeliest, and their number."""
-    likeliest, chosen = 0, 0
-    for start in range(0, len(scratch.posterior), 64):
-        part, found = scratch.posterior[start : start + 64], 0  # a bit for each
-        for number, block in enumerate(blocks(len(part))):
-            found |= bits(part[block] >= negligible * best) << WIDTH * number
-        while found:
-            slot = scratch.chosen[chosen] = start + trailing_zeros(found)
-            likeliest = max(likeliest, slot * (scratch.posterior[slot] == best))
-            found, chosen = found & (found - 1), chosen + 1
-    return likeliest, chosen
+def choose(state: State, count: int, words: int, norm: float, past: Past) -> Choice:
+    """Score the `count` candidates of a text of so many `words`, whose TF-IDF vector has the squared length `norm`."""
+    clock = state.clock[0]
+    sentences = blend(clock, (0.0, 1.0))
+    words_weight = blend(clock, WORDS_WEIGHT) * (math.exp(-REDUNDANCY * sentences * _LOG_WORDS[words]))
+    cosine_weight = blend(clock, COSINE_WEIGHT)
+    share_weight = blend(clock, SHARE_WEIGHT)
+    per_recent = 1 / min(clock.recent + SHARE_PRIOR * clock.recent_gain, RECENT_MEMORY * clock.recent_gain)
+    per_norm = 1 / math.sqrt(norm)
+
+    fit = min(max(clock.typical_fit, LOOSEST_FIT), CLOSEST_FIT)
+    new_score = blend(clock, NEW_TOPIC) + sentences * (NEW_PER_FIT * fit + NEW_PER_LENGTH * _LOG_WORDS[words])
+    new_score += quick_log(_unmet_intensity(clock, past))
+    best = listed = NONE
+    best_score = new_score
+    listed_score = -math.inf
+    for place in range(count):
+        candidate = state.candidates[place]
+        topic = state.topics[candidate.slot]
+        topic.candidate = 0
+        share = candidate.share = (topic.recent + DORMANT * clock.recent_gain) * per_recent
+        excited = 0.0
+        if past.wait:
+            excited = (candidate.pull + past.vague_pull * share) * past.wait * branching(clock, topic)
+        candidate.excited = excited
+        candidate.intensity = excited + (candidate.taste + past.vague_taste * share) * past.per_text
+        score = candidate.score = (
+            quick_log(candidate.intensity)
+            + (share_weight - 1) * quick_log(share)
+            + words_weight * (quick_log(min(candidate.ratio, GREATEST_RATIO)) + words * topic.log_unseen)
+            + cosine_weight * quick_log(LEAST_COSINE + candidate.dot * per_norm * topic.per_norm)
+            + sentences * (DOMINANCE * share - topic.vagueness)
+        )
+        if score > best_score:
+            best = place
+            best_score = score
+        if topic.entry and score > listed_score:
+            listed = place
+            listed_score = score
+    margin = blend(clock, LISTED_MARGIN)
+    if clock.listed == len(state.listing):
+        margin += CROWDING * max(quick_log(MANY_TOPICS / clock.listed), 0.0)
+    return Choice(best, listed if listed_score > best_score - margin else best, new_score)
 
 
 @inline
-def likeliest_topic(state: State, scratch: Scratch) -> int:
-    """The slot with an id that stands in while a text's own slot is on trial."""
-    likeliest, best = 0, -1.0
-    for slot in range(len(scratch.posterior)):
-        if state.slots.id[slot] != NO_ID and scratch.posterior[slot] > best:
-            likeliest, best = slot, scratch.posterior[slot]
-    return likeliest
+def believe(state: State, count: int, choice: Choice, past: Past) -> Belief:
+    """Sums over φ. Whatever scored above the label has been passed over, and is left out."""
+    clock = state.clock[0]
+    top = choice.new_score if choice.label == NONE else state.candidates[choice.label].score
+    total = math.exp(choice.new_score - top) if top - NEGLIGIBLE < choice.new_score <= top else 0.0
+    by_shares = total / _unmet_intensity(clock, past)
+    prompted = by_shares * past.vague_pull * past.wait * clock.branching
+    for place in range(count):
+        candidate = state.candidates[place]
+        if top - NEGLIGIBLE < candidate.score <= top:
+            weight = 1.0 if place == choice.label else math.exp(candidate.score - top)
+            total += weight
+            prompted += weight / candidate.intensity * candidate.excited
+            by_shares += weight / candidate.intensity * candidate.share
+    return Belief(1 / total, prompted / total, by_shares / total)
+
+
+@inline
+def _unmet_intensity(clock: Any, past: Past) -> float:
+    """λ_mk / μ_m for each unit of share, in a topic that the user has not had."""
+    return float(past.vague_taste * past.per_text + past.vague_pull * past.wait * clock.branching)

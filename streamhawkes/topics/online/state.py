@@ -1,40 +1,48 @@
-"""The arrays of the online model, for V words, U users and S slots.
+"""The arrays of the online model.
 
-A slot is empty, holds a candidate on trial, or holds a topic with an id. Time is counted in ticks, one for each text.
-A slot is cleared lazily: what a word or a user holds for a slot is void if the slot was born after they were last seen.
+A topic lives in a slot. Slots are taken in order, so ids rise with them. A topic that merges or is dropped keeps its
+slot until the round ends, and its `forward` leads words and users that still name it to the survivor, or to `NONE`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Floats, Ints, Records
-from streamhawkes._numba.simd import WIDTH, aligned_zeros
+from streamhawkes._numba.compiling import Floats, Ints, Records, inline
 
-HISTORY = 16  # a user's latest texts: those that can beget another
-SPARE_SLOTS = 8  # at least this many candidates can be on trial beside the topics
-NO_ID = -1
-BRANCHING_PRIOR = 20.0  # texts: β_k is shrunk toward that of all topics by this many
+NONE = -1  # no slot, row or id
+POSTINGS = 7  # topics in which a word is counted; with 7 its record is one cache line, and more did no better
+TOP_WORDS = 24  # of a topic: they stand for it when topics are compared, and name it
+TOP_ROOM = 40  # for those, and for the words that have risen since they were chosen
+HISTORY = 8  # a user's latest texts: those that can prompt another
+EXAMPLES = 3
+SEVERAL_USERS = 3
 
 CLOCK = np.dtype(
     [
-        ("tick", "i8"),
-        ("live", "i8"),  # slots with an id
-        ("max_topics", "i8"),
+        ("texts", "i8"),
+        ("round_ends", "i8"),  # at this value of `texts`
+        ("births", "i8"),  # in this round
         ("next_id", "i8"),
+        ("slots", "i8"),  # in use
+        ("oldest", "i8"),  # no slot before this one holds an unlisted topic
+        ("listed", "i8"),  # entries of `State.listing` in use
+        ("hand", "i8"),  # the entry of `State.listing` that was last considered for replacement
+        ("merges", "i8"),  # rows of `Texts.merges` that are filled
         ("corpus", "f8"),  # the sum of all words' counts
-        ("corpus_gain", "f8"),  # what one use adds to a word's count; it grows, so that older uses weigh less
-        ("trust", "f8"),  # the weight of the topics' recent shares against their lasting ones
-        ("hope", "f8"),  # a new candidate's head start, in even shares
-        ("signed", "i8"),  # texts that had a user
-        ("next_fit", "i8"),  # the value of `signed` at which the kernel is fitted again
+        ("length", "f8"),  # the mean number of words in a text
+        ("typical_fit", "f8"),  # the mean log cosine of a text with its topic
+        # A fading count is stored times a gain that grows, so that fading every topic's count is one multiplication.
+        ("recent_gain", "f8"),
+        ("lasting_gain", "f8"),
+        ("recent", "f8"),  # the sum of all topics' `recent`
         ("latest", "f8"),  # the newest time, in epoch seconds
-        ("now", "f8"),  # seconds since the first text with a user, long silences cut short
+        ("now", "f8"),  # seconds since the first text, with long silences cut short
         ("gap", "f8"),  # the usual step of `now`
+        ("user_texts", "i8"),  # texts that had a user
         ("users", "f8"),
         ("watched", "f8"),  # user-seconds since each user's first text, fading
-        ("unprompted", "f8"),  # the texts in that time that no earlier text begot, fading alike
+        ("unprompted", "f8"),  # the texts in that time that no earlier text prompted, fading alike
         ("taste_prior", "f8"),  # texts: a user's taste is shrunk toward the topics' shares by this many
         ("branching", "f8"),  # n* over all topics
     ],
@@ -42,99 +50,98 @@ CLOCK = np.dtype(
 )
 WORD = np.dtype(
     [
-        ("count", "f8"),
-        ("seen", "i8"),
-        ("slot", "u2"),  # where most of its latest uses went
-        ("lead", "i2"),  # and by how many
-        ("lean", "f4"),  # from −1 to 1: its side within that topic
+        ("count", "f4"),  # in the whole stream
+        ("size", "i1"),  # postings in use
+        ("length", "u1"),  # bytes
+        ("form", "u1"),  # the low bits of the hash of its commonest form: singular, plural or hashtag
+        ("votes", "i1"),  # that form's lead
+        ("slot", "i4", POSTINGS),
+        ("uses", "f4", POSTINGS),  # λ_kw
+    ],
+    align=True,
+)
+TOPIC = np.dtype(
+    [
+        ("forward", "i4"),  # its own slot while it lives
+        ("candidate", "i4"),  # one past its place among the present text's candidates; 0 between texts
+        ("entry", "i4"),  # one past its place in `State.listing`; 0 while it is not listed
+        ("tops", "i4"),  # entries of `top_word` in use
+        # Four terms of the score, which `update.refresh` derives from the other fields.
+        ("per_use", "f4"),
+        ("log_unseen", "f4"),
+        ("per_norm", "f4"),
+        ("vagueness", "f4"),
+        ("recent", "f8"),  # its texts, fading fast
+        ("user_texts", "f8"),  # its texts that had a user, fading
+        ("prompted", "f8"),  # those that an earlier text prompted
+        ("lasting", "f8"),  # its texts, fading slowly
+        ("id", "i8"),
+        ("texts", "f8"),
+        ("review_at", "f8"),  # a value of `texts`
+        ("mass", "f8"),  # Σ_w λ_kw
+        ("added", "f8"),  # the part of `mass` from this round
+        ("novel", "f8"),  # the part of `mass` from words that were new to it
+        ("norm", "f8"),  # the squared length of its TF-IDF vector
+        ("text_norms", "f8"),  # the sum of the lengths of its texts' vectors
+        ("top_floor", "f8"),  # the TF-IDF weight that a word needs to join `top_word`
+        ("users", "u2", SEVERAL_USERS),  # fingerprints of its first users
+        ("top_word", "i4", TOP_ROOM),  # rows of the words, in the order of their first use; NONE for a dropped word
+        ("top_uses", "f4", TOP_ROOM),  # their λ_kw at the last review
+        ("example_fit", "f4", EXAMPLES),
+        ("example_words", "u8", EXAMPLES),  # a Bloom filter of its terms; 0 where there is no example
+        ("example_user", "u8", EXAMPLES),
     ],
     align=True,
 )
 USER = np.dtype(
     [
-        ("seen", "i8"),
+        ("seen", "i8"),  # the clock's `texts` at the newest text
         ("texts", "i8"),
         ("time", "f8"),  # of the newest text, by the clock's `now`
         # A ring of the latest texts.
         ("age", "f4", HISTORY),  # seconds before `time`
-        ("sure", "f4", HISTORY),  # φ of the likeliest slot; the rest is spread as the topics' shares are
-        ("unprompted", "f4", HISTORY),  # the chance that no earlier text begot it
-        ("slot", "u2", HISTORY),
+        ("sure", "f4", HISTORY),  # φ of its topic; the rest is spread as the topics' shares are
+        ("unprompted", "f4", HISTORY),  # the chance that no earlier text prompted it
+        ("slot", "i4", HISTORY),
+    ],
+    align=True,
+)
+QUERY = np.dtype([("hash", "u4"), ("users", "u2", SEVERAL_USERS)], align=True)
+CANDIDATE = np.dtype(
+    [
+        ("slot", "i8"),
+        ("dot", "f8"),  # of the TF-IDF vectors of the topic and the text
+        ("ratio", "f8"),  # how much likelier the text is in the topic than if they shared no word
+        ("taste", "f8"),  # the user's earlier texts in the topic that nothing prompted
+        ("pull", "f8"),  # Σ_l φ_lk κ(t − t_l) over the user's earlier texts
+        ("share", "f8"),  # of the stream's recent texts
+        ("intensity", "f8"),  # λ_mk / μ_m
+        ("excited", "f8"),  # the part of that which the user's earlier texts cause
+        ("score", "f8"),  # log φ, up to a constant
     ],
     align=True,
 )
 
 
-class Slots(NamedTuple):
-    """One entry for each slot. All but `id` and `born` start from zero at a birth."""
-
-    id: Ints
-    born: Ints  # a tick, or 0 if the slot is empty
-    texts: Floats  # Σ φ since its birth
-    mass: Floats  # Σ_w λ_w: its words, fading
-    gain: Floats  # `State.counts` holds λ times this, so that fading all of λ is one division
-    scale: Floats  # with `bare`: p(w | k) = counts[w, k] · scale + p(w) · bare
-    bare: Floats
-    recent: Floats  # its share of the last hundred texts or so
-    lasting: Floats  # and of a few thousand
-    evidence: Floats  # a candidate's log likelihood ratio against the model without it
-    proof: Floats  # the same, by words alone and after paying for its share
-    signed: Floats  # its texts that had a user, fading
-    begotten: Floats  # those that an earlier text begot
-    tilt: Floats  # the mean side of its texts
-    accord: Floats  # and how far their words agree on it, from −1 to 1
-    samples: Floats  # texts summed in its row of `State.kinship`
-
-
-class Round(NamedTuple):
-    """One entry for each slot: what holds throughout a round of texts, and what the round has tallied so far."""
-
-    share: Floats  # its chance of a text, before the user and the words are known
-    hope: Floats  # the part of that which is a candidate's head start
-    branching: Floats  # β_k
-    texts: Floats  # Σ φ
-    words: Floats  # and the same of the texts' words,
-    signed: Floats  # of the texts that had a user,
-    begotten: Floats  # and of those that an earlier text begot
-    length: Floats  # (1) texts so far. At 0, the rest is yet to be set
-
-
-class Scratch(NamedTuple):
-    """What is worked out for one text."""
-
-    likelihood: Floats  # (S) Π_w p(w | k) / p(w)
-    taste: Floats  # (S) the user's earlier texts that nothing begot; zero between texts
-    pull: Floats  # (S) Σ_l φ_lk κ(t − t_l); zero between texts
-    posterior: Floats  # (S) φ, not normalised
-    prompted: Floats  # (S) the part of it that the user's earlier texts cause
-    taste_by_text: Floats  # (HISTORY) what each earlier text adds to `taste`
-    pull_by_text: Floats  # (HISTORY) and to `pull`
-    chosen: Ints  # (S) the slots whose φ is not negligible
-
-
 class State(NamedTuple):
     clock: Records  # (1)
-    slots: Slots
-    round: Round
-    kinship: Floats  # (S, S) how much the column's slot favours the words of the row's texts
+    words: Records
+    topics: Records
+    users: Records
+    queries: Records  # who has typed each of some recent queries, by the low bits of its hash
+    listing: Ints  # (max_topics) the slots of the listed topics
     density: Floats  # (BINS) κ
-    delays: Floats  # (BINS) expected delays from a text to one that it begot
-    horizons: Floats  # (BINS) for each text with a user, the longest delay that could have been seen
-    words: Records  # (V)
-    counts: NDArray[np.float32]  # (V, S)
-    users: Records  # (U)
+    delays: Floats  # (BINS) expected delays from a text to one that it prompted
+    horizons: Floats  # (BINS) for each text counted in `delays`, the longest delay that could have been seen
+    # Room for work on one text, or one review.
+    candidates: Records
+    rows: Ints  # the text's distinct words
+    weights: Floats  # their inverse document frequencies, or the TF-IDF weights of a topic's top words
 
 
-def empty_slots(max_topics: int) -> Slots:
-    size = -(-(max_topics + SPARE_SLOTS) // WIDTH) * WIDTH  # whole blocks
-    slots = Slots(*aligned_zeros((2, size), np.int64), *aligned_zeros((len(Slots._fields) - 2, size)))
-    slots.id[:] = NO_ID
-    return slots
-
-
-def empty_round(size: int) -> Round:
-    return Round._make([*aligned_zeros((len(Round._fields) - 1, size)), np.zeros(1)])
-
-
-def empty_scratch(size: int) -> Scratch:
-    return Scratch._make([*aligned_zeros((5, size)), *aligned_zeros((2, HISTORY)), np.zeros(size, np.int64)])
+@inline
+def survivor(topics: Records, slot: int) -> int:
+    """The slot that holds this slot's topic now, or NONE."""
+    while slot != NONE and topics[slot].forward != slot:
+        slot = topics[slot].forward
+    return slot

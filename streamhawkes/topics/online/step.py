@@ -1,128 +1,188 @@
-"""Learning from one text after another: its topic's posterior φ, then a step on everything that φ informs.
+"""Learning from one text after another: find its candidates, choose its topic, and update all that the choice informs."""
 
-Texts come in rounds. Each adds to its own words and its user at once, and to a tally for each slot. A round's end
-turns the tallies into one step. A round is one text long while the stream or the topic is young, and each text matters.
-What moves slowly, the kernel and the priors, learns only from a sample: the surveyed texts.
-"""
+import math
+from typing import Any, NamedTuple
 
-from streamhawkes._numba.compiling import Floats, Ints, inline, lean_kernel, prefetch, prefetch_row
-from streamhawkes._numba.simd import blocks, spread
-from streamhawkes.topics.online import births, history, kinship, posterior, shares, splits
-from streamhawkes.topics.online.state import NO_ID, Scratch, State
-from streamhawkes.topics.online.words import add_words, hoffman_step, read_words, vote
+import numpy as np
+
+from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, fade, inline, lean_kernel, prefetch
+from streamhawkes._numba.hashing import scramble
+from streamhawkes.topics.online import examples, history, lifecycle, posterior
+from streamhawkes.topics.online.candidates import gather
+from streamhawkes.topics.online.state import EXAMPLES, NONE, State, survivor
+from streamhawkes.topics.online.update import add_text
+from streamhawkes.topics.online.words import distinct, quick_log, vote
 
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
-NEGLIGIBLE = 0.025  # of the greatest φ
-HARD_RAMP = 70.0  # texts: at first only the likeliest slots learn, or all would stay alike
-LONGEST_ROUND = 17  # texts, the last of which is surveyed; a prime, so as not to keep step with a stream's own period
-YOUNG_STREAM = 5000  # texts, each of which is surveyed
-YOUNG_TOPIC = 50  # texts, each of which ends a round and is sampled for kinship
-ALWAYS_LEANING = 20_000  # a topic's first texts; after these, only surveyed ones look for a split
-AHEAD = 8  # words, or texts, by which rows are fetched early
+ROUND_BIRTHS = 16_384  # a round ends after this many, which frees the slots of dropped topics
+GREATEST_GAIN = 1e100  # and before a gain can overflow
+RECENT_SECONDS = 6 * 86_400.0  # a topic's recent share fades with time, as well as with the stream's texts
+LASTING_MEMORY = 100.0  # texts, for each of `max_topics`
+STREAM_MEMORY = 1000  # texts, for the means of their length and fit
+CERTAINTY = 2.7, 0.0  # a text teaches by φ to this power: a query that could be anyone's would only blur the topics
+SURPRISE = 0.0, 0.4  # and by its cosine to minus this power: a sentence unlike the topic so far has more to teach
+USUAL_COSINE = 0.4
+QUERY_LENGTH = 4.0  # words: the texts of a stream that averages fewer are taken to be private
+YOUNG_STREAM = 5000  # texts, all of which teach the kernel's shape
+DELAY_SAMPLE = 7  # after those, one in so many does
+AHEAD = 8  # words, or texts, by which records are fetched early
+
+
+class Texts(NamedTuple):
+    """N texts with W terms in all, and room for what is found."""
+
+    time: Floats  # (N)
+    weight: Ints  # (N)
+    user: Hashes  # (N) 0 for none
+    user_row: Ints  # (N)
+    text: Hashes  # (N) of the whole text; empty if no examples are kept
+    offsets: Ints  # (N + 1) from 0
+    term: Hashes  # (W)
+    row: Ints  # (W) of each term's word
+    private: bool
+    seed: np.uint64
+    topic: Ints  # (N) ids
+    prompted: Bools  # (N)
+    example: Ints  # (N) slot × EXAMPLES + place, for a text that has become an example
+    renamed: Bools  # (W) whether the term has become its word's name
+    merges: Ints  # (M, 3)
 
 
 @lean_kernel
-def learn_texts(
-    state: State, scratch: Scratch, time: Floats, offsets: Ints, words: Ints, users: Ints, weight: Ints, topics: Ints
-) -> int:
-    """Learn from each text and write its topic, until the kernel is due to be fitted. Returns how many were learned.
-
-    `words` and `users` are rows of the state, and `words` starts at `offsets[0]`.
-    """
-    clock, text, repeats = state.clock[0], 0, 0
-    while text < len(time) and (repeats or clock.signed < clock.next_fit):
-        start, stop = offsets[text] - offsets[0], offsets[text + 1] - offsets[0]
-        prefetch(state.users, users[min(text + AHEAD, len(users) - 1)])
-        for word in range(start, stop):
-            coming = words[min(word + AHEAD, len(words) - 1)]
-            prefetch_row(state.counts, coming)
-            prefetch(state.words, coming)
-        taught = stop > start and weight[text] > 0
-        topics[text] = _learn_text(state, scratch, time[text], words[start:stop], users[text]) if taught else NO_ID
-        repeats += 1
-        if repeats >= min(weight[text], MOST_REPEATS):
-            text, repeats = text + 1, 0
-    return text
+def learn_texts(state: State, texts: Texts, start: int) -> int:
+    """Learn from `start` on, until the round ends or room runs short. Returns the text reached."""
+    clock = state.clock[0]
+    for text in range(start, len(texts.time)):
+        if round_is_over(clock) or clock.slots + MOST_REPEATS > len(state.topics):
+            return text
+        if 2 * clock.merges > len(texts.merges):
+            return text
+        prefetch(state.users, texts.user_row[min(text + AHEAD, len(texts.time) - 1)])
+        for position in range(texts.offsets[text], texts.offsets[text + 1]):
+            prefetch(state.words, texts.row[min(position + AHEAD, len(texts.row) - 1)])
+            texts.renamed[position] = vote(state.words[texts.row[position]], texts.term[position])
+        words = distinct(texts.row, texts.offsets[text], texts.offsets[text + 1], state.rows)
+        for repeat in range(min(texts.weight[text], MOST_REPEATS) if words else 0):
+            _learn_text(state, texts, text, words, repeat == 0)
+    return len(texts.time)
 
 
 @inline
-def _learn_text(state: State, scratch: Scratch, time: float, rows: Ints, user: int) -> int:
-    clock, slots = state.clock[0], state.slots
-    clock.tick += 1
-    if not state.round.length[0]:
-        _begin_round(state)
-    past = history.recall(state, scratch, state.users[user], time) if user >= 0 else history.nobody()
-    read_words(state, rows, scratch.likelihood)
-    total, best, explained = posterior.weigh(state, scratch, past)
-    surveyed = clock.tick < YOUNG_STREAM or clock.tick % LONGEST_ROUND == 0  # whatever its topic, so without bias
-    if surveyed and user >= 0 and total > 0:
-        history.count_delays(state, scratch, state.users[user], past, total)
+def round_is_over(clock: Any) -> bool:
+    is_long = clock["texts"] >= clock["round_ends"] or clock["births"] >= ROUND_BIRTHS
+    return bool(is_long or max(clock["recent_gain"], clock["lasting_gain"]) > GREATEST_GAIN)
 
-    newborn = -1 if explained else births.failed_candidate(state, -1.0)
-    if newborn >= 0:
-        births.seed(state, rows, newborn)
-        scratch.chosen[0], likeliest, chosen, sure, sampled = newborn, newborn, 1, 1.0, False
+
+@lean_kernel
+def classify_texts(state: State, offsets: Ints, rows: Ints, topics: Ints) -> None:
+    """Write the id of each text's topic, if that is listed. Nothing is learned."""
+    for text in range(len(topics)):
+        words = distinct(rows, offsets[text], offsets[text + 1], state.rows)
+        if words:
+            count, norm = gather(state, words)
+            unknown = 0
+            for position in range(offsets[text], offsets[text + 1]):
+                unknown += rows[position] == NONE
+            norm += unknown * quick_log(state.clock[0].corpus) ** 2
+            label = posterior.choose(state, count, words + unknown, norm, history.nobody()).label
+            if label != NONE and state.topics[state.candidates[label].slot].entry:
+                topics[text] = state.topics[state.candidates[label].slot].id
+
+
+@inline
+def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: bool) -> None:
+    """`is_first` is false for the repeats of a row with a weight."""
+    clock = state.clock[0]
+    now = _tick(state, texts.time[text], words)
+    count, norm = gather(state, words)
+    user = texts.user_row[text]
+    past = history.nobody()
+    if user != NONE:
+        past, count = history.recall(state, state.users[user], now, count)
+    choice = posterior.choose(state, count, words, norm, past)
+    belief = posterior.believe(state, count, choice, past)
+
+    fit = 0.0  # how much of the topic's TF-IDF vector the text covers
+    weight = 1.0
+    if choice.best == NONE:
+        slot = lifecycle.start_topic(state)
     else:
-        likeliest, chosen = posterior.choose(scratch, best, max(NEGLIGIBLE, HARD_RAMP / (HARD_RAMP + clock.tick)))
-        sure, sampled = best / total, _observe(state, scratch, rows, likeliest, past)
-    begotten = _tally(state, scratch, rows, chosen, user >= 0)
-    if surveyed and newborn < 0:
-        by_shares = shares.adapt(state, scratch, likeliest, 1 - begotten)
-        if user >= 0:
-            history.adapt_taste_prior(clock, past, by_shares / total - (1 - begotten))
+        slot = state.candidates[choice.best].slot
+        fit = state.candidates[choice.best].dot * state.topics[slot].per_norm
+        weight = _teaching_weight(state, slot, fit / math.sqrt(norm), belief.sure if choice.label == choice.best else 1)
+    label = slot if choice.label == NONE else state.candidates[choice.label].slot
 
-    if surveyed or slots.texts[likeliest] < YOUNG_TOPIC:
-        _end_round(state)
-    home = births.review(state, rows, likeliest) if sampled else likeliest
-    vote(state, rows, home)
-    if surveyed or slots.texts[home] < ALWAYS_LEANING:
-        splits.lean(state, rows, home)
-    if user >= 0:
-        history.remember(clock, state.users[user], past.now, home, sure, begotten)
-    return int(slots.id[home if slots.id[home] != NO_ID else posterior.likeliest_topic(state, scratch)])
-
-
-@inline
-def _observe(state: State, scratch: Scratch, rows: Ints, slot: int, past: history.Past) -> bool:
-    """Score the slot that has won a text, before it learns from it. Returns whether its kinship was sampled."""
-    if state.slots.id[slot] == NO_ID:
-        births.weigh_candidate(state, scratch, slot, history.unheard(state.clock[0], past))
-    sampled = state.slots.texts[slot] < YOUNG_TOPIC or state.clock[0].tick % LONGEST_ROUND == 0
-    if sampled:
-        kinship.sample(state, rows, slot)
-    return bool(sampled)
+    if user != NONE:
+        _learn_user(state, state.users[user], now, past, choice, belief, label)
+        if is_first:
+            texts.prompted[text] = scramble(texts.seed + np.uint64(clock.texts)) * 2.0**-64 < belief.prompted
+    # Texts without a user count as written by different people.
+    fingerprint = 1 + np.int64((texts.user[text] if user != NONE else np.uint64(clock.texts)) % np.uint64(65_535))
+    lifecycle.count_user(state.topics[slot].users, fingerprint)
+    if len(texts.text) and texts.example[text] == NONE:
+        _offer_example(state, texts, text, slot, fit, fingerprint)
+    add_text(state, slot, words, norm, weight)
+    if choice.best != NONE:
+        lifecycle.review(state, slot, text, texts.merges)
+    label = survivor(state.topics, label)
+    texts.topic[text] = state.topics[survivor(state.topics, slot) if label == NONE else label].id
 
 
 @inline
-def _tally(state: State, scratch: Scratch, rows: Ints, chosen: int, signed: bool) -> float:
-    """Credit each chosen slot with its φ of the text. Returns the chance that an earlier text begot this one."""
-    tally, total, prompted = state.round, 0.0, 0.0
-    for index in range(chosen):
-        total += scratch.posterior[scratch.chosen[index]] + 1e-300  # a newborn's may be 0
-    for index in range(chosen):
-        slot = scratch.chosen[index]
-        responsibility, begotten = (scratch.posterior[slot] + 1e-300) / total, scratch.prompted[slot] / total
-        add_words(state, rows, slot, responsibility)
-        tally.texts[slot] += responsibility
-        tally.signed[slot] += responsibility * signed
-        tally.begotten[slot] += begotten
-        prompted += begotten
-    tally.length[0] += 1
-    return min(prompted, 1.0)
+def _tick(state: State, time: float, words: int) -> float:
+    """Count a text on the clock, and return its time by the clock."""
+    clock = state.clock[0]
+    if not clock.texts:
+        clock.latest = time
+    clock.texts += 1
+    clock.length += (words - clock.length) / min(clock.texts, STREAM_MEMORY)
+    clock.recent_gain /= fade(1 / posterior.RECENT_MEMORY + min(max(time - clock.latest, 0.0) / RECENT_SECONDS, 20.0))
+    clock.lasting_gain *= 1 + 1 / (LASTING_MEMORY * len(state.listing))
+    return history.advance(clock, time)
 
 
 @inline
-def _begin_round(state: State) -> None:
-    tally = state.round
-    shares.set_shares(state)
-    history.set_branching(state)
-    for block in blocks(len(tally.texts)):
-        tally.texts[block] = tally.words[block] = tally.signed[block] = tally.begotten[block] = spread(0.0)
+def _teaching_weight(state: State, slot: int, cosine: float, sure: float) -> float:
+    """Also counts the cosine toward the stream's typical fit."""
+    clock = state.clock[0]
+    log_cosine = quick_log(0.015 + cosine)
+    if state.topics[slot].entry:
+        clock.typical_fit += (log_cosine - clock.typical_fit) / min(clock.texts + 20, STREAM_MEMORY)
+    certainty = posterior.blend(clock, CERTAINTY) * quick_log(sure)
+    return math.exp(certainty - posterior.blend(clock, SURPRISE) * (log_cosine - math.log(USUAL_COSINE)))
 
 
 @inline
-def _end_round(state: State) -> None:
-    hoffman_step(state)
-    shares.count_texts(state)
-    history.count_offspring(state)
-    state.round.length[0] = 0
+def _learn_user(
+    state: State,
+    user: Any,
+    now: float,
+    past: history.Past,
+    choice: posterior.Choice,
+    belief: posterior.Belief,
+    label: int,
+) -> None:
+    clock = state.clock[0]
+    if choice.label != NONE and (clock.texts < YOUNG_STREAM or clock.texts % DELAY_SAMPLE == 0):
+        history.count_delays(state, user, now, past, label, belief.sure / state.candidates[choice.label].intensity)
+    if choice.label == choice.best:
+        history.adapt_taste_prior(clock, past, belief.by_shares, belief.prompted)
+    history.remember(state, user, now, label, belief.sure, belief.prompted)
+
+
+@inline
+def _offer_example(state: State, texts: Texts, text: int, slot: int, fit: float, fingerprint: int) -> None:
+    topic = state.topics[slot]
+    place, bloom = examples.place_for(topic, fit, texts.term[texts.offsets[text] : texts.offsets[text + 1]])
+    if place == NONE:
+        return
+    if texts.private or state.clock[0].length < QUERY_LENGTH:
+        is_countable = texts.user[text] != 0 or not texts.private
+        if not (is_countable and examples.typed_by_several(state.queries, texts.text[text], fingerprint)):
+            return
+    elif not topic.texts:  # most topics never get a second text
+        return
+    topic.example_fit[place] = fit
+    topic.example_words[place] = bloom
+    topic.example_user[place] = texts.user[text]
+    texts.example[text] = slot * EXAMPLES + place

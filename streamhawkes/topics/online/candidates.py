@@ -1,0 +1,44 @@
+"""The topics that a text can belong to: those that count one of its words, and those of its user's latest texts."""
+
+from streamhawkes._numba.compiling import inline
+from streamhawkes.topics.online.state import NONE, State, survivor
+from streamhawkes.topics.online.words import idf, rarity
+
+GREATEST_RATIO = 1e36  # fits in a 32-bit float
+
+
+@inline
+def place_of(state: State, slot: int, count: int) -> tuple[int, int]:
+    """A live topic's place among the `count` candidates, which it joins if need be; and the new count."""
+    topic = state.topics[slot]
+    if topic.candidate:
+        return topic.candidate - 1, count
+    topic.candidate = count + 1
+    candidate = state.candidates[count]
+    candidate.slot = slot
+    candidate.ratio = 1.0
+    candidate.dot = candidate.taste = candidate.pull = 0.0
+    return count, count + 1
+
+
+@inline
+def gather(state: State, words: int) -> tuple[int, float]:
+    """Find the candidates of the first `words` of `state.rows`, and fill `state.weights`.
+
+    Returns the number of candidates, and the squared length of the text's TF-IDF vector.
+    """
+    count = 0
+    norm = 0.0
+    for index in range(words):
+        word = state.words[state.rows[index]]
+        word_rarity = rarity(state.clock[0].corpus + words, word.count + 1)
+        weight = state.weights[index] = idf(word, word_rarity)
+        norm += weight * weight
+        for posting in range(word.size):
+            slot = survivor(state.topics, word.slot[posting])
+            if slot != NONE:
+                found, count = place_of(state, slot, count)
+                candidate = state.candidates[found]
+                candidate.dot += weight * weight * word.uses[posting]
+                candidate.ratio *= 1 + word.uses[posting] * word_rarity * state.topics[slot].per_use
+    return count, norm

@@ -1,0 +1,197 @@
+"""A topic's life: it starts unlisted, is listed once several users share it, merges with a twin, and is dropped."""
+
+from typing import Any
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Ints, inline
+from streamhawkes.topics.online.candidates import place_of
+from streamhawkes.topics.online.posterior import blend
+from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, TOP_ROOM, TOP_WORDS, State
+from streamhawkes.topics.online.update import add_top_word, refresh
+from streamhawkes.topics.online.words import find_posting, idf, rarity, tidy
+
+TRIAL = 4000  # births: an unlisted topic is dropped after this many more
+TWIN_COSINE = 0.25, 0.67  # for queries and for sentences; lower merges related stories as well as twins
+REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share,
+REVIEW_TEXTS = 100.0  # or by this many texts
+REPORTED_TEXTS = 3.0  # the merge of a smaller topic is not reported
+EXAMPLE_FADE = 0.97  # at each review, so that newer examples replace older ones
+SAMPLE = 32  # listed topics among which the quietest is found, so that the cost does not grow with their number
+REPLACEMENT = 1.6  # how many times as busy as a listed topic another must be to take its place
+
+
+@inline
+def start_topic(state: State) -> int:
+    """Take the next slot, which is all zeros, and drop the topics whose trial is over."""
+    clock = state.clock[0]
+    slot = int(clock.slots)
+    topic = state.topics[slot]
+    topic.forward = slot
+    topic.id = clock.next_id
+    for place in range(TOP_ROOM):
+        topic.top_word[place] = NONE
+    clock.slots += 1
+    clock.births += 1
+    clock.next_id += 1
+    while state.topics[clock.oldest].id <= topic.id - TRIAL:
+        old = state.topics[clock.oldest]
+        if old.forward == clock.oldest and not old.entry:
+            old.forward = NONE
+        clock.oldest += 1
+    return slot
+
+
+@inline
+def count_user(users: Any, fingerprint: int) -> bool:
+    """Add a user, by a number from 1 to 65,535, to a record's first few. Returns whether there are several now."""
+    for place in range(SEVERAL_USERS):
+        if users[place] == 0 or users[place] == fingerprint:
+            users[place] = fingerprint
+            break
+    return bool(users[SEVERAL_USERS - 1])
+
+
+@inline
+def review(state: State, slot: int, row: int, merges: Ints) -> None:
+    """If the topic is due: choose its top words again, merge it with any twin, and list it if it has earned that."""
+    clock = state.clock[0]
+    topic = state.topics[slot]
+    if topic.texts < topic.review_at and topic.tops < TOP_ROOM:
+        return
+    while True:
+        _choose_top_words(state, slot)
+        twin = _twin(state, slot)
+        if twin == NONE or clock.merges == len(merges):
+            break
+        lost, slot = (slot, twin) if _outranks(state.topics[twin], state.topics[slot]) else (twin, slot)
+        if state.topics[lost].texts >= REPORTED_TEXTS:
+            merges[clock.merges, 0] = row
+            merges[clock.merges, 1] = state.topics[lost].id
+            merges[clock.merges, 2] = state.topics[slot].id
+            clock.merges += 1
+        _merge(state, lost, slot)
+    topic = state.topics[slot]
+    topic.review_at = topic.texts + min(topic.texts * REVIEW_GROWTH, REVIEW_TEXTS)
+    for place in range(EXAMPLES):
+        topic.example_fit[place] *= EXAMPLE_FADE
+    if not topic.entry and topic.users[SEVERAL_USERS - 1]:
+        _list(state, slot)
+
+
+@inline
+def _choose_top_words(state: State, slot: int) -> None:
+    """Keep the words of greatest TF-IDF weight, in their order, and measure the topic's norm on them."""
+    topic = state.topics[slot]
+    weights = state.weights
+    for place in range(topic.tops):
+        weights[place] = 0.0
+        if topic.top_word[place] != NONE:
+            word = state.words[topic.top_word[place]]
+            tidy(state.topics, word)
+            posting = find_posting(word, slot)
+            if posting != NONE:
+                topic.top_uses[place] = max(word.uses[posting], topic.top_uses[place])
+            weights[place] = topic.top_uses[place] * idf(word, rarity(state.clock[0].corpus, word.count))
+            weights[place] *= 1 - 1e-9 * place  # no ties
+    kept = 0
+    norm = 0.0
+    for place in range(topic.tops):
+        rank = 0
+        for other in range(topic.tops if topic.tops > TOP_WORDS else 0):
+            rank += weights[other] > weights[place]
+        if rank == TOP_WORDS - 1:
+            topic.top_floor = weights[place]
+        if rank < TOP_WORDS and weights[place] > 0:
+            topic.top_word[kept] = topic.top_word[place]
+            topic.top_uses[kept] = topic.top_uses[place]
+            norm += weights[place] ** 2
+            kept += 1
+    for place in range(kept, topic.tops):
+        topic.top_word[place] = NONE
+    topic.tops = kept
+    topic.norm = norm
+    refresh(topic)
+
+
+@inline
+def _twin(state: State, slot: int) -> int:
+    """The topic whose cosine with this one is greatest, if that makes them twins."""
+    topic = state.topics[slot]
+    count = 0
+    for place in range(topic.tops):
+        word = state.words[topic.top_word[place]]
+        weight = topic.top_uses[place] * idf(word, rarity(state.clock[0].corpus, word.count)) ** 2
+        for posting in range(word.size):
+            found, count = place_of(state, word.slot[posting], count)
+            candidate = state.candidates[found]
+            candidate.dot += weight * word.uses[posting]
+    twin = NONE
+    greatest = blend(state.clock[0], TWIN_COSINE)
+    for place in range(count):
+        candidate = state.candidates[place]
+        other = state.topics[candidate.slot]
+        other.candidate = 0
+        cosine = candidate.dot * topic.per_norm * other.per_norm
+        if candidate.slot != slot and cosine > greatest:
+            twin = candidate.slot
+            greatest = cosine
+    return twin
+
+
+@inline
+def _outranks(one: Any, other: Any) -> bool:
+    """Whether `one` keeps its id in a merge: a listed topic does, and otherwise the larger."""
+    return bool(one.texts >= other.texts if (one.entry > 0) == (other.entry > 0) else one.entry > 0)
+
+
+@inline
+def _merge(state: State, lost_slot: int, slot: int) -> None:
+    """The words' postings follow when they are next tidied."""
+    lost = state.topics[lost_slot]
+    topic = state.topics[slot]
+    unlist(state, lost_slot)
+    lost.forward = slot
+    topic.texts += lost.texts
+    topic.recent += lost.recent
+    topic.lasting += lost.lasting
+    topic.mass += lost.mass
+    topic.added += lost.added
+    topic.novel += lost.novel
+    topic.text_norms += lost.text_norms
+    topic.user_texts += lost.user_texts
+    topic.prompted += lost.prompted
+    for place in range(lost.tops):
+        add_top_word(topic, lost.top_word[place], lost.top_uses[place])
+    for place in range(SEVERAL_USERS):
+        count_user(topic.users, lost.users[place])
+
+
+@inline
+def _list(state: State, slot: int) -> None:
+    """When the list is full, the topic replaces a much quieter one, or goes on waiting."""
+    clock = state.clock[0]
+    if clock.listed == len(state.listing):
+        quietest = state.listing[clock.hand % clock.listed]
+        for _ in range(min(SAMPLE, clock.listed)):
+            clock.hand = (clock.hand + 1) % clock.listed
+            if state.topics[state.listing[clock.hand]].lasting < state.topics[quietest].lasting:
+                quietest = state.listing[clock.hand]
+        if state.topics[slot].lasting < REPLACEMENT * state.topics[quietest].lasting:
+            return
+        unlist(state, quietest)
+        state.topics[quietest].forward = NONE
+    state.listing[clock.listed] = slot
+    clock.listed += 1
+    state.topics[slot].entry = clock.listed
+
+
+@inline
+def unlist(state: State, slot: int) -> None:
+    clock = state.clock[0]
+    entry = np.int64(state.topics[slot].entry)
+    if entry:
+        clock.listed -= 1
+        last = state.listing[entry - 1] = state.listing[clock.listed]
+        state.topics[last].entry = entry
+        state.topics[slot].entry = 0

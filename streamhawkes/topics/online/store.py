@@ -1,0 +1,235 @@
+"""The owner of the online model's arrays: it makes room in them, ends rounds, and saves them."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamhawkes._numba.compiling import Bools, Ints, Records
+from streamhawkes._numba.key_table import KeyTable
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.text.limits import MOST_TERMS
+from streamhawkes.topics import delays
+from streamhawkes.topics.online.examples import Examples
+from streamhawkes.topics.online.state import CANDIDATE, CLOCK, HISTORY, NONE, POSTINGS, QUERY, TOPIC, USER, WORD, State
+from streamhawkes.topics.online.update import hoffman_step
+from streamhawkes.topics.settings import TopicSettings
+
+FIRST_SLOTS = 64
+QUERIES = 16_384  # whose users are counted at one time
+ROUND_TEXTS = 64, 65_536  # at least and at most; between the two, a round is a quarter of the stream so far
+CORPUS_MEMORY = 1e6  # words
+MERGED_IDS = 100_000  # the newest are remembered
+FIRST_CLOCK = {
+    "round_ends": ROUND_TEXTS[0],
+    "typical_fit": -1.1,
+    "recent_gain": 1.0,
+    "lasting_gain": 1.0,
+    "taste_prior": 4.0,
+    "branching": 0.5,
+}
+
+
+class Store:
+    def __init__(self, max_topics: int, settings: TopicSettings) -> None:
+        self.settings = settings
+        self.shape = delays.first_shape(settings)
+        self.evicted = 0
+        self.words = KeyTable(settings.max_words)
+        self.words.add_column("records", np.zeros(1, WORD))
+        self.words.add_column("names", np.array([""], object))
+        self.users = KeyTable(settings.max_users)
+        self.users.add_column("records", np.zeros(1, USER))
+        self.examples = Examples([])
+        self.merged = np.zeros((0, 2), np.int64)  # a lost id and its survivor at the last round's end, by lost id
+        self._arrays = State(
+            clock=np.zeros(1, CLOCK),
+            words=self.words.columns["records"],
+            topics=np.zeros(0, TOPIC),
+            users=self.users.columns["records"],
+            queries=np.zeros(QUERIES, QUERY),
+            listing=np.zeros(max_topics, np.int64),
+            density=delays.density(self.shape),
+            delays=np.zeros(delays.BINS),
+            horizons=np.zeros(delays.BINS),
+            candidates=np.zeros(MOST_TERMS * POSTINGS + HISTORY, CANDIDATE),
+            rows=np.zeros(MOST_TERMS + 1, np.int64),
+            weights=np.zeros(MOST_TERMS),
+        )
+        self.clock = self._arrays.clock[0]
+        for name, value in FIRST_CLOCK.items():
+            self.clock[name] = value
+
+    @property
+    def arrays(self) -> State:
+        """For a kernel. Making room replaces some of them."""
+        return self._arrays._replace(words=self.words.columns["records"], users=self.users.columns["records"])
+
+    @property
+    def topics(self) -> Records:
+        """The slots in use."""
+        return self._arrays.topics[: self.clock["slots"]]
+
+    @property
+    def listing(self) -> Ints:
+        return self._arrays.listing[: self.clock["listed"]]
+
+    def survivors(self, slots: Ints) -> Ints:
+        """The slots that hold these slots' topics now, or NONE."""
+        forward = self._arrays.topics["forward"]
+        slots = np.array(slots, np.int64)
+        moving = slots != NONE
+        while moving.any():
+            later = forward[slots[moving]]
+            has_moved = (later != slots[moving]) & (later != NONE)
+            slots[moving] = later
+            moving[moving] = has_moved
+        return slots
+
+    def slots_of(self, ids: Ints) -> Ints:
+        """The slot of each id's topic, or of its survivor; NONE if neither is kept."""
+        earlier = _places(self.merged[:, 0], ids)
+        ids = ids.copy()
+        ids[earlier != NONE] = self.merged[earlier[earlier != NONE], 1]
+        return self.survivors(_places(self.topics["id"], ids))
+
+    def grow(self) -> None:
+        self._move_topics(np.arange(len(self.topics)))
+
+    def end_round(self) -> None:
+        """Take Hoffman's step, free the slots of merged and dropped topics, and fit the kernel again."""
+        topics = self.topics
+        clock = self.clock
+        survivors = self.survivors(np.arange(len(topics)))
+        is_live = survivors == np.arange(len(topics))
+        new_slot = np.where(survivors == NONE, NONE, np.cumsum(is_live)[survivors] - 1)
+        self._remember_merges(np.flatnonzero(~is_live & (survivors != NONE)))
+        words = self.words.columns["records"][: self.words.size]
+        users = self.users.columns["records"][: 0 if is_live.all() else self.users.size]
+        hoffman_step(topics, words, users, np.empty(len(topics)), new_slot)
+        for name in ("recent", "lasting"):
+            faded = topics[name] / clock[f"{name}_gain"]
+            topics[name] = np.where(faded > 1e-30, faded, 0.0)
+        clock["recent"] /= clock["recent_gain"]
+        clock["recent_gain"] = clock["lasting_gain"] = 1.0
+        if clock["corpus"] > CORPUS_MEMORY:
+            words["count"] = np.maximum(words["count"] * np.float32(CORPUS_MEMORY / clock["corpus"]), 1e-9)
+            clock["corpus"] = CORPUS_MEMORY
+        topics["forward"] = new_slot
+        self.listing[:] = new_slot[self.listing]
+        self._move_topics(np.flatnonzero(is_live))
+        clock["oldest"] = clock["births"] = 0
+        clock["round_ends"] = clock["texts"] + np.clip(clock["texts"] // 4, *ROUND_TEXTS)
+        self._fit_kernel()
+
+    def drop_topics(self, slots: Ints) -> None:
+        listing = self.listing[~np.isin(self.listing, slots)]
+        self.topics["forward"][slots] = NONE
+        self.topics["entry"][slots] = 0
+        self._set_listing(listing)
+        self.examples.delete(self.topics, slots)
+
+    def keep_words(self, kept: Bools) -> None:
+        new_row = np.append(np.where(kept, np.cumsum(kept) - 1, NONE), NONE)
+        self.topics["top_word"] = new_row[self.topics["top_word"]]
+        self.words.keep(kept)
+
+    def evict_words(self) -> None:
+        """A topic's counts fade only as it grows, so the words of a dormant story outlast their count in the corpus."""
+        words = self.words.columns["records"][: self.words.size]
+        self.keep_words(self._all_but_coldest(words["count"] + words["uses"][:, 0] * (words["size"] > 0)))
+
+    def evict_users(self) -> None:
+        self.users.keep(self._all_but_coldest(self.users.columns["records"]["seen"][: self.users.size]))
+        self.clock["users"] = self.users.size
+
+    def state(self) -> Tree:
+        arrays = self._arrays
+        examples = self.examples.of(np.arange(len(self.topics)), self.topics["forward"] == np.arange(len(self.topics)))
+        return {name: getattr(arrays, name).copy() for name in ("clock", "queries", "delays", "horizons")} | {
+            "shape": dict(self.shape),
+            "evicted": self.evicted,
+            "merged": self.merged.copy(),
+            "listing": self.listing.copy(),
+            "topics": self.topics.copy(),
+            "examples": pa.array(examples.ravel(), pa.string()),
+            "words": {
+                "hashes": self.words.hashes[: self.words.size].copy(),
+                "records": self.words.copy_of("records"),
+                "names": pa.array(self.words.columns["names"][: self.words.size], pa.string()),
+            },
+            "users": {"hashes": self.users.hashes[: self.users.size].copy(), "records": self.users.copy_of("records")},
+        }
+
+    def restore(self, tree: Tree) -> None:
+        """If there is less room than the state had, the quietest topics go."""
+        self._arrays.clock[:] = _as_records(tree["clock"], CLOCK)
+        self._arrays.queries[:] = _as_records(tree["queries"], QUERY)
+        self._arrays.delays[:] = tree["delays"]
+        self._arrays.horizons[:] = tree["horizons"]
+        self.shape = dict(tree["shape"])
+        self._arrays.density[:] = delays.density(self.shape)
+        self.evicted = tree["evicted"]
+        self.merged = tree["merged"].copy()
+        self._arrays = self._arrays._replace(topics=_as_records(tree["topics"], TOPIC))
+        self.examples = Examples(tree["examples"].to_pylist())
+        words = tree["words"]
+        names = np.array(words["names"].to_pylist(), object)
+        self.words.load(words["hashes"], {"records": _as_records(words["records"], WORD), "names": names})
+        self.users.load(tree["users"]["hashes"], {"records": _as_records(tree["users"]["records"], USER)})
+        listing = tree["listing"]
+        surplus = listing[np.argsort(-self.topics["lasting"][listing], kind="stable")[len(self._arrays.listing) :]]
+        self._set_listing(listing[~np.isin(listing, surplus)])
+        self.drop_topics(surplus)
+
+    def _set_listing(self, slots: Ints) -> None:
+        self.clock["listed"] = len(slots)
+        self.listing[:] = slots
+        self.topics["entry"][slots] = np.arange(1, len(slots) + 1)
+
+    def _move_topics(self, slots: Ints) -> None:
+        """Put these slots first, in an array with as many blank ones again."""
+        topics = np.zeros(2 * len(slots) + FIRST_SLOTS, TOPIC)
+        as_bytes = f"V{TOPIC.itemsize}"  # which numpy copies several times as fast as it copies fields
+        topics.view(as_bytes)[: len(slots)] = self._arrays.topics.view(as_bytes)[slots]
+        self._arrays = self._arrays._replace(topics=topics)
+        self.examples.keep(slots, len(topics))
+        self.clock["slots"] = len(slots)
+
+    def _remember_merges(self, lost_slots: Ints) -> None:
+        lost = np.sort(np.concatenate([self.merged[:, 0], self.topics["id"][lost_slots]]))
+        slots = self.slots_of(lost)
+        self.merged = np.column_stack([lost[slots != NONE], self.topics["id"][slots[slots != NONE]]])[-MERGED_IDS:]
+
+    def _fit_kernel(self) -> None:
+        """An M step. Delays counted under earlier shapes then fade."""
+        arrays = self._arrays
+        if (counted := arrays.delays.sum()) >= delays.FEWEST_DELAYS:
+            self.shape = delays.fit_shape(self.settings, delays.uncensored(self.shape, arrays.delays, arrays.horizons))
+            arrays.density[:] = delays.density(self.shape)
+            arrays.delays[:] *= max(0.5, 1 - counted / 1000)
+            arrays.horizons[:] *= max(0.5, 1 - counted / 1000)
+
+    def _all_but_coldest(self, warmth: Any) -> Bools:
+        """All but a quarter."""
+        kept = np.ones(len(warmth), bool)
+        kept[np.argsort(warmth, kind="stable")[: len(warmth) // 4]] = False
+        self.evicted += len(warmth) // 4
+        return kept
+
+
+def _places(ascending: Ints, wanted: Ints) -> Ints:
+    """Where each wanted value is, or NONE."""
+    if not len(ascending):
+        return np.full(len(wanted), NONE)
+    places = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
+    return np.where(ascending[places] == wanted, places, NONE)
+
+
+def _as_records(saved: Any, dtype: np.dtype[Any]) -> Records:
+    """A copy of saved records. A migration gives a dictionary of columns instead, and fields that it lacks are 0."""
+    columns = saved if isinstance(saved, dict) else {name: saved[name] for name in saved.dtype.names}
+    records = np.zeros(len(next(iter(columns.values()))), dtype)
+    for name, column in columns.items():
+        records[name] = column
+    return records
