@@ -1,4 +1,4 @@
-"""Learning from one text after another: find its candidates, choose its topic, and update all that the choice informs."""
+"""Learning from one text after another: find its candidates, choose its topic, and update the model."""
 
 import math
 from typing import Any, NamedTuple
