@@ -48,3 +48,19 @@ def test_the_timeline_and_its_links_look_back_and_texts_stay_text(server, visit)
     expect(titles(page)).to_have_text(["Rail strike halts trains", "River flood closes bridge"])
     page.get_by_role("link", name="Later").click()
     expect(titles(page)).to_have_text(past)
+
+
+def test_looking_back_goes_past_the_alerts_that_are_fetched_first(server, visit):
+    """The service's answer is replaced by 150 copies of one of its alerts, of which it gives the newest `limit`."""
+    answer = server.get("/v1/alerts")
+    alerts = [answer["alerts"][0] | {"id": f"id{number}", "title": f"Story {number}"} for number in range(150)]
+    page = visit(server, "story=id52")
+
+    def newest(route):
+        route.fulfill(json=answer | {"alerts": alerts[-int(route.request.url.rpartition("=")[2]) :]})
+
+    page.route("**/v1/alerts?*", newest)
+    expect(titles(page)).to_have_text(["Story 52", "Story 51", "Story 50"])
+    page.get_by_role("link", name="Earlier").click()
+    expect(titles(page)).to_have_text(["Story 49", "Story 48", "Story 47"])
+    expect(page.locator("#timeline a")).to_have_count(50)

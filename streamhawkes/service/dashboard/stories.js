@@ -50,9 +50,11 @@ function fetchStories(view) {
   const recent = fetched(RECENT);
   if (!recent) return null;
   const stories = arranged(view, recent);
-  const index = indexOfPicked(view, stories);
-  const needsMore = view.story && recent.length === RECENT && (index < 0 || index + 2 * CARDS > stories.length);
-  return needsMore ? arranged(view, fetched(ALL) ?? recent) : stories;
+  const first = view.story ? indexOfPicked(view, stories) : 0;
+  const hasNextCards = first >= 0 && first + 2 * CARDS <= stories.length;
+  const hasAllOpen = recent.filter(isOpen).length >= view.status.rising;
+  const isEnough = recent.length < RECENT || (hasNextCards && hasAllOpen);
+  return isEnough ? stories : arranged(view, fetched(ALL) ?? recent);
 }
 
 function arranged({ segment }, alerts) {

@@ -20,20 +20,13 @@ export function showTimeline({ snapshot, status }, stories, shown, reachesNow) {
 
   function bar(story) {
     const height = Math.round(10 + 90 * Math.sqrt(story.events / most));
-    const place = {
-      x: share(start(story) - from),
-      width: share(Math.max(end(story) - start(story), (to - from) / 2000)),
-    };
+    const width = share(Math.max(end(story) - start(story), (to - from) / 2000)); // a width of 0 is not drawn
+    const current = shown.includes(story) && "true";
     return svg(
       "a",
-      {
-        href: link({ story: story.id }),
-        class: story.state,
-        "aria-current": shown.includes(story) && "true",
-        tabindex: -1,
-      },
+      { href: link({ story: story.id }), class: story.state, "aria-current": current, tabindex: -1 },
       svg("title", {}, `${story.title}: ${plural(count(story.events), "event")}, ${date(story.started)}`),
-      svg("rect", { ...place, y: `${100 - height}%`, height: `${height}%` }),
+      svg("rect", { x: share(start(story) - from), y: `${100 - height}%`, width, height: `${height}%` }),
     );
   }
 
