@@ -31,7 +31,7 @@ function sourceState(status) {
   if (status.catching_up) return ["Catching up"];
   if (status.stale) return ["No recent events", "bad"];
   if (status.snapshot_age_seconds > LONG_LAG_SECONDS) return ["Delayed", "bad"];
-  return ["Live", "good"];
+  return status.events ? ["Live", "good"] : ["Waiting for events"];
 }
 
 // Screen readers speak a notice whenever it changes, so none holds a running figure.

@@ -136,7 +136,9 @@ function showFuture(view, { outlook, figure, drawFan }, story) {
   if (!row) return fill(outlook, absence);
   const steps = forecastSteps(view, story.kind, row);
   const subject = [`The ${story.kind.slice(0, -1)} “`, isolated(nameOf(story.kind, row)), "”"];
+  const horizon = view.snapshot.horizon_seconds;
   const age = (Date.parse(view.snapshot.at) - Date.parse(story.started)) / 1000;
-  fill(outlook, el("span", { class: "label" }, subject), expectation(view, steps));
-  drawFan(view, row, steps, Math.max(age + view.snapshot.horizon_seconds, distance(view) / 2));
+  const isOffChart = !isOpen(story) && age + horizon > horizon * row.history.length;
+  fill(outlook, el("span", { class: "label" }, subject, isOffChart && " as it is now"), expectation(view, steps));
+  drawFan(view, row, steps, isOffChart ? distance(view) : Math.max(age + horizon, distance(view) / 2));
 }
