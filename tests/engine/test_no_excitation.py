@@ -86,7 +86,9 @@ def test_a_viral_key_keeps_its_branching_beside_a_rhythm_and_so_does_the_next():
         for key, hour, size in (("early", 8, 5000), ("late", 20, 2000))
     )
     engine = learned(together(poisson(rng, 1000, 24, daily), early, late))
-    branching = {key: row["branching"] for key, row in by_key(engine.snapshot(top=None).items).items()}
+    items = by_key(engine.snapshot(top=None).items)
+    branching = {key: row["branching"] for key, row in items.items()}
+    assert 100 < items["early"]["cascade_size"] <= 5001
     assert branching["early"] > 0.9
     assert branching["late"] > 0.7  # it began after the last refresh
     assert branching["k0"] < 0.2

@@ -24,6 +24,7 @@ NEW = -2  # too young at the last refresh to be fitted, so it has the parameters
 
 SIZES = 16  # classes of new keys: those of 1, 2 to 3, 4 to 7, … events
 OLD = 0.1  # a key that occurs in this first share of the window's events did not begin in the window
+SMALL_CASCADE = 10  # events; a size that any key's cascades may have
 PATH_EVENTS = 20_000  # that Ogata's paths aim for, in events and in counts kept, or ten times the window's
 MOST_PATH_EVENTS = 100_000
 FEWEST_PATHS, MOST_PATHS = 4, 200
@@ -35,7 +36,9 @@ def by_key(timed: Timed, fit: WindowFit, rng: np.random.Generator) -> Records:
     """`PARAMETERS` of each of the window's keys, and last of a typical key. None is a member yet."""
     parameters = np.empty(len(timed.keys) + 1, PARAMETERS)
     parameters["member"] = UNGROUPED
-    parameters["own"] = np.r_[fit.process.own, fit.typical_own]
+    # Real cascades burn out: none is taken to be larger, on average, than all the events of its key.
+    largest = np.maximum(np.bincount(timed.item, minlength=len(parameters)), SMALL_CASCADE)
+    parameters["own"] = np.minimum(np.r_[fit.process.own, fit.typical_own], 1 - 1 / largest)
     parameters["background"] = np.r_[fit.background, max(fit.typical_background, 1 - fit.typical_own)]
     parameters["dispersion"] = _dispersion(fit.process, timed, rng) * np.r_[timed.batching, np.median(timed.batching)]
     return parameters
