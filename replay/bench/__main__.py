@@ -9,14 +9,15 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from replay.bench import limits, overheads, races
+from replay.bench import limits, live, overheads, races
 from replay.bench.rows import Row, markdown
 from replay.bench.runner import ROOT, Bench
 
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(races.items, races.text, races.fit, races.simulate, races.likelihood, races.one_item),
+        *(races.items, races.sparse, races.text, races.stories, races.forecast, live.kafka),
+        *(races.fit, races.simulate, races.likelihood, races.one_item),
         *(races.learn_one, races.learn_many),
         *(overheads.formats, overheads.languages, overheads.commands, overheads.saving),
         *(limits.latency, limits.first_run, limits.keys, limits.growth),

@@ -16,14 +16,26 @@ _CLOSE = 3  # a peer this many times slower than the fastest on the small input 
 
 def items(bench: Bench) -> Iterator[Row]:
     for events in bench.sizes(200_000, 10_000_000):
-        log, truth = bench.input("shares", ".jsonl", events)
-        counter = bench.peer("orjson", "stream_peers.count_file", log)
-        runs = bench.race(
-            {"ours": bench.command("replay", log, *AS_JSON), "orjson and a dict": counter}, patience=_PATIENCE
-        )
-        _require(runs, "ours", "events", events)
-        _require(runs, "orjson and a dict", "keys", truth["keys"])
-        yield versus("`replay` of items, whole process", events, runs, 2)
+        yield _beside_counter(bench, "`replay` of items, whole process", "shares", events)
+
+
+def sparse(bench: Bench) -> Iterator[Row]:
+    for events in bench.sizes(500_000, 5_000_000):
+        yield _beside_counter(bench, "`replay` of a sparse, bursty year, whole process", "sparse", events)
+
+
+def stories(bench: Bench) -> Iterator[Row]:
+    for events in bench.sizes(50_000, 300_000):
+        log, _ = bench.input("stories", ".jsonl", events, 2000)
+        contenders = {"ours": bench.job("engine.find_topics", log), "TF-IDF": bench.job("stream_peers.tf_idf", log)}
+        yield versus("topics of tweet-length texts, 2,000 stories", events, bench.race(contenders, events), 10)
+
+
+def forecast(bench: Bench) -> Iterator[Row]:
+    log, _ = bench.input("shares", ".arrow", 1_000_000)
+    peer = bench.peer("lightgbm", "stream_peers.lightgbm_predict", 1000)
+    runs = bench.race({"ours": bench.job("engine.forecast", log, 1000), "LightGBM's `predict`": peer}, 1000)
+    yield versus("`forecast` of 1,000 keys at three distances", 1_000_000, runs, 2)
 
 
 def text(bench: Bench) -> Iterator[Row]:
@@ -94,6 +106,17 @@ def learn_many(bench: Bench) -> Iterator[Row]:
         runs = bench.race({form: bench.job("engine.learn_many", log, form) for form in ("Arrow", *forms)}, events)
         for form in forms:
             yield versus(f"`learn_many` from {form}", events, {"ours": runs[form], "from Arrow": runs["Arrow"]}, 0.5)
+
+
+def _beside_counter(bench: Bench, work: str, made_by: str, events: int) -> Row:
+    log, truth = bench.input(made_by, ".jsonl", events)
+    counter = bench.peer("orjson", "stream_peers.count_file", log)
+    runs = bench.race(
+        {"ours": bench.command("replay", log, *AS_JSON), "orjson and a dict": counter}, patience=_PATIENCE
+    )
+    _require(runs, "ours", "events", events)
+    _require(runs, "orjson and a dict", "keys", truth["keys"])
+    return versus(work, events, runs, 2)
 
 
 def _against_hawkes_peers(bench: Bench, work: str) -> Iterator[tuple[int, dict[str, Facts]]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -13,6 +14,10 @@ from replay.bench.jobs.stream_peers import records
 from replay.bench.worker import Facts, peak_bytes, timed
 from streamhawkes import Engine
 from streamhawkes.cli.startup import announce_compiling
+from streamhawkes.engine.learning import BATCH
+from streamhawkes.text.terms import Tokenizer
+from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.topics.settings import DEFAULT_TOPICS, TopicSettings
 
 announce_compiling()  # so that a run which had to compile is repeated
 
@@ -26,7 +31,7 @@ _FORMS: dict[str, Callable[[pa.Table], Any]] = {
 }
 
 
-def learn_one(path: str, topics: int = 32) -> Facts:
+def learn_one(path: str, topics: int = DEFAULT_TOPICS) -> Facts:
     events = records(path)
     for part in (events[:: len(events) // _REHEARSAL], events):
         engine = Engine(max_topics=topics)
@@ -44,6 +49,26 @@ def learn_many(path: str, form: str) -> Facts:
         with timed() as facts:
             engine.learn_many(events)
     return facts | {"events": engine.health()["events"]}
+
+
+def find_topics(path: str) -> Facts:
+    """Texts to topics, without the trackers, which the peer has no counterpart of."""
+    log = pl.read_ndjson(path)
+    for part in (log[:_REHEARSAL], log):
+        time, texts = np.array(part["time"]), pa.array(part["text"].to_list())
+        tokenize, model = Tokenizer(), TopicModel(DEFAULT_TOPICS, 0, TopicSettings())
+        with timed() as facts:
+            for start in range(0, len(texts), BATCH):
+                batch = texts[start : start + BATCH]
+                model.assign(time[start : start + BATCH], tokenize(batch), texts=batch)
+    return facts | {"events": len(log), "note": f"{len(model.listed()):,} topics"}
+
+
+def forecast(path: str, keys: int) -> Facts:
+    engine = _learned(path)
+    busiest = engine.snapshot().ranked("items", "forecast", keys)["key"].to_pylist()
+    runs = [_time(lambda: engine.forecast(busiest, ["1h", "6h", "24h"])) for _ in range(10)]
+    return _least(runs) | {"events": len(busiest)}
 
 
 def grow(path: str, topics: int) -> Facts:
@@ -81,7 +106,7 @@ def save_and_load(path: str, saved: str) -> Facts:
     return facts | {"events": events, "saved_bytes": len(content)}
 
 
-def _learned(path: str, topics: int = 32) -> Engine:
+def _learned(path: str, topics: int = DEFAULT_TOPICS) -> Engine:
     """An engine that was fed the log a batch at a time, so that the log takes up no memory."""
     engine = Engine(max_topics=topics)
     for batch in pa.ipc.open_stream(pa.OSFile(path)):

@@ -35,6 +35,30 @@ def shuffled(path: str, events: int) -> Facts:
     return _write(path, _shares(events).take(np.random.default_rng(1).permutation(events)))
 
 
+def sparse(path: str, events: int) -> Facts:
+    """A year of cascades, as real logs have them: heavy-tailed sizes and delays, and most hours nearly empty."""
+    rng = np.random.default_rng(0)
+    sizes = np.minimum(5 * (1 + rng.pareto(1.1, events // 5)), events // 100).astype(np.int64)
+    item = np.arange(len(sizes)).repeat(sizes)[:events]
+    time = rng.uniform(0, 365 * DAY, len(sizes))[item] + np.minimum(1800 * rng.pareto(0.7, events), 30 * DAY)
+    time += 0.7 * DAY / (2 * np.pi) * np.sin(2 * np.pi * time / DAY)  # a daily rhythm
+    order = np.argsort(time)
+    return _write(path, _log(time[order], rng.integers(0, events // 5, events), item=_named("item", item[order])))
+
+
+def stories(path: str, events: int, count: int) -> Facts:
+    """A day of texts about so many stories at once. Each has six of its story's twelve words, and eight common ones."""
+    rng, words = np.random.default_rng(0), pa.array(_latin_words())
+    own = rng.integers(1000, len(words), (count, 12))
+    chosen = own[
+        rng.integers(count, size=events)[:, None], rng.exponential(np.arange(1, 13), (events, 12)).argsort()[:, :6]
+    ]
+    common = np.exp(rng.uniform(0, math.log(_LEXICON), (events, 8))).astype(np.int64)
+    texts = pa.ListArray.from_arrays(np.arange(events + 1) * 14, words.take(np.c_[chosen, common].ravel()))
+    time = np.sort(rng.uniform(0, DAY, events))
+    return _write(path, _log(time, rng.integers(0, events // 5, events), text=pc.binary_join(texts, " ")))
+
+
 def crowd(path: str, keys: int, each: int = 2) -> Facts:
     """Two hours in which every key gets `each` events, so that all are live at the end."""
     rng, events = np.random.default_rng(0), keys * each
