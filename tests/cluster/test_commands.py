@@ -68,7 +68,7 @@ def test_kafka_is_counted_exactly_through_killed_workers_and_a_killed_driver(nod
         server.reach(1000)
         feeder = threading.Thread(target=trickle, args=(broker, topic, values[2000:4000], 3))
         feeder.start()
-        for title in ("ray::Reader", "ray::Shard", "ray::TopicKeeper"):
+        for title in ("ray::Reader", "ray::Shard", "ray::TopicWorker"):
             kill(title)
         feeder.join()
         assert server.reach(3960)["events"] == 3960
