@@ -7,12 +7,15 @@ from typing import Any, Literal
 import orjson
 import pyarrow as pa
 
+from streamhawkes.display import MOST_ROWS, Displayed
+
 Kind = Literal["items", "topics", "terms"]
 Ranking = Literal["rising", "forecast"]
 KINDS: tuple[Kind, ...] = ("items", "topics", "terms")
 NEWS = 3.0  # the `rising_score` from which a key is news
 
 INSTANT = pa.timestamp("us", "UTC")
+_TEXTS = pa.list_(pa.string())
 FIGURES = [
     ("count", pa.int64()),
     ("tracked_since", INSTANT),
@@ -31,8 +34,10 @@ FIGURES = [
 ]
 SCHEMAS = {
     "items": pa.schema([("key", pa.string()), ("title", pa.string()), *FIGURES]),
-    "topics": pa.schema([("key", pa.int64()), ("words", pa.list_(pa.string())), *FIGURES]),
-    "terms": pa.schema([("key", pa.string()), ("topic", pa.int64()), *FIGURES]),
+    "topics": pa.schema(
+        [("key", pa.int64()), ("title", pa.string()), ("words", _TEXTS), ("examples", _TEXTS), *FIGURES]
+    ),
+    "terms": pa.schema([("key", pa.string()), ("title", pa.string()), ("topic", pa.int64()), *FIGURES]),
 }
 
 # With `top`, the three tables also have these. `history` holds the counts of the last 24 horizons, oldest first; the
@@ -57,8 +62,8 @@ GROUPS = pa.schema(
         ("key", pa.int64()),
         ("kind", pa.string()),
         ("size", pa.int64()),
-        ("members", pa.list_(pa.string())),
-        ("titles", pa.list_(pa.string())),
+        ("members", _TEXTS),
+        ("titles", _TEXTS),
         ("forecast", pa.float64()),
         ("branching", pa.float64()),
         ("half_life_seconds", pa.float64()),
@@ -66,9 +71,11 @@ GROUPS = pa.schema(
     ]
 )
 
+_PREVIEWED = ["key", "title", "recent", "usual", "forecast", "forecast_low", "forecast_high", "rising_score"]
 
-@dataclass(frozen=True)
-class Snapshot:
+
+@dataclass(frozen=True, repr=False)
+class Snapshot(Displayed):
     """An immutable view of the stream at one time. docs/forecasts.md explains each column."""
 
     at: datetime | None  # in UTC; None before the first event
@@ -100,6 +107,16 @@ class Snapshot:
 
     def to_json(self) -> bytes:
         return to_json(self.to_dict())
+
+    def _facts(self) -> str:
+        if self.at is None:
+            return "no events yet"
+        sizes = [f"{len(table):,} {name}" for name in (*KINDS, "groups") if len(table := getattr(self, name))]
+        where = "" if self.segment is None else f" in {self.segment!r}"
+        return ", ".join([f"{self.events:,} events{where} until {self.at:%Y-%m-%d %H:%M:%S} UTC", *sizes])
+
+    def _previews(self) -> dict[str, pa.Table]:
+        return {f"{kind}, by rising score": self.ranked(kind, limit=MOST_ROWS).select(_PREVIEWED) for kind in KINDS}
 
 
 def to_json(value: object) -> bytes:

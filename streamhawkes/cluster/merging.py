@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from operator import methodcaller
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from streamhawkes.cluster.actor_pool import ActorPool
 from streamhawkes.engine.forecast_table import ForecastRequest
-from streamhawkes.engine.tables import Contents, Query, Tables, best_matches
+from streamhawkes.engine.kind_table import topics_of
+from streamhawkes.engine.learning import Answer
+from streamhawkes.engine.tables import Contents, Query, Row, Tables, best_matches
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.learner import Learner, LearnerSummary
 from streamhawkes.snapshot import Kind
-
-Answer = TypeVar("Answer")
 
 
 class MergedTables:
@@ -27,7 +27,8 @@ class MergedTables:
         self._query = query
 
     def contents(self, top: int | None, min_users: float) -> Contents:
-        parts, topics = self._ask_all(lambda tables: tables.contents(top, min_users))
+        question = methodcaller("contents", top, min_users)
+        parts, topics = self._ask_shards(question), self._ask_topics(question)
         tables = {"topics": topics.tables["topics"]}
         for kind in ("items", "terms"):
             merged = _oldest_first([part.tables[kind] for part in parts])
@@ -39,11 +40,15 @@ class MergedTables:
         tables["groups"] = groups.sort_by([("kind", "ascending"), ("forecast", "descending")])
         return parts[0]._replace(tables=tables | {"terms": self._with_topics(tables["terms"])})
 
-    def row(self, kind: Kind, key: str) -> dict[str, Any] | None:
+    def rows(self, kind: Kind, keys: Sequence[str], curves: bool) -> list[Row | None]:
         if kind == "topics":
-            return self._ask_topics(lambda tables: tables.row(kind, key))
-        row = next(filter(None, self._ask_shards(lambda tables: tables.row(kind, key))), None)
-        return row | {"topic": self._topic_of([key])[0].as_py()} if row and kind == "terms" else row
+            return self._ask_topics(lambda tables: tables.rows(kind, keys, curves))
+        answers = self._ask_shards(lambda tables: tables.rows(kind, keys, curves))
+        rows = [next(filter(None, candidates), None) for candidates in zip(*answers, strict=True)]
+        if kind == "terms" and (found := [row for row in rows if row]):
+            for row, topic in zip(found, self._topic_of([row["key"] for row in found]).to_pylist(), strict=True):
+                row["topic"] = topic
+        return rows
 
     def forecast(self, kind: Kind, keys: Sequence[str], request: ForecastRequest) -> Forecasts:
         if kind == "topics":
@@ -63,32 +68,23 @@ class MergedTables:
         return self._with_topics(merged) if kind == "terms" else merged
 
     @cached_property
-    def _common(self) -> tuple[dict[Kind, LearnerSummary], list[str]]:
-        """The shards' learners pooled, since each has seen only some outcomes; and the young topics' words."""
-        query = self._query
-        questions = dict.fromkeys(range(self._shards), lambda shard: shard.learners(query.segment))
-        *each, young = self._pool.ask(questions | {self._shards: lambda own: own.tables(query, {}).young_words()})
-        learners = {kind: Learner.pooled([shard[kind] for shard in each]).summary() for kind in each[0]}
-        return learners, sorted({word for words in young.values() for word in words})
+    def _learners(self) -> dict[Kind, LearnerSummary]:
+        """The shards' learners pooled, since each has seen only some of the outcomes."""
+        segment = self._query.segment
+        each = self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: shard.learners(segment)))
+        return {kind: Learner.pooled([shard[kind] for shard in each]).summary() for kind in each[0]}
 
     def _ask_shards(self, question: Callable[[Tables], Answer]) -> list[Answer]:
-        query, (learners, _) = self._query, self._common
+        query, learners = self._query, self._learners
         return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(query, learners))))
 
     def _ask_topics(self, question: Callable[[Tables], Answer]) -> Answer:
-        return self._ask_all(question, of_shards=lambda _: None)[1]
-
-    def _ask_all(
-        self, question: Callable[[Tables], Answer], of_shards: Callable[[Tables], object] | None = None
-    ) -> tuple[list[Answer], Answer]:
-        """The shards' answers and then the topics', which needs the words' scores from them."""
-        query, (_, words), first = self._query, self._common, of_shards or question
-        answers, each = zip(*self._ask_shards(lambda t: (first(t), t.word_scores(words))), strict=True)
-        scores = dict(zip(words, np.sum(each, 0), strict=True))  # a word is 0 in every shard but its own
-        return list(answers), self._pool.ask({self._shards: lambda own: question(own.tables(query, scores))})[0]
+        query = self._query
+        answer: Answer = self._pool.ask({self._shards: lambda worker: question(worker.tables(query))})[0]
+        return answer
 
     def _topic_of(self, terms: list[str]) -> pa.Array:
-        return self._pool.ask({self._shards: lambda own: own.topic_of(terms)})[0]
+        return self._pool.ask({self._shards: lambda own: topics_of(own.topics, pa.array(terms, pa.string()))})[0]
 
     def _with_topics(self, terms: pa.Table) -> pa.Table:
         if not len(terms):

@@ -3,11 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 
-import numpy as np
-import pyarrow as pa
-
-from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes._numba.hashing import hash_strings
+from streamhawkes._numba.compiling import Ints
 from streamhawkes.cluster.splitting import Counts, Task
 from streamhawkes.engine.key_batch import KeyBatch
 from streamhawkes.engine.pipeline import Pipeline
@@ -60,19 +56,5 @@ class Shard(PipelineWorker):
 
 
 class TopicWorker(PipelineWorker):
-    def tables(self, query: Query, scores: Mapping[str, float]) -> Tables:
-        """`scores` are the rising scores of the young topics' words, which only the shards know."""
-        return _TopicTables(self, query, scores)
-
-    def topic_of(self, terms: list[str]) -> pa.Array:
-        topics = self.topics.topic_of(hash_strings(pa.array(terms, pa.string())))
-        return pa.array(topics, mask=topics < 0)
-
-
-class _TopicTables(Tables):
-    def __init__(self, worker: TopicWorker, query: Query, scores: Mapping[str, float]) -> None:
-        super().__init__(worker.trends(query.segment), worker.topics, query)
-        self._scores = scores
-
-    def word_scores(self, words: Sequence[str]) -> Floats:
-        return np.array([self._scores[word] for word in words], float)
+    def tables(self, query: Query) -> Tables:
+        return Tables(self.trends(query.segment), self.topics, query)

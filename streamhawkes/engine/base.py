@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts.history import AlertHistory
+from streamhawkes.display import MOST_ROWS, Displayed
 from streamhawkes.engine.forecast_table import Duration, ForecastRequest, as_list
 from streamhawkes.engine.learning import Learning
 from streamhawkes.engine.pipeline import Pipeline
@@ -18,7 +19,7 @@ from streamhawkes.engine.segments import MOST_SEGMENTS
 from streamhawkes.engine.settings import Settings, whole_number
 from streamhawkes.engine.tables import Query, TableSource
 from streamhawkes.errors import InputError
-from streamhawkes.events import Fold, fold_keys, parse_duration, parse_time, time_zone
+from streamhawkes.events import Fold, fold_keys, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
 from streamhawkes.text.folding import Exclusions, term_keys
@@ -31,7 +32,7 @@ WARM = 4  # horizons until the engine knows what is usual
 Time = float | datetime | str
 
 
-class BaseEngine(Learning):
+class BaseEngine(Learning, Displayed):
     def snapshot(
         self,
         at: Time | None = None,
@@ -66,7 +67,7 @@ class BaseEngine(Learning):
     ) -> dict[str, Any] | None:
         """One key's row, with its `history` and `path`, or None if it is not tracked."""
         with self._lock:
-            return self._tables(self._query(at, segment)).row(kind, *self._keys(kind, [key]))
+            return self._tables(self._query(at, segment)).rows(kind, self._keys(kind, [key]), curves=True)[0]
 
     def search(
         self, kind: Kind, text: str, limit: int = 20, at: Time | None = None, segment: str | None = None,
@@ -215,6 +216,12 @@ class BaseEngine(Learning):
     @abstractmethod
     def _state(self) -> Tree:
         """That of the pipelines."""
+
+    def _facts(self) -> str:
+        return f"horizon {format_duration(self.horizon_seconds)}, {self.health()['events']:,.0f} events"
+
+    def _previews(self) -> dict[str, pa.Table]:
+        return self.snapshot(top=MOST_ROWS)._previews()
 
     def _restore(self, tree: Tree) -> None:
         """Take up a saved state, once the pipelines have theirs. Words that have since become stop words go."""

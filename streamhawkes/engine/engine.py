@@ -16,12 +16,13 @@ from river import base
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.engine.base import BaseEngine, known_kind
-from streamhawkes.engine.key_batch import KeyBatch
+from streamhawkes.engine.event_features import features
+from streamhawkes.engine.key_batch import KeyBatch, flatten
 from streamhawkes.engine.learning import BATCH, Answer, Split
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.tables import Query, Tables
 from streamhawkes.errors import InputError
-from streamhawkes.events import Events
+from streamhawkes.events import Events, to_events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.snapshot import Kind
 from streamhawkes.threads import in_background
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from streamhawkes.chp.models.cooperative import CHP
 
 
-class Engine(BaseEngine, base.Estimator):
+class Engine(BaseEngine, base.Transformer):
     """Learns from a stream of events, and tells what is trending. Any thread may call it.
 
     `horizon` is the unit of its lists: how far `recent` looks back, and `forecast` ahead. `max_keys` bounds the items,
@@ -84,6 +85,26 @@ class Engine(BaseEngine, base.Estimator):
     def _state(self) -> checkpoint.Tree:
         return {"pipeline": self._pipeline.state()}
 
+    def transform_one(self, x: dict[Any, Any]) -> dict[Any, float]:
+        """Features of an event for a river model: the figures of its item, terms and topic at its time.
+
+        The topic itself is one-hot, as `{"topic=17": 1.0}`. The event is not learned.
+        """
+        with self._lock:
+            event = to_events([x], timezone=self.timezone, fold=self.fold)
+            if not len(event):
+                return {}
+            tables = self._tables(self._query(float(event.time[0]), None))
+            found = {}
+            if event.item is not None:
+                found |= features("item", tables.rows("items", flatten(event.item)[1].to_pylist(), curves=False))
+            if event.text is not None:
+                terms = self._terms_of(event.text)
+                [topic] = tables.rows("topics", [str(self._pipeline.topics.classify(terms)[0])], curves=False)
+                found |= features("terms", tables.rows("terms", terms.strings.to_pylist(), curves=False))
+                found |= features("topic", [topic]) | ({f"topic={topic['key']}": 1.0} if topic else {})
+            return found
+
     def window(self, kind: Kind = "items") -> "CHP":
         """A `CHP` fitted to the sliding window as a refresh would be, with all of the paper's analyses."""
         from streamhawkes.engine.window_model import window_model  # with the batch models, which a stream does not need
@@ -123,9 +144,8 @@ class Engine(BaseEngine, base.Estimator):
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.state(), self.tokenizer)
 
-    @property
-    def _supervised(self) -> bool:
-        return False
-
-    def _unit_test_skips(self) -> set[str]:
-        return {"check_learn_one_constant"}  # its sample has features, but no time
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        """As in river: an engine with the same settings but for `new_params`, and perhaps with all that was learned."""
+        if not include_attributes:
+            return super().clone(new_params)
+        return self.from_state(self.state(), **{"tokenizer": self.tokenizer} | (new_params or {}))

@@ -1,5 +1,6 @@
 """A batch of events as the keys that occur in it: its items, its terms and its topics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints
+from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
@@ -37,6 +38,7 @@ class KeyBatch:
     segments: "SegmentAssignment | None"
     text: pa.Array | None = None
     terms: Terms | None = None
+    private: bool = False  # whether the texts are search queries
     occurrences: dict[Kind, Occurrences] = field(default_factory=dict)
     merges: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # of topics: event, lost id, surviving id
 
@@ -47,6 +49,7 @@ class KeyBatch:
         user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
         weight = np.ones(len(events), np.int64) if events.weight is None else np.array(events.weight, np.int64)
         batch = cls(admitted.first, np.array(events.time, float), user, weight, admitted.segments, events.text, terms)
+        batch.private = events.private
         if events.item is not None:
             batch._add_items(events.item, events.title)
         if terms is not None:
@@ -54,9 +57,12 @@ class KeyBatch:
             batch._add("terms", rows, terms.hashes, terms.strings, terms.written)
         return batch
 
-    def add_topics(self, topics: Ints) -> None:
+    def add_topics(self, topics: Ints, prompted: Bools, merges: Ints) -> None:
+        """The arguments are the topic model's `Assignments`."""
         rows = np.flatnonzero(topics >= 0)
         self._add("topics", rows, topic_keys(topics[rows]), pa.array(topics[rows]))
+        self.occurrences["topics"] = replace(self.occurrences["topics"], prompted=prompted[rows])
+        self.merges = merges + np.array([self.first, 0, 0])
 
     def texts_only(self) -> Self:
         """What the topic model needs."""
@@ -98,6 +104,13 @@ def flatten(column: pa.Array) -> tuple[Ints | slice, pa.Array]:
     return slice(None), column
 
 
+def key_hashes(kind: Kind, keys: Sequence[str]) -> Hashes:
+    """What trackers know these keys by. A topic's key that is no number gets a hash that no topic has."""
+    if kind == "topics":
+        return topic_keys(np.array([int(key) if key.isdecimal() and len(key) < 19 else -1 for key in keys], np.int64))
+    return hash_strings(pa.array(keys, pa.string()))
+
+
 def topic_keys(ids: Ints) -> Hashes:
     """Ids are small and distinct, so they serve as their own hashes."""
     return ids.astype(np.uint64)
@@ -122,5 +135,5 @@ class Keyed:
         self.occurrences = KeyBatch.of(self._admitted, None).occurrences
 
     def add_texts(self, terms: Terms, topics: Ints) -> None:
-        (batch := KeyBatch.of(self._admitted, terms)).add_topics(topics)
+        (batch := KeyBatch.of(self._admitted, terms)).add_topics(topics, topics < 0, batch.merges)
         self.occurrences = batch.occurrences

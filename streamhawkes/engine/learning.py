@@ -23,7 +23,7 @@ from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
 from streamhawkes.events import Events, Fields, Fold, to_events
 from streamhawkes.text.terms import Tokenizer
-from streamhawkes.topics.settings import TopicSettings
+from streamhawkes.topics.settings import DEFAULT_TOPICS, TopicSettings
 from streamhawkes.tracking.accumulators import TICKS
 
 BATCH = 65_536  # rows learned at a time
@@ -37,7 +37,7 @@ class Learning(ABC):
     def __init__(
         self,
         horizon: float | str | timedelta = "1h",
-        max_topics: int = 32,
+        max_topics: int = DEFAULT_TOPICS,
         seed: int = 0,
         *,
         max_keys: int = 1_000_000,
@@ -64,7 +64,7 @@ class Learning(ABC):
         self._waiting: list[dict[str, Any]] = []
         self._ordering = Ordering(self.horizon_seconds / TICKS)
         self._intake = Intake(self.horizon_seconds)
-        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of)
+        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of, about_text.examples)
         self._lock = threading.RLock()
         self._begin()
 

@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints
-from streamhawkes._numba.hashing import hash_strings
+from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.alerts.detector import Report
-from streamhawkes.engine.key_batch import KeyBatch, Share, topic_keys
+from streamhawkes.engine.key_batch import KeyBatch, Share, key_hashes, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.trends import Trends
 from streamhawkes.persistence.checkpoint import Tree
@@ -41,9 +39,9 @@ class Pipeline:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""
         if batch.terms is None:
             return np.full(len(batch.time), -1)
-        topics = self.topics.learn(batch.time, batch.terms, batch.user, batch.weight)
-        batch.add_topics(topics)
-        return topics
+        assigned = self.topics.assign(batch.time, batch.terms, batch.user, batch.weight, batch.text, batch.private)
+        batch.add_topics(*assigned)
+        return assigned.topic
 
     def track(self, batch: KeyBatch) -> None:
         """Count the batch's keys, overall and in their segments."""
@@ -87,11 +85,18 @@ class Pipeline:
     def forget(self, kind: Kind, keys: Sequence[str]) -> None:
         """Delete these keys' rows, overall and in every segment."""
         hashes = key_hashes(kind, keys)
+        if kind == "topics":
+            hashes = topic_keys(ids := self.topics.resolve(hashes.astype(np.int64)))
+            for topic in ids[ids >= 0].tolist():
+                self.topics.forget_topic(topic)
+        for term in keys if kind == "terms" else ():
+            self.topics.forget_term(term)
         for trends in self._trends.values():
             trends.forget(kind, hashes)
 
     def forget_user(self, user: int) -> None:
         """Delete what is kept under a user's hash."""
+        self.topics.forget_user(user)
         for trends in self._trends.values():
             for forecaster in trends:
                 forecaster.tracker.forget_user(user)
@@ -107,10 +112,3 @@ class Pipeline:
             )
         for segment, saved in tree["trends"]:
             self._trends.setdefault(segment, self.trends(segment)).restore(saved)
-
-
-def key_hashes(kind: Kind, keys: Sequence[str]) -> Hashes:
-    """What trackers know these keys by. A topic's key that is no number gets a hash that no topic has."""
-    if kind == "topics":
-        return topic_keys(np.array([int(key) if key.isdecimal() and len(key) < 19 else -1 for key in keys], np.int64))
-    return hash_strings(pa.array(keys, pa.string()))

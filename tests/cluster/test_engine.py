@@ -90,14 +90,6 @@ def test_top_is_taken_after_the_merge_and_its_filters(pair):
         assert getattr(few, kind).schema == getattr(pair[0].snapshot(top=3), kind).schema
 
 
-def test_a_young_topic_rises_no_higher_than_its_words(pair):
-    snapshot = pair[1].snapshot()
-    scores = {key: row["rising_score"] for key, row in by_key(snapshot.terms).items()}
-    young = [row for row in snapshot.topics.to_pylist() if (snapshot.at - row["tracked_since"]).days < 1]
-    margins = [max([0, *(scores[word] for word in row["words"][:5])]) - row["rising_score"] for row in young]
-    assert min(margins) == 0
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
     rows = by_key(getattr(pair[1].snapshot(top=1000), kind))

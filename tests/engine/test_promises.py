@@ -12,9 +12,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from river import base, checks
 
-import streamhawkes
 from streamhawkes import Engine, Fields, InputError
 from streamhawkes.persistence import checkpoint
 from tests.streams import DAY, START, by_key, cascades, column, learned, rows
@@ -182,9 +180,3 @@ def test_a_tokenizer_must_be_given_again(tmp_path):
     with pytest.raises(InputError, match="tokenizer"):
         Engine.load(tmp_path / "engine")
     assert len(Engine.load(tmp_path / "engine", str.split).snapshot().terms) == 2
-
-
-def test_it_is_a_river_estimator():
-    engine = streamhawkes.Engine(horizon="15m")
-    assert isinstance(engine, base.Estimator) and engine.clone().horizon_seconds == 900
-    checks.check_estimator(engine)

@@ -98,12 +98,23 @@ def test_each_row_gets_its_topic_or_null():
     assert first == last is not None and rejected is empty is None
 
 
-def test_an_old_subject_under_a_new_topic_id_is_no_news():
-    engine, born, news = Engine(), set(), set()
-    for batch in simulate(START, START + 7 * DAY, break_at=START + 8 * DAY):
+def test_in_the_demo_each_vocabulary_is_one_topic_and_only_the_volcano_is_news():
+    engine, news = Engine(), set()
+    for batch in simulate(START, START + 7 * DAY, 50_000, break_at=START + 6.5 * DAY):
         engine.learn_many(replace(batch, item=None, segment=None))
-        if engine.latest > START + 3 * DAY:
-            young = [row for row in engine.snapshot().topics.to_pylist() if row["recent"] == row["count"] >= 10]
-            born |= {row["key"] for row in young}
-            news |= {row["key"] for row in young if row["rising_score"] >= 3}
-    assert len(born) >= 5 and len(news) <= len(born) / 5
+        if engine.latest > START + 2 * DAY:
+            topics = engine.snapshot(top=3).topics.to_pylist()
+            news |= {row["key"] for row in topics if row["rising_score"] >= 4}
+    assert len(engine.snapshot().topics) == 12
+    assert news == {engine.lookup("terms", word)["topic"] for word in ("volcano", "噴火")}
+
+
+def test_terms_and_topics_are_titled_as_people_write_them():
+    texts = ["NASA picks SpaceX rocket", "nasa delays SpaceX rocket", "NASA tests SpaceX rocket"] * 3
+    engine = learned({"time": START + np.arange(9), "text": texts})
+    assert (
+        engine.lookup("terms", "ＮＡＳＡ")["title"] == "NASA" and engine.lookup("terms", "rocket")["title"] == "rocket"
+    )
+    [topic] = engine.snapshot().topics.to_pylist()
+    assert "spacex" in topic["title"].lower() and set(topic["examples"]) <= set(texts) and topic["examples"]
+    assert b"spacex" not in engine.snapshot(exclude=["SpaceX"]).to_json().lower()

@@ -28,13 +28,16 @@ class EngineOptions:
     horizon: Annotated[
         str | None, _model("How far ahead to forecast, such as 15m or 1d.", "DURATION", "to suit a log, else 1h")
     ] = None
-    max_topics: Annotated[int | None, _model("Topics kept at a time.", "N", "32", min=1)] = None
+    max_topics: Annotated[int | None, _model("Topics kept; a few dozen give broad themes.", "N", "4000", min=1)] = None
     max_keys: Annotated[int | None, _model("Items or words kept; the coldest make way.", "N", "1000000", min=1)] = None
     seed: Annotated[int | None, _model("The same seed and events give the same result.", "N", "0", min=0)] = None
     stop_words: Annotated[Path | None, _topics("Words to ignore as well as the built-in ones, one a line.", "FILE")] = (
         None
     )
     phrases: Annotated[Path | None, _topics("Phrases to keep whole, one a line.", "FILE")] = None
+    no_examples: Annotated[
+        bool, typer.Option("--no-examples", help="Keep and show no texts as examples.", rich_help_panel="Topics")
+    ] = False
     kernel: Annotated[
         str | None, _topics("How a user's interest fades: power_law (the default) or exponential.", "NAME")
     ] = None
@@ -60,7 +63,7 @@ class EngineOptions:
         lists = {"stop_words": self.stop_words, "phrases": self.phrases}
         kernel: dict[str, Any] = {name: getattr(self, name) for name in ("kernel", "cutoff", "exponent", "decay")}
         chosen = without_none(kernel | {name: read_lines(path) for name, path in lists.items() if path})
-        return chosen or None
+        return (chosen | {"examples": False} if self.no_examples else chosen) or None
 
 
 def read_lines(path: Path) -> list[str]:

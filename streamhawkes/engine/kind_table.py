@@ -1,0 +1,127 @@
+"""The table of one kind of key: its forecaster's figures, with the names and titles that people read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamhawkes._numba.compiling import Bools, Ints
+from streamhawkes.engine.key_batch import key_hashes, topic_keys
+from streamhawkes.engine.outlook import Outlook
+from streamhawkes.forecast.forecaster import Forecaster
+from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
+from streamhawkes.text.folding import Exclusions, fold_entry
+from streamhawkes.topics.online.model import TopicModel
+
+
+class ItemTable:
+    kind: Kind = "items"
+
+    def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, topics: TopicModel) -> None:
+        self._topics = topics
+        self.keys = forecaster.tracker.keys
+        self._forecaster = forecaster
+        self._at = at
+        self._excluded = excluded
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self._forecaster, self._at)
+
+    @cached_property
+    def shown(self) -> Bools:
+        """By slot, whether a key may be listed."""
+        return ~self._excluded.blocks_column(self.keys.names, self.kind)
+
+    def find(self, keys: Sequence[str]) -> Ints:
+        """The slots of keys as users name them, or -1."""
+        return self.keys.find(key_hashes(self.kind, keys))
+
+    def labels(self, slots: Ints) -> pa.Array:
+        """What the keys are searched for and recognised by, besides their names."""
+        return pa.array(self.keys.titles[slots], pa.string())
+
+    def rows(self, slots: Ints, curves: bool) -> pa.Table:
+        columns = self.outlook.figures(slots, curves)
+        columns |= self._about(slots, columns)
+        schema = schema_of(self.kind, curves)
+        return pa.Table.from_arrays([_column(columns[field.name], field.type) for field in schema], schema=schema)
+
+    def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
+        """The columns that are this kind's own."""
+        return {"key": self.keys.names.take(slots), "title": self.labels(slots)}
+
+
+class TermTable(ItemTable):
+    kind: Kind = "terms"
+
+    def find(self, keys: Sequence[str]) -> Ints:
+        """A term may be named in any of its spellings."""
+        exact = super().find(keys)
+        return np.where(exact >= 0, exact, super().find([fold_entry(key) for key in keys]))
+
+    def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
+        names = self.keys.names.take(slots).cast(pa.string())
+        return {"key": names, "title": pc.coalesce(self.labels(slots), names), "topic": topics_of(self._topics, names)}
+
+
+class TopicTable(ItemTable):
+    kind: Kind = "topics"
+
+    def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, topics: TopicModel) -> None:
+        super().__init__(forecaster, at, excluded, topics)
+        self._ids = self.keys.hashes[: self.keys.size].astype(np.int64)
+
+    @cached_property
+    def shown(self) -> Bools:
+        return np.isin(self._ids, self._topics.listed()) & ~self._excluded.blocks_column(self.keys.names, self.kind)
+
+    def find(self, keys: Sequence[str]) -> Ints:
+        """The id of a topic that was merged leads to the survivor."""
+        ids = self._topics.resolve(key_hashes(self.kind, keys).astype(np.int64))
+        return np.where(np.isin(ids, self._topics.listed()), self.keys.find(topic_keys(ids)), -1)
+
+    def labels(self, slots: Ints) -> pa.Array:
+        words = self._topics.words(self._ids[slots], blocked=self._excluded)
+        return pa.array([" ".join(each) for each in words], pa.string())
+
+    def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
+        """A text begins a run of texts by its own user, and each run may set off runs by other users.
+
+        LDA-Hawkes measures the first (its equations 9 and 10), and the tracker, which sees only the runs' first texts,
+        the second. So the two cascade sizes multiply.
+        """
+        ids = self._ids[slots]
+        described = self._topics.describe(ids, self._excluded)
+        own, spread = self._topics.branching(ids), figures["branching"]
+        branching = np.where(np.isnan(own), spread, 1 - (1 - own) * (1 - np.nan_to_num(spread)))
+        size = np.divide(1, 1 - branching, out=np.full(len(ids), np.inf), where=branching < 1)
+        return {
+            "key": ids,
+            **{name: [getattr(each, name) for each in described] for name in ("title", "words", "examples")},
+            "branching": branching,
+            "cascade_size": np.where(np.isnan(own), figures["cascade_size"], size),
+        }
+
+
+TABLES: dict[Kind, type[ItemTable]] = {table.kind: table for table in (ItemTable, TermTable, TopicTable)}
+
+
+def topics_of(model: TopicModel, terms: pa.Array) -> pa.Array:
+    """Each term's listed topic, or null."""
+    topics = model.topics_of(terms)
+    return pa.array(topics, pa.int64(), mask=topics < 0)
+
+
+def schema_of(kind: Kind, curves: bool) -> pa.Schema:
+    return pa.schema([*SCHEMAS[kind], *CURVES]) if curves else SCHEMAS[kind]
+
+
+def _column(values: Any, kind: pa.DataType) -> pa.Array:
+    """NaN and infinity become null."""
+    if isinstance(values, pa.Array):
+        return values.cast(kind)
+    return pa.array(values, kind, mask=~np.isfinite(values) if kind == pa.float64() else None)
