@@ -63,6 +63,8 @@ def test_serve_continues_a_replayed_state_and_streams_what_follows(tmp_path):
             events = server_sent(response)
             name, first = next(events)
             assert (name, first["events"], first["horizon_seconds"]) == ("snapshot", len(history), 1800)
+            with server.client.stream("GET", "/v1/stream") as second:
+                assert second.headers["content-type"].startswith("text/event-stream")
             append(log, lines(burst(now, "c")))
             alert = next(data for name, data in events if name == "alert")
             server.until(lambda: f'"events":{len(history) + 300}' in (tmp_path / "out.jsonl").read_text())
@@ -120,7 +122,7 @@ def test_a_full_disk_refuses_posts_keeps_serving_and_loses_nothing(tmp_path):
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     large = [{"item": "b", "time": T0}] * 2000
-    with Server("--state", tmp_path, "--checkpoint-every", "0.2s") as server:
+    with Server("--state", tmp_path, "--checkpoint-every", "0.2s", "--clock", "event") as server:
         server.get("/readyz")
         allow(4000)
         assert server.client.post("/v1/events", json=large).status_code == 507

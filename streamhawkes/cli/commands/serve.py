@@ -59,7 +59,7 @@ def serve(
     live.start_logging()
     guard.check_exposure(host, token)
     wiring.check_combination(origin, outputs, reading)
-    given = settings.given(fields) | {"alert_settings": watching.given()}
+    given: dict[str, Any] = settings.given(fields) | {"alert_settings": watching.given()}
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(state)) if state else None
         listener = stack.enter_context(server.listen(host, port))
@@ -71,6 +71,7 @@ def serve(
         readers = cluster.connect(stack, saved.get("engine"))
 
         # These load the engine, which a refusal need not wait for.
+        from streamhawkes.engine.base import BaseEngine
         from streamhawkes.service.run import Plan, run
         from streamhawkes.service.runtime.ingest import Ingest
 
@@ -90,7 +91,7 @@ def serve(
             stack, origin, start, fields, reading, state, given.get("horizon"), readers
         )
         suited = {"horizon": horizon} if horizon else {}
-        saved_settings = saved["engine"]["settings"] if saved else None
+        saved_settings = BaseEngine.changed_settings(saved["engine"], {}) if saved else None
         engine = cluster.saved_engine(saved.pop("engine"), **given) if saved else cluster.new_engine(suited | given)
         clock = origin.clock or ("event" if origin.speed else "wall")
         ingest = Ingest(engine, source, saved.get("sources", {}), clock, reader, _known_until(origin, start, engine))

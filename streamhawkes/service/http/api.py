@@ -2,6 +2,7 @@
 
 import asyncio
 import mimetypes
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -106,9 +107,10 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
     @router.get("/v1/stream", response_class=Response, responses=events)
     async def stream(request: Request, question: Annotated[questions.ListQuestion, Query()]) -> Response:
         """Server-sent events: `snapshot` (a SnapshotAnswer), `status` (a Status) and `alert` (an AlertMessage)."""
+        current = partial(answers.answer, {**request.scope, "path": "/v1/snapshot"}, question)
         if question.segment and service.predictor.view:
-            await answers.answer(request.scope, question)  # so that a segment without lists is refused
-        return EventStream(service, lambda: answers.answer(request.scope, question), streams)
+            await current()  # so that a segment without lists is refused
+        return EventStream(service, current, streams)
 
 
 def _add_writing(router: APIRouter, service: Service, posts: PostQueue) -> None:

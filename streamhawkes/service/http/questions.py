@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import pyarrow.compute as pc
 from fastapi import HTTPException
@@ -11,14 +11,13 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from streamhawkes.alerts.history import MOST_ALERTS
 from streamhawkes.service.http.rounding import rounded, trimmed
-from streamhawkes.service.http.schemas import COLUMN_NAMES, Key
+from streamhawkes.service.http.schemas import ColumnName, Key
 from streamhawkes.service.runtime.blocklist import Row
 from streamhawkes.service.runtime.predictor import Predictor, View
 from streamhawkes.snapshot import Kind, Ranking, Snapshot, to_json
 
 MAX_ROWS = 1000
 
-ColumnName = str if TYPE_CHECKING else Literal[COLUMN_NAMES]
 _WITH_COMMAS = BeforeValidator(lambda values: [part.strip() for value in values for part in value.split(",")])
 Limit = Annotated[int, Field(ge=1, le=MAX_ROWS, description="The most rows to give.")]
 Columns = Annotated[list[ColumnName], _WITH_COMMAS, Field(description="The columns to give beside `key`; else all.")]

@@ -45,7 +45,7 @@ def _model(name: str, columns: Iterable[pa.Field], **more: Any) -> Any:
 _CURVES = _annotations(snapshot.CURVES)
 _COLUMNS = {kind: _annotations(snapshot.SCHEMAS[kind]) | _CURVES for kind in KINDS}
 _ANY_COLUMN = _COLUMNS["items"] | _COLUMNS["topics"] | _COLUMNS["terms"]
-COLUMN_NAMES = tuple(_ANY_COLUMN)
+ColumnName: Any = Literal[tuple(_ANY_COLUMN)]
 Key = str | int
 
 ItemRow: Any = create_model("ItemRow", **_COLUMNS["items"])
@@ -64,11 +64,12 @@ KeyForecast: Any = create_model(
     **_annotations(snapshot.FORECASTS),
 )
 
-_OPTIONAL: dict[str, Any] = {name: (each, None) for name, each in _ANY_COLUMN.items()}
+_ROW_FIELDS: dict[str, Any] = {name: (each, None) for name, each in _ANY_COLUMN.items()}
+_ROW_FIELDS |= {"key": Key, "forecasts": (list[KeyForecast], None)}
 Row: Any = create_model(
     "Row",
     __doc__="An item, topic or term. It has the columns of its kind, or those of them that `fields` names.",
-    **_OPTIONAL | {"key": Key, "forecasts": (list[KeyForecast], None)},
+    **_ROW_FIELDS,
 )
 
 

@@ -68,7 +68,7 @@ def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:
 def censor_alert(alert: Row, hidden: Exclusions) -> Row:
     """An alert without hidden keys and words. If its leading key is hidden, nothing says what it was about."""
     if alert["key"] is None or hidden.blocks(alert["key"], alert["kind"]):
-        blank = {"key": None, "title": None, "members": [], "examples": [], "row": None}
+        blank: Row = {"key": None, "title": None, "members": [], "examples": [], "row": None}
         return {name: blank.get(name, value) for name, value in alert.items()}
     members = [member for member in alert["members"] if not hidden.blocks(member["key"], member["kind"])]
     keys = [str(each["key"]) for each in (alert, *members) if each["kind"] != "topics"]

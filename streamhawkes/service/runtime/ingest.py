@@ -23,7 +23,7 @@ class Source(Protocol):
     """Where events come from. One thread at a time calls it, and any may read its attributes."""
 
     name: str  # a checkpoint keeps the position under this
-    unit: str  # of `backlog`
+    unit: str  # of `backlog`: "records" or "bytes"
     lost: int  # records that were deleted before they were read
 
     @property
@@ -70,7 +70,7 @@ class Ingest:
         self.changes = 0  # it grows whenever the engine has something new to save
         self.is_new = bookmarks.get(source.name, {}).get("position") is None
         self.has_caught_up = False
-        self._bookmarks = {source.name: {"position": None, "after": after}} | bookmarks
+        self._bookmarks: Tree = {source.name: {"position": None, "after": after}} | bookmarks
         self._bookmark = self._bookmarks[source.name]
         self._drained_at = time.monotonic()
         self._reading = threading.Lock()

@@ -3,6 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from streamhawkes.service.outputs.alerts import AlertDelivery
 from streamhawkes.service.outputs.sinks import Outlet
@@ -30,13 +31,14 @@ class Service:
         source = ingest.source
         problems = [
             source.problem,
-            ingest.reader and ingest.reader.problem,
+            ingest.reader.problem if ingest.reader else None,
             self.clock_problem(view),
             self.saver.problem,
             *(outlet.problem for outlet in self.outlets.values()),
         ]
+        figures: dict[str, Any] = view.health | view.snapshot.header()
         return Status(
-            **view.health | view.snapshot.header(),
+            **figures,
             clock=ingest.clock.name,
             timezone=ingest.engine.timezone,
             segments=view.segments,

@@ -1,7 +1,6 @@
 """What a service says of itself, at /v1/status. The descriptions also serve /openapi.json and /metrics."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -37,7 +36,7 @@ class Status(BaseModel):
     lag_seconds: float = Field(description="Time since the source was last read to its end.")
     catching_up: bool = Field(description="The service is behind its source.")
     backlog: int | None = Field(description="What waits in the source; null while it cannot be reached.")
-    backlog_unit: Literal["records", "bytes"]
+    backlog_unit: str = Field(description="`records` or `bytes`.")
     ended: bool = Field(description="The log that --speed plays has ended.")
     stale: bool = Field(description="On the wall clock, the newest event is over 24 horizons old.")
 
