@@ -12,7 +12,7 @@ _PRIORS = ("baseline", "offspring", "decay")
 
 
 @dataclass(frozen=True)
-class Settings:
+class SamplerSettings:
     """The arguments of a batch model, checked."""
 
     seed: int

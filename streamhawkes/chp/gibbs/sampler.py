@@ -29,7 +29,7 @@ class Moves(NamedTuple):
     fixed_priors: tuple[str, ...] = ()  # fields of `Priors` that are left as they are
 
 
-class Sample(NamedTuple):
+class ChainSample(NamedTuple):
     """A chain, and the counts that its next sweep starts from."""
 
     chain: Chain
@@ -45,16 +45,16 @@ class PosteriorMeans(NamedTuple):
     exposure: Floats  # (K)
 
 
-def start_from(observed: Observed, estimate: Estimate, slowest: float) -> Sample:
+def start_from(observed: Observed, estimate: Estimate, slowest: float) -> ChainSample:
     """A sample to sweep from. The estimate's memberships are 0 and 1."""
     expected = expect(observed, estimate)
     parent = np.full(len(observed.time), UNDRAWN)
     priors = learned_priors(observed, estimate, expected)._replace(slowest=slowest)
     chain = Chain(estimate.membership.argmax(1), estimate.decay.clip(slowest), parent, priors)
-    return Sample(chain, np.column_stack([expected.caused, expected.self_excited, expected.spontaneous]))
+    return ChainSample(chain, np.column_stack([expected.caused, expected.self_excited, expected.spontaneous]))
 
 
-def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Generator) -> Sample:
+def sweep(observed: Observed, sample: ChainSample, moves: Moves, rng: np.random.Generator) -> ChainSample:
     """Draw the parents, the groups and the decays once, and improve the priors."""
     chain, log_intensity = draw_parents(observed, sample.chain, sample.causes, rng)
     by_parent = sort_by_parent(observed, chain.parent)
@@ -65,12 +65,14 @@ def sweep(observed: Observed, sample: Sample, moves: Moves, rng: np.random.Gener
     chain = draw_decays(observed, chain, by_parent, rng)
     causes = by_parent.causes(chain.group, len(chain.decay))
     chain = chain._replace(priors=_improve_priors(observed, chain, causes, moves.fixed_priors))
-    return Sample(chain, causes, log_intensity - len(observed.time))  # a fitted model expects the events that it saw
+    return ChainSample(
+        chain, causes, log_intensity - len(observed.time)
+    )  # a fitted model expects the events that it saw
 
 
 def run(
     observed: Observed,
-    sample: Sample,
+    sample: ChainSample,
     moves: Moves,
     burn_in: int,
     sweeps: int,
@@ -121,7 +123,7 @@ class _Means:
             taken[column[group]] = np.inf
         return column
 
-    def add(self, sample: Sample, column: Ints) -> None:
+    def add(self, sample: ChainSample, column: Ints) -> None:
         chain = sample.chain
         exposure = group_exposure(self.observed, chain.group, chain.decay)
         self.member[np.arange(len(chain.group)), column[chain.group]] += 1

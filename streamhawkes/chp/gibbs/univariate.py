@@ -16,7 +16,7 @@ from streamhawkes.chp.gibbs.decays import accept_decays, propose_decays
 from streamhawkes.chp.gibbs.sampler import Watch
 from streamhawkes.chp.observed import Observed, earliest, group_exposure
 from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay, posterior_mean, replace_priors, vague
-from streamhawkes.chp.settings import Settings
+from streamhawkes.chp.settings import SamplerSettings
 from streamhawkes.hawkes.channels import find_source
 
 _WARM_EVENTS = 50_000  # the most events that the first guess is made from
@@ -31,7 +31,7 @@ class Univariate(NamedTuple):
     priors: Priors
 
 
-def start_univariate(observed: Observed, settings: Settings) -> Univariate:
+def start_univariate(observed: Observed, settings: SamplerSettings) -> Univariate:
     """Half of all events triggered after about one gap or, for a warm start, each item's likeliest values."""
     items = len(observed.counts)
     slowest = 1 / observed.span

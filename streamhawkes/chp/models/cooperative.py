@@ -21,7 +21,7 @@ from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import posterior_mean
 from streamhawkes.chp.selection.clustering import clustering_of
 from streamhawkes.chp.selection.holdout import holdout_of
-from streamhawkes.chp.settings import Settings
+from streamhawkes.chp.settings import SamplerSettings
 from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
 
@@ -148,7 +148,7 @@ def sample_components(
     start: Estimate,
     own_kernel: Kernel,
     regroup: bool,
-    settings: Settings,
+    settings: SamplerSettings,
     rng: np.random.Generator,
     trace: Trace,
 ) -> Components:

@@ -17,7 +17,7 @@ from streamhawkes.chp.models.components import Components
 from streamhawkes.chp.models.history import History, Moment, continued, read_history
 from streamhawkes.chp.models.progress import Trace, tracing
 from streamhawkes.chp.observed import Observed, observe
-from streamhawkes.chp.settings import Settings
+from streamhawkes.chp.settings import SamplerSettings
 from streamhawkes.display import Displayed
 from streamhawkes.errors import InputError
 from streamhawkes.events import format_duration, parse_duration
@@ -57,7 +57,7 @@ class BatchModel(Displayed):
     ) -> None:
         if self_excitation and not self._MAY_EXCITE_ITSELF:
             raise InputError(f"self_excitation is an option of CHP, not of {type(self).__name__}")
-        self.settings = Settings(
+        self.settings = SamplerSettings(
             seed, sweeps, burn_in, warm_start, concentration, dict(priors or {}), bool(self_excitation)
         )
         self._progress = progress

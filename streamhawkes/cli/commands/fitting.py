@@ -1,6 +1,7 @@
 """The work of `streamhawkes fit`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from streamhawkes.chp.models.baselines import HP, MHP, Poisson
 from streamhawkes.chp.models.comparison import compare, doubt_about_groups
 from streamhawkes.chp.models.cooperative import CHP
 from streamhawkes.chp.models.model import BatchModel
+from streamhawkes.chp.settings import SamplerSettings
 from streamhawkes.cli.output.terminal import inert, note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
@@ -59,7 +61,7 @@ def prepare(request: FitRequest, given: dict[str, Any], sampler: dict[str, Any])
         chosen |= given.get("topic_settings", {})
         arguments: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
         return partial(_fit_terms, request, LDAHawkes(seed=seed, **arguments))
-    model = _MODELS[request.model](seed, **sampler | {"self_excitation": bool(sampler["self_excitation"])})
+    model = _MODELS[request.model](seed, **sampler)
     may_choose = request.model == "chp" and sampler["self_excitation"] is None
     return partial(_fit_items, request, model, may_choose, given.get("timezone", "UTC"))
 
@@ -109,14 +111,14 @@ def _comparison(request: FitRequest, model: BatchModel, may_choose: bool, events
     """The models on the last tenth of the log, if the rest is enough to learn from."""
     if len(events) < _FEWEST_TO_COMPARE:
         return None
-    settings = vars(model.settings) | {"self_excitation": False}
+    settings = replace(model.settings, self_excitation=False)
     if model.settings.sweeps is None and model.settings.warm_start:
-        settings |= {"sweeps": _COMPARISON_SWEEPS, "burn_in": None}
-    models = [CHP(**settings), HP(**settings), Poisson(**settings)]
+        settings = replace(settings, sweeps=_COMPARISON_SWEEPS, burn_in=None)
+    models: list[BatchModel] = [kind(**vars(settings)) for kind in (CHP, HP, Poisson)]
     if may_choose or model.settings.self_excitation:
-        models.insert(1, CHP(**settings | {"self_excitation": True}))
+        models.insert(1, _self_exciting(settings))
     if isinstance(model, MHP) or (request.report and _distinct_items(events) <= _MOST_FOR_MHP):
-        models.insert(-1, MHP(**settings))
+        models.insert(-1, MHP(**vars(settings)))
     try:
         return compare(models, events.sorted(), len(events) * 9 // 10, request.start)
     except InputError as error:
@@ -127,9 +129,13 @@ def _comparison(request: FitRequest, model: BatchModel, may_choose: bool, events
 def _better_chp(paper: BatchModel, comparison: pa.Table) -> BatchModel:
     """CHP with self-excitation if that predicted better. The two are the comparison's first rows."""
     without, with_own = comparison["PL"].to_pylist()[:2]
-    model = CHP(**vars(paper.settings) | {"self_excitation": True}) if with_own > without + _CLEAR_GAIN else paper
+    model = _self_exciting(paper.settings) if with_own > without + _CLEAR_GAIN else paper
     note(f"model: {model.name} (self-excitation changes the last tenth's log-likelihood by {with_own - without:+,.0f})")
     return model
+
+
+def _self_exciting(settings: SamplerSettings) -> CHP:
+    return CHP(**vars(replace(settings, self_excitation=True)))
 
 
 def _distinct_items(events: Events) -> int:

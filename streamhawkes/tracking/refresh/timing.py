@@ -61,15 +61,15 @@ def _spread_sources(events: KeyEvents, repeats: Ints, adjacent: float, rng: np.r
     first = time[is_first]
     dispersion, _ = _tie_dispersion(first, np.zeros(len(first), np.int64), 1, adjacent)
     if dispersion[0] > MOST_TIED:
-        return spread_ties(time, rng)[np.flatnonzero(is_instant)[is_instant.cumsum() - 1] + repeats]
-    return spread_ties(first, rng)[is_first.cumsum() - 1]
+        return np.asarray(spread_ties(time, rng)[np.flatnonzero(is_instant)[is_instant.cumsum() - 1] + repeats])
+    return np.asarray(spread_ties(first, rng)[is_first.cumsum() - 1])
 
 
 def _without_outages(time: Floats) -> Floats:
     """The times from 0, with the few longest gaps cut to twice the next longest."""
     gaps = np.maximum(np.diff(time), 0)
-    rank = min(OUTAGES, np.count_nonzero(gaps) // 32) + 1
-    return np.r_[0, np.minimum(gaps, 2 * np.partition(gaps, -rank)[-rank]).cumsum()]
+    rank = min(OUTAGES, int(np.count_nonzero(gaps)) // 32) + 1
+    return np.append(0, np.minimum(gaps, 2 * np.partition(gaps, -rank)[-rank]).cumsum())
 
 
 @kernel

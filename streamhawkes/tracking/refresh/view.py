@@ -23,7 +23,7 @@ MOST_BURST = 0.99  # the α that a burst can give, so that N∞ stays finite
 BURST = 3.0  # times its usual rate. A key's own daily rhythm seldom reaches that
 
 
-class Cascades(NamedTuple):
+class CascadeFigures(NamedTuple):
     intensity: Floats  # events a second
     branching: Floats
     cascade_size: Floats
@@ -67,14 +67,16 @@ class HawkesView:
         alone, gain = mean_alone(self._live.response, span.duration, keys.own, keys.baseline, keys.decayed)
         return alone + gain * span.from_groups[keys.member]
 
-    def cascades(self, keys: "Reading") -> Cascades:
+    def cascades(self, keys: "Reading") -> CascadeFigures:
         process, past, row = self._process(keys)
         rate = process.baseline + process.weight @ past.group + process.own * (past.own @ (process.own_mix * DECAYS))
         moment = min(self._view.tracker.horizon, HOUR) / 64
         duration, seasonal = self._view.pace(self._view.at, self._view.at + moment)
         intensity = rate[row] * seasonal[keys.profile] * duration / moment
         process, past, row = self._process(self.with_bursts(keys))
-        return Cascades(intensity, branching(process)[row], cascade_size(process)[row], remaining(process, past)[row])
+        return CascadeFigures(
+            intensity, branching(process)[row], cascade_size(process)[row], remaining(process, past)[row]
+        )
 
     def with_bursts(self, keys: "Reading") -> "Reading":
         """The keys, with a burst that the last refresh has not seen put down to self-excitation, not to the baseline.

@@ -25,7 +25,7 @@ class KeyEvents(NamedTuple):
         return cls(np.zeros(0), np.zeros(0, np.uint64), np.zeros(0, np.uint16))
 
     def take(self, rows: Ints | Bools) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(self.time[rows], self.key[rows], self.source[rows])
 
     def sorted_from(self, start: float) -> Self:
         order = np.argsort(self.time, kind="stable")
@@ -39,7 +39,9 @@ class Window(Saved):
     FILLING = KeyEvents._fields
 
     def __init__(self) -> None:
-        self.time, self.key, self.source = (np.zeros(SIZE, column.dtype) for column in KeyEvents.none())
+        self.time: Floats = np.zeros(SIZE)
+        self.key: Hashes = np.zeros(SIZE, np.uint64)
+        self.source = np.zeros(SIZE, np.uint16)
         self.written = 0
 
     def extend(self, batch: Occurrences) -> None:
