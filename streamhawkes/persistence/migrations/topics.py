@@ -88,6 +88,7 @@ def _topics(own: Tree, uses: Any, usual: Any, clock: Any) -> Tree:
         "lasting": own["lasting"] * min(clock["tick"], 100 * clock["max_topics"]),
         "user_texts": own["signed"],
         "prompted": own["begotten"],
+        "branching": (own["begotten"] + 20 * clock["branching"]) / (own["signed"] + 20),
         "mass": mass,
         "novel": novel,
         "norm": norm,

@@ -1,24 +1,23 @@
 """The topics that a text can belong to: those that count one of its words, and those of its user's latest texts."""
 
+import numpy as np
+
 from streamhawkes._numba.compiling import inline
 from streamhawkes.topics.online.state import NONE, State, survivor
 from streamhawkes.topics.online.words import idf, rarity
 
-GREATEST_RATIO = 1e36  # fits in a 32-bit float
-
 
 @inline
-def place_of(state: State, slot: int, count: int) -> tuple[int, int]:
+def place_of(state: State, slot: int, count: int) -> tuple[np.uint32, int]:
     """A live topic's place among the `count` candidates, which it joins if need be; and the new count."""
-    topic = state.topics[slot]
-    if topic.candidate:
-        return topic.candidate - 1, count
-    topic.candidate = count + 1
-    candidate = state.candidates[count]
-    candidate.slot = slot
-    candidate.ratio = 1.0
-    candidate.dot = candidate.taste = candidate.pull = 0.0
-    return count, count + 1
+    topic = state.topics[np.uint64(slot)]
+    spare = state.candidates[np.uint64(count)]  # prepared in any case, since a branch here could not be predicted
+    spare.slot = slot
+    spare.dot = spare.taste = spare.pull = 0.0
+    spare.ratio = 1.0
+    is_new = topic.candidate == 0
+    topic.candidate += is_new * (count + 1)
+    return np.uint32(topic.candidate - 1), count + is_new
 
 
 @inline
@@ -30,7 +29,7 @@ def gather(state: State, words: int) -> tuple[int, float]:
     count = 0
     norm = 0.0
     for index in range(words):
-        word = state.words[state.rows[index]]
+        word = state.words[np.uint64(state.rows[index])]
         word_rarity = rarity(state.clock[0].corpus + words, word.count + 1)
         weight = state.weights[index] = idf(word, word_rarity)
         norm += weight * weight
@@ -40,5 +39,5 @@ def gather(state: State, words: int) -> tuple[int, float]:
                 found, count = place_of(state, slot, count)
                 candidate = state.candidates[found]
                 candidate.dot += weight * weight * word.uses[posting]
-                candidate.ratio *= 1 + word.uses[posting] * word_rarity * state.topics[slot].per_use
+                candidate.ratio *= 1 + word.uses[posting] * word_rarity * state.topics[np.uint64(slot)].per_use
     return count, norm

@@ -50,12 +50,6 @@ def advance(clock: Any, time: float) -> float:
 
 
 @inline
-def branching(clock: Any, topic: Any) -> float:
-    """β_k. In a steady stream, it is the share of a topic's texts that others prompted."""
-    return float((topic.prompted + BRANCHING_PRIOR * clock.branching) / (topic.user_texts + BRANCHING_PRIOR))
-
-
-@inline
 def recall(state: State, user: Any, now: float, count: int) -> tuple[Past, int]:
     """Add the user's topics to the `count` candidates, with their taste and pull. Returns the new count too."""
     clock = state.clock[0]
@@ -87,7 +81,7 @@ def count_delays(state: State, user: Any, now: float, past: Past, slot: int, wei
     """Add the chance that each earlier text prompted this one to its delay's bin. `weight` is φ_k / λ_mk of `slot`."""
     clock = state.clock[0]
     state.horizons[delay_bin(past.span if user.texts >= HISTORY else clock.now)] += 1
-    weight *= branching(clock, state.topics[slot]) * past.wait
+    weight *= state.topics[slot].branching * past.wait
     for text in range(min(user.texts, HISTORY)):
         delay = abs(now - user.time + user.age[text])
         if delay > 0 and survivor(state.topics, user.slot[text]) == slot:  # a tie says nothing of the kernel's shape
@@ -103,10 +97,12 @@ def adapt_taste_prior(clock: Any, past: Past, by_shares: float, prompted: float)
 
 @inline
 def remember(state: State, user: Any, now: float, slot: int, sure: float, prompted: float) -> None:
-    """Put a text in its user's ring, and count it toward its topic's branching."""
+    """Put a text in its user's ring, and count it toward β_k: in a steady stream, the share of prompted texts."""
     clock = state.clock[0]
-    state.topics[slot].user_texts += 1
-    state.topics[slot].prompted += prompted
+    topic = state.topics[slot]
+    topic.user_texts += 1
+    topic.prompted += prompted
+    topic.branching = (topic.prompted + BRANCHING_PRIOR * clock.branching) / (topic.user_texts + BRANCHING_PRIOR)
     clock.user_texts += 1
     clock.branching += (prompted - clock.branching) / min(clock.user_texts + 10, BRANCHING_MEMORY)
     clock.watched *= 1 - 1 / RATE_MEMORY

@@ -29,6 +29,7 @@ def start_topic(state: State) -> int:
     topic = state.topics[slot]
     topic.forward = slot
     topic.id = clock.next_id
+    topic.branching = clock.branching
     for place in range(TOP_ROOM):
         topic.top_word[place] = NONE
     clock.slots += 1
@@ -134,7 +135,7 @@ def _twin(state: State, slot: int) -> int:
         other.candidate = 0
         cosine = candidate.dot * topic.per_norm * other.per_norm
         if candidate.slot != slot and cosine > greatest:
-            twin = candidate.slot
+            twin = np.int64(candidate.slot)
             greatest = cosine
     return twin
 

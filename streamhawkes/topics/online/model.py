@@ -17,7 +17,6 @@ from streamhawkes.text.terms import Terms
 from streamhawkes.topics.delays import Shape
 from streamhawkes.topics.online import descriptions
 from streamhawkes.topics.online.descriptions import WORDS, Description
-from streamhawkes.topics.online.history import BRANCHING_PRIOR
 from streamhawkes.topics.online.state import NONE, POSTINGS
 from streamhawkes.topics.online.store import Store
 from streamhawkes.topics.online.words import stems_of
@@ -121,10 +120,9 @@ class TopicModel:
     def branching(self, ids: ArrayLike) -> Floats:
         """Each topic's n*; NaN if its texts have no users, or it is not kept."""
         slots = self._slots_of(ids)
-        prompted, texts = (self._store.topics[name][slots[slots != NONE]] for name in ("prompted", "user_texts"))
-        shrunk = (prompted + BRANCHING_PRIOR * self._store.clock["branching"]) / (texts + BRANCHING_PRIOR)
+        known, texts = (self._store.topics[name][slots[slots != NONE]] for name in ("branching", "user_texts"))
         branching = np.full(len(slots), np.nan)
-        branching[slots != NONE] = np.where(texts >= 0.5, shrunk, np.nan)
+        branching[slots != NONE] = np.where(texts >= 0.5, known, np.nan)
         return branching
 
     @property

@@ -12,10 +12,9 @@ import numpy as np
 
 from streamhawkes._numba.compiling import inline
 from streamhawkes.text.limits import MOST_TERMS
-from streamhawkes.topics.online.candidates import GREATEST_RATIO
-from streamhawkes.topics.online.history import Past, branching
+from streamhawkes.topics.online.history import Past
 from streamhawkes.topics.online.state import NONE, State
-from streamhawkes.topics.online.words import quick_log
+from streamhawkes.topics.online.words import quick_exp, quick_log
 
 # A pair of constants is for streams of queries and of sentences. A query has too few words for a cosine to mean much,
 # so it is scored almost by the plain posterior. Those for sentences were chosen for B-cubed F on labelled tweets and
@@ -38,7 +37,6 @@ SHARE_PRIOR = 125.0  # texts, so that a stream's first topic does not have the w
 DORMANT = 0.005  # recent texts that every topic is credited with, so that its story can come back
 MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list takes in texts that fit it less well
 CROWDING = 2.0
-NEGLIGIBLE = 5.0  # a score this far below the best adds nothing to the sum of φ
 
 _LOG_WORDS = np.log(np.maximum(np.arange(MOST_TERMS + 1), 1))
 
@@ -69,10 +67,11 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
     """Score the `count` candidates of a text of so many `words`, whose TF-IDF vector has the squared length `norm`."""
     clock = state.clock[0]
     sentences = blend(clock, (0.0, 1.0))
-    words_weight = blend(clock, WORDS_WEIGHT) * (math.exp(-REDUNDANCY * sentences * _LOG_WORDS[words]))
+    words_weight = blend(clock, WORDS_WEIGHT) * quick_exp(-REDUNDANCY * sentences * _LOG_WORDS[words])
     cosine_weight = blend(clock, COSINE_WEIGHT)
     share_weight = blend(clock, SHARE_WEIGHT)
     per_recent = 1 / min(clock.recent + SHARE_PRIOR * clock.recent_gain, RECENT_MEMORY * clock.recent_gain)
+    least_share = DORMANT * clock.recent_gain * per_recent
     per_norm = 1 / math.sqrt(norm)
 
     fit = min(max(clock.typical_fit, LOOSEST_FIT), CLOSEST_FIT)
@@ -85,25 +84,21 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         candidate = state.candidates[place]
         topic = state.topics[candidate.slot]
         topic.candidate = 0
-        share = candidate.share = (topic.recent + DORMANT * clock.recent_gain) * per_recent
-        excited = 0.0
-        if past.wait:
-            excited = (candidate.pull + past.vague_pull * share) * past.wait * branching(clock, topic)
-        candidate.excited = excited
+        share = candidate.share = topic.recent * per_recent + least_share
+        excited = candidate.excited = (candidate.pull + past.vague_pull * share) * past.wait * topic.branching
         candidate.intensity = excited + (candidate.taste + past.vague_taste * share) * past.per_text
         score = candidate.score = (
             quick_log(candidate.intensity)
             + (share_weight - 1) * quick_log(share)
-            + words_weight * (quick_log(min(candidate.ratio, GREATEST_RATIO)) + words * topic.log_unseen)
+            + words_weight * (quick_log(candidate.ratio) + words * topic.log_unseen)
             + cosine_weight * quick_log(LEAST_COSINE + candidate.dot * per_norm * topic.per_norm)
             + sentences * (DOMINANCE * share - topic.vagueness)
         )
-        if score > best_score:
-            best = place
-            best_score = score
-        if topic.entry and score > listed_score:
-            listed = place
-            listed_score = score
+        best = place if score > best_score else best
+        best_score = max(score, best_score)
+        score = score if topic.entry else -math.inf
+        listed = place if score > listed_score else listed
+        listed_score = max(score, listed_score)
     margin = blend(clock, LISTED_MARGIN)
     if clock.listed == len(state.listing):
         margin += CROWDING * max(quick_log(MANY_TOPICS / clock.listed), 0.0)
@@ -115,17 +110,22 @@ def believe(state: State, count: int, choice: Choice, past: Past) -> Belief:
     """Sums over φ. Whatever scored above the label has been passed over, and is left out."""
     clock = state.clock[0]
     top = choice.new_score if choice.label == NONE else state.candidates[choice.label].score
-    total = math.exp(choice.new_score - top) if top - NEGLIGIBLE < choice.new_score <= top else 0.0
+    total = _weight(choice.new_score, top)
     by_shares = total / _unmet_intensity(clock, past)
     prompted = by_shares * past.vague_pull * past.wait * clock.branching
     for place in range(count):
         candidate = state.candidates[place]
-        if top - NEGLIGIBLE < candidate.score <= top:
-            weight = 1.0 if place == choice.label else math.exp(candidate.score - top)
-            total += weight
-            prompted += weight / candidate.intensity * candidate.excited
-            by_shares += weight / candidate.intensity * candidate.share
-    return Belief(1 / total, prompted / total, by_shares / total)
+        weight = _weight(candidate.score, top)
+        total += weight
+        weight /= candidate.intensity
+        prompted += weight * candidate.excited
+        by_shares += weight * candidate.share
+    return Belief(quick_exp(0.0) / total, prompted / total, by_shares / total)
+
+
+@inline
+def _weight(score: float, top: float) -> float:
+    return quick_exp(max(score - top, -50.0)) * (score <= top)
 
 
 @inline

@@ -72,6 +72,7 @@ TOPIC = np.dtype(
         ("per_norm", "f4"),
         ("vagueness", "f4"),
         ("recent", "f8"),  # its texts, fading fast
+        ("branching", "f8"),  # β_k, at its last text with a user
         ("user_texts", "f8"),  # its texts that had a user, fading
         ("prompted", "f8"),  # those that an earlier text prompted
         ("lasting", "f8"),  # its texts, fading slowly
@@ -109,7 +110,7 @@ USER = np.dtype(
 QUERY = np.dtype([("hash", "u4"), ("users", "u2", SEVERAL_USERS)], align=True)
 CANDIDATE = np.dtype(
     [
-        ("slot", "i8"),
+        ("slot", "u4"),
         ("dot", "f8"),  # of the TF-IDF vectors of the topic and the text
         ("ratio", "f8"),  # how much likelier the text is in the topic than if they shared no word
         ("taste", "f8"),  # the user's earlier texts in the topic that nothing prompted
@@ -142,6 +143,6 @@ class State(NamedTuple):
 @inline
 def survivor(topics: Records, slot: int) -> int:
     """The slot that holds this slot's topic now, or NONE."""
-    while slot != NONE and topics[slot].forward != slot:
-        slot = topics[slot].forward
+    while slot != NONE and topics[np.uint64(slot)].forward != slot:
+        slot = topics[np.uint64(slot)].forward
     return slot

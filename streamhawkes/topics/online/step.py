@@ -11,7 +11,7 @@ from streamhawkes.topics.online import examples, history, lifecycle, posterior
 from streamhawkes.topics.online.candidates import gather
 from streamhawkes.topics.online.state import EXAMPLES, NONE, State, survivor
 from streamhawkes.topics.online.update import add_text
-from streamhawkes.topics.online.words import distinct, quick_log, vote
+from streamhawkes.topics.online.words import distinct, quick_exp, quick_log, vote
 
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
 ROUND_BIRTHS = 16_384  # a round ends after this many, which frees the slots of dropped topics
@@ -107,10 +107,10 @@ def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: boo
     if choice.best == NONE:
         slot = lifecycle.start_topic(state)
     else:
-        slot = state.candidates[choice.best].slot
+        slot = np.int64(state.candidates[choice.best].slot)
         fit = state.candidates[choice.best].dot * state.topics[slot].per_norm
         weight = _teaching_weight(state, slot, fit / math.sqrt(norm), belief.sure if choice.label == choice.best else 1)
-    label = slot if choice.label == NONE else state.candidates[choice.label].slot
+    label = slot if choice.label == NONE else np.int64(state.candidates[choice.label].slot)
 
     if user != NONE:
         _learn_user(state, state.users[user], now, past, choice, belief, label)
@@ -148,8 +148,8 @@ def _teaching_weight(state: State, slot: int, cosine: float, sure: float) -> flo
     log_cosine = quick_log(0.015 + cosine)
     if state.topics[slot].entry:
         clock.typical_fit += (log_cosine - clock.typical_fit) / min(clock.texts + 20, STREAM_MEMORY)
-    certainty = posterior.blend(clock, CERTAINTY) * quick_log(sure)
-    return math.exp(certainty - posterior.blend(clock, SURPRISE) * (log_cosine - math.log(USUAL_COSINE)))
+    certainty = posterior.blend(clock, CERTAINTY) * max(quick_log(sure), -5.0)
+    return quick_exp(certainty - posterior.blend(clock, SURPRISE) * (log_cosine - math.log(USUAL_COSINE)))
 
 
 @inline

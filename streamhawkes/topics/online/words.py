@@ -3,6 +3,7 @@
 A word's singular, plural and hashtag share a record.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ TEXT_WORDS = 8.0  # turns a frequency among words into one among texts
 LEAST_IDF = 0.17
 LENGTH_WEIGHT = 0.57  # a longer word is likelier to be a name
 MOST_VOTES = 100
+LOG_2 = math.log(2)
 
 _LOG_LENGTH = np.log(np.clip(np.arange(256), 3, 10) / 6)
 _HASH, _S = b"#s"
@@ -55,10 +57,14 @@ def _stem(starts: NDArray[np.int32], letters: NDArray[np.uint8], stems: Hashes, 
 
 @inline
 def quick_log(value: float) -> float:
-    """The logarithm within 0.001, read off the bits of a 32-bit float."""
-    bits = np.float32(value).view(np.int32)
-    fraction = np.float32(bits & 0x7FFFFF) * 2.0**-23
-    return float((bits * 2.0**-23 - 127 + fraction * (1 - fraction) * (0.4228 - 0.1581 * fraction)) * 0.693147)
+    """The logarithm within 0.03: a positive float's bits, read as an integer, are nearly linear in it."""
+    return float(np.float64(value).view(np.int64) * (LOG_2 / 2**52) - (1023 - 0.043) * LOG_2)
+
+
+@inline
+def quick_exp(power: float) -> float:
+    """The inverse of `quick_log`, for a power between −700 and 700."""
+    return float(np.int64(power * (2**52 / LOG_2) + (1023 - 0.043) * 2**52).view(np.float64))
 
 
 @inline
@@ -87,10 +93,10 @@ def vote(word: Any, form: np.uint64) -> bool:
 
 @inline
 def find_posting(word: Any, slot: int) -> int:
-    for posting in range(word.size):
-        if word.slot[posting] == slot:
-            return posting
-    return NONE
+    found = NONE
+    for posting in range(POSTINGS):  # all of them, so that there is no branch to predict
+        found = posting if (word.slot[posting] == slot) & (posting < word.size) else found
+    return found
 
 
 @inline
