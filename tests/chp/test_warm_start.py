@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from streamhawkes._numba.simd import SINGLE_WIDTH, padded
+from streamhawkes._numba.simd import WIDTH, padded
 from streamhawkes.chp.em.merging import _gain
 from streamhawkes.chp.em.modes import find_modes
 from streamhawkes.chp.em.over_relaxation import OverRelaxation
@@ -88,7 +88,7 @@ def test_own_excitation_equals_sums_over_all_pairs(case):
     assert observed.own_rate == near(rate @ process.own_mix)
     assert observed.own_exposure == near(exposure @ process.own_mix)
 
-    self_excited, by_scale, by_decay = np.zeros(5), np.zeros((2, SINGLE_WIDTH)), own_excitation_of(observed, decay)
+    self_excited, by_scale, by_decay = np.zeros(5), np.zeros((2, WIDTH)), own_excitation_of(observed, decay)
     _expect(item, by_decay, process.baseline, process.own, padded(process.own_mix), self_excited, by_scale)
     share = process.own[item] / (process.baseline[item] + process.own[item] * observed.own_rate)
     assert self_excited == near(member.T @ (share * observed.own_rate))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, kernel, lean_kernel
-from streamhawkes._numba.simd import Singles, blocks, padded, spread
+from streamhawkes._numba.simd import WIDTH, Singles, block_at, padded, zeros
 from streamhawkes.chp.observed import Observed
 
 
@@ -54,9 +54,10 @@ def _squared_counts(runs: Ints, items: int) -> Floats:
 @lean_kernel
 def _add_co_counts(runs: Ints, table: Singles, image: Floats) -> None:
     """Add Cᵀ C `table` to `image`, where C has each run's counts."""
-    for block in blocks(table.shape[1], np.float32):
+    for start in range(0, table.shape[1], WIDTH):
+        block = block_at(start)
         for run in range(len(runs)):
-            together = spread(np.float32(0))
+            together = zeros()
             for place in range(runs.shape[1]):
                 together += table[np.uint64(runs[run, place])][block]
             for place in range(runs.shape[1]):

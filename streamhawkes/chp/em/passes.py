@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, lean_kernel
-from streamhawkes._numba.simd import RUN, Singles, blocks, fades, padded, spread, total
+from streamhawkes._numba.simd import RUN, WIDTH, Singles, block_at, fades, padded, total, zeros
 
 _FLOOR = 1e-9  # added to memberships and offspring, so that no sum underflows
 
@@ -33,8 +33,9 @@ def pad_groups(membership: Floats, offspring: Floats, decay: Floats) -> PaddedGr
 @lean_kernel
 def excite(gaps: Singles, item: Ints, groups: PaddedGroups, intensity: Floats, left: Floats) -> None:
     """Add what the groups bring to each event's `intensity`, and put each G_k at the end of the span in `left`."""
-    for block in blocks(len(groups.decay), np.float32):
-        level = waiting = zero = spread(np.float32(0))
+    for start in range(0, len(groups.decay), WIDTH):
+        block = block_at(start)
+        level = waiting = zero = zeros()
         decay = groups.decay[block]
         for event in range(len(item)):
             row = np.uint64(item[event])
@@ -52,8 +53,9 @@ def sum_parents(
     gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles, weighted_level: Floats, delay: Floats
 ) -> None:
     """Add up G_k times each event's `share` in `weighted_level`, by item, and how long each group's children took."""
-    for block in blocks(len(groups.decay), np.float32):
-        level = waiting = aged = delays = zero = spread(np.float32(0))  # `aged` weighs each event in `level` by its age
+    for start in range(0, len(groups.decay), WIDTH):
+        block = block_at(start)
+        level = waiting = aged = delays = zero = zeros()  # `aged` weighs each event in `level` by its age
         decay = groups.decay[block]
         for event in range(len(item)):
             row = np.uint64(item[event])
@@ -75,8 +77,9 @@ def sum_parents(
 @lean_kernel
 def sum_children(gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles, children: Floats) -> None:
     """Add up the `children` that each item's events would be given as whole members of each group."""
-    for block in blocks(len(groups.decay), np.float32):
-        level = waiting = zero = spread(np.float32(0))
+    for start in range(0, len(groups.decay), WIDTH):
+        block = block_at(start)
+        level = waiting = zero = zeros()
         decay = groups.decay[block]
         for event in range(len(item) - 1, -1, -1):
             row = np.uint64(item[event])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes._numba.simd import SINGLE_WIDTH
+from streamhawkes._numba.simd import WIDTH
 from streamhawkes.chp.em.correlation import Correlation, product
 from streamhawkes.chp.observed import Observed, only
 
@@ -60,7 +60,7 @@ def _split(observed: Observed, rng: np.random.Generator) -> Partition | None:
     best = None
     items = len(core.counts)
     run = len(core.time) // _FEWEST_RUNS
-    vector = rng.standard_normal((items, min(SINGLE_WIDTH, items)))
+    vector = rng.standard_normal((items, min(WIDTH, items)))
     iterations = _ITERATIONS
     while run >= _SHORTEST_RUN and items > 1:
         correlation = Correlation(core, run)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, lean_kernel
-from streamhawkes._numba.simd import RUN, SINGLE_WIDTH, Singles, block_at, fades, padded, spread, total
+from streamhawkes._numba.simd import RUN, WIDTH, Singles, block_at, fades, padded, total, zeros
 from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague
@@ -30,10 +30,10 @@ class Ungrouped(NamedTuple):
 
 
 class OwnExcitation(NamedTuple):
-    """Own excitation of amplitude 1, on each of up to `SINGLE_WIDTH` time scales."""
+    """Own excitation of amplitude 1, on each of up to `WIDTH` time scales."""
 
-    rate: Singles  # (N, SINGLE_WIDTH): at each event
-    exposure: Singles  # (A, SINGLE_WIDTH): its integral over the span
+    rate: Singles  # (N, WIDTH): at each event
+    exposure: Singles  # (A, WIDTH): its integral over the span
     scales: int
 
     def mixed_into(self, observed: Observed, mix: Floats) -> Observed:
@@ -43,8 +43,8 @@ class OwnExcitation(NamedTuple):
 
 def own_excitation_of(observed: Observed, decay: Floats) -> OwnExcitation:
     """The events' own excitation at each of these decays."""
-    rate = np.empty((len(observed.time), SINGLE_WIDTH), np.float32)
-    exposure = np.zeros((len(observed.counts), SINGLE_WIDTH), np.float32)
+    rate = np.empty((len(observed.time), WIDTH), np.float32)
+    exposure = np.zeros((len(observed.counts), WIDTH), np.float32)
     by_decay = OwnExcitation(rate, exposure, len(decay))
     _fill_own_excitation(observed, padded(decay), by_decay, *np.zeros((2, len(exposure))))
     return by_decay
@@ -67,7 +67,7 @@ def fit_ungrouped(observed: Observed, by_decay: OwnExcitation) -> tuple[Ungroupe
     mix = OverRelaxation(shares := np.full(scales, 1 / scales))
     for turn in range(_PASSES):
         self_excited = np.zeros(items)
-        by_scale = np.full((2, SINGLE_WIDTH), 1e-9)
+        by_scale = np.full((2, WIDTH), 1e-9)
         _expect(observed.item, by_decay, fit.baseline, fit.own, padded(shares), self_excited, by_scale)
         better = shares * by_scale[0, :scales] / by_scale[1, :scales].clip(1e-9)
         mix.step(shares, better / better.sum())
@@ -116,7 +116,7 @@ def _blend(by_scale: Singles, mix: Floats) -> Floats:
 
 @lean_kernel
 def _mix(by_scale: Singles, mix: Singles, blend: Floats) -> None:
-    scales = block_at(0, np.float32)
+    scales = block_at(0)
     for row in range(len(blend)):
         blend[row] = max(total(by_scale[row][scales] * mix[scales]), 0.0)
 
@@ -128,7 +128,7 @@ def _fill_own_excitation(
     """An item's level is its decayed count at its `latest` instant, but for the events `waiting` at that instant."""
     time = observed.time
     levels = by_decay.exposure
-    scales = block_at(0, np.float32)
+    scales = block_at(0)
     decay = decays[scales]
     for event in range(len(time)):
         row = np.uint64(observed.item[event])
@@ -157,10 +157,10 @@ def _expect(
 
     The second row of `by_scale` gets the number expected.
     """
-    scales = block_at(0, np.float32)
+    scales = block_at(0)
     mix = mixes[scales]
     for first in range(0, len(item), RUN):
-        seen = spread(np.float32(0))
+        seen = zeros()
         for event in range(first, min(first + RUN, len(item))):
             row = np.uint64(item[event])
             rate = by_decay.rate[event][scales]

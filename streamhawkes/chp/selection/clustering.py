@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, lean_kernel
-from streamhawkes._numba.simd import SINGLE_WIDTH, Singles, block_at, fades, padded
+from streamhawkes._numba.simd import WIDTH, Singles, block_at, fades, padded
 from streamhawkes.chp.em.soft import rates_of, without_groups
 from streamhawkes.chp.em.ungrouped import Ungrouped
 from streamhawkes.chp.observed import Observed
@@ -43,9 +43,9 @@ def clustering_of(observed: Observed, ungrouped: Ungrouped, slowest: float) -> C
     """The test, at decays no slower than `slowest`."""
     events = len(observed.time)
     rate = events / observed.span
-    decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), SINGLE_WIDTH)
+    decay = np.geomspace(max(slowest, rate * 1e-4), max(slowest, rate * 1e4), WIDTH)
     weight = (observed.counts / events)[observed.item] / rates_of(observed, without_groups(ungrouped)).intensity
-    weighted_level, left = np.zeros((2, SINGLE_WIDTH))
+    weighted_level, left = np.zeros((2, WIDTH))
     # The excitation starts at its mean. From 0, its slow rise would pass for clustering.
     _sum_excitation(observed.gaps, weight, padded(decay), padded(rate / decay), weighted_level, left)
     ratio = decay * weighted_level / np.maximum(events + rate / decay - left, 1)
@@ -59,7 +59,7 @@ def _sum_excitation(
     gaps: Singles, weight: Floats, decays: Singles, start: Singles, weighted_level: Floats, left: Floats
 ) -> None:
     """Add up the decayed count of earlier events times each event's weight. `left` gets the count's last value."""
-    ladder = block_at(0, np.float32)
+    ladder = block_at(0)
     decay = decays[ladder]
     level = start[ladder]
     waiting = 0
