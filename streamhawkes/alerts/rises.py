@@ -40,10 +40,10 @@ RISE = np.dtype(
 )
 
 OPENED, JOINED, DOUBLED, STOPPED, EXPIRED = range(5)
-CHANGE = np.dtype([("what", "i8"), ("row", "i8"), ("place", "i8")])  # `row` is of the batch, and `place` of the rise
+CHANGE = np.dtype([("what", "i8"), ("row", "i8"), ("place", "i8")], align=True)  # in the batch; in the table
 LAST_DOUBLING = 256  # events, up to which each doubling is reported, so that the alert may get better examples
 MOST_CHANGES = 2 * MOST_RISES
-TALLY = np.dtype([("rises", "i8"), ("changes", "i8"), ("due", "f8")])  # no rise stops or expires before `due`
+TALLY = np.dtype([("rises", "i8"), ("changes", "i8"), ("due", "f8")], align=True)  # no rise ends before `due`
 
 GRACE = 1.25  # for which a rise stays open after a raised count, so that it outlasts the gap between daily totals
 LONGEST_PLATEAU = 12.0  # after it last grew by `GROWTH`, so that a step stops

@@ -17,7 +17,6 @@ Row = dict[str, Any]
 _WIDE = 120  # columns, from which there is room for more figures and the whole history
 _NARROW = 72  # below which there is none for the history
 _PER_DISTANCE = 18  # columns that each further forecast takes
-_WORDS = 6  # of a topic
 
 
 def show(snapshot: Snapshot, by: Ranking, top: int | None, timezone: str, console: Console | None = None) -> None:
@@ -91,7 +90,7 @@ def _forecasts(rows: list[Row], horizon: str) -> dict[str, list[str]]:
 
 def _name(kind: Kind, row: Row, is_wide: bool) -> str:
     if kind == "topics":
-        return inert(f"{row['key']}: {row.get('title') or ' '.join((row['words'] or [])[:_WORDS])}")
-    if title := row.get("title"):
+        return inert(f"{row['key']}: {row['title']}")
+    if title := row["title"]:
         return inert(f"{title} ({row['key']})" if is_wide and kind == "items" and title != row["key"] else title)
     return inert(row["key"])
