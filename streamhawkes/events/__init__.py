@@ -4,7 +4,7 @@ from streamhawkes.events.batch import Events
 from streamhawkes.events.durations import format_duration, parse_duration
 from streamhawkes.events.fields import Fields
 from streamhawkes.events.frames import to_events
-from streamhawkes.events.items import Fold, fold_key, fold_keys
+from streamhawkes.events.items import Fold, fold_keys
 from streamhawkes.events.messages import MessageParser
 from streamhawkes.events.times import parse_time
 from streamhawkes.events.zones import time_zone
@@ -14,7 +14,6 @@ __all__ = [
     "Fields",
     "Fold",
     "MessageParser",
-    "fold_key",
     "fold_keys",
     "format_duration",
     "parse_duration",

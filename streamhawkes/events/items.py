@@ -67,10 +67,6 @@ def fold_keys(keys: Sequence[object], fold: Fold | None) -> list[str]:
     return list((strings if fold in (None, "exact") else _fold(strings, fold)).fill_null("").to_pylist())
 
 
-def fold_key(key: object, fold: Fold | None) -> str:
-    return fold_keys([key], fold)[0]
-
-
 def _fold_cells(cells: pa.Array, fold: Fold) -> pa.Array:
     if fold not in _BETWEEN:
         return _fold(cells, fold)
