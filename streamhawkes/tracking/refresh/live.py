@@ -76,11 +76,13 @@ class LiveModel(Saved):
             self._adopt(result)
 
     def observe(self, counted: Counted) -> None:
-        batch = counted.batch
-        # The topic model accounts for the texts that the same user's earlier ones prompted.
-        self.refresher.extend(batch if batch.prompted is None else batch[np.flatnonzero(~batch.prompted)])
+        batch, slots, now = counted.batch, counted.slots, counted.now
+        if batch.prompted is not None:  # the topic model accounts for texts that the same user's earlier ones prompted
+            rows = np.flatnonzero(~batch.prompted)
+            batch, slots, now = batch[rows], slots[rows], now[rows]
+        self.refresher.extend(batch)
         if len(self.groups.decay):
-            _excite_groups(self.groups, self.parameters, counted.slots, counted.now, batch.weight)
+            _excite_groups(self.groups, self.parameters, slots, now, batch.weight)
 
     def restore(self, tree: Tree) -> None:
         super().restore(tree)
