@@ -60,10 +60,10 @@ UNSEEN = 1.5  # past events that every key is granted; more would hide small sto
 SHORT_ALLOWANCE = 0.3  # added to the short mean, as two or three events close together are common
 DOUBT = 0.3  # the relative variance of a usual count that rests on one horizon
 HIGHEST_SHARE = 0.3  # of a peak seen only once, so that a second burst of the same size is still news
-PEAK_MEMORY = 250.0
+PEAK_MEMORY = 400.0
 EPISODE_END = 0.4  # of the episode's peak
 LEVEL_PRIOR = 3.0  # steady keys that hold the level to 1
-BURST_DOUBT = 0.02  # the relative variance of a past peak that is far above the usual count
+BURST_DOUBT = 0.04  # the relative variance of a past peak that is far above the usual count
 LEVEL_DOUBT = 0.03  # the relative variance of a level that is far above 1
 FAINTEST = 2.0  # nats; weaker evidence is not computed
 

@@ -33,7 +33,7 @@ QUIET_BLOCKS = 0.5  # a horizon, to which those with evidence are made up, or a 
 FLOOD = 3.0  # recent openings from which the threshold rises with their square
 FLOOD_MEMORY = 2.0  # horizons
 LOWER, UPPER = 0.5, 0.2  # the shares of blocks above the two quantiles; news in more than `UPPER` raises the threshold
-POWER = 0.65  # of the evidence, whose tail is taken as exponential. 1 suits Poisson noise, and less suits burstier
+POWER = 0.6  # of the evidence, whose tail is taken as exponential. 1 suits Poisson noise, and less suits burstier
 STEEPEST = 0.42  # of the upper quantile: the most that the tail moves for each factor of e in rarity
 
 
