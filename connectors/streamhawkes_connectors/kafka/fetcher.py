@@ -105,12 +105,13 @@ class Fetcher:
 
     def _find_first_offsets(self, result: FetchResult) -> None:
         unknown = [partition for partition, cursor in result.cursors.items() if cursor.offset < 0]
-        late = [each for each in unknown if result.cursors[each].offset == START and self._start != "earliest"]
-        offsets = self._offsets(late, LATEST, result)
+        # Those that do not start at their oldest record.
+        later = [each for each in unknown if result.cursors[each].offset == START and self._start != "earliest"]
+        offsets = self._offsets(later, LATEST, result)
         if not isinstance(self._start, str):  # a partition with no record from that time on starts at its end
             found = self._offsets(list(offsets), max(int(self._start * 1000), 0), result)
             offsets = {partition: first if first >= 0 else offsets[partition] for partition, first in found.items()}
-        offsets |= self._offsets(sorted(set(unknown) - set(late)), EARLIEST, result)
+        offsets |= self._offsets(sorted(set(unknown) - set(later)), EARLIEST, result)
         for partition, offset in offsets.items():
             result.cursors[partition] = result.cursors[partition]._replace(offset=offset, end=None)
 
