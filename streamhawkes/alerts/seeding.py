@@ -4,11 +4,11 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Records
 from streamhawkes.alerts.evidence import LAGGED, LONG, MEMORIES, RECENT, SHORT, level_weight
+from streamhawkes.alerts.scores import SAME_BURST
 from streamhawkes.tracking import accumulators
 from streamhawkes.tracking.features import TrackerView
 
 BUSY = 20  # the count in the long memory from which a key's past peaks matter
-SAME_BURST = 6  # the last horizons, which may hold a rise that is still going on
 
 
 def seed(records: Records, stream: Records, view: TrackerView) -> None:
