@@ -9,7 +9,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints, Records, inline, kernel
 from streamhawkes.hawkes.branching import branching, cascade_size, remaining
 from streamhawkes.hawkes.mean import group_integral, mean_alone
-from streamhawkes.hawkes.process import Excitation, Process
+from streamhawkes.hawkes.process import Excitation
 from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES
 from streamhawkes.tracking.clock import HOUR
 from streamhawkes.tracking.refresh.parameters import NEW, SIZES
@@ -68,15 +68,19 @@ class HawkesView:
         return alone + gain * span.from_groups[keys.member]
 
     def cascades(self, keys: "Reading") -> CascadeFigures:
-        process, past, row = self._process(keys)
-        rate = process.baseline + process.weight @ past.group + process.own * (past.own @ (process.own_mix * DECAYS))
+        process = self.model.process
+        from_groups = np.append(self._group_intensity, 0)[keys.member]
+        rate = keys.baseline + from_groups + keys.own * np.einsum("as,s->a", keys.decayed, process.own_mix * DECAYS)
         moment = min(self._view.tracker.horizon, HOUR) / 64
         duration, seasonal = self._view.pace(self._view.at, self._view.at + moment)
-        intensity = rate[row] * seasonal[keys.profile] * duration / moment
-        process, past, row = self._process(self.with_bursts(keys))
-        return CascadeFigures(
-            intensity, branching(process)[row], cascade_size(process)[row], remaining(process, past)[row]
-        )
+        own = self.with_bursts(keys).own
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = 1 / np.maximum(1 - own, 0)
+            figures = np.array([own, size, own * np.einsum("as,s->a", keys.decayed, process.own_mix) * size])
+        figures[2, own >= 1] = np.inf
+        if (grouped := keys.member >= 0).any():
+            figures[:, grouped] = self._member_figures[:, keys.member[grouped]]
+        return CascadeFigures(rate * seasonal[keys.profile] * duration / moment, *figures)
 
     def with_bursts(self, keys: "Reading") -> "Reading":
         """The keys, with a burst that the last refresh has not seen put down to self-excitation, not to the baseline.
@@ -90,20 +94,12 @@ class HawkesView:
         own, baseline = _bursts(keys, view.stream, view.per_count, *memories)
         return keys._replace(own=own, baseline=baseline)
 
-    def _process(self, keys: "Reading") -> tuple[Process, Excitation, Ints]:
-        """A process of all the groups' members followed by the other keys; its excitation; and each key's row."""
-        process, members = self.model.process, self._members
-        ungrouped = np.flatnonzero(keys.member < 0)
-        room = (0, len(ungrouped)), (0, 0)
-        process = process._replace(
-            baseline=np.r_[members.baseline, keys.baseline[ungrouped]],
-            weight=np.pad(process.weight, room),
-            membership=np.pad(process.membership, room),
-            own=np.r_[process.own, keys.own[ungrouped]],
-        )
-        row = keys.member.copy()
-        row[ungrouped] = len(members.own) + np.arange(len(ungrouped))
-        return process, Excitation(self._excitation, np.r_[members.decayed, keys.decayed[ungrouped]]), row
+    @cached_property
+    def _member_figures(self) -> Floats:
+        """(3, members): n*, N∞ and the events still to come."""
+        process = self.model.process
+        past = Excitation(self._excitation, self._members.decayed)
+        return np.array([branching(process), cascade_size(process), remaining(process, past)])
 
     @cached_property
     def _members(self) -> "Reading":
