@@ -55,7 +55,7 @@ def simulated_cases(count: int) -> Iterator[Case]:
     """What public logs lack: pure noise, rows of totals, very high rates, young streams, and stories that grow."""
     for seed in range(count):
         rng = np.random.default_rng(seed)
-        horizons = int(rng.choice([40, 200, 400]))
+        horizons = int(rng.choice([30, 100, 400]))
         if seed % 5 == 4:
             horizon, (time, key, weight) = HOUR, _cascades(rng, horizons)
         else:
@@ -80,7 +80,7 @@ def _rates(rng: np.random.Generator, horizons: int, horizon: float, totals: bool
         rate *= np.exp(rng.uniform(0, 0.4) * rng.normal(size=(len(rate), horizons))).repeat(bins, 1)
     if rng.random() < 0.3:
         rate *= np.exp(rng.uniform(0, 0.06) * rng.normal(size=rate.shape).cumsum(1) / np.sqrt(bins))
-    stories = [_story(rng, time, top) for _ in range(rng.choice([0, 1, 2]) * horizons // 20)]
+    stories = [_story(rng, time, top) for _ in range(rng.choice([0, 1, 2]) * horizons // 12)]
     rate = np.vstack([rate, *stories])
     if horizon < DAY and rng.random() < 0.5:
         rate *= 1 + rng.uniform(0.2, 0.9) * np.sin(2 * np.pi * (time * horizon / DAY + rng.random()))
@@ -99,7 +99,7 @@ def _rates(rng: np.random.Generator, horizons: int, horizon: float, totals: bool
 def _story(rng: np.random.Generator, time: Floats, top: float) -> Floats:
     """A rate that jumps or grows exponentially to its peak, may stay there, and then fades."""
     peak = rng.uniform(0, time[-1])
-    growth, plateau, fading = np.exp(rng.uniform(np.log([0.02, 0.1, 0.3]), np.log([3, 12, 40])))
+    growth, plateau, fading = np.exp(rng.uniform(np.log([0.005, 0.1, 0.5]), np.log([3, 24, 100])))
     shape = np.exp(np.minimum(time - peak, 0) / growth - np.maximum(time - peak - plateau, 0) / fading)
     rate: Floats = top * (np.exp(rng.normal(0, 1.2)) * shape + rng.choice([0, 0, 0.01]))
     return rate

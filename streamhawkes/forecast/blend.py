@@ -1,5 +1,6 @@
 """The mean of the next horizon: a non-negative blend of features, with weights that depend on the key's stage."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,12 @@ from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFe
 from streamhawkes.hawkes.mean import locate
 from streamhawkes.persistence.saved import Saved
 
-KEPT = 16_384  # examples with a label above zero, which EM goes over again
-MEMORY = 50, 16_384  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
+# These were chosen by the deviance on public logs.
+KEPT = 4096  # examples with a label above zero, which each update goes over again. More cost time, and gain little
+MEMORY = 25, 1500  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
 SHRINKAGE = 1.0, 2.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
 MOST_CREDIT = 20.0  # events; no stage counts for more in the common weights
-OUTLIER = 2.5  # times the forecast; the part of a label beyond it counts by its logarithm
-GROWTH = 1 / 8  # of the kept examples between fits. More frequent fits cost time, and gain under 0.5% of deviance
-EFFORT = 10_000  # examples that a fit goes over, in 3 to 10 sweeps
-MOST_UPDATES = 64  # between fits, since updates with no label above zero teach too
+OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
 
 
@@ -37,13 +36,13 @@ class Cell(NamedTuple):
 
 
 class Blend(Saved):
-    """Maximises the Poisson likelihood by EM. A key's weights are interpolated between the four stages around it.
+    """Maximises the Poisson likelihood by online EM. A key's weights are interpolated from the four stages around it.
 
     A label of zero enters the likelihood only through the sum of its features, so only the other examples are kept.
     When its place is needed, an example's events are credited to the features for good.
     """
 
-    SAVED = ("weights", "exposure", "settled", "taken", "fitted", "updates", "fits", "dispersion")
+    SAVED = ("weights", "exposure", "settled", "taken", "dispersion")
     FILLING = ("values", "stage", "label")
 
     def __init__(self, prior: Floats = PRIOR) -> None:
@@ -51,42 +50,29 @@ class Blend(Saved):
         self.weights = np.tile(prior, (AGES * SIZES, 1))
         self.exposure = np.zeros_like(self.weights)  # the sum of each feature, over all examples
         self.settled = np.zeros_like(self.weights)  # the events credited to each feature by examples no longer kept
-        self.values = np.zeros((KEPT, FEATURES))  # this and the next two are a ring of the kept examples
-        self.stage = np.zeros((KEPT, 2))
+        self.values = np.zeros((KEPT, FEATURES), np.float32)  # this and the next two are a ring of the kept examples
+        self.stage = np.zeros((KEPT, 2), np.float32)
         self.label = np.zeros(KEPT)  # times the example's weight
         self.taken = 0  # examples kept so far
-        self.fitted = 0  # and at the last fit
-        self.updates = 0  # since the last fit
-        self.fits = 0
         self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight
 
     def forecast(self, features: BlendFeatures) -> Floats:
         return _forecast(self.weights, *features)
 
     def learn(self, examples: BlendExamples, labels: Floats) -> None:
-        """`labels` are the events that came in the horizon after each example, or NaN for one to leave out."""
+        """One step of EM. `labels` are the events of the horizon after each example, or NaN for one to leave out."""
+        fading = math.exp(-min(1 / MEMORY[0], np.count_nonzero(labels) / MEMORY[1]))
+        for sums in (self.exposure, self.settled, self.label):
+            sums *= fading
         self.dispersion = _update_dispersion(self.dispersion, examples.mean, labels)
         kept = self.values, self.stage, self.label, self.taken
         self.taken = _add(self.weights, self.exposure, self.settled, *kept, *examples, labels, self.dispersion)
-        self.updates += 1
-        if self.taken - self.fitted > GROWTH * min(self.fitted, KEPT) or self.updates > min(self.fits, MOST_UPDATES):
-            self._fit()
+        credit = self.settled.copy()
+        _expect(credit, self.weights, self.values, self.stage, self.label[: self.taken])
+        _maximise(self.weights, credit, self.exposure, self._prior)
 
     def _filled(self) -> int:
         return self.taken
-
-    def _fit(self) -> None:
-        size = min(self.taken, KEPT)
-        for _ in range(min(max(EFFORT // size, 3), 10) if size else 1):
-            credit = self.settled.copy()
-            _expect(credit, self.weights, self.values, self.stage, self.label[:size])
-            _maximise(self.weights, credit, self.exposure, self._prior)
-        fading = np.exp(-min(self.updates / MEMORY[0], (self.taken - self.fitted) / MEMORY[1]))
-        for sums in (self.exposure, self.settled, self.label[:size]):
-            sums *= fading
-        self.fitted = self.taken
-        self.updates = 0
-        self.fits += 1
 
 
 @inline
@@ -145,7 +131,7 @@ def _add(
         if np.isnan(labels[key]):
             continue
         cell = _cell(stage, key)
-        weight = stands_for[key] / (1 + dispersion * mean[key])
+        weight = stands_for[key] ** 0.8 / (1 + dispersion * mean[key])  # the power spares noise, at little bias
         for corner in range(4):
             for j in range(values.shape[1]):
                 exposure[cell.first + CORNERS[corner], j] += weight * cell.shares[corner] * values[key, j]
@@ -182,4 +168,5 @@ def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) 
     for stage in range(len(credit)):
         for j in range(FEATURES):
             pseudo_exposure = SHRINKAGE[0] * all_exposure[j] / all_credit[j]
-            weights[stage, j] = (credit[stage, j] + SHRINKAGE[0]) / (exposure[stage, j] + pseudo_exposure)
+            best = (credit[stage, j] + SHRINKAGE[0]) / (exposure[stage, j] + pseudo_exposure)
+            weights[stage, j] = best * np.sqrt(min(max(best / weights[stage, j], 0.8), 1.25))  # over-relaxation

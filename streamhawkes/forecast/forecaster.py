@@ -3,7 +3,6 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Hashes
-from streamhawkes.forecast.blend import Blend
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.forecast.trainer import Trainer
 from streamhawkes.persistence.checkpoint import Tree
@@ -27,14 +26,6 @@ class Forecaster(Saved):
     def record(self) -> Floats:
         """Of recent large forecasts: how many, how many were in their range, their events, their absolute error."""
         return self.trainer.record if self.trainer else np.zeros(4)
-
-    @property
-    def blend(self) -> Blend:
-        return self.learner.blend
-
-    @blend.setter
-    def blend(self, blend: Blend) -> None:
-        self.learner = Learner(blend, self.learner.network)
 
     def discard(self, keys: Hashes) -> None:
         """Learn no more from the pending forecasts of keys that were merged or forgotten."""

@@ -1,15 +1,14 @@
 """When the forecaster stops the stream to make examples and to learn. The work follows the events, not the horizons."""
 
-import math
-
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.schedule import Deadline
 
-# A stop comes about every STOP_COST × √(events so far) events, so n events cost 2√n / STOP_COST stops. Half as many
-# raise the pinball loss on public logs by about 1%.
-STOP_COST = 2.5
+# Each e-fold growth of the stream gets about STOPS stops, once it is past STOPS × SHORTEST_GAP events. Half as many
+# raise the deviance and the pinball loss on public logs by about 1%.
+STOPS = 130
+SHORTEST_GAP = 15
 LONGEST_GAP = 5000  # events between stops, on average, so that an old stream still follows a change
-KEYS_PER_EVENT = 16  # a stop reads every key once, so the gap is at least the keys over this
+KEYS_PER_EVENT = 64  # a stop reads every key once, so the gap is at least the keys over this
 CLOSEST = 1 / 4, 1.0  # horizons between stops, on average: at first, and once the stream is `YOUNG` horizons old
 YOUNG = 64
 
@@ -39,7 +38,7 @@ class LearningSchedule(Saved):
     def plan(self, at: float, elapsed: float, events: int, rate: float, keys: int, chance: float) -> None:
         """After a stop `at`, `elapsed` horizons into a stream of `rate` events a horizon. `chance` is from 0 to 1."""
         self.events = events
-        self.gap = max(min(STOP_COST * math.sqrt(events), LONGEST_GAP), keys / KEYS_PER_EVENT)
+        self.gap = max(min(SHORTEST_GAP + events / STOPS, LONGEST_GAP), keys / KEYS_PER_EVENT)
         closest = min(max(elapsed / YOUNG, CLOSEST[0]), CLOSEST[1])
         self.soonest = at + self._horizon * closest * (0.5 + chance)
         self.time = max(at + self._horizon * 2 * chance * self.gap / max(rate, 1e-9), self.soonest)

@@ -5,11 +5,11 @@ from typing import Any
 
 def to_3(forecaster: dict[str, Any]) -> None:
     """The blend carries over, so the next horizon's mean does too. The network and the pending examples start anew."""
-    blend = forecaster.pop("blend")
-    for old, new in (("lessons", "updates"), ("noise", "dispersion"), ("counts", "values"), ("outcome", "label")):
-        blend[new] = blend.pop(old)
-    for name in ("weights", "exposure", "settled"):
-        blend[name] = blend[name].reshape(-1, blend[name].shape[-1])
+    old = forecaster.pop("blend")
+    weights, exposure = (old[name].reshape(-1, old[name].shape[-1]) for name in ("weights", "exposure"))
+    blend = {"weights": weights, "exposure": exposure, "taken": 0, "dispersion": old["noise"]}
+    blend["settled"] = weights * exposure  # the credit that gives these weights, in place of the kept examples
+    blend |= {"values": old["counts"][:0], "stage": old["stage"][:0], "label": old["outcome"][:0]}
     forecaster["learner"] = {"blend": blend}
     forecaster["trainer"] = {"record": forecaster.pop("record"), "rng": forecaster.pop("rng")}
     for name in ("intervals", "timetable", "lessons"):
