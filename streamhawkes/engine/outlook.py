@@ -61,10 +61,7 @@ class Outlook:
 
     def forecast(self, slots: Ints, seconds: Floats, levels: Floats, reach: float | None = None) -> Forecasts:
         """The keys' events from now until so many `seconds` later. `chance` is that their counts reach `reach`."""
-        parts = []
-        for piece in _pieces(slots):
-            keys = self._view.read(piece)
-            parts.append(self._forecasts.at(keys, seconds, levels, None if reach is None else reach - keys.total))
+        parts = [self._forecasts.at(piece, seconds, levels, reach) for piece in _pieces(slots)]
         return Forecasts(*map(np.concatenate, zip(*parts, strict=True)))
 
     def figures(self, slots: Ints, curves: bool) -> dict[str, Any]:

@@ -16,6 +16,7 @@ MEMORY = 25, 1500  # an example has faded by 1/e once so many updates, and so ma
 SHRINKAGE = 1.0, 2.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
 MOST_CREDIT = 20.0  # events; no stage counts for more in the common weights
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
+STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
 
 
@@ -47,11 +48,11 @@ class Blend(Saved):
 
     def __init__(self, prior: Floats = PRIOR) -> None:
         self._prior = prior
-        self.weights = np.tile(prior, (AGES * SIZES, 1))
+        self.weights = prior.repeat(STAGES, 0)
         self.exposure = np.zeros_like(self.weights)  # the sum of each feature, over all examples
         self.settled = np.zeros_like(self.weights)  # the events credited to each feature by examples no longer kept
         self.values = np.zeros((KEPT, FEATURES), np.float32)  # this and the next two are a ring of the kept examples
-        self.stage = np.zeros((KEPT, 2), np.float32)
+        self.stage = np.zeros((KEPT, 3), np.float32)
         self.label = np.zeros(KEPT)  # times the example's weight
         self.taken = 0  # examples kept so far
         self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight
@@ -69,7 +70,8 @@ class Blend(Saved):
         self.taken = _add(self.weights, self.exposure, self.settled, *kept, *examples, labels, self.dispersion)
         credit = self.settled.copy()
         _expect(credit, self.weights, self.values, self.stage, self.label[: self.taken])
-        _maximise(self.weights, credit, self.exposure, self._prior)
+        for prior, rows in zip(self._prior, (slice(STAGES), slice(STAGES, None)), strict=True):
+            _maximise(self.weights[rows], credit[rows], self.exposure[rows], prior)
 
     def _filled(self) -> int:
         return self.taken
@@ -80,7 +82,7 @@ def _cell(stage: Floats, key: int) -> Cell:
     age, older = locate(stage[key, 0], AGES)
     size, larger = locate(stage[key, 1], SIZES)
     shares = (1 - older) * (1 - larger), (1 - older) * larger, older * (1 - larger), older * larger
-    return Cell(np.uint64(age * SIZES + size), shares)
+    return Cell(np.uint64(int(stage[key, 2]) * STAGES + age * SIZES + size), shares)
 
 
 @inline
@@ -141,7 +143,8 @@ def _add(
                 _credit(settled, weights, _cell(kept_stage, place), kept_values[place], kept_label[place])
             for j in range(FEATURES):
                 kept_values[place, j] = values[key, j]
-            kept_stage[place, 0], kept_stage[place, 1] = stage[key, 0], stage[key, 1]
+            for j in range(3):
+                kept_stage[place, j] = stage[key, j]
             excess = max(labels[key] / (OUTLIER * (mean[key] + 2)), 1.0)
             kept_label[place] = weight * labels[key] * (1 + np.log(excess)) / excess
             taken += 1

@@ -19,11 +19,14 @@ _PRIORS = {
     "lasting surge": (0.6,),  # a surge that is going on now, and was already a while ago
     "unseasonal": (0.02, 0.02),  # the rate in a short memory, whatever the time of day
 }
-PRIOR = np.concatenate(list(_PRIORS.values()))
-FEATURES = len(PRIOR)
 _STARTS = np.cumsum([0, *map(len, _PRIORS.values())]).tolist()
+FEATURES = _STARTS[-1]
 COLUMNS = {name: slice(start, stop) for name, start, stop in zip(_PRIORS, _STARTS, _STARTS[1:], strict=False)}
 _, HAWKES, LIFETIME, FLOOR, STREAM_LEVEL, SURGE, LASTING_SURGE, UNSEASONAL, _ = _STARTS
+
+# Keys in groups have weights of their own. A group has won on held-out events, so the Hawkes mean starts out ahead.
+PRIOR = np.concatenate(list(_PRIORS.values())) * np.array([[1.0], [0.2]])  # (2, FEATURES): in no group; in one
+PRIOR[1, HAWKES] = 0.85
 
 # The grid of stages: ages of 1/16 to 4,096 horizons, four times apart, by counts of 1 to 512, in doublings.
 AGES, SIZES = 9, 10
@@ -31,22 +34,22 @@ AGES, SIZES = 9, 10
 
 class BlendFeatures(NamedTuple):
     values: Floats  # (keys, FEATURES): events in the next horizon
-    stage: Floats  # (keys, 2): the position on the grid of stages
+    stage: Floats  # (keys, 3): the position on the grid of stages, and 1 for a key in a group
 
 
 def blend_features(view: TrackerView, keys: Reading, horizon: Span) -> BlendFeatures:
-    counters = keys.decayed, keys.total, keys.age, keys.profile, view.hawkes.mean(keys, horizon)
+    counters = keys.decayed, keys.total, keys.age, keys.profile, keys.member, view.hawkes.mean(keys, horizon)
     stream = view.stream, view.per_count, horizon.duration, horizon.seasonal, min(view.elapsed, 1.0)
     return BlendFeatures(*_features(*counters, *stream))
 
 
 @kernel
 def _features(
-    decayed: Floats, total: Floats, age: Floats, profile: Ints, hawkes: Floats,
+    decayed: Floats, total: Floats, age: Floats, profile: Ints, member: Ints, hawkes: Floats,
     stream: Floats, per_count: Floats, duration: float, seasonal: Floats, head_start: float,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     values = np.empty((len(total), FEATURES))
-    stage = np.empty((len(total), 2))
+    stage = np.empty((len(total), 3))
     level = np.empty(SCALES)
     for s in range(SCALES):
         level[s] = (stream[s] + 1) * per_count[s]
@@ -69,4 +72,5 @@ def _features(
             values[key, UNSEASONAL + n] = decayed[key, short] * per_count[short]
         stage[key, 0] = np.log2(max(age[key], 1e-9) * 16) / 2
         stage[key, 1] = np.log2(max(total[key], 1.0))
+        stage[key, 2] = member[key] >= 0
     return values, stage

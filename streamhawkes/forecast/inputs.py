@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Floats, inline, kernel
+from streamhawkes._numba.compiling import Floats, Ints, inline, kernel
 from streamhawkes.forecast.features import HAWKES
-from streamhawkes.tracking.accumulators import SCALES
+from streamhawkes.tracking.accumulators import HISTORY, LONG, SCALES
 from streamhawkes.tracking.features import Reading, TrackerView
 
 Float32s = NDArray[np.float32]
 
 DISTANCES = np.array([1 / 8, 1, 6, 24, 168])  # in horizons. The network has outputs for these; others are interpolated
 HORIZON = 1  # the place of one horizon among them
-INPUTS = 32
+INPUTS = 40
 HAWKES_INPUTS = slice(24, 26)  # the Hawkes mean, and the dispersion on Ogata's paths
 
 
@@ -24,15 +24,23 @@ class NetworkInputs(NamedTuple):
     spread: Float32s  # the relative uncertainty of that rate, at most 1. It is the unit of the network's outputs
 
 
-def network_inputs(view: TrackerView, keys: Reading, features: Floats, mean: Floats, exposure: Floats) -> NetworkInputs:
+def network_inputs(
+    view: TrackerView, slots: Ints, keys: Reading, features: Floats, mean: Floats, exposure: Floats
+) -> NetworkInputs:
     """`features` and `mean` are the blend's. `exposure` (keys, DISTANCES) is the seasonal activity time ahead."""
     counters = keys.decayed, keys.total, keys.age, keys.idle, keys.dispersion
-    return NetworkInputs(*_inputs(*counters, features, mean, exposure, view.stream, view.per_count, view.elapsed))
+    recent, users = view.recent(slots)
+    horizon = view.tracker.horizon
+    season = round((86400 if horizon < 86400 else 7 * 86400) / horizon)  # in horizons
+    past = view.history(slots, recent), users, view.distinct(slots), season if 2 <= season <= HISTORY else 3
+    stream = view.stream, view.per_count, view.elapsed
+    return NetworkInputs(*_inputs(*counters, *past, features, mean, exposure, *stream))
 
 
 @kernel
 def _inputs(
     decayed: Floats, total: Floats, age: Floats, idle: Floats, dispersion: Floats,
+    history: Floats, users: Floats, distinct: Floats, season: int,
     features: Floats, mean: Floats, exposure: Floats, stream: Floats, per_count: Floats, elapsed: float,
 ) -> tuple[Float32s, Float32s, Float32s]:  # fmt: skip
     """Ratios to the key's rate are in units of its spread, so a steady key is forecast as precisely as it is steady."""
@@ -73,6 +81,16 @@ def _inputs(
             row[26 + n] = trends[n]
         row[30] = min(np.log(elapsed + 0.1), 4.0) / 2 - 2
         row[31] = 1  # its weights are the biases
+        past = history[key]
+        for n, count in enumerate((past[-1], past[-2], past[-season], past.max())):
+            row[32 + n] = _squash(np.log((count + 1) / (rate + 1)) / spread)
+        row[36] = 2 * np.count_nonzero(past) / HISTORY
+        change = 0.0
+        for n in range(HISTORY // 2, HISTORY):
+            change += abs(past[n] - past[n - 1]) / (past[n] + past[n - 1] + 2)
+        row[37] = _squash(4 * change / (HISTORY // 2) / spread)
+        row[38] = _squash(2 * np.log((users[key] + 1) / (past[-1] + 1)))
+        row[39] = _squash(2 * np.log((distinct[key] + 1) / (decayed[key, LONG] + 1)))
     return values, rough, spreads
 
 

@@ -17,8 +17,9 @@ WIDTH = KNOTS - 1  # outputs for each distance: the mean, and then one for each 
 OUTPUTS = WIDTH * len(DISTANCES)
 PRIOR_FILE = Path(__file__).with_name("prior.json")  # written by `python -m replay.forecast_prior`
 
-# These four were chosen on public logs that the prior had not seen. A higher rate adapts sooner, and is noisier.
-LEARNING_RATE = 0.01
+# These five were chosen on public logs that the prior had not seen. A higher rate adapts sooner, and is noisier.
+LEARNING_RATE = 0.015
+SHRINKAGE = 0.001  # the share of the way back to the prior at each step, which keeps what it knows of rare cases
 AVERAGING = 0.05  # the share of the way that the weights in use move toward the newest ones, at each step
 BATCH = 32  # examples in a step
 KNOT_LOSS = np.array([0, 0.7, 1.3, 0.7, 1, 0.7, 1.3, 0.7, 0])  # the weight of each knot's pinball loss
@@ -36,12 +37,13 @@ def prior_weights() -> Float32s:
 class Network(Saved):
     """Starts from a prior that was fitted to other streams, and follows its own by averaged stochastic gradients."""
 
-    SAVED = ("weights", "newest", "steps")
+    SAVED = ("prior", "weights", "newest", "steps")
 
     def __init__(self, prior: Float32s | None = None, learning_rate: float = LEARNING_RATE) -> None:
         self._learning_rate = learning_rate
-        self.weights = (prior_weights() if prior is None else prior).copy()
-        self.newest = self.weights.copy()
+        self.prior = prior_weights() if prior is None else prior  # saved, as a later release may bring another
+        self.newest = self.prior.copy()
+        self.weights = self.prior.copy()  # a moving average of the newest, and what forecasts use
         self.steps = 0
 
     def predict(self, inputs: NetworkInputs, mean: Floats, exposure: Floats) -> Distribution:
@@ -50,7 +52,7 @@ class Network(Saved):
 
     def learn(self, inputs: NetworkInputs, labels: Floats, batches: Ints) -> None:
         """Take a step on each row of `batches` (steps, BATCH), which holds places among `inputs` and `labels`."""
-        _descend(self.weights, self.newest, *inputs, labels, batches, self._learning_rate)
+        _descend(self.weights, self.newest, self.prior, *inputs, labels, batches, self._learning_rate)
         self.steps += len(batches)
 
 
@@ -58,6 +60,12 @@ class Network(Saved):
 def _add_scaled(total: Float32s, row: Float32s, factor: np.float32) -> None:
     for n in range(len(total)):
         total[n] += factor * row[n]
+
+
+@inline
+def _move_toward(row: Float32s, target: Float32s, share: np.float32) -> None:
+    for n in range(len(row)):
+        row[n] += share * (target[n] - row[n])
 
 
 @inline
@@ -184,12 +192,12 @@ def gradient(
 
 @kernel
 def _descend(
-    weights: Float32s, newest: Float32s, values: Float32s, rough: Float32s, spread: Float32s,
+    weights: Float32s, newest: Float32s, prior: Float32s, values: Float32s, rough: Float32s, spread: Float32s,
     labels: Floats, batches: Ints, learning_rate: float,
 ) -> None:  # fmt: skip
     for batch in batches:
         slope = gradient(newest, values, rough, spread, labels, batch)
         for row in range(len(weights)):
             _add_scaled(newest[row], slope[row], np.float32(-learning_rate))
-            for unit in range(weights.shape[1]):
-                weights[row, unit] += np.float32(AVERAGING) * (newest[row, unit] - weights[row, unit])
+            _move_toward(newest[row], prior[row], np.float32(SHRINKAGE))
+            _move_toward(weights[row], newest[row], np.float32(AVERAGING))

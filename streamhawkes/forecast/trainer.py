@@ -27,6 +27,7 @@ BUSY_SAMPLE = 34  # of those keys, for the network: the busier the likelier
 ANY_SAMPLE = 6  # and at random. At one stop a horizon, the ring then holds them for the longest distance
 STEPS = 4, 16  # of the network
 EVENTS_A_STEP = 500
+RECENCY = 2.5  # how strongly the steps favour new examples; 1 is not at all
 
 JUDGED = 5.0  # the smallest forecast whose error and range go into the record
 RECORD = 2000  # about how many of those it covers
@@ -41,7 +42,7 @@ class Trainer(Saved):
         self._tracker: Tracker = proxy(tracker)
         self._learner = learner
         self.schedule = LearningSchedule(tracker.horizon, tracker.latest)
-        self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (2,), (), ()])  # `BlendExamples`
+        self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (3,), (), ()])  # `BlendExamples`
         shapes = [(INPUTS,), (len(DISTANCES),), (), ()]  # `NetworkInputs`, and the blend's forecast
         self.for_network = DelayedLabels(DISTANCES * tracker.horizon, shapes)
         self.learned = 0  # the blend's examples that it has been given
@@ -81,7 +82,8 @@ class Trainer(Saved):
         oldest = max(ring.added - CAPACITY, 0)
         labelled = int(ring.matured[HORIZON]) - oldest
         if steps := min(steps, labelled // BATCH):
-            batches = (oldest + self.rng.random((steps, BATCH)) * labelled).astype(np.int64) % CAPACITY
+            back = (self.rng.random((steps, BATCH)) ** RECENCY * labelled).astype(np.int64)
+            batches = (oldest + labelled - 1 - back) % CAPACITY
             self._learner.network.learn(NetworkInputs(*ring.columns[:-1]), ring.labels, batches)
 
     def _sample(self, view: TrackerView, size: int) -> None:
@@ -96,7 +98,7 @@ class Trainer(Saved):
         few = _choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
         keys = Reading(*(column[few] for column in keys))
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
-        inputs = network_inputs(view, keys, features.values[few], mean[few], exposure)
+        inputs = network_inputs(view, slots[few], keys, features.values[few], mean[few], exposure)
         self.for_network.add(view.at, hashes[few], (*inputs, mean[few]))
 
     def _judge(self) -> None:

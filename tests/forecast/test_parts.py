@@ -16,11 +16,12 @@ from streamhawkes.tracking.occurrences import Occurrences
 
 
 def random_features(rng, keys):
-    return BlendFeatures(rng.gamma(0.3, 5, (keys, FEATURES)), rng.uniform(0, 1, (keys, 2)) * [AGES - 1, SIZES - 1])
+    stage = np.c_[rng.uniform(0, 1, (keys, 2)) * [AGES - 1, SIZES - 1], rng.integers(2, size=keys)]
+    return BlendFeatures(rng.gamma(0.3, 5, (keys, FEATURES)), stage)
 
 
 def random_inputs(rng, keys, rate):
-    values = np.c_[rng.normal(0, 0.3, (keys, INPUTS - 1)), np.ones(keys)]
+    values = rng.normal(0, 0.3, (keys, INPUTS))
     return NetworkInputs(*map(np.float32, (values, np.tile(rate * DISTANCES, (keys, 1)), np.full(keys, 0.5))))
 
 
@@ -43,8 +44,8 @@ def test_a_forecast_interpolates_the_weights_of_its_stage():
     rng, blend = np.random.default_rng(0), Blend()
     blend.weights = rng.random(blend.weights.shape)
     features = random_features(rng, 50)
-    grid = RegularGridInterpolator((range(AGES), range(SIZES)), blend.weights.reshape(AGES, SIZES, -1))
-    assert blend.forecast(features) == pytest.approx((grid(features.stage) * features.values).sum(1))
+    grid = RegularGridInterpolator((range(2), range(AGES), range(SIZES)), blend.weights.reshape(2, AGES, SIZES, -1))
+    assert blend.forecast(features) == pytest.approx((grid(features.stage[:, [2, 0, 1]]) * features.values).sum(1))
 
 
 def test_the_blend_learns_which_feature_is_right_at_which_age():
@@ -90,7 +91,7 @@ def test_the_gradient_is_that_of_the_pinball_loss():
 def test_the_network_learns_the_quantiles_and_the_mean_of_its_labels(mean):
     rng, network, law = np.random.default_rng(0), Network(), stats.nbinom(4, 4 / (4 + mean))
     inputs = random_inputs(rng, 8000, mean / 10)
-    inputs.values[:, :-1] = 0
+    inputs.values[:] = inputs.values[0]
     labels = np.full((8000, len(DISTANCES)), np.nan)
     labels[:, 2] = law.rvs(8000, random_state=0)
     labels[:, :2] = 0
