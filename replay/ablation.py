@@ -1,81 +1,67 @@
-"""What each part of the forecast adds: its deviance over the tuned counter's, with one part switched off at a time."""
+"""What each part of the forecaster adds: its losses with one part switched off, over those with none."""
 
 import argparse
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes.backtest.comparison import compare
-from streamhawkes.backtest.rolling import choose_origins, roll
-from streamhawkes.chp.selection.window import WindowFit, learn_window
-from streamhawkes.engine.engine import Engine
-from streamhawkes.events import Events, Fields
-from streamhawkes.forecast import guesses
-from streamhawkes_connectors.files import Log
+from replay.forecast_cases import LOSSES, Case, losses, print_row, read_cases
+from streamhawkes._numba.compiling import Floats
+from streamhawkes.forecast.blend import Blend, BlendExamples
+from streamhawkes.forecast.features import COLUMNS, PRIOR, BlendFeatures
+from streamhawkes.forecast.forecaster import Forecaster
+from streamhawkes.forecast.learner import Learner
+from streamhawkes.forecast.network import Network
 
 
-def _without_guesses(columns: slice) -> AbstractContextManager[Any]:
+class FixedBlend(Blend):
+    def learn(self, examples: BlendExamples, labels: Floats) -> None:
+        """It keeps its prior."""
+
+
+class OneStageBlend(Blend):
+    def forecast(self, features: BlendFeatures) -> Floats:
+        return super().forecast(features._replace(stage=0 * features.stage))
+
+    def learn(self, examples: BlendExamples, labels: Floats) -> None:
+        super().learn(examples._replace(stage=0 * examples.stage), labels)
+
+
+def without_features(name: str) -> Callable[[Case], Forecaster]:
     """A weight whose prior is next to nothing stays there."""
-    prior = guesses.PRIOR.copy()
-    prior[columns] = 1e-12
-    return patch("streamhawkes.forecast.blend.PRIOR", prior)
+    prior = PRIOR.copy()
+    prior[:, COLUMNS[name]] = 1e-12
+    return lambda case: case.forecaster(Learner(Blend(prior)))
 
 
-def _ungrouped(
-    time: Floats, item: Ints, decay: Floats, hint: Ints, rng: np.random.Generator, groups: bool
-) -> WindowFit:
-    return learn_window(time, item, decay, hint, rng, groups=False)
+def without_part(name: str) -> Callable[[Case], Forecaster]:
+    def make(case: Case) -> Forecaster:
+        forecaster = case.forecaster(Learner())
+        forecaster.tracker.parts.remove(getattr(forecaster.tracker, name))
+        return forecaster
+
+    return make
 
 
-def _one_stage(*arguments: Any, real: Callable[..., Any] = guesses._guess) -> tuple[Any, Any]:
-    counts, stage = real(*arguments)
-    return counts, np.zeros_like(stage)
-
-
-SWITCHES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
-    "nothing": nullcontext,
-    "learned weights": lambda: patch("streamhawkes.forecast.blend._maximise", lambda *_: None),
-    "life stages": lambda: patch.object(guesses, "_guess", _one_stage),
-    "the clock and rhythms": lambda: patch("streamhawkes.tracking.seasonality.FEWEST_EVENTS", 10**15),
-    "keys' own rhythms": lambda: patch("streamhawkes.tracking.seasonality.OWN_TRUST", 1.0),
-    "the Hawkes mean": lambda: _without_guesses(slice(guesses.HAWKES, guesses.LIFETIME)),
-    "groups": lambda: patch("streamhawkes.tracking.refresh.model.learn_window", _ungrouped),
-    "swells": lambda: _without_guesses(slice(guesses.SWELL, guesses.SURGE)),
-    "surges": lambda: _without_guesses(slice(guesses.SURGE, guesses.FADING)),
-    "damped shocks": lambda: patch("streamhawkes.forecast.blend.SHOCK", 1e15),
+SWITCHES: dict[str, Callable[[Case], Forecaster]] = {
+    "the blend's learning": lambda case: case.forecaster(Learner(FixedBlend())),
+    "the network's learning": lambda case: case.forecaster(Learner(network=Network(learning_rate=0.0))),
+    "stages": lambda case: case.forecaster(Learner(OneStageBlend())),
+    "seasonality": without_part("seasonality"),
+    "the Hawkes refresh": without_part("hawkes"),
+    **{f"{name} features": without_features(name) for name in COLUMNS if name != "decayed"},
 }
-
-
-def ratios(events: Events, horizon: float, origins: int) -> list[float]:
-    """One for each switch."""
-    whole = compare(Engine(horizon), events, origins).kinds["items"].methods[0]
-    result = [whole.deviance]
-    for switch in list(SWITCHES.values())[1:]:
-        with switch():
-            record = roll(Engine(horizon), events, choose_origins(events.time, horizon, origins), lambda *_: None)
-        result.append(sum(score.deviance for score in record["items"].scores))
-    return [deviance / whole.deviance * (whole.ratio or np.nan) for deviance in result]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="+", metavar="LOG:HORIZON")
-    parser.add_argument("--origins", type=int, default=300)
-    options, columns = parser.parse_args(), {}
-    for path, horizon in (case.rsplit(":", 1) for case in options.cases):
-        with Log([path], Fields()) as log:
-            events = Events.concat(list(log.batches()))
-        name = f"{Path(path).name.split('.')[0]} {horizon}"
-        columns[name] = ratios(events, Engine(horizon).horizon_seconds, options.origins)
-    columns["geometric mean"] = np.exp(np.log(list(columns.values())).mean(0)).tolist()
-    print("| switched off |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
-    for row, switch in enumerate(SWITCHES):
-        print(f"| {switch} |", " | ".join(f"{column[row]:.3f}" for column in columns.values()), "|")
+    parser.add_argument("logs", nargs="+", metavar="LOG:HORIZON[,HORIZON...]")
+    cases = [case for argument in parser.parse_args().logs for case in read_cases(argument)]
+    whole = np.array([losses(case, case.forecaster(Learner())) for case in cases])
+    print_row("switched off", [*LOSSES, "deviance, at worst"])
+    for name, make in SWITCHES.items():
+        ratios = np.array([losses(case, make(case)) for case in cases]) / whole
+        print_row(name, [*np.exp(np.log(ratios).mean(0)), ratios[:, 0].max()])
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replay.forecast_cases import Case, read_cases, simulated_cases
+from replay.forecast_cases import LOSSES, Case, losses, print_row, read_cases
+from replay.forecast_simulations import simulated_cases
 from streamhawkes._numba.compiling import Floats
 from streamhawkes.forecast.inputs import INPUTS, Float32s
 from streamhawkes.forecast.learner import Learner
@@ -20,13 +21,13 @@ LEARNING_RATE = 0.006
 WEIGHT_DECAY = 0.1
 
 
-class Examples(NamedTuple):
+class CaseExamples(NamedTuple):
     name: str
     columns: list[Float32s]  # `NetworkInputs`
     labels: Floats
 
 
-def collect(case: Case) -> Iterator[Examples]:
+def collect(case: Case) -> Iterator[CaseExamples]:
     """The examples that a forecaster would learn from. They do not depend on its network."""
     starts = np.linspace(0, max(len(case.rows) - PIECE, 0), PIECES if len(case.rows) > 2 * PIECE else 1)
     for start in starts.astype(int):
@@ -36,10 +37,10 @@ def collect(case: Case) -> Iterator[Examples]:
         assert forecaster.trainer
         ring = forecaster.trainer.for_network
         columns, labels = ring.between(0, ring.added)
-        yield Examples(case.name, columns[:-1], labels)
+        yield CaseExamples(case.name, columns[:-1], labels)
 
 
-def fit(examples: Sequence[Examples], seed: int = 0) -> Float32s:
+def fit(examples: Sequence[CaseExamples], seed: int = 0) -> Float32s:
     """Adam, with a learning rate that falls to nothing. Each log weighs the same, whatever its size."""
     rng = np.random.default_rng(seed)
     columns = [np.concatenate(parts) for parts in zip(*(each.columns for each in examples), strict=True)]
@@ -67,12 +68,30 @@ def as_json(weights: Float32s) -> str:
     return "[\n" + ",\n".join(f"[{row}]" for row in rows) + "\n]\n"
 
 
+def hold_out(cases: Sequence[Case], examples: Sequence[CaseExamples]) -> None:
+    """Print each log's pinball losses from a prior that has not seen it, over those from the prior in use."""
+    print_row("left out", LOSSES[1:])
+    ratios = []
+    for name in dict.fromkeys(case.name for case in cases):
+        case = next(case for case in cases if case.name == name)
+        prior = fit([each for each in examples if each.name != name])
+        unseen, seen = (losses(case, case.forecaster(Learner(network=Network(each)))) for each in (prior, None))
+        ratios.append(unseen[1:] / seen[1:])
+        print_row(name, ratios[-1])
+    print_row("geometric mean", np.exp(np.log(ratios).mean(0)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", nargs="+", metavar="LOG:HORIZON[,HORIZON...]")
-    cases = [case for argument in parser.parse_args().logs for case in read_cases(argument)]
+    parser.add_argument("--hold-out", action="store_true", help="write nothing, and judge priors on logs left out")
+    options = parser.parse_args()
+    cases = [case for argument in options.logs for case in read_cases(argument)]
     examples = [each for case in (*cases, *simulated_cases(SIMULATIONS)) for each in collect(case)]
-    PRIOR_FILE.write_text(as_json(fit(examples)))
+    if options.hold_out:
+        hold_out(cases, examples)
+    else:
+        PRIOR_FILE.write_text(as_json(fit(examples)))
 
 
 if __name__ == "__main__":

@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from streamhawkes.backtest.baselines import Outcome, Trial, last_horizon, seasonal_naive, tuned_counter
+from streamhawkes.backtest.baselines import BaselineTask, MethodScores, last_horizon, seasonal_naive, tuned_counter
 from streamhawkes.backtest.hawkes import plain_hawkes
-from streamhawkes.backtest.rolling import Progress, Record, choose_origins, resolution, roll, without_repeats
-from streamhawkes.backtest.scores import TOP, Round
+from streamhawkes.backtest.rolling import KindRecord, Progress, choose_origins, resolution, roll, without_repeats
+from streamhawkes.backtest.scores import TOP, Actuals
 from streamhawkes.engine.engine import Engine
 from streamhawkes.errors import InputError
-from streamhawkes.events import Events
+from streamhawkes.events import Events, parse_duration
 from streamhawkes.snapshot import Kind
 
 ENGINE, COUNTER = "streamhawkes", "tuned counter"
@@ -52,45 +52,57 @@ class Comparison:
 @dataclass(frozen=True)
 class Backtest:
     horizon_seconds: float
+    ahead_seconds: float  # the distance that was forecast
     origins: list[datetime]
     kinds: dict[Kind, Comparison]
 
 
-def compare(engine: Engine, events: Events, origins: int, progress: Progress = lambda share, done: None) -> Backtest:
-    """Run a new engine through events in time order, and judge it and the baselines at up to `origins` times."""
+def compare(
+    engine: Engine,
+    events: Events,
+    origins: int,
+    progress: Progress = lambda share, done: None,
+    ahead: str | float | None = None,
+) -> Backtest:
+    """Run a new engine through events in time order, and judge it and the baselines at up to `origins` times.
+
+    They forecast `ahead`, which is one horizon by default.
+    """
     events = without_repeats(replace(events, segment=None))  # segments' own lists are not scored
-    horizon = engine.horizon_seconds
-    times = choose_origins(events.time, horizon, origins)
-    records = roll(engine, events, times, progress)
+    seconds = engine.horizon_seconds if ahead is None else parse_duration(ahead)
+    engine.forecast([], seconds)  # refuses a distance that is out of range
+    times = choose_origins(events.time, seconds, origins)
+    records = roll(engine, events, times, seconds, progress)
     if not records:
         raise InputError("no key that was known at an origin got an event after it; try a longer --horizon")
     start = events.time[0] - resolution(events.time)  # a first row of daily counts holds a whole day
-    kinds = {kind: _compare(record, start, horizon) for kind, record in records.items()}
-    return Backtest(horizon, [datetime.fromtimestamp(0, UTC) + timedelta(seconds=time) for time in times], kinds)
+    kinds = {kind: _compare(record, start, seconds) for kind, record in records.items()}
+    instants = [datetime.fromtimestamp(0, UTC) + timedelta(seconds=time) for time in times]
+    return Backtest(engine.horizon_seconds, seconds, instants, kinds)
 
 
-def _compare(record: Record, start: float, horizon: float) -> Comparison:
-    trial = Trial(record.ledger.tally(), record.rounds, start, horizon)
-    outcomes = {name: outcome for name, baseline in _BASELINES.items() if (outcome := baseline(trial))}
+def _compare(record: KindRecord, start: float, horizon: float) -> Comparison:
+    task = BaselineTask(record.recorder.events(), record.truths, start, horizon)
+    outcomes = {name: outcome for name, baseline in _BASELINES.items() if (outcome := baseline(task))}
     yardstick = sum(each.deviance for each in outcomes[COUNTER].scores)
     methods = [
-        _sum_up(*each, record.rounds, yardstick) for each in ({ENGINE: Outcome(record.scores)} | outcomes).items()
+        _sum_up(*each, record.truths, yardstick) for each in ({ENGINE: MethodScores(record.scores)} | outcomes).items()
     ]
-    actuals = [float(truth.counts.sum()) for truth in record.rounds]
-    ranges = sum(len(truth.judged) for truth in record.rounds)
-    return Comparison(len(record.ledger), int(sum(actuals)), ranges, actuals, methods)
+    actuals = [float(truth.counts.sum()) for truth in record.truths]
+    ranges = sum(len(truth.judged) for truth in record.truths)
+    return Comparison(len(record.recorder), int(sum(actuals)), ranges, actuals, methods)
 
 
-def _sum_up(name: str, outcome: Outcome, rounds: list[Round], yardstick: float) -> Method:
+def _sum_up(name: str, outcome: MethodScores, truths: list[Actuals], yardstick: float) -> Method:
     deviance, forecast, hits, tau, covered = np.array(outcome.scores).T
     return Method(
         name,
         outcome.setting,
         deviance=float(deviance.sum()),
         ratio=_share(deviance.sum(), yardstick),
-        top_ten=float(hits.sum() / sum(min(TOP, len(truth.hit)) for truth in rounds)),
+        top_ten=float(hits.sum() / sum(min(TOP, len(truth.hit)) for truth in truths)),
         tau=_share(np.nansum(tau), np.isfinite(tau).sum()),
-        coverage=_share(covered.sum(), sum(len(truth.judged) for truth in rounds)),
+        coverage=_share(covered.sum(), sum(len(truth.judged) for truth in truths)),
         deviances=deviance.tolist(),
         forecasts=forecast.tolist(),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import rc_context
 
 from streamhawkes.backtest.comparison import COUNTER, ENGINE, Backtest, Comparison
-from streamhawkes.backtest.wording import COLUMNS, LEGEND, cells, verdict
+from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict
 from streamhawkes.events import time_zone
 from streamhawkes.plots.axes import as_url, colour, new_axes
 from streamhawkes.report.pages import TEMPLATES
@@ -20,7 +20,7 @@ def page(result: Backtest, title: str = "", timezone: str = "UTC") -> str:
     sections = [
         {
             "kind": kind,
-            "verdict": verdict(comparison),
+            "verdict": verdict(kind, comparison),
             "rows": cells(comparison),
             "tuned": [method for method in comparison.methods if method.setting],
             "saved": _error_saved(comparison, origins),
@@ -33,9 +33,10 @@ def page(result: Backtest, title: str = "", timezone: str = "UTC") -> str:
     return template.render(
         kind="Backtest",
         title=title,
-        horizon=result.horizon_seconds,
+        ahead=result.ahead_seconds,
         origins=origins,
         columns=COLUMNS,
+        baselines=BASELINES,
         legend=LEGEND,
         sections=sections,
     )
@@ -55,7 +56,7 @@ def _error_saved(comparison: Comparison, origins: list[datetime]) -> str:
 
 @rc_context({"date.converter": "concise"})
 def _totals(comparison: Comparison, origins: list[datetime]) -> str:
-    axes = new_axes("", "events in the horizon")
+    axes = new_axes("", "events")
     axes.plot(np.array(origins), comparison.actuals, ".", markersize=4, color=colour(None), label="what came")
     axes.plot(np.array(origins), comparison.methods[0].forecasts, lw=1, color=colour(0), label=ENGINE)
     axes.set_ylim(0)

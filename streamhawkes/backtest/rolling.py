@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes._numba.hashing import MISSING, hash_strings
-from streamhawkes.backtest.ledger import Ledger
-from streamhawkes.backtest.scores import LARGE, Round, Score, new_round, score
+from streamhawkes.backtest.recorder import EventRecorder
+from streamhawkes.backtest.scores import LARGE, Actuals, Score, actuals_of, score
 from streamhawkes.engine.engine import Engine
-from streamhawkes.engine.key_batch import Keyed, topic_keys
+from streamhawkes.engine.key_batch import KeyBatch, topic_keys
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration
+from streamhawkes.forecast.distribution import INTERVAL, interval
 from streamhawkes.snapshot import KINDS, Kind
-from streamhawkes.text.terms import Tokenizer
 
 WARM_SHARE = 0.3  # of the events, which are only learned from
 _BATCH = 262_144  # rows between reports of progress
@@ -24,11 +24,11 @@ Progress = Callable[[float, int], None]  # told the share and the number of the 
 
 
 @dataclass
-class Record:
+class KindRecord:
     """What happened to one kind of key, and how the engine did."""
 
-    ledger: Ledger = field(default_factory=Ledger)
-    rounds: list[Round] = field(default_factory=list)
+    recorder: EventRecorder = field(default_factory=EventRecorder)
+    truths: list[Actuals] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     coming: Floats = field(default_factory=lambda: np.zeros(0))  # each key's events since the last origin
 
@@ -48,7 +48,7 @@ def choose_origins(time: Floats, horizon: float, most: int) -> Floats:
     if count < 1:
         raise InputError(
             f"the log is too short to test forecasts of {format_duration(horizon)} after learning from its first "
-            f"{WARM_SHARE:.0%}; give a longer log or a shorter --horizon"
+            f"{WARM_SHARE:.0%}; give a longer log or a shorter --horizon or --ahead"
         )
     stretch = (time[-1] - start) / count
     origins = _after_stamps(time, start + stretch * np.arange(count) + rng.random(count) * (stretch - horizon))
@@ -67,49 +67,61 @@ def _after_stamps(time: Floats, origins: Floats) -> Floats:
     return np.where(is_close, np.minimum(stamp + 1e-3, origins), origins)
 
 
-def roll(engine: Engine, events: Events, origins: Floats, progress: Progress) -> dict[Kind, Record]:
-    """The record of each kind of key that got events after an origin."""
-    records = {kind: Record() for kind in KINDS}
-    about_text = engine.settings()["topic_settings"]
-    terms_of = Tokenizer(about_text["stop_words"], about_text["phrases"], engine.tokenizer)
+def roll(engine: Engine, events: Events, origins: Floats, ahead: float, progress: Progress) -> dict[Kind, KindRecord]:
+    """The record of each kind of key that got events in the `ahead` seconds after an origin."""
+    records = {kind: KindRecord() for kind in KINDS}
+
+    def note(batch: KeyBatch) -> None:
+        for kind, occurrences in batch.occurrences.items():
+            coming = records[kind].coming
+            coming += records[kind].recorder.add(occurrences).counts()[: len(coming)]
 
     def learn(start: int, stop: int) -> None:
         for first in range(start, stop, _BATCH):
-            batch = events[first : min(first + _BATCH, stop)]
-            topics, keyed = engine.learn_transform_many(batch)["topic"].fill_null(-1).to_numpy(), Keyed(batch)
-            if batch.text is not None:
-                keyed.add_texts(terms_of(batch.text), topics)
-            for kind, occurrences in keyed.occurrences.items():
-                coming = records[kind].coming
-                coming += records[kind].ledger.add(occurrences).counts()[: len(coming)]
-            progress((first + len(batch)) / len(events), first + len(batch))
+            last = min(first + _BATCH, stop)
+            engine.learn_many(events[first:last])
+            progress(last / len(events), last)
+        engine.health()  # any question makes it learn the events that it holds back after a leap in time
 
+    engine.on_batch = note
     learned = 0
     for origin in origins.tolist():
-        now, later = events.time.searchsorted([origin, origin + engine.horizon_seconds]).tolist()
+        now, later = events.time.searchsorted([origin, origin + ahead]).tolist()
         learn(learned, now)
         snapshot = engine.snapshot(origin)
-        judges = [_await(records[kind], kind, getattr(snapshot, kind), origin) for kind in KINDS]
+        judges = []
+        for kind in KINDS:
+            table = getattr(snapshot, kind)
+            figures = _forecasts(engine, kind, table, origin, ahead)
+            judges.append(_await(records[kind], kind, table["key"].combine_chunks(), figures, origin))
         learn(now, learned := later)
         for judge in judges:
             judge()
-    return {kind: record for kind, record in records.items() if any(len(truth.hit) for truth in record.rounds)}
+    return {kind: record for kind, record in records.items() if any(len(truth.hit) for truth in record.truths)}
 
 
-def _await(record: Record, kind: Kind, table: pa.Table, origin: float) -> Callable[[], None]:
-    """Fix the keys to score and their forecasts. The result scores them, once the horizon has been learned."""
-    key = table["key"].combine_chunks()
-    listed = record.ledger.numbers(topic_keys(key.to_numpy()) if kind == "topics" else hash_strings(key))
+def _forecasts(engine: Engine, kind: Kind, table: pa.Table, origin: float, ahead: float) -> list[Floats]:
+    """The mean, and the low and high ends of the 90% range, for each key of a snapshot's table."""
+    if ahead == engine.horizon_seconds or not len(table):
+        return [table[name].to_numpy() for name in ("forecast", "forecast_low", "forecast_high")]
+    forecasts = engine.forecast(table["key"], ahead, kind=kind, at=origin, quantiles=INTERVAL.tolist())
+    mean, quantiles = forecasts["mean"].to_numpy(), forecasts["quantiles"].combine_chunks().flatten().to_numpy()
+    return [mean, *interval(mean, quantiles.reshape(-1, 2))]
+
+
+def _await(record: KindRecord, kind: Kind, key: pa.Array, forecasts: list[Floats], origin: float) -> Callable[[], None]:
+    """Fix the keys to score and their forecasts. The result scores them, once what follows has been learned."""
+    listed = record.recorder.numbers(topic_keys(key.to_numpy()) if kind == "topics" else hash_strings(key))
     # A retired topic can get no more events. An item or a term can, even if the engine has evicted it.
-    keys: Ints | slice = listed if kind == "topics" else slice(len(record.ledger))
-    figures = np.zeros((3, len(record.ledger)))
-    figures[:, listed] = [table[name].to_numpy() for name in ("forecast", "forecast_low", "forecast_high")]
+    keys: Ints | slice = listed if kind == "topics" else slice(len(record.recorder))
+    figures = np.zeros((3, len(record.recorder)))
+    figures[:, listed] = forecasts
     forecast, ranges = figures[0, keys], figures[1:, keys]
-    record.coming = np.zeros(len(record.ledger))
+    record.coming = np.zeros(len(record.recorder))
 
     def judge() -> None:
-        truth = new_round(origin, keys, record.coming[keys], np.flatnonzero(forecast >= LARGE))
-        record.rounds.append(truth)
+        truth = actuals_of(origin, keys, record.coming[keys], np.flatnonzero(forecast >= LARGE))
+        record.truths.append(truth)
         record.scores.append(score(truth, forecast, ranges[:, truth.judged]))
 
     return judge

@@ -15,7 +15,7 @@ LARGE = 5  # the forecast from which a range is judged; ranges of smaller counts
 _ENDS = np.array([[0.05], [0.95]])
 
 
-class Round(NamedTuple):
+class Actuals(NamedTuple):
     """One origin, and what followed it. It is the same for every method."""
 
     origin: float
@@ -29,7 +29,7 @@ class Round(NamedTuple):
 
 
 class Score(NamedTuple):
-    """Of one method in one round."""
+    """Of one method at one origin."""
 
     deviance: float
     forecast: float  # of all keys together
@@ -38,13 +38,13 @@ class Score(NamedTuple):
     covered: int
 
 
-def new_round(origin: float, keys: Ints | slice, actual: Floats, judged: Ints) -> Round:
+def actuals_of(origin: float, keys: Ints | slice, actual: Floats, judged: Ints) -> Actuals:
     hit = np.flatnonzero(actual)
     hit = hit[np.argsort(-actual[hit], kind="stable")]
-    return Round(origin, keys, hit, actual[hit], judged)
+    return Actuals(origin, keys, hit, actual[hit], judged)
 
 
-def score(truth: Round, forecast: Floats, ranges: Floats | None = None) -> Score:
+def score(truth: Actuals, forecast: Floats, ranges: Floats | None = None) -> Score:
     """`ranges` holds the low and the high ends for the judged keys. Without it they are Poisson's 90% ranges."""
     forecast = np.maximum(forecast, FLOOR)
     deviance = 2 * (xlogy(truth.counts, truth.counts / forecast[truth.hit]).sum() - truth.counts.sum() + forecast.sum())
@@ -54,7 +54,7 @@ def score(truth: Round, forecast: Floats, ranges: Floats | None = None) -> Score
     return Score(float(deviance), float(forecast.sum()), hits(truth, forecast), tau(truth, forecast), covered)
 
 
-def hits(truth: Round, forecast: Floats) -> float:
+def hits(truth: Actuals, forecast: Floats) -> float:
     """How many of the forecast's top ten did as well as the real tenth. Tied forecasts share the places left."""
     if not len(truth.hit):
         return 0.0
@@ -65,7 +65,7 @@ def hits(truth: Round, forecast: Floats) -> float:
     return float(np.count_nonzero(best > last) + share * np.count_nonzero(best == last))
 
 
-def tau(truth: Round, forecast: Floats) -> float:
+def tau(truth: Actuals, forecast: Floats) -> float:
     """Kendall's τ-b among the keys that got the most events. Forecasts that are all alike score 0."""
     counts, expected = truth.counts[:LEADERS], forecast[truth.hit[:LEADERS]]
     if len(counts) < 2 or counts[0] == counts[-1]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
-from streamhawkes.alerts.scores import RisingScorer, RisingScores
+from streamhawkes.alerts.scores import RisingScorer
 from streamhawkes.forecast.distribution import INTERVAL, Forecasts, interval
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.forecast.inputs import DISTANCES
@@ -39,9 +39,7 @@ class Leaders(NamedTuple):
 
 
 class Outlook:
-    def __init__(self, forecaster: Forecaster, at: float, ceiling: Floats | None = None) -> None:
-        """`ceiling` is the highest rising score that each slot may have."""
-        self._ceiling = ceiling
+    def __init__(self, forecaster: Forecaster, at: float) -> None:
         self._tracker = forecaster.tracker
         self._view = TrackerView(self._tracker, at)
         self._forecasts = ForecastView(self._view, forecaster.learner)
@@ -68,7 +66,7 @@ class Outlook:
         """The columns that items, topics and terms share. What is infinite or not known is NaN or null."""
         tracker, view = self._tracker, self._view
         keys = view.read(slots)
-        rise = self._rise(slots, keys)
+        rise = self._scorer.measure(slots, keys)
         steps = np.arange(1, PATH_STEPS + 1) / PATH_STEPS if curves else np.ones(1)
         seconds = tracker.horizon * np.r_[steps, DISTANCES[-1]]  # the last two are one horizon and the longest distance
         mean, quantiles, _ = self.forecast(slots, seconds, INTERVAL)
@@ -126,21 +124,14 @@ class Outlook:
             )
         return sorted(rows, key=lambda row: -row["forecast"])
 
-    def scores(self, slots: Ints) -> Floats:
-        return self._rise(slots, self._view.read(slots)).score
-
     @cached_property
     def _scorer(self) -> RisingScorer:
         return RisingScorer(self._view)
 
-    def _rise(self, slots: Ints, keys: Reading, least: float = -np.inf) -> RisingScores:
-        rise = self._scorer.measure(slots, keys, least)
-        return rise if self._ceiling is None else rise._replace(score=np.minimum(rise.score, self._ceiling[slots]))
-
     def _leaders(self, slots: Ints, top: int | None, min_users: float, least: float) -> Leaders:
         """`least` is a rising score that `top` other keys are known to reach."""
         keys = self._view.read(slots)
-        rise, mean = self._rise(slots, keys, least), self._forecasts.mean(keys)
+        rise, mean = self._scorer.measure(slots, keys, least), self._forecasts.mean(keys)
         rising = mean if np.isnan(rise.score[0]) else rise.score
         return Leaders(slots, rising, mean).at(np.flatnonzero(rise.distinct >= min_users)).first(top)
 

@@ -16,7 +16,7 @@ _PRIORS = {
     "floor": (0.02,),  # one event in its lifetime
     "stream level": (0.02, 0.02, 0.02),  # a long memory, times how busy the whole stream is just now
     "surge": (0.07, 0.07, 0.07),  # what a short memory has beyond the long one, and beyond chance
-    "lasting surge": (0.6,),  # a surge that is going on now, and was already a while ago
+    "lasting surge": (0.45,),  # a surge that is going on now, and was already a while ago
     "unseasonal": (0.02, 0.02),  # the rate in a short memory, whatever the time of day
 }
 _STARTS = np.cumsum([0, *map(len, _PRIORS.values())]).tolist()

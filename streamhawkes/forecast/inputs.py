@@ -15,7 +15,6 @@ Float32s = NDArray[np.float32]
 DISTANCES = np.array([1 / 8, 1, 6, 24, 168])  # in horizons. The network has outputs for these; others are interpolated
 HORIZON = 1  # the place of one horizon among them
 INPUTS = 40
-HAWKES_INPUTS = slice(24, 26)  # the Hawkes mean, and the dispersion on Ogata's paths
 
 
 class NetworkInputs(NamedTuple):

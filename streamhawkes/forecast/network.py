@@ -22,7 +22,7 @@ LEARNING_RATE = 0.015
 SHRINKAGE = 0.001  # the share of the way back to the prior at each step, which keeps what it knows of rare cases
 AVERAGING = 0.05  # the share of the way that the weights in use move toward the newest ones, at each step
 BATCH = 32  # examples in a step
-KNOT_LOSS = np.array([0, 0.7, 1.3, 0.7, 1, 0.7, 1.3, 0.7, 0])  # the weight of each knot's pinball loss
+KNOT_LOSS = np.array([0, 2, 1.6, 0.6, 0.8, 0.6, 1.6, 2, 0])  # the weight of each knot's pinball loss
 
 MEAN_LOSS = 0.4  # the weight of the mean's loss
 OUTLIER = 15.0  # standard deviations of a label above the mean, beyond which it counts no more

@@ -9,9 +9,10 @@ import pytest
 
 from streamhawkes import Engine
 from streamhawkes.backtest.baselines import BLENDS, MEMORIES
-from streamhawkes.backtest.comparison import compare
+from streamhawkes.backtest.comparison import Comparison, Method, compare
 from streamhawkes.backtest.rolling import choose_origins
 from streamhawkes.backtest.scores import FLOOR
+from streamhawkes.backtest.wording import verdict
 from streamhawkes.cli import app
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
@@ -88,6 +89,33 @@ def test_the_engine_and_the_baselines_score_as_by_brute_force_even_with_evicted_
         rel=1e-4,
     )
     assert result.kinds["items"].events == actual.sum()
+
+
+def test_a_longer_distance_is_scored_on_the_engines_forecast_of_it(news):
+    news = replace(news, text=None)
+    result, engine, learned, total = compare(Engine(), news, 4, ahead="6h"), Engine(), 0, 0
+    for origin in choose_origins(news.time, 6 * HOUR, 4):
+        engine.learn_many(news[learned : (learned := int(news.time.searchsorted(origin)))])
+        coming = news[learned : int(news.time.searchsorted(origin + 6 * HOUR))].item.to_pylist()
+        table = engine.forecast(engine.snapshot().items["key"], "6h", at=origin)
+        total += deviance(np.array([coming.count(key) for key in table["key"].to_pylist()]), table["mean"].to_numpy())
+    assert result.ahead_seconds == 6 * HOUR and methods(result)["streamhawkes"].deviance == pytest.approx(total)
+    with pytest.raises(InputError, match="ahead must be from"):
+        compare(Engine(), news, 4, ahead="1s")
+
+
+@pytest.mark.parametrize(
+    ("ours", "naive", "words"),
+    [
+        ([8, 9, 8, 7], 20, "Items: better than the tuned counter, with 20.0% less error on 50 events of 3 keys.$"),
+        ([1, 17, 2, 12], 20, "no clear difference from the tuned counter, with 20.0% less error"),
+        ([12, 13, 12, 11], 6, "worse than the tuned counter.* The seasonal naive baseline has 50.0% less error"),
+    ],
+)
+def test_the_verdict_claims_only_a_difference_beyond_chance(ours, naive, words):
+    each = {"streamhawkes": ours, "tuned counter": [10] * 4, "seasonal naive": [naive] * 4}
+    found = [Method(name, None, sum(errors), None, 0, None, None, errors, []) for name, errors in each.items()]
+    assert re.search(words, verdict("items", Comparison(3, 50, 0, [], found)))
 
 
 def test_topics_are_scored_on_those_that_are_live_at_the_origin(news):
@@ -172,5 +200,6 @@ def test_the_command_prints_a_table_or_json_and_writes_a_page(news, tmp_path, mo
     for method in (method for comparison in kinds.values() for method in comparison["methods"]):
         assert re.search(rf"{method['name']} +{method['deviance']:,.0f} +{method['ratio']:.3f}", table)
         assert f"<td>{method['ratio']:.3f}" in page
+    assert table.startswith("Items: ") and "tuned counter: " in table
     assert "a&amp;b.json" in page
     assert re.findall(r'(?:src|href)="(\w+)', page) == ["data"] * 6

@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from streamhawkes.backtest.scores import FLOOR, hits, new_round, score, tau
+from streamhawkes.backtest.scores import FLOOR, actuals_of, hits, score, tau
 
 
 def truth(*counts, judged=()):
-    return new_round(0.0, slice(len(counts)), np.array(counts, float), np.array(judged, int))
+    return actuals_of(0.0, slice(len(counts)), np.array(counts, float), np.array(judged, int))
 
 
 def test_deviance_is_poissons_with_one_floor_under_zero():

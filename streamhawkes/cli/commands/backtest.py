@@ -24,6 +24,9 @@ def backtest(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON, origin by origin.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page, with plots.")] = None,
     origins: Annotated[int, typer.Option(metavar="N", min=1, help="The most times at which to forecast.")] = 300,
+    ahead: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Forecast this far, in place of one horizon.")
+    ] = None,
 ) -> None:
     """Test the engine's forecasts on a log, beside simple baselines. Each is given only the past.
 
@@ -31,7 +34,7 @@ def backtest(
     Examples:
       streamhawkes backtest shares.jsonl.gz
       streamhawkes backtest orders.csv --item sku --horizon 1d --report backtest.html
-      streamhawkes backtest searches.tsv --origins 50 --json
+      streamhawkes backtest searches.tsv --ahead 1d --origins 50 --json
     """
     hasten()
     from streamhawkes.backtest.comparison import compare
@@ -49,7 +52,7 @@ def backtest(
         announce_compiling()
         engine = Engine(**given)
         with progress("backtesting") as advance:
-            result = compare(engine, events, origins, advance)
+            result = compare(engine, events, origins, advance, ahead)
         if file:
             from streamhawkes.backtest.page import page
 
@@ -68,18 +71,22 @@ def _show(result: "Backtest") -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from streamhawkes.backtest.wording import COLUMNS, LEGEND, cells, verdict
+    from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict
     from streamhawkes.events import format_duration
 
     console = Console(highlight=False)
     tau = "τ" if console.encoding.startswith("utf") else "tau"
-    horizon = format_duration(result.horizon_seconds)
-    console.print(f"Forecasts of the next {horizon}, made at {len(result.origins):,} origins", style="bold")
+    for kind, comparison in result.kinds.items():
+        console.print(verdict(kind, comparison), style="bold")
+    console.print(
+        f"\nForecasts of the next {format_duration(result.ahead_seconds)}, made at {len(result.origins):,} times"
+    )
     for kind, comparison in result.kinds.items():
         columns = (Column(name.replace("τ", tau), justify="right") for name in COLUMNS[1:])
         table = Table(kind, *columns, box=None, pad_edge=False, header_style="bold underline")
         for row in cells(comparison):
             table.add_row(*row)
-        console.print("", table, verdict(comparison), sep="\n")
-    legend = " ".join(f"{name}: {meaning}." for name, meaning in LEGEND.items())
-    console.print("\n" + legend.replace("τ", tau), style="dim")
+        console.print("", table, sep="\n")
+    for meanings in (BASELINES, LEGEND):
+        lines = "".join(f"\n{name}: {meaning}." for name, meaning in meanings.items())
+        console.print(lines.replace("τ", tau), style="dim")

@@ -9,7 +9,7 @@ from streamhawkes._numba.compiling import Floats, Hashes, Ints
 from streamhawkes.tracking.occurrences import Occurrences
 
 
-class Tally(NamedTuple):
+class KeyEvents(NamedTuple):
     """Occurrences in time order, of keys that are numbered from 0."""
 
     time: Floats
@@ -17,10 +17,10 @@ class Tally(NamedTuple):
     weight: Ints
     keys: int
 
-    def between(self, start: float, stop: float) -> "Tally":
+    def between(self, start: float, stop: float) -> "KeyEvents":
         """From `start` on, and before `stop`."""
         rows = slice(*self.time.searchsorted([start, stop]))
-        return Tally(self.time[rows], self.key[rows], self.weight[rows], self.keys)
+        return KeyEvents(self.time[rows], self.key[rows], self.weight[rows], self.keys)
 
     def counts(self) -> Floats:
         return np.asarray(np.bincount(self.key, self.weight, self.keys), float)
@@ -37,8 +37,8 @@ class Tally(NamedTuple):
             yield counts
 
 
-class Ledger:
-    """Builds a `Tally`. A key that comes in a later batch gets a higher number."""
+class EventRecorder:
+    """Builds a `KeyEvents`. A key that comes in a later batch gets a higher number."""
 
     def __init__(self) -> None:
         self._hashes: Hashes = np.zeros(0, np.uint64)  # sorted
@@ -57,11 +57,11 @@ class Ledger:
         self._hashes = np.insert(self._hashes, place[new], distinct[new])
         return self._numbers[self._hashes.searchsorted(distinct)][rows]
 
-    def add(self, batch: Occurrences) -> Tally:
-        """Record a batch, and return it numbered."""
+    def add(self, batch: Occurrences) -> KeyEvents:
+        """KindRecord a batch, and return it numbered."""
         self._batches.append((batch.time, self.numbers(batch.key), batch.weight))
-        return Tally(*self._batches[-1], len(self))
+        return KeyEvents(*self._batches[-1], len(self))
 
-    def tally(self) -> Tally:
+    def events(self) -> KeyEvents:
         time, key, weight = map(np.concatenate, zip(*self._batches, strict=True))
-        return Tally(time, key, weight, len(self))
+        return KeyEvents(time, key, weight, len(self))
