@@ -33,9 +33,9 @@ export function lookUp(view, kind, key) {
   return { row: dated(answer.body.row, answer) };
 }
 
-/** A key's name for display. It seldom changes, so the service is asked for it only once. */
+/** A key's title. It seldom changes, so the service is asked for it only once. */
 export function lookUpName({ snapshot, segment }, kind, key) {
-  const fetched = () => kind !== "terms" && ask("v1/forecast", { kind, key, segment, once: true })?.body.row;
+  const fetched = () => ask("v1/forecast", { kind, key, segment, fields: "title", once: true })?.body.row;
   return nameOf(kind, findRow(snapshot[kind], key) || fetched() || { key });
 }
 

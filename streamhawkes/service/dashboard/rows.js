@@ -9,8 +9,8 @@ export const isNews = (row) => row.rising_score >= NEWS;
 
 export const findRow = (rows, key) => rows.find((row) => String(row.key) === String(key));
 
-export function nameOf(kind, { key, title, words }) {
-  return title || (kind === "topics" ? words?.join(" · ") || `Topic ${key}` : key);
+export function nameOf(kind, { key, title }) {
+  return title || (kind === "topics" ? `Topic ${key}` : key);
 }
 
 /** Highest first, in the order of /v1/trending. */
