@@ -22,7 +22,7 @@ export function showDetail(view, row, absence) {
   fill(byId("about"), back, heading(view, row), el("p", { class: "summary" }, summary(view, row)));
   fill(byId("key-distances"), distanceLinks(view));
   fill(byId("expectation"), expectation(view, steps));
-  fill(byId("figures"), figures(view, row), exampleList(row.examples ?? []), relatives(view, row));
+  fill(byId("figures"), figures(view, row), relatives(view, row));
   const readings = [...drawHistory(view, row), ...drawFan(view, row, steps, distance(view))];
   const lines = readings.map(([when, what]) => el("tr", {}, el("th", { scope: "row" }, when), el("td", {}, what)));
   fill(byId("numbers"), lines);
@@ -37,7 +37,7 @@ function heading({ kind, key }, row) {
   const name = nameOf(kind, row);
   const id = kind !== "terms" && name !== row.key && [" ", isolated(row.key)];
   const label = [el("span", {}, kind.slice(0, -1)), id, key == null && " · first in the list"];
-  return [el("p", { class: "label" }, label), el("h2", {}, isolated(name))];
+  return [el("p", { class: "label" }, label), el("h2", {}, isolated(name)), exampleList(row.examples ?? [])];
 }
 
 function summary({ snapshot }, row) {
