@@ -16,9 +16,9 @@ from streamhawkes.forecast.network import HIDDEN, OUTPUTS, PRIOR_FILE, Network, 
 SIMULATIONS = 80
 SIMULATED_SHARE = 0.25  # of the examples that the fit draws
 PIECE, PIECES = 150_000, 2  # rows, and how many such pieces of a log are used. Each is a stream of its own
-STEPS, BATCH = 6000, 256
+STEPS, BATCH = 12_000, 256
 LEARNING_RATE = 0.006
-WEIGHT_DECAY = 0.1
+WEIGHT_DECAY = 0.05
 
 
 class CaseExamples(NamedTuple):

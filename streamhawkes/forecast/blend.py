@@ -12,9 +12,9 @@ from streamhawkes.persistence.saved import Saved
 
 # These were chosen by the deviance on public logs.
 KEPT = 4096  # examples with a label above zero, which each update goes over again. More cost time, and gain little
-MEMORY = 25, 1500  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
-SHRINKAGE = 1.0, 2.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
-MOST_CREDIT = 20.0  # events; no stage counts for more in the common weights
+MEMORY = 12, 3000  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
+SHRINKAGE = 0.5, 1.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
+MOST_CREDIT = 100.0  # events; no stage counts for more in the common weights
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
 STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four

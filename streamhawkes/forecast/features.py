@@ -14,9 +14,9 @@ _PRIORS = {
     "hawkes": (0.3,),  # the tracker's closed-form mean
     "lifetime": (0.05,),  # the rate since the key was first seen
     "floor": (0.02,),  # one event in its lifetime
-    "stream level": (0.02, 0.02, 0.02),  # a long memory, times how busy the whole stream is just now
-    "surge": (0.07, 0.07, 0.07),  # what a short memory has beyond the long one, and beyond chance
-    "lasting surge": (0.45,),  # a surge that is going on now, and was already a while ago
+    "stream level": (0.006, 0.006, 0.006),  # a long memory, times how busy the whole stream is just now
+    "surge": (0.09, 0.09, 0.09),  # what a short memory has beyond the long one, and beyond chance
+    "lasting surge": (0.4,),  # a surge that is going on now, and was already a while ago
     "unseasonal": (0.02, 0.02),  # the rate in a short memory, whatever the time of day
 }
 _STARTS = np.cumsum([0, *map(len, _PRIORS.values())]).tolist()

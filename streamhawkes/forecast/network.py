@@ -26,6 +26,7 @@ KNOT_LOSS = np.array([0, 2, 1.6, 0.6, 0.8, 0.6, 1.6, 2, 0])  # the weight of eac
 
 MEAN_LOSS = 0.4  # the weight of the mean's loss
 OUTLIER = 15.0  # standard deviations of a label above the mean, beyond which it counts no more
+ALIVE = 10.0  # the network cannot tell a tiny mean from none, so it is held to this many times the blend's
 LOWEST = -3.0  # a label of 0 stands for values from here up, or the knots of idle keys would fall without end
 
 
@@ -127,13 +128,14 @@ def _predict(
 def _put_in_order(knots: Floats, mean: Floats, blend: float) -> None:
     """A count never falls with the distance. One horizon is the best known, so the other distances give way."""
     own = mean[HORIZON]
+    alive = min(ALIVE * blend / own, 1.0)
     mean[HORIZON] = blend
     for d in range(HORIZON - 1, -1, -1):
         mean[d] = min(blend * mean[d] / own, mean[d + 1])
         for knot in range(KNOTS):
             knots[d, knot] = min(knots[d, knot], knots[d + 1, knot])
     for d in range(HORIZON + 1, len(DISTANCES)):
-        mean[d] = max(blend + mean[d] - own, mean[d - 1])
+        mean[d] = max(blend + alive * (mean[d] - own), mean[d - 1])
         for knot in range(KNOTS):
             knots[d, knot] = max(knots[d, knot], knots[d - 1, knot])
 

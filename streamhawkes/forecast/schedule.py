@@ -29,7 +29,7 @@ class LearningSchedule(Saved):
         self.events = 0  # at the last stop
 
     def deadlines(self) -> list[Deadline]:
-        return [Deadline(self.time, self.events + self.gap / 4), Deadline(self.soonest, self.events + 2 * self.gap)]
+        return [Deadline(self.time, self.events + 1), Deadline(self.soonest, self.events + 2 * self.gap)]
 
     def due(self, events: int) -> float:
         """The time of the deadline that is met, with so many events in."""

@@ -22,7 +22,7 @@ from streamhawkes.tracking.schedule import Deadline
 from streamhawkes.tracking.tracker import Tracker
 
 # The work at each stop. A pair is the least and the most: it grows with the events since the last stop.
-BLEND_SAMPLE = 512, 1536  # keys
+BLEND_SAMPLE = 768, 1536  # keys
 BUSY_SAMPLE = 34  # of those keys, for the network: the busier the likelier
 ANY_SAMPLE = 6  # and at random. At one stop a horizon, the ring then holds them for the longest distance
 STEPS = 4, 16  # of the network
@@ -30,6 +30,7 @@ EVENTS_A_STEP = 500
 RECENCY = 2.5  # how strongly the steps favour new examples; 1 is not at all
 
 JUDGED = 5.0  # the smallest forecast whose error and range go into the record
+JUDGED_AT_ONCE = 256  # examples, to spare time
 RECORD = 2000  # about how many of those it covers
 
 
@@ -63,7 +64,8 @@ class Trainer(Saved):
         events = tracker.events - self.schedule.events
         self.for_blend.advance(view.at)
         self.for_network.advance(view.at)
-        self._judge()
+        if self.for_network.matured[HORIZON] - self.judged >= min(self.judged / 8, JUDGED_AT_ONCE):
+            self._judge()
         self._teach(min(max(events // EVENTS_A_STEP, STEPS[0]), STEPS[1]))
         self._sample(view, min(max(events // 4, BLEND_SAMPLE[0]), BLEND_SAMPLE[1]))
         rate = view.stream[-1] * view.per_count[-1]
@@ -102,7 +104,7 @@ class Trainer(Saved):
         self.for_network.add(view.at, hashes[few], (*inputs, mean[few]))
 
     def _judge(self) -> None:
-        """Add the newly matured forecasts of one horizon to the record, before the network learns their labels."""
+        """Add the newly matured forecasts of one horizon to the record."""
         matured = int(self.for_network.matured[HORIZON])
         (*inputs, mean), labels = self.for_network.between(self.judged, matured)
         self.judged = matured
