@@ -153,6 +153,7 @@ def _rehearse() -> None:
     engine = Engine(horizon=10)
     engine.learn_many({"time": list(range(100)), "item": names, "text": names, "user": names})
     engine.snapshot(top=1)
+    engine.forecast(names[:1], 10)
 
 
 def _predict(service: Service, plan: Plan) -> None:

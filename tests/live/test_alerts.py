@@ -96,8 +96,11 @@ def test_a_played_log_sends_every_alert_once_though_it_is_played_again(start, si
 def test_a_blocked_key_is_not_named_even_to_end_its_rise(start, sink, sent, tmp_path):
     (blocked := tmp_path / "blocked").write_text("slur\n")
     service = start(alerts=sink, blocklist=Blocklist(blocked))
-    service.post(steady(T0, HOURS) + burst(NOW, "slur") + burst(NOW + 300, "scam"))
+    service.post(steady(T0, HOURS) + burst(NOW, "slur"))
+    assert sent(service) == []
+    service.post(burst(NOW + 300, "scam"))  # which may join the blocked key's alert, and is news all the same
     [rising] = sent(service)
+    assert "slur" not in json.dumps([rising, service.get("/v1/alerts")])
     blocked.write_text("slur\nscam\n")
     for hour in range(4):
         service.post(steady(NOW + 600 + hour * 3600, 1))
@@ -111,6 +114,8 @@ def test_a_blocked_word_leaves_an_alerts_title_members_and_examples():
     alert = {"kind": "terms", "key": "volcano", "title": "Volcano SLUR", "members": members}
     censored = censor_alert(alert | {"examples": ["a slur here", "slurp noodles"]}, Exclusions(["slur"]))
     assert censored == alert | {"title": "volcano ash", "members": members[1:], "examples": ["slurp noodles"]}
+    led_by_another = censor_alert(censored, Exclusions(["volcano"]))
+    assert led_by_another == {"kind": "terms", "key": "ash", "title": "ash", "members": members[1:2], "examples": []}
 
 
 def test_a_forgotten_key_leaves_the_alerts_that_wait_and_its_rise_ends(start, sink, sent, tmp_path):

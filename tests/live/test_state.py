@@ -57,6 +57,7 @@ def test_the_folder_stays_small_and_names_no_user(start, tmp_path):
 
 def test_what_is_forgotten_leaves_every_file_and_stays_away_after_a_crash(start, tmp_path):
     secret = {"time": T0, "item": "secret-item", "title": "Secret title", "user": "ann"}
+    secret["text"] = "my secretword is written in this long sentence"
     for _ in range(2):
         (service := start()).post([secret, {"time": T0, "item": "kept"}])
         service.service.saver.save()
@@ -64,7 +65,8 @@ def test_what_is_forgotten_leaves_every_file_and_stays_away_after_a_crash(start,
     assert service.client.post("/v1/events", json=[secret, {"time": T0, "item": "kept"}]).is_success  # not yet learned
     assert b"secret-item" in stored_bytes(tmp_path / "state")
 
-    assert service.client.post("/v1/forget", content='{"items": ["secret-item"], "users": ["ann"]}').status_code == 204
+    forgotten = {"items": ["secret-item"], "terms": ["SecretWord"], "users": ["ann"]}
+    assert service.client.post("/v1/forget", content=json.dumps(forgotten)).status_code == 204
     assert counts(service.get("/v1/snapshot")) == {"kept": 3}
     assert b"secret" not in stored_bytes(tmp_path / "state").lower()
     max((tmp_path / "state").glob("checkpoint-*")).write_bytes(b"")

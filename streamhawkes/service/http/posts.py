@@ -57,7 +57,8 @@ class PostQueue:
 
     async def _store_all(self, receiver: Receiver) -> None:
         while self._waiting:
-            group, self._waiting = self._waiting, []
+            group = self._waiting
+            self._waiting = []
             posts = [post for post, _ in group]
             outcomes: list[Receipt | InputError] | list[Exception]
             try:

@@ -87,7 +87,8 @@ class _Protocol(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
 
     def _head_without_upgrade(self) -> bytes:
-        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        method = self.parser.get_method()
+        version = self.parser.get_http_version().encode()
         if method == b"CONNECT":  # which counts as an upgrade whatever its headers
             raise httptools.HttpParserInvalidMethodError
         headers = b"".join(b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade")

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable
 
 import orjson
+import pyarrow.compute as pc
 
 from streamhawkes.service.outputs.sinks import Outlet
 from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, exclusions
@@ -39,6 +40,7 @@ class AlertDelivery:
         self._ended = deque[str](saved["ended"], _ENDED_KEPT)
         self._unsent = deque[Row](saved["unsent"], MAX_UNSENT)
         self._to_adopt: list[Row] = saved["to_adopt"]  # open alerts of a release whose engine kept none
+        self._withheld: dict[str, Row] = {}  # open alerts whose keys so far are all blocked
         self._ingest = ingest
         self._blocklist = blocklist
         self._file = file
@@ -63,6 +65,8 @@ class AlertDelivery:
                 self._cursor = number
                 if message["state"] == "stopped" or self._is_news(number, stops.get(message["id"]), view):
                     self._announce(orjson.loads(to_json(message)))
+            if self._withheld:
+                self._review_withheld()
             if self._was_behind and not self._ingest.is_played:  # a played log has yet to reach them again
                 self._stop_unknown(view)
             self._was_behind = False
@@ -90,7 +94,7 @@ class AlertDelivery:
         hidden = exclusions([str(key) for key in keys], self._ingest.engine.fold)
         with self._lock:
             self.recent.clear()
-            for message in (*self._unsent, *self._open.values()):
+            for message in (*self._unsent, *self._open.values(), *self._withheld.values()):
                 message.update(censor_alert(message, hidden), examples=[], row=None)
             self._to_adopt = [rise for rise in self._to_adopt if not hidden.blocks(rise["key"], rise["kind"])]
             self._stop_unknown(view)
@@ -109,8 +113,12 @@ class AlertDelivery:
     def _announce(self, message: Row) -> None:
         """Unless it is a repeat, the start of a blocked key's rise, or the end of a rise that was not announced."""
         shown = censor_alert(message, self._blocklist.hidden)
+        self._withheld.pop(message["id"], None)
         if message["state"] == "rising":
-            if shown["key"] is None or message["id"] in self._open or message["id"] in self._ended:
+            if message["id"] in self._open or message["id"] in self._ended:
+                return
+            if shown["key"] is None:
+                self._withheld[message["id"]] = message
                 return
             self._open[message["id"]] = message | _NO_DETAILS
         elif self._open.pop(message["id"], None):
@@ -124,6 +132,15 @@ class AlertDelivery:
             self._unsent.append(message)
         self.recent.append((self.count + 1, to_json(shown)))
         self.count += 1
+
+    def _review_withheld(self) -> None:
+        """A key that joins an open alert sends no message, so a blocked key would hide the news that joins it."""
+        table = self._ingest.engine.alerts()
+        for alert in table.filter(pc.field("id").isin(list(self._withheld))).to_pylist():
+            members = [
+                each | {"key": int(each["key"])} if each["kind"] == "topics" else each for each in alert["members"]
+            ]
+            self._announce(self._withheld[alert["id"]] | {"members": members})
 
     def _stop_unknown(self, view: View) -> None:
         """End the alerts that the engine no longer has, as after a `forget` or a restored backup."""

@@ -93,7 +93,7 @@ def readable(alert: dict[str, Any]) -> str:
     segment = f" (in {_one_line(alert['segment'])})" if alert["segment"] else ""
     lines = [f"{alert['state'].capitalize()}: {title}{segment}"]
     if alert["events"] is not None:
-        lines.append(f"{alert['events']:,} events since {alert['started'][:16].replace('T', ' ')} UTC.")
+        lines.append(f"Detected at {alert['started'][:16].replace('T', ' ')} UTC; {alert['events']:,} events so far.")
     for each in alert["forecast"]:
         if each["mean"] is not None:
             figures = f"about {each['mean']:,.0f} more ({each['low']:,.0f} to {each['high']:,.0f})"

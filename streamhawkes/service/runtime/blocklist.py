@@ -66,14 +66,24 @@ def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:
 
 
 def censor_alert(alert: Row, hidden: Exclusions) -> Row:
-    """An alert without hidden keys and words. If its leading key is hidden, nothing says what it was about."""
-    if alert["key"] is None or hidden.blocks(alert["key"], alert["kind"]):
-        blank: Row = {"key": None, "title": None, "members": [], "examples": [], "row": None}
-        return {name: blank.get(name, value) for name, value in alert.items()}
+    """An alert without hidden keys and words.
+
+    If its leading key is hidden, the first other item or term leads it, and if there is none, its `key` is None.
+    """
     members = [member for member in alert["members"] if not hidden.blocks(member["key"], member["kind"])]
-    keys = [str(each["key"]) for each in (alert, *members) if each["kind"] != "topics"]
-    censored = alert | {"members": members} | _censor_texts(alert, hidden, " ".join(keys[:3]))
+    named = [member for member in members if member["kind"] != "topics"]
+    if alert["key"] is None or hidden.blocks(alert["key"], alert["kind"]):
+        replaced: Row = {"key": None, "title": None, "members": [], "examples": [], "forecast": [], "row": None}
+        if named:
+            replaced |= named[0] | {"title": _title(named), "members": [each for each in members if each != named[0]]}
+        return {name: replaced.get(name, value) for name, value in alert.items()}
+    title = _title(named if alert["kind"] == "topics" else [alert, *named])
+    censored = alert | {"members": members} | _censor_texts(alert, hidden, title)
     return censored | {"row": censor_row(alert["row"], alert["kind"], hidden)} if "row" in alert else censored
+
+
+def _title(members: list[Row]) -> str:
+    return " ".join(member["key"] for member in members[:3])
 
 
 def _censor_texts(row: Row, hidden: Exclusions, other_title: str) -> Row:

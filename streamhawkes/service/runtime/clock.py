@@ -50,7 +50,7 @@ class ServiceClock:
         if self._delayed_events >= _BEHIND_EVENTS and hours <= _ZONE_HOURS:
             zone = "their times name no zone, so give the zone that they are in with --timezone; or "
             return (
-                f"events arrive with times about {hours:g} h in the past, so recent counts and forecasts are too low: "
+                f"events arrive with times about {hours:g} h in the past, so counts are too low and news is missed: "
                 f"{zone if times_lack_zone else ''}use --time none to date them by their arrival, "
                 "or --clock event to forecast from the newest event"
             )

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes.events.items import fold_keys
@@ -95,12 +95,11 @@ class Predictor:
         return [row | unknown if str(row["key"]) in blocked else row for row in table.to_pylist()]
 
     def alerts(self, since: datetime | None, limit: int) -> list[Row]:
-        """The newest alerts whose leading keys are not blocked, oldest first."""
-        table = self._engine.alerts(since)
-        hidden = self.blocklist.hidden
-        keys = zip(table["key"].to_pylist(), table["kind"].to_pylist(), strict=True)
-        shown = table.filter(pa.array([not hidden.blocks(key, kind) for key, kind in keys], pa.bool_()))
-        return [censor_alert(alert, hidden) for alert in shown[-limit:].to_pylist()]
+        """The newest alerts that have a key which is not blocked, oldest first."""
+        batches = self._engine.alerts(since).to_batches(limit)
+        newest = (alert for batch in reversed(batches) for alert in reversed(batch.to_pylist()))
+        censored = (censor_alert(alert, self.blocklist.hidden) for alert in newest)
+        return list(islice((alert for alert in censored if alert["key"] is not None), limit))[::-1]
 
     def _next_view(self, last: View | None) -> View:
         began = time.monotonic()
