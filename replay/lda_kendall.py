@@ -68,7 +68,8 @@ def trial(events: Events, users: pa.Array, overall: Counter[str], topics: int) -
     span = float(np.ptp(events.time))
     chosen = pc.is_in(events.user, users).to_numpy(zero_copy_only=False)
     early = events.time < events.time.min() + LEARNED * span
-    past, later = events.take(np.flatnonzero(chosen & early)), word_counts(events.take(np.flatnonzero(chosen & ~early)))
+    past = events.take(np.flatnonzero(chosen & early))
+    later = word_counts(events.take(np.flatnonzero(chosen & ~early)))
     words = [word for word, _ in word_counts(past).most_common(WORDS)]
     if len(words) < 2:
         return np.full((len(TRUTHS), len(COLUMNS)), np.nan)
@@ -79,7 +80,9 @@ def trial(events: Events, users: pa.Array, overall: Counter[str], topics: int) -
 
 def report(name: str, events: Events, options: argparse.Namespace) -> None:
     """Print both tables in Markdown. A cell is the mean over the trials in which τ-b is defined."""
-    rng, overall, means = np.random.default_rng(options.seed), word_counts(events), {}
+    rng = np.random.default_rng(options.seed)
+    overall = word_counts(events)
+    means = {}
     for count in options.users:
         trials = [
             trial(events, typical_users(events, rng, count), overall, options.topics) for _ in range(options.trials)

@@ -32,14 +32,16 @@ def draw_queries(
 ) -> pa.Table:
     """`time`, `user`, `text` and the true `topic` of each query in `span` seconds, in time order.
 
-    Each user starts about `sessions` cascades, on topics of their own taste. A query of topic k begets `branching[k]`
+    Each user starts about `sessions` cascades, on topics of their own taste. A query of topic k prompts `branching[k]`
     more, by the paper's power law unless `delays` says otherwise.
     """
-    offspring, delays = np.asarray(branching, float), delays or power_law(58, 0.64)
+    offspring = np.asarray(branching, float)
+    delays = delays or power_law(58, 0.64)
     topics = len(offspring)
     starts = rng.poisson(sessions * rng.dirichlet(np.full(topics, 0.3), users))
     pair = np.repeat(np.arange(starts.size), starts.ravel())  # user × topics + topic
-    times, pairs = [rng.uniform(0, span, len(pair))], [pair]
+    times = [rng.uniform(0, span, len(pair))]
+    pairs = [pair]
     while len(pairs[-1]):
         parent = np.repeat(np.arange(len(pairs[-1])), rng.poisson(offspring[pairs[-1] % topics]))
         time = times[-1][parent] + delays(rng, len(parent))
@@ -55,5 +57,6 @@ def draw_texts(rng: np.random.Generator, topic: Ints, longest: int = 4) -> list[
     zipf = 1 / np.arange(1, VOCABULARY + 1)
     ranks = rng.choice(VOCABULARY, (len(topic), longest), p=zipf / zipf.sum()).astype(str)
     prefixes = np.where(rng.random(ranks.shape) < SHARED, "", "t" + topic.astype(str)[:, None])
-    words, lengths = (prefixes + "w" + ranks).tolist(), rng.integers(2, longest + 1, len(topic))
+    words = (prefixes + "w" + ranks).tolist()
+    lengths = rng.integers(2, longest + 1, len(topic))
     return [" ".join(row[:length]) for row, length in zip(words, lengths, strict=True)]

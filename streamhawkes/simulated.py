@@ -88,7 +88,8 @@ def simulate(
     if not start < end or events < 1:
         raise InputError("a simulated stream needs a start before its end, and at least one event")
     break_at = end - (end - start) / 100 if break_at is None else break_at
-    rng, beat = np.random.default_rng(seed), (end - start) / _BEATS
+    rng = np.random.default_rng(seed)
+    beat = (end - start) / _BEATS
     process = _process(events / float(_activity(end) - _activity(start)), beat)
     excitation = Excitation(np.zeros(len(THEMES)), np.zeros((len(_THEME_OF), 1)))
     edges = np.linspace(start, end, max(_BEATS, events // _BATCH_EVENTS) + 1)
@@ -115,11 +116,11 @@ def _process(rate: float, beat: float) -> Process:
     popularity /= popularity[:_ARTICLES].sum()
     membership = np.eye(len(THEMES))[_THEME_OF]
     next_theme = np.pad(np.roll(np.eye(STORY), 1, axis=0), (0, 1))
-    begets = _BRANCHING["theme"] * np.eye(len(THEMES)) + _BRANCHING["next theme"] * next_theme
+    offspring = _BRANCHING["theme"] * np.eye(len(THEMES)) + _BRANCHING["next theme"] * next_theme
     decay = np.linspace(6, 12, len(THEMES)) / beat
     return Process(
         baseline=popularity * rate * (1 - sum(_BRANCHING.values())) / STORY,
-        weight=popularity[:, None] * (membership @ begets) * decay,
+        weight=popularity[:, None] * (membership @ offspring) * decay,
         decay=decay,
         membership=membership,
         own=np.full(len(_THEME_OF), _BRANCHING["own"]),
@@ -130,7 +131,8 @@ def _process(rate: float, beat: float) -> Process:
 
 def _carry(process: Process, before: Excitation, times: Floats, items: Ints, duration: float) -> Excitation:
     """The excitation at the end of a path."""
-    themes, ages = _THEME_OF[items], duration - times
+    themes = _THEME_OF[items]
+    ages = duration - times
     group = np.bincount(themes, np.exp(-process.decay[themes] * ages), len(THEMES))
     own = np.bincount(items, np.exp(-process.own_decay * ages), len(_THEME_OF))
     return Excitation(

@@ -1,4 +1,4 @@
-"""The kernel κ, the density of the delay from a text to one that it begets (equations 11 and 12).
+"""The kernel κ, the density of the delay from a text to one that it prompts (equations 11 and 12).
 
 κ is a table over bins of delay, four to each doubling, so any shape costs one look-up. Its parameters are fitted by
 maximum likelihood to the expected number of delays in each bin.

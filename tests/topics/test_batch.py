@@ -9,7 +9,9 @@ from sklearn.metrics import normalized_mutual_info_score
 from replay import lda_kendall
 from replay.lda_queries import DAY, draw_queries, exponential, power_law
 from streamhawkes import InputError, LDAHawkes
+from streamhawkes.events import Events
 from streamhawkes.persistence import checkpoint
+from streamhawkes.simulated import THEMES, simulate
 from streamhawkes.topics import delays
 from streamhawkes.topics.batch import equations
 from streamhawkes.topics.batch.variational import TASTE_PRIOR, WORD_PRIOR, Posterior, Queries, sweep
@@ -41,7 +43,8 @@ def earlier_than(n):
 @pytest.mark.parametrize(("shape", "kernel"), KERNELS)
 def test_equations_7_to_10_equal_brute_force(tiny, shape, kernel):
     queries, posterior = tiny
-    phi, integral = posterior.membership, quad(kernel, 0, math.inf)[0]
+    phi = posterior.membership
+    integral = quad(kernel, 0, math.inf)[0]
     intensity, branching, size = np.zeros((3, 6, 3))
     for n, k in np.ndindex(6, 3):
         user, time, _ = TINY[n]
@@ -75,7 +78,10 @@ def test_remaining_equals_brute_force(tiny, shape, kernel):
 
 def slow_sweep(posterior, density):
     """The new φ of the first user's queries, which see the old φ of all others."""
-    phi, beta, filtered, support = posterior.membership, posterior.influence[0], [], []
+    phi = posterior.membership
+    beta = posterior.influence[0]
+    filtered = []
+    support = []
 
     def pull(earlier, later):
         delay = TINY[later][1] - TINY[earlier][1]
@@ -117,10 +123,8 @@ def test_topics_kernel_and_each_users_influence_are_recovered(draw, kernel, shap
     keen = keen.set_column(1, "user", pa.array("keen" + keen["user"].to_numpy()))
     log = pa.concat_tables([calm, keen]).sort_by("time")
     model = LDAHawkes(4, kernel=kernel).fit(log)
-    is_keen, influence = (
-        np.char.startswith(log["user"].to_numpy().astype(str), "keen"),
-        model.queries["influence"].to_numpy(),
-    )
+    is_keen = np.char.startswith(log["user"].to_numpy().astype(str), "keen")
+    influence = model.queries["influence"].to_numpy()
     assert normalized_mutual_info_score(log["topic"], model.queries["topic"]) > 0.9
     assert sorted(words[0] for words in model.topics["words"].to_pylist()) == ["t0w0", "t1w0", "t2w0", "t3w0"]
     assert model.shape == pytest.approx(shape, rel=0.2)
@@ -144,6 +148,26 @@ def test_weights_count_and_a_log_without_users_has_no_branching():
     assert model.terms.select(["key", "count"]).to_pydict() == {"key": ["fire", "red"], "count": [10**9 + 2, 10**9]}
     assert model.terms["paper_forecast"].null_count == 2
     assert model.topics["branching"].null_count == len(model.topics) > 0
+
+
+def test_spare_topics_are_not_filled_with_repeats():
+    model = LDAHawkes(20, sweeps=5).fit(Events.concat(list(simulate(0, 7 * DAY, 20_000, break_at=5 * DAY))))
+    vocabularies = [set(words.split()) for theme in THEMES for words in (theme.english, theme.japanese)]
+    found = [set(words[:3]) for words in model.topics["words"].to_pylist()]
+    assert len(found) == 12
+    assert all(any(words <= vocabulary for words in found) for vocabulary in vocabularies)
+
+
+def test_a_model_shows_itself():
+    model = LDAHawkes(2, tokenizer=str.split)
+    assert repr(model) == "<LDAHawkes: up to 2 topics, not fitted>"
+    model.fit({"time": [1, 2, 3], "user": ["ann", "ann", "bob"], "text": ["<b> fire", "<b> fire", "goal"]})
+    assert repr(model) == "<LDAHawkes: 2 topics and 3 terms in 3 queries>"
+    assert "&lt;b&gt;" in model._repr_html_()
+    assert model.plot("forecasts").axes[0].get_xlabel() == "queries so far"
+    assert sum(bar.get_height() for bar in model.plot().axes[0].patches) == 3
+    with pytest.raises(InputError, match="choose topic_certainty or forecasts"):
+        model.plot("network")
 
 
 def test_one_query_is_enough():

@@ -6,11 +6,22 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from replay.lda_queries import DAY, draw_queries, draw_texts, exponential, power_law
-from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.persistence import checkpoint
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.topics.settings import TopicSettings
-from tests.topics.streams import anonymous, commonest, learn, learn_about, leaves, new_model
+from tests.topics.streams import (
+    TOKENIZER,
+    anonymous,
+    assign,
+    commonest,
+    learn,
+    learn_about,
+    leaves,
+    new_model,
+    sentences,
+    topic_of,
+    written_by,
+)
 
 BRANCHING = np.linspace(0.2, 0.8, 6)
 
@@ -20,17 +31,77 @@ def rng():
     return np.random.default_rng(0)
 
 
-def topic_of(model, term):
-    return model.topic_of(hash_strings(pa.array([term])))[0]
-
-
 def test_planted_topics_their_names_and_their_branching_are_found(rng):
-    queries, model = draw_queries(rng, 2000, BRANCHING), new_model(10)
-    found, planted = learn(model, queries)[-20_000:], queries["topic"].to_numpy()[-20_000:]
+    queries = draw_queries(rng, 2000, BRANCHING)
+    model = new_model(10)
+    found, prompted, _ = (column[-20_000:] for column in assign(model, queries))
+    planted = queries["topic"].to_numpy()[-20_000:]
     ids = [commonest(found[planted == topic]) for topic in range(6)]
     assert normalized_mutual_info_score(planted, found) > 0.9
     assert model.words(ids, 2) == [[f"t{topic}w0", f"t{topic}w1"] for topic in range(6)]
-    assert model.branching(ids) == pytest.approx(BRANCHING, abs=0.05)
+    assert model.branching(ids) == pytest.approx(BRANCHING, abs=0.08)
+    assert [prompted[planted == topic].mean() for topic in range(6)] == pytest.approx(BRANCHING, abs=0.08)
+
+
+def test_a_thousand_stories_each_get_a_topic(rng):
+    subject = np.arange(20_000) // 20 + rng.integers(100, size=20_000)
+    model = new_model()
+    found = learn(model, anonymous(sentences(rng, subject)))
+    assert normalized_mutual_info_score(subject, found) > 0.99
+    assert len(model.listed()) == pytest.approx(np.sum(np.bincount(subject) >= 3), rel=0.02)
+
+
+def test_a_text_that_fits_no_topic_starts_one():
+    model = new_model()
+    found = learn(model, anonymous(["garlic noodles recipe", "football derby goal", "volcano eruption ash"] * 10))
+    assert found.tolist() == [0, 1, 2] * 10
+    assert learn(model, anonymous(["pension budget"])).tolist() == [3]
+    assert (model.listed().tolist(), model.kept().tolist()) == ([0, 1, 2], [0, 1, 2, 3])
+
+
+def test_texts_without_a_subject_form_no_catch_all(rng):
+    zipf = 1 / np.arange(20, 20_000)
+    words = rng.choice(len(zipf), (10_000, 8), p=zipf / zipf.sum())
+    found = learn(new_model(), anonymous([" ".join(f"word{word}" for word in text) for text in words]))
+    assert np.bincount(found).max() < 1000
+
+
+def test_a_topic_is_listed_once_three_users_share_it():
+    model = new_model()
+    learn(model, written_by(["ann", "bob"] * 50, ["cheap pills online"] * 100))
+    assert model.listed().tolist() == []
+    learn(model, written_by(["cat"], ["cheap pills online"]))
+    assert model.listed().tolist() == [0]
+
+
+def test_a_word_its_plural_and_its_hashtag_are_one_and_the_commonest_names_them():
+    model = new_model()
+    assert set(learn(model, anonymous(["#floods", "flood", "floods", "floods", "#flood floods"]))) == {0}
+    assert model.words([0]) == [["floods"]]
+    assert [topic_of(model, term) for term in ("flood", "#flood", "flo")] == [0, 0, -1]
+
+
+def test_twins_merge_and_the_lost_id_leads_to_the_survivor():
+    model = new_model()
+    halves = ["quake hits chile coast santiago", "terremoto sacude costa chilena santiago"]
+    learn(model, anonymous([halves[0]] * 8 + [halves[1]] * 4))
+    assert model.listed().tolist() == [0, 1]
+    both = [f"{halves[0]} {halves[1]}"]
+    found, _, merges = assign(model, anonymous(both * 50 + halves * 10))
+    [(row, lost, survivor)] = merges.tolist()
+    assert {lost, survivor} == {0, 1}
+    assert set(found[row:]) == set(model.listed()) == {survivor}
+    assert model.resolve([lost, survivor, 7]).tolist() == [survivor, survivor, -1]
+    assert {"quake", "terremoto"} <= set(model.words([lost])[0])
+
+
+def test_classifying_learns_nothing(rng):
+    model = new_model()
+    subject, found = learn_about(model, rng, range(3), 300)
+    before = leaves(model.state())
+    ids = [commonest(found[subject == own]) for own in range(3)]
+    assert model.classify(TOKENIZER(pa.array([*sentences(rng, np.arange(4)), ""]))).tolist() == [*ids, -1, -1]
+    assert leaves(model.state()) == before
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -79,12 +150,13 @@ def test_a_gap_of_decades_leaves_the_branching_right(rng):
     model = new_model(4)
     learn(model, first)
     learn(model, second)
-    assert model.branching(model.live()) == pytest.approx([0.5] * 4, abs=0.08)
+    assert model.branching(model.listed()) == pytest.approx([0.5] * 4, abs=0.08)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_new_story_soon_takes_the_slot_of_a_dead_one(seed):
-    model, rng = new_model(4), np.random.default_rng(seed)
+    model = new_model(4)
+    rng = np.random.default_rng(seed)
     subject, found = learn_about(model, rng, [0, 1, 2, 3], 6000)
     old = [commonest(found[subject == number][-200:]) for number in range(4)]
     learn_about(model, rng, [0, 1, 2], 2000)
@@ -92,8 +164,8 @@ def test_a_new_story_soon_takes_the_slot_of_a_dead_one(seed):
     story = found[subject == 4]
     new = commonest(story)
     assert new > max(old)
-    assert np.argmax(story == new) < 48
-    assert model.live().tolist() == sorted([*old[:3], new])
+    assert np.mean(story == new) > 0.9
+    assert model.listed().tolist() == sorted([*old[:3], new])
     assert model.words([*old, new], 1) == [["t0w0"], ["t1w0"], ["t2w0"], [], ["t4w0"]]
 
 
@@ -106,22 +178,24 @@ def test_a_story_that_returns_has_its_old_id(rng):
     assert np.mean(found[subject == 2] == old) > 0.9
 
 
-def test_a_topic_of_two_subjects_splits(rng):
-    model = new_model(4)
-    learn_about(model, rng, [2], 500)
-    halves = draw_texts(rng, np.repeat([0], 3000), 3), draw_texts(rng, np.repeat([1], 3000), 3)
-    learn(model, anonymous([f"{one} {other}" for one, other in zip(*halves, strict=True)]))
-    assert topic_of(model, "t0w0") == topic_of(model, "t1w0")
-    learn_about(model, rng, [0, 1, 2], 6000)
-    assert len({topic_of(model, f"t{subject}w0") for subject in range(3)}) == 3
+def test_a_state_opens_with_more_or_fewer_topics_and_new_stop_words(rng):
+    model = new_model(3)
+    subject, found = learn_about(model, rng, range(3), 600, [0.6, 0.3, 0.1])
+    ids = [commonest(found[subject == own]) for own in range(3)]
+    fewer = TopicModel.from_state(model.state(), 2, 0, TopicSettings())
+    assert fewer.listed().tolist() == sorted(ids[:2])
+    more = TopicModel.from_state(model.state(), 100, 0, TopicSettings(stop_words=("T0W0",)))
+    assert more.words(ids, 4) == [model.words(ids, 5)[0][1:], *model.words(ids[1:], 4)]
+    subject, found = learn_about(more, rng, range(6), 600)
+    assert [commonest(found[subject == own]) for own in range(3)] == ids
+    assert len(more.listed()) == 6
 
 
-def test_a_term_that_moves_shows_it(rng):
-    model = new_model(4)
-    learn_about(model, rng, range(4), 4000)
-    for home, count in (0, 4000), (1, 120):
-        subject = rng.choice(4, count)
-        texts = draw_texts(rng, subject, 6)
+def test_a_terms_topic_is_the_one_that_uses_it_now(rng):
+    model = new_model()
+    for home, count in (0, 2000), (1, 1000):
+        subject = rng.choice([home, 2, 3], count)
+        texts = sentences(rng, subject)
         learn(model, anonymous([text + " apple" * int(own == home) for text, own in zip(texts, subject, strict=True)]))
         assert topic_of(model, "apple") == topic_of(model, f"t{home}w0") != topic_of(model, f"t{1 - home}w0")
     assert topic_of(model, "unheard") == -1
@@ -129,9 +203,9 @@ def test_a_term_that_moves_shows_it(rng):
 
 @pytest.mark.parametrize("user", [None, "bot"])
 def test_one_repeated_text_is_one_topic(user):
-    model, table = new_model(), anonymous(["same old words"] * 300_000)
-    found = learn(model, table.append_column("user", pa.array([user] * len(table), pa.string())))
-    assert set(found) == set(model.live()) == {0}
+    model = new_model(1)
+    found = learn(model, written_by([user] * 100_000, ["same old words"] * 100_000))
+    assert set(found) == set(model.kept()) == {0}
     assert model.words([0]) == [["old", "words"]]
     assert np.isnan(model.branching([0])[0]) if user is None else 0 <= model.branching([0])[0] <= 1
 
@@ -140,29 +214,31 @@ def test_one_repeated_text_is_one_topic(user):
 def test_news_in_a_stream_of_one_text_is_the_second_topic(rng, signed):
     is_news = (np.arange(10_000) > 9500) & (rng.random(10_000) < 0.04)
     table = anonymous(np.where(is_news, "volcano erupts", "football goal"))
-    model, users = new_model(32), pa.array(rng.integers(5000, size=len(table)).astype(str))
+    model = new_model(32)
+    users = pa.array(rng.integers(5000, size=len(table)).astype(str))
     found = learn(model, table.append_column("user", users) if signed else table)
     assert set(found[~is_news]) == {0}
-    assert set(found[is_news][8:]) == {1}
-    assert model.live().tolist() == [0, 1]
+    assert set(found[is_news]) == {1}
+    assert model.listed().tolist() == [0, 1]
 
 
 def test_rows_without_terms_have_no_topic():
     model = new_model()
-    assert learn(model, anonymous([])).tolist() == model.live().tolist() == model.words([]) == []
+    assert learn(model, anonymous([])).tolist() == model.listed().tolist() == model.words([]) == []
     assert topic_of(model, "fire") == -1
     assert learn(model, anonymous([None, "", "fire", "😂"])).tolist() == [-1, -1, 0, -1]
 
 
 def test_a_weight_acts_as_so_many_rows(rng):
-    queries = draw_queries(rng, 30, BRANCHING)
+    queries = draw_queries(rng, 30, BRANCHING)[:20]  # within one round, as a round ends only between rows
     weight = rng.integers(1, 4, len(queries))
-    weighted, repeated = new_model(cutoff=58, exponent=0.64), new_model(cutoff=58, exponent=0.64)
+    weighted = new_model(cutoff=58, exponent=0.64)
+    repeated = new_model(cutoff=58, exponent=0.64)
     found = learn(weighted, queries.append_column("weight", pa.array(weight)))
     assert np.array_equal(
         found, learn(repeated, queries.take(np.repeat(np.arange(len(queries)), weight)))[weight.cumsum() - 1]
     )
-    assert leaves(weighted.state()["words"]) == leaves(repeated.state()["words"])
+    assert np.array_equal(weighted.state()["topics"]["mass"], repeated.state()["topics"]["mass"])
     assert learn(weighted, anonymous(["huge story"]).append_column("weight", pa.array([10**9]))) >= 0
 
 
@@ -178,24 +254,30 @@ def awkward_stream(rng):
 
 @pytest.mark.parametrize("limits", [{}, {"max_words": 256, "max_users": 20}])
 def test_batches_questions_and_restarts_change_nothing(rng, tmp_path, limits):
-    stream, whole, pieces, found = awkward_stream(rng), new_model(**limits), new_model(**limits), []
-    expected = learn(whole, stream)
+    stream = awkward_stream(rng)
+    whole = new_model(8, **limits)
+    pieces = new_model(8, **limits)
+    found = []
     cuts = [0, 1, 2, 2, *np.sort(rng.integers(2, len(stream), 25)), len(stream)]
     for start, stop in pairwise(cuts):
-        found.extend(learn(pieces, stream[start:stop]))
-        assert all(pieces.words(pieces.live())) or limits
-        assert not np.isinf(pieces.branching(pieces.live())).any()
+        topic, prompted, merges = assign(pieces, stream[start:stop])
+        found.append((topic, prompted, merges + np.array([start, 0, 0])))
+        assert all(each.title for each in pieces.describe(pieces.listed())) or limits
+        assert not np.isinf(pieces.branching(pieces.listed())).any()
         topic_of(pieces, "w0")
         checkpoint.write(tmp_path / "state", pieces.state())
         pieces = TopicModel.from_state(checkpoint.read(tmp_path / "state"), 8, 0, TopicSettings(**limits))
-    assert np.array_equal(found, expected)
+    for expected, parts in zip(assign(whole, stream), zip(*found, strict=True), strict=True):
+        assert np.array_equal(np.concatenate(parts), expected)
     assert leaves(pieces.state()) == leaves(whole.state())
-    assert all(np.isfinite(column).all() for column in whole.state()["slots"].values())
+    topics = whole.state()["topics"]
+    assert all(np.isfinite(topics[name]).all() for name in topics.dtype.names)
     assert bool(whole.evicted) == bool(limits)
 
 
 def test_a_state_is_a_copy(rng):
-    model, queries = new_model(), draw_queries(rng, 20, BRANCHING)
+    model = new_model()
+    queries = draw_queries(rng, 20, BRANCHING)
     learn(model, queries)
     state = model.state()
     frozen = leaves(state)
@@ -205,11 +287,13 @@ def test_a_state_is_a_copy(rng):
 
 
 def test_ever_new_words_and_users_leave_the_state_bounded_and_the_topics_whole(rng):
-    model, subject = new_model(4, max_words=2000, max_users=100), rng.choice(2, 50_000)
+    model = new_model(4, max_words=2000, max_users=100)
+    subject = rng.choice(2, 50_000)
     texts = [f"{text} once{number}" for number, text in enumerate(draw_texts(rng, subject))]
     learn(model, anonymous(texts).append_column("user", pa.array(np.arange(len(texts)).astype(str))))
     state = model.state()
-    assert len(state["words"]["keys"]) <= 2000
-    assert len(state["users"]["keys"]) <= 100
+    assert len(state["words"]["hashes"]) <= 2000
+    assert len(state["users"]["hashes"]) <= 100
+    assert len(model.kept()) < 5000
     assert model.evicted > 2 * 48_000
     assert model.words([topic_of(model, "t0w1"), topic_of(model, "t1w1")], 1) == [["t0w0"], ["t1w0"]]

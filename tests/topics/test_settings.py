@@ -26,6 +26,7 @@ def test_settings_survive_json():
         ({"phrases": [7]}, "list of strings"),
         ({"phrases": ["x" * 101]}, "over 100 bytes"),
         ({"max_words": 10}, "from 256"),
+        ({"examples": "no"}, "True or False"),
         ({"max_users": 1e6}, "whole number"),
     ],
 )

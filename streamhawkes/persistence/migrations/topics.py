@@ -75,7 +75,7 @@ def _topics(own: Tree, uses: Any, usual: Any, clock: Any) -> Tree:
         rows = rows[np.argsort(-chance * np.maximum(np.log(chance / usual[rows]), 0.05), kind="stable")[:TOP_WORDS]]
         top_word[slot, : len(rows)] = rows
         top_uses[slot, : len(rows)] = uses[rows, slot]
-        norm[slot] = np.sum((uses[rows, slot] * np.maximum(-np.log(8 * usual[rows]), 0.17)) ** 2)
+        norm[slot] = np.sum((uses[rows, slot] * np.maximum(-np.log(8 * usual[rows]), 0.1)) ** 2)
     novel = np.minimum(uses, 1).sum(0)
     return {
         "forward": np.arange(size),

@@ -12,7 +12,8 @@ from streamhawkes.topics.batch.variational import LOOKBACK, Posterior, Queries
 
 def intensity(queries: Queries, posterior: Posterior, shape: delays.Shape) -> Floats:
     """Equation 7, (N, K): λ_mnk = Σ_l φ_nk φ_lk β_m κ(t_n − t_l), over the user's earlier queries."""
-    excited, position = np.zeros_like(posterior.membership), np.arange(len(queries.time)) - queries.starts[queries.user]
+    excited = np.zeros_like(posterior.membership)
+    position = np.arange(len(queries.time)) - queries.starts[queries.user]
     for lag in range(1, LOOKBACK + 1):
         later = np.flatnonzero(position >= lag)
         delay = queries.time[later] - queries.time[later - lag]
@@ -27,7 +28,8 @@ def branching(queries: Queries, posterior: Posterior) -> Floats:
 
     A user's first query has none, and takes the topic's share of all queries for that mean.
     """
-    membership, weighted = posterior.membership, queries.weight[:, None] * posterior.membership
+    membership = posterior.membership
+    weighted = queries.weight[:, None] * posterior.membership
     earlier = _sum_earlier(queries, weighted)
     number = _sum_earlier(queries, queries.weight[:, None])
     mean = np.where(number > 0, earlier / np.maximum(number, 1), weighted.sum(0) / queries.weight.sum())

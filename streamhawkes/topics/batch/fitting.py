@@ -47,10 +47,11 @@ def read_queries(
 
 
 def _online_topics(model: TopicModel, time: Floats, terms: Terms, user: Hashes, weight: Ints) -> Ints:
-    """The topics of the last of two or more passes, each pass set well after the one before."""
+    """The topics of the last of two or more passes, each pass set well after the one before. Twins are one topic."""
     for done in range(np.clip(WARM_UP // len(time), 2, 10)):
         found = model.assign(time + done * 2 * np.ptp(time), terms, user, weight).topic
-    return found
+    survivors = model.resolve(found)
+    return np.where(survivors < 0, found, survivors)
 
 
 def incidence(queries: Queries) -> csr_array:
@@ -63,9 +64,11 @@ def fit(
 ) -> tuple[Posterior, delays.Shape]:
     """Variational EM from the online model's `labels`."""
     membership = _first_membership(labels, topics, rng)
-    unprompted, users = np.full(len(labels), 0.5), len(queries.starts) - 1
+    unprompted = np.full(len(labels), 0.5)
+    users = len(queries.starts) - 1
     counts = np.ascontiguousarray(incidence(queries).T @ membership)
-    posterior, shape = Posterior(membership, unprompted, counts, *np.zeros((2, users))), delays.first_shape(settings)
+    posterior = Posterior(membership, unprompted, counts, *np.zeros((2, users)))
+    shape = delays.first_shape(settings)
     horizons, exposure = _horizons(queries)
     unprompted[queries.starts[:-1]] = 1.0
     for _ in range(sweeps):
@@ -80,9 +83,13 @@ def fit(
 
 
 def _first_membership(labels: Ints, topics: int, rng: np.random.Generator) -> Floats:
-    """The largest online topics each get a column. The queries of any others start spread at random."""
-    sizes = np.bincount(labels)
+    """The largest online topics each get a column. The queries of any others start spread at random.
+
+    There are no more columns than online topics, since a spare one would fill with half of another.
+    """
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     column = np.argsort(np.argsort(-sizes, kind="stable"))[labels]
+    topics = min(topics, len(sizes))
     membership = np.zeros((len(labels), topics))
     placed = column < topics
     membership[placed, column[placed]] = 1.0
@@ -92,7 +99,8 @@ def _first_membership(labels: Ints, topics: int, rng: np.random.Generator) -> Fl
 
 def _horizons(queries: Queries) -> tuple[Floats, Floats]:
     """How far back the queries can look for a parent, counted by bin; and how long each one's offspring are seen."""
-    time, index = queries.time, np.arange(len(queries.time))
+    time = queries.time
+    index = np.arange(len(time))
     back = np.where(
         index - LOOKBACK >= queries.starts[queries.user], time.take(index - LOOKBACK, mode="clip"), time.min()
     )
@@ -108,8 +116,10 @@ def _fit_users(queries: Queries, posterior: Posterior, seen: Floats) -> None:
     def by_user(values: Floats) -> Floats:
         return np.bincount(queries.user, queries.weight * values).astype(float)
 
-    unprompted, begotten, exposure = by_user(posterior.unprompted), by_user(1 - posterior.unprompted), by_user(seen)
-    common = begotten.sum() / max(exposure.sum(), 1.0)
-    posterior.influence[:] = np.minimum((begotten + USER_PRIOR * common) / (exposure + USER_PRIOR), GREATEST_INFLUENCE)
+    unprompted = by_user(posterior.unprompted)
+    prompted = by_user(1 - posterior.unprompted)
+    exposure = by_user(seen)
+    common = prompted.sum() / max(exposure.sum(), 1.0)
+    posterior.influence[:] = np.minimum((prompted + USER_PRIOR * common) / (exposure + USER_PRIOR), GREATEST_INFLUENCE)
     span = max(np.ptp(queries.time), 1.0)
     posterior.rate[:] = (unprompted + USER_PRIOR) / (span * (1 + USER_PRIOR / unprompted.mean()))

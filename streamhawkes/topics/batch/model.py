@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats
+from streamhawkes.display import Displayed
 from streamhawkes.errors import InputError
 from streamhawkes.events import to_events
 from streamhawkes.hawkes.ties import spread_ties
@@ -20,6 +21,9 @@ from streamhawkes.topics.batch.variational import Posterior, Queries
 from streamhawkes.topics.delays import Shape
 from streamhawkes.topics.naming import telling_scores
 from streamhawkes.topics.settings import TopicSettings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_BATCH_TOPICS = 1000  # every query has a weight for each
 NAMING_WORDS = 10
@@ -33,10 +37,11 @@ class _Fit:
     vocabulary: pa.Array
 
 
-class LDAHawkes:
+class LDAHawkes(Displayed):
     """Topics of a log of queries, each user's influence β, and from those the queries to come for each word.
 
-    `settings` are those of `TopicSettings`: `kernel`, its parameters, `stop_words` and `phrases`.
+    It finds at most `topics` topics, and fewer if the log has fewer. `settings` are those of `TopicSettings`:
+    `kernel`, its parameters, `stop_words` and `phrases`.
     """
 
     def __init__(
@@ -56,15 +61,16 @@ class LDAHawkes:
             if not isinstance(value, int | np.integer) or not least <= value <= most:
                 raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
         self.settings = TopicSettings(**settings)
-        self._topics, self._seed, self._sweeps, self._tokenizer = topics, seed, sweeps, tokenizer
+        self._topics = topics
+        self._seed = seed
+        self._sweeps = sweeps
+        self._tokenizer = tokenizer
         self._fit: _Fit | None = None
 
     def fit(self, events: Any) -> Self:
         """Learn from anything that `Engine.learn_many` takes, in any order. Rounded times are spread again."""
-        tokenizer, rng = (
-            Tokenizer(self.settings.stop_words, self.settings.phrases, self._tokenizer),
-            np.random.default_rng(self._seed),
-        )
+        tokenizer = Tokenizer(self.settings.stop_words, self.settings.phrases, self._tokenizer)
+        rng = np.random.default_rng(self._seed)
         log = to_events(events).sorted()
         log = replace(log, time=spread_ties(log.time, rng)).sorted()
         queries, vocabulary, labels = fitting.read_queries(log, tokenizer, self._topics, self.settings)
@@ -82,7 +88,8 @@ class LDAHawkes:
     def terms(self) -> pa.Table:
         """For each term: key, topic, count, paper_forecast, remaining and rate. Highest `paper_forecast` first."""
         fit = self._fitted
-        queries, counts = fit.queries, fit.posterior.counts
+        queries = fit.queries
+        counts = fit.posterior.counts
         holding = counts / np.maximum(queries.weight @ fit.posterior.membership, 1e-300)  # p(a query holds it | topic)
         sizes = equations.cascade_size(self._at_likeliest(equations.branching(queries, fit.posterior)))
         columns = {
@@ -101,7 +108,8 @@ class LDAHawkes:
     def topics(self) -> pa.Table:
         """For each topic in use: key, words, count, branching, cascade_size, remaining and rate. Largest first."""
         fit = self._fitted
-        queries, posterior = fit.queries, fit.posterior
+        queries = fit.queries
+        posterior = fit.posterior
         sizes = np.maximum(queries.weight @ posterior.membership, 1e-300)
         branching = (queries.weight * posterior.influence[queries.user]) @ posterior.membership / sizes
         count = np.bincount(posterior.membership.argmax(1), queries.weight, len(sizes)).astype(np.int64)
@@ -122,7 +130,8 @@ class LDAHawkes:
         influence β and, in that topic, intensity (equation 7), branching (9) and cascade_size (10).
         """
         fit = self._fitted
-        queries, posterior = fit.queries, fit.posterior
+        queries = fit.queries
+        posterior = fit.posterior
         branching = self._at_likeliest(equations.branching(queries, posterior))
         columns = {
             "time": pa.array(np.rint(queries.time * 1e6).astype(np.int64), INSTANT),
@@ -135,6 +144,12 @@ class LDAHawkes:
             "cascade_size": self._by_users(equations.cascade_size(branching)),
         }
         return pa.table(columns).sort_by("time")
+
+    def plot(self, analysis: str = "topic_certainty") -> "Figure":
+        """One of the report's plots: "topic_certainty", or "forecasts", which needs users with several queries."""
+        from streamhawkes.topics.batch.figures import figure
+
+        return figure(self, analysis)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically. Users are in it as numbers only; your own tokenizer is not."""
@@ -152,6 +167,20 @@ class LDAHawkes:
             Queries(*saved["queries"]), Posterior(*saved["posterior"]), saved["shape"], saved["vocabulary"]
         )
         return model
+
+    def _facts(self) -> str:
+        if self._fit is None:
+            return f"up to {self._topics:,} topics, not fitted"
+        topics = len(np.unique(self._fit.posterior.membership.argmax(1)))
+        return f"{topics:,} topics and {len(self._fit.vocabulary):,} terms in {len(self._fit.queries.time):,} queries"
+
+    def _previews(self) -> dict[str, pa.Table]:
+        if self._fit is None:
+            return {}
+        return {
+            "topics": self.topics.select(["key", "words", "count", "branching"]),
+            "terms": self.terms.select(["key", "topic", "count", "paper_forecast", "remaining"]),
+        }
 
     @property
     def _fitted(self) -> _Fit:
@@ -172,6 +201,6 @@ class LDAHawkes:
         return np.take_along_axis(values, self._fitted.posterior.membership.argmax(1, keepdims=True), 1).ravel()
 
     def _by_users(self, values: Floats) -> pa.Array:
-        """Null if no user has two queries, as nothing is then known of how one begets another."""
+        """Null if no user has two queries, as nothing is then known of how one prompts another."""
         queries = self._fitted.queries
         return pa.array(values, mask=np.full(len(values), len(queries.starts) > len(queries.time)))

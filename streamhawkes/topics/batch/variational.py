@@ -13,7 +13,7 @@ from streamhawkes._numba.compiling import Floats, Ints, inline, kernel
 from streamhawkes.topics.delays import delay_bin
 
 TASTE_PRIOR, WORD_PRIOR = 0.1, 0.01  # the paper's α and α′
-LOOKBACK = 64  # a user's earlier queries that can beget one
+LOOKBACK = 64  # a user's earlier queries that can prompt one
 
 
 class Queries(NamedTuple):
@@ -29,7 +29,7 @@ class Queries(NamedTuple):
 
 class Posterior(NamedTuple):
     membership: Floats  # φ (N, K)
-    unprompted: Floats  # (N) the chance that no earlier query begot it
+    unprompted: Floats  # (N) the chance that no earlier query prompted it
     counts: Floats  # (V, K) Σ φ over the queries that hold the word
     rate: Floats  # μ (M) per second
     influence: Floats  # β (M)
@@ -41,7 +41,8 @@ def sweep(queries: Queries, posterior: Posterior, mass: Floats, density: Floats,
     topics = len(mass)
     for user in range(len(posterior.rate)):
         first, last = queries.starts[user], queries.starts[user + 1]
-        filtered, support = np.empty((last - first, topics)), np.empty((last - first, topics))
+        filtered = np.empty((last - first, topics))
+        support = np.empty((last - first, topics))
         _look_back(queries, posterior, mass, density, user, filtered, support)
         for query in range(first, last):
             # `support` of a query is of no use once those before it are done, so it holds the query's new φ.
@@ -54,12 +55,16 @@ def _look_back(
     queries: Queries, posterior: Posterior, mass: Floats, density: Floats, user: int, filtered: Floats, support: Floats
 ) -> None:
     """For each of a user's queries: φ given the earlier ones, and p(words | k) / Σ_k λ_mk p(words | k)."""
-    first, topics = queries.starts[user], len(mass)
-    taste, excited = np.zeros(topics), np.empty(topics)
+    first = queries.starts[user]
+    topics = len(mass)
+    taste = np.zeros(topics)
+    excited = np.empty(topics)
     for query in range(first, first + len(filtered)):
         _add(taste, posterior.membership[query], queries.weight[query] * posterior.unprompted[query])
     for query in range(first, first + len(filtered)):
-        own, likelihood, joint = posterior.membership[query], support[query - first], filtered[query - first]
+        own = posterior.membership[query]
+        likelihood = support[query - first]
+        joint = filtered[query - first]
         _set_likelihood(queries, posterior, mass, query, likelihood)
         for topic in range(topics):
             joint[topic] = TASTE_PRIOR + max(taste[topic] - own[topic] * posterior.unprompted[query], 0.0)
@@ -80,7 +85,8 @@ def _look_back(
 @inline
 def _set_likelihood(queries: Queries, posterior: Posterior, mass: Floats, query: int, likelihood: Floats) -> None:
     """Π_w p(w | k) by all other queries, scaled to sum to 1."""
-    own, words = posterior.membership[query], queries.words[queries.offsets[query] : queries.offsets[query + 1]]
+    own = posterior.membership[query]
+    words = queries.words[queries.offsets[query] : queries.offsets[query + 1]]
     smoothing = WORD_PRIOR * len(posterior.counts)
     for topic in range(len(mass)):
         likelihood[topic] = 1.0
@@ -97,9 +103,10 @@ def _set_likelihood(queries: Queries, posterior: Posterior, mass: Floats, query:
 def _look_ahead(
     queries: Queries, density: Floats, influence: float, query: int, filtered: Floats, support: Floats, delays: Floats
 ) -> None:
-    """Weigh a query's φ by how well each topic would explain the later queries that it may have begotten."""
+    """Weigh a query's φ by how well each topic would explain the later queries that it may have prompted."""
     first = queries.starts[queries.user[query]]
-    before, after = filtered[query - first], support[query - first]
+    before = filtered[query - first]
+    after = support[query - first]
     for topic in range(len(after)):
         after[topic] = before[topic]
     for later in range(query + 1, min(query + 1 + LOOKBACK, first + len(filtered))):
@@ -113,7 +120,8 @@ def _look_ahead(
 
 @inline
 def _adopt(queries: Queries, posterior: Posterior, mass: Floats, query: int, new: Floats) -> None:
-    old, weight = posterior.membership[query], queries.weight[query]
+    old = posterior.membership[query]
+    weight = queries.weight[query]
     for position in range(queries.offsets[query], queries.offsets[query + 1]):
         for topic in range(len(mass)):
             posterior.counts[queries.words[position], topic] += weight * (new[topic] - old[topic])

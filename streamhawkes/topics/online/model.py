@@ -58,16 +58,6 @@ class TopicModel:
         texts = texts if self._store.settings.examples else None
         return Assignments(*feed(self._store, time, terms, user, weight, texts, private, self._seed))
 
-    def learn(self, time: Floats, terms: Terms, user: Hashes | None = None, weight: Ints | None = None) -> Ints:
-        return self.assign(time, terms, user, weight).topic
-
-    def live(self) -> Ints:
-        return self.listed()
-
-    def topic_of(self, hashes: Hashes) -> Ints:
-        rows = self._store.words.find(hashes)
-        return self.topics_of(pa.array(np.where(rows < 0, "", self._store.words.columns["names"][rows]), pa.string()))
-
     def classify(self, terms: Terms) -> Ints:
         """The listed topic that each text would get now, by its words alone, or −1. Nothing is learned."""
         from streamhawkes.topics.online.step import classify_texts
@@ -149,7 +139,8 @@ class TopicModel:
     def forget_term(self, term: str) -> None:
         """Delete a word from every topic, and the examples that hold it."""
         store = self._store
-        store.keep_words(~np.isin(np.arange(store.words.size), self._rows_of(pa.array(term_keys(term), pa.string()))))
+        keys = pa.array(term_keys(term), pa.string())
+        store.keep_words(~np.isin(np.arange(store.words.size), self._rows_of(keys)) & ~self._is_named(keys))
         holds = np.vectorize(Exclusions([term.removeprefix("#")]).occur_in, [bool])
         texts = store.examples.of(np.arange(len(store.topics)), np.ones(len(store.topics), bool))
         store.examples.delete(store.topics, holds(np.where(texts.astype(bool), texts, "")))
@@ -166,13 +157,18 @@ class TopicModel:
         store.restore(tree)
         if settings.stop_words:
             stopped = pa.array({key for word in settings.stop_words for key in term_keys(word)}, pa.string())
-            store.keep_words(~pc.is_in(tree["words"]["names"], stopped).to_numpy(zero_copy_only=False))
+            store.keep_words(~model._is_named(stopped))
         if not settings.examples:
             store.examples.delete(store.topics, slice(None))
         return model
 
     def _slots_of(self, ids: ArrayLike) -> Ints:
         return self._store.slots_of(np.asarray(ids, np.int64))
+
+    def _is_named(self, keys: pa.Array) -> Bools:
+        """For each word, whether its name is one of `keys`."""
+        names = pa.array(self._store.words.columns["names"][: self._store.words.size], pa.string())
+        return np.array(pc.is_in(names, keys), bool)
 
     def _rows_of(self, terms: pa.Array) -> Ints:
         terms = terms.cast(pa.string())

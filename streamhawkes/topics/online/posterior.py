@@ -20,23 +20,25 @@ from streamhawkes.topics.online.words import quick_exp, quick_log
 # so it is scored almost by the plain posterior. Those for sentences were chosen for B-cubed F on labelled tweets and
 # headlines, and those for queries for NMI on simulated search logs (docs/topics.md).
 QUERY_WORDS, SENTENCE_WORDS = 3.0, 4.5  # a stream's mean length; between the two, the constants are blended
-WORDS_WEIGHT = 0.9, 0.94
-COSINE_WEIGHT = 0.54, 2.89
-SHARE_WEIGHT = 0.9, 1.22
-NEW_TOPIC = -3.2, -5.4  # a higher score gives purer topics, and more of them for each story
-LISTED_MARGIN = 2.0, 0.4  # a listed topic gets a text's label unless another scores this much more
+WORDS_WEIGHT = 0.9, 1.1
+COSINE_WEIGHT = 0.6, 3.0
+NEW_TOPIC = -0.9, -5.7  # a higher score gives purer topics, and more of them for each story
+NEW_PER_FIT = 2.5, 4.5  # where texts fit their topics closely, as headlines do, a loose fit is a new story
+LISTED_MARGIN = 2.0, 0.8  # a listed topic gets a text's label unless another scores this much more
+RECENT_MEMORY = 6000.0, 560.0  # texts; with a short one, unsure queries would follow each other and look like bursts
 
-REDUNDANCY = 0.58  # the words of a sentence are not independent: n of them say as much as n^(1 − this)
-DOMINANCE = 2.4  # a story that fills the stream also draws the texts that hardly mention it
-NEW_PER_FIT = 3.8  # where texts fit their topics closely, as headlines do, a loose fit is a new story
-NEW_PER_LENGTH = -0.9
-LOOSEST_FIT, CLOSEST_FIT = -1.6, -0.6  # bounds on `typical_fit`, which would otherwise feed on itself
-LEAST_COSINE = 0.0025
-RECENT_MEMORY = 560.0  # texts
-SHARE_PRIOR = 125.0  # texts, so that a stream's first topic does not have the whole share
-DORMANT = 0.005  # recent texts that every topic is credited with, so that its story can come back
-MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list takes in texts that fit it less well
-CROWDING = 2.0
+# For sentences only.
+REDUNDANCY = 0.6  # their words are not independent: n of them say as much as n^(1 − this)
+NEW_PER_LENGTH = -0.7  # times log n, since a longer text has a lower cosine with its own topic
+DOMINANCE = 3.0  # a story that fills the stream also draws the texts that hardly mention it
+
+SHARE_WEIGHT = 1.3
+LOOSEST_FIT, CLOSEST_FIT = -2.4, -0.6  # bounds on `typical_fit`, which would otherwise feed on itself
+LEAST_COSINE = 0.0025  # so that a user's history can place a text that shares no word with the topic
+SHARE_PRIOR = 130.0  # texts, so that a stream's first topic does not have the whole share
+DORMANT = 0.007  # recent texts that every topic is credited with, so that its story can come back
+MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list is crowded
+CROWDED_MARGIN = 1.5  # is added to `LISTED_MARGIN` for each unit of `crowding`
 
 _LOG_WORDS = np.log(np.maximum(np.arange(MOST_TERMS + 1), 1))
 
@@ -63,19 +65,29 @@ def blend(clock: Any, pair: tuple[float, float]) -> float:
 
 
 @inline
+def crowding(state: State) -> float:
+    """How much broader topics must be, so that a short list covers the stream. It is 0 while the list has room."""
+    is_full = state.clock[0].listed == len(state.listing)
+    return max(quick_log(MANY_TOPICS / len(state.listing)), 0.0) if is_full else 0.0
+
+
+@inline
 def choose(state: State, count: int, words: int, norm: float, past: Past) -> Choice:
     """Score the `count` candidates of a text of so many `words`, whose TF-IDF vector has the squared length `norm`."""
     clock = state.clock[0]
     sentences = blend(clock, (0.0, 1.0))
     words_weight = blend(clock, WORDS_WEIGHT) * quick_exp(-REDUNDANCY * sentences * _LOG_WORDS[words])
     cosine_weight = blend(clock, COSINE_WEIGHT)
-    share_weight = blend(clock, SHARE_WEIGHT)
-    per_recent = 1 / min(clock.recent + SHARE_PRIOR * clock.recent_gain, RECENT_MEMORY * clock.recent_gain)
+    per_recent = 1 / min(
+        clock.recent + SHARE_PRIOR * clock.recent_gain, blend(clock, RECENT_MEMORY) * clock.recent_gain
+    )
     least_share = DORMANT * clock.recent_gain * per_recent
     per_norm = 1 / math.sqrt(norm)
 
     fit = min(max(clock.typical_fit, LOOSEST_FIT), CLOSEST_FIT)
-    new_score = blend(clock, NEW_TOPIC) + sentences * (NEW_PER_FIT * fit + NEW_PER_LENGTH * _LOG_WORDS[words])
+    new_score = (
+        blend(clock, NEW_TOPIC) + blend(clock, NEW_PER_FIT) * fit + sentences * NEW_PER_LENGTH * _LOG_WORDS[words]
+    )
     new_score += quick_log(_unmet_intensity(clock, past))
     best = listed = NONE
     best_score = new_score
@@ -89,7 +101,7 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         candidate.intensity = excited + (candidate.taste + past.vague_taste * share) * past.per_text
         score = candidate.score = (
             quick_log(candidate.intensity)
-            + (share_weight - 1) * quick_log(share)
+            + (SHARE_WEIGHT - 1) * quick_log(share)
             + words_weight * (quick_log(candidate.ratio) + words * topic.log_unseen)
             + cosine_weight * quick_log(LEAST_COSINE + candidate.dot * per_norm * topic.per_norm)
             + sentences * (DOMINANCE * share - topic.vagueness)
@@ -99,9 +111,7 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         score = score if topic.entry else -math.inf
         listed = place if score > listed_score else listed
         listed_score = max(score, listed_score)
-    margin = blend(clock, LISTED_MARGIN)
-    if clock.listed == len(state.listing):
-        margin += CROWDING * max(quick_log(MANY_TOPICS / clock.listed), 0.0)
+    margin = blend(clock, LISTED_MARGIN) + CROWDED_MARGIN * crowding(state)
     return Choice(best, listed if listed_score > best_score - margin else best, new_score)
 
 

@@ -16,11 +16,11 @@ from streamhawkes.topics.online.words import distinct, quick_exp, quick_log, vot
 MOST_REPEATS = 32  # a heavier row teaches no more than this many
 ROUND_BIRTHS = 16_384  # a round ends after this many, which frees the slots of dropped topics
 GREATEST_GAIN = 1e100  # and before a gain can overflow
-RECENT_SECONDS = 6 * 86_400.0  # a topic's recent share fades with time, as well as with the stream's texts
+RECENT_SECONDS = 7 * 86_400.0  # a topic's recent share fades with time, as well as with the stream's texts
 LASTING_MEMORY = 100.0  # texts, for each of `max_topics`
 STREAM_MEMORY = 1000  # texts, for the means of their length and fit
-CERTAINTY = 2.7, 0.0  # a text teaches by φ to this power: a query that could be anyone's would only blur the topics
-SURPRISE = 0.0, 0.4  # and by its cosine to minus this power: a sentence unlike the topic so far has more to teach
+CERTAINTY = 3.0, 0.0  # a text teaches by φ to this power: a query that could be anyone's would only blur the topics
+SURPRISE = 0.0, 0.45  # and by its cosine to minus this power: a sentence unlike the topic so far has more to teach
 USUAL_COSINE = 0.4
 QUERY_LENGTH = 4.0  # words: the texts of a stream that averages fewer are taken to be private
 YOUNG_STREAM = 5000  # texts, all of which teach the kernel's shape
@@ -120,7 +120,7 @@ def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: boo
     fingerprint = 1 + np.int64((texts.user[text] if user != NONE else np.uint64(clock.texts)) % np.uint64(65_535))
     lifecycle.count_user(state.topics[slot].users, fingerprint)
     if len(texts.text) and texts.example[text] == NONE:
-        _offer_example(state, texts, text, slot, fit, fingerprint)
+        _offer_example(state, texts, text, slot, fit / math.sqrt(math.sqrt(norm)), fingerprint)
     add_text(state, slot, words, norm, weight)
     if choice.best != NONE:
         lifecycle.review(state, slot, text, texts.merges)
@@ -136,7 +136,8 @@ def _tick(state: State, time: float, words: int) -> float:
         clock.latest = time
     clock.texts += 1
     clock.length += (words - clock.length) / min(clock.texts, STREAM_MEMORY)
-    clock.recent_gain /= fade(1 / posterior.RECENT_MEMORY + min(max(time - clock.latest, 0.0) / RECENT_SECONDS, 20.0))
+    silence = min(max(time - clock.latest, 0.0) / RECENT_SECONDS, 20.0)
+    clock.recent_gain /= fade(1 / posterior.blend(clock, posterior.RECENT_MEMORY) + silence)
     clock.lasting_gain *= 1 + 1 / (LASTING_MEMORY * len(state.listing))
     return history.advance(clock, time)
 
@@ -172,6 +173,7 @@ def _learn_user(
 
 @inline
 def _offer_example(state: State, texts: Texts, text: int, slot: int, fit: float, fingerprint: int) -> None:
+    """`fit` lies between a cosine, which favours the shortest texts, and a dot product, which favours the longest."""
     topic = state.topics[slot]
     place, bloom = examples.place_for(topic, fit, texts.term[texts.offsets[text] : texts.offsets[text + 1]])
     if place == NONE:

@@ -25,20 +25,22 @@ def title_of(uses: dict[str, float], order: Sequence[str], examples: Sequence[st
     spans = [{word: span for word in uses if (span := _find(word, example))} for example in examples]
     best = max(range(len(spans)), key=lambda index: sum(uses[word] for word in main if word in spans[index]), default=0)
     parts = _phrases(examples[best], spans[best], uses, main) if examples else []
-    for word in sorted(main, key=order.index):
-        is_said = any(_letters(word) in _letters(part) for part in parts)
-        if not is_said and len(" ".join([*parts, word])) <= LONGEST_TITLE:
-            written = (
-                example[slice(*found[word])] for example, found in zip(examples, spans, strict=True) if word in found
-            )
-            parts.append(next(written, word))
+    if len(spans[best].keys() & main if examples else ()) < 2:  # otherwise one text's words read better alone
+        for word in sorted(main, key=order.index):
+            is_said = any(_letters(word) in _letters(part) for part in parts)
+            if not is_said and len(" ".join([*parts, word])) <= LONGEST_TITLE:
+                parts.append(_as_written(word, examples))
     return " ".join(parts) or next(iter(uses), "")
 
 
+def _as_written(word: str, examples: Sequence[str]) -> str:
+    return next((example[slice(*span)] for example in examples if (span := _find(word, example))), word)
+
+
 def _main_words(uses: dict[str, float]) -> list[str]:
-    """A hashtag that only repeats other words, such as `#bostonmarathon`, gives way to them."""
+    """A hashtag that only repeats other words, such as `#bostonmarathon`, gives way to them. A number is no name."""
     least = MAIN_SHARE * next(iter(uses.values()), 0.0)
-    frequent = [word for word, count in uses.items() if count >= least]
+    frequent = [word for word, count in uses.items() if count >= least and not word.isdecimal()]
     plain = [word for word in frequent[: MAIN_WORDS + 1] if not word.startswith("#") and len(word) > 3]
     return [word for word in frequent if not (word.startswith("#") and any(each in word for each in plain))][
         :MAIN_WORDS
