@@ -152,10 +152,8 @@ def test_weights_count_and_a_log_without_users_has_no_branching():
 
 def test_spare_topics_are_not_filled_with_repeats():
     model = LDAHawkes(20, sweeps=5).fit(Events.concat(list(simulate(0, 7 * DAY, 20_000, break_at=5 * DAY))))
-    vocabularies = [set(words.split()) for theme in THEMES for words in (theme.english, theme.japanese)]
-    found = [set(words[:3]) for words in model.topics["words"].to_pylist()]
-    assert len(found) == 12
-    assert all(any(words <= vocabulary for words in found) for vocabulary in vocabularies)
+    first_words = [words.split()[0] for theme in THEMES for words in (theme.english, theme.japanese)]
+    assert sorted(words[0] for words in model.topics["words"].to_pylist()) == sorted(first_words)
 
 
 def test_a_model_shows_itself():

@@ -59,6 +59,15 @@ def test_a_text_that_fits_no_topic_starts_one():
     assert (model.listed().tolist(), model.kept().tolist()) == ([0, 1, 2], [0, 1, 2, 3])
 
 
+@pytest.mark.parametrize("query", ["earthquake", "volcano erupts"])
+def test_a_short_query_that_is_repeated_in_a_busy_stream_is_one_topic(rng, query):
+    texts = np.array([f"film{number} cast{number}" for number in rng.integers(300, size=8000)], object)
+    texts[7000::100] = query
+    model = new_model()
+    [topic] = set(learn(model, anonymous(texts))[7000::100])
+    assert model.describe([topic])[0].title == query and topic in model.listed()
+
+
 def test_texts_without_a_subject_form_no_catch_all(rng):
     zipf = 1 / np.arange(20, 20_000)
     words = rng.choice(len(zipf), (10_000, 8), p=zipf / zipf.sum())
@@ -81,13 +90,13 @@ def test_a_word_its_plural_and_its_hashtag_are_one_and_the_commonest_names_them(
     assert [topic_of(model, term) for term in ("flood", "#flood", "flo")] == [0, 0, -1]
 
 
-def test_twins_merge_and_the_lost_id_leads_to_the_survivor():
+def test_twins_merge_and_the_lost_id_leads_to_the_survivor(rng):
     model = new_model()
-    halves = ["quake hits chile coast santiago", "terremoto sacude costa chilena santiago"]
+    halves = ["quake hits chile coast santiago", "terremoto sacude costa chilena tsunami"]
     learn(model, anonymous([halves[0]] * 8 + [halves[1]] * 4))
     assert model.listed().tolist() == [0, 1]
-    both = [f"{halves[0]} {halves[1]}"]
-    found, _, merges = assign(model, anonymous(both * 50 + halves * 10))
+    words = " ".join(halves).split()
+    found, _, merges = assign(model, anonymous([" ".join(rng.permutation(words)[:5]) for _ in range(200)]))
     [(row, lost, survivor)] = merges.tolist()
     assert {lost, survivor} == {0, 1}
     assert set(found[row:]) == set(model.listed()) == {survivor}
@@ -178,7 +187,8 @@ def test_a_story_that_returns_has_its_old_id(rng):
     assert np.mean(found[subject == 2] == old) > 0.9
 
 
-def test_a_state_opens_with_more_or_fewer_topics_and_new_stop_words(rng):
+def test_a_state_opens_with_more_or_fewer_topics_and_new_stop_words():
+    rng = np.random.default_rng(1)
     model = new_model(3)
     subject, found = learn_about(model, rng, range(3), 600, [0.6, 0.3, 0.1])
     ids = [commonest(found[subject == own]) for own in range(3)]

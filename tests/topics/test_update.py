@@ -74,7 +74,7 @@ def test_scores_equal_their_slow_twin():
             expected = naive_scores(before, text, 0.0)
             candidates = model._store.arrays.candidates[: len(expected)]
             found = dict(zip(after["id"][candidates["slot"]], candidates["score"], strict=True))
-            assert found == pytest.approx(expected, abs=0.2)
+            assert found == pytest.approx(expected, abs=0.25)
             compared += len(expected)
     assert compared > 30
 

@@ -24,6 +24,7 @@ WORDS_WEIGHT = 0.9, 1.1
 COSINE_WEIGHT = 0.6, 3.0
 NEW_TOPIC = -0.9, -5.7  # a higher score gives purer topics, and more of them for each story
 NEW_PER_FIT = 2.5, 4.5  # where texts fit their topics closely, as headlines do, a loose fit is a new story
+LOOSEST_FIT = -2.4, -1.8  # with `CLOSEST_FIT`, bounds on `typical_fit`, which would otherwise feed on itself
 LISTED_MARGIN = 2.0, 0.8  # a listed topic gets a text's label unless another scores this much more
 RECENT_MEMORY = 6000.0, 560.0  # texts; with a short one, unsure queries would follow each other and look like bursts
 
@@ -33,7 +34,8 @@ NEW_PER_LENGTH = -0.7  # times log n, since a longer text has a lower cosine wit
 DOMINANCE = 3.0  # a story that fills the stream also draws the texts that hardly mention it
 
 SHARE_WEIGHT = 1.3
-LOOSEST_FIT, CLOSEST_FIT = -2.4, -0.6  # bounds on `typical_fit`, which would otherwise feed on itself
+CLOSEST_FIT = -0.6
+REPEAT_COSINE = 0.85  # a text this close to a topic joins it, however rare the topic, rather than start another
 LEAST_COSINE = 0.0025  # so that a user's history can place a text that shares no word with the topic
 SHARE_PRIOR = 130.0  # texts, so that a stream's first topic does not have the whole share
 DORMANT = 0.007  # recent texts that every topic is credited with, so that its story can come back
@@ -84,12 +86,12 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
     least_share = DORMANT * clock.recent_gain * per_recent
     per_norm = 1 / math.sqrt(norm)
 
-    fit = min(max(clock.typical_fit, LOOSEST_FIT), CLOSEST_FIT)
+    fit = min(max(clock.typical_fit, blend(clock, LOOSEST_FIT)), CLOSEST_FIT)
     new_score = (
         blend(clock, NEW_TOPIC) + blend(clock, NEW_PER_FIT) * fit + sentences * NEW_PER_LENGTH * _LOG_WORDS[words]
     )
     new_score += quick_log(_unmet_intensity(clock, past))
-    best = listed = NONE
+    best = listed = repeated = NONE
     best_score = new_score
     listed_score = -math.inf
     for place in range(count):
@@ -99,20 +101,25 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         share = candidate.share = topic.recent * per_recent + least_share
         excited = candidate.excited = (candidate.pull + past.vague_pull * share) * past.wait * topic.branching
         candidate.intensity = excited + (candidate.taste + past.vague_taste * share) * past.per_text
+        cosine = candidate.dot * per_norm * topic.per_norm
         score = candidate.score = (
             quick_log(candidate.intensity)
             + (SHARE_WEIGHT - 1) * quick_log(share)
             + words_weight * (quick_log(candidate.ratio) + words * topic.log_unseen)
-            + cosine_weight * quick_log(LEAST_COSINE + candidate.dot * per_norm * topic.per_norm)
+            + cosine_weight * quick_log(LEAST_COSINE + cosine)
             + sentences * (DOMINANCE * share - topic.vagueness)
         )
+        repeated = place if cosine > REPEAT_COSINE else repeated
         best = place if score > best_score else best
         best_score = max(score, best_score)
         score = score if topic.entry else -math.inf
         listed = place if score > listed_score else listed
         listed_score = max(score, listed_score)
     margin = blend(clock, LISTED_MARGIN) + CROWDED_MARGIN * crowding(state)
-    return Choice(best, listed if listed_score > best_score - margin else best, new_score)
+    if listed_score > best_score - margin:
+        return Choice(best, listed, new_score)
+    best = repeated if best == NONE else best
+    return Choice(best, best, new_score)
 
 
 @inline
