@@ -7,6 +7,7 @@ import pytest
 
 from replay.lda_queries import draw_queries
 from streamhawkes.topics.online import posterior, update, words
+from streamhawkes.topics.online.candidates import CHANCE
 from streamhawkes.topics.online.step import RECENT_SECONDS
 from tests.topics.streams import anonymous, learn, new_model, sentences, written_by
 
@@ -47,7 +48,8 @@ def naive_scores(tree, text, gap):
             mass = record["mass"] + update.PRIOR_MASS
             unseen = (record["novel"] + update.PRIOR_MASS) / mass
             ratio = sum(math.log(unseen + update.OWN_WORDS * own.get(term, 0) / mass / usual[term]) for term in terms)
-            dot = sum(own.get(term, 0) * idf[term] ** 2 for term in terms)
+            by_chance = CHANCE[1] * record["mass"]
+            dot = sum(max(own.get(term, 0) - by_chance * usual[term], 0) * idf[term] ** 2 for term in terms)
             cosine = dot / math.sqrt(record["norm"]) / math.hypot(*idf.values())
             texts = min(clock["recent"] / gain + posterior.SHARE_PRIOR, posterior.RECENT_MEMORY[1])
             share = (record["recent"] / gain + posterior.DORMANT) / texts
@@ -57,6 +59,7 @@ def naive_scores(tree, text, gap):
                 + posterior.SHARE_WEIGHT * math.log(share)
                 + posterior.DOMINANCE * share
                 - update.VAGUENESS * record["text_norms"] ** 2 / record["norm"]
+                - update.NOVELTY * (record["novel"] / (record["mass"] + update.YOUNG_MASS)) ** 2
             )
     return scores
 

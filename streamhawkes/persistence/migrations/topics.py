@@ -17,7 +17,7 @@ HISTORY = 8
 OLD_HISTORY = 16
 EXAMPLES = 3
 QUERIES = 16_384
-RECENT_MEMORY = 560.0
+RECENT_MEMORY = 750.0
 SAME_CLOCK = ("next_id", "latest", "now", "gap", "users", "watched", "unprompted", "taste_prior", "branching")
 
 

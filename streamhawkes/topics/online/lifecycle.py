@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 
 from streamhawkes._numba.compiling import Ints, inline
+from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import place_of
-from streamhawkes.topics.online.posterior import blend, crowding
+from streamhawkes.topics.online.posterior import crowding
 from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, TOP_ROOM, TOP_WORDS, State
 from streamhawkes.topics.online.update import add_top_word, refresh
 from streamhawkes.topics.online.words import find_posting, idf, quick_exp, rarity, tidy
 
 TRIAL = 4000  # births: an unlisted topic is dropped after this many more
-TWIN_COSINE = 0.35, 0.75  # for queries and for sentences; lower merges related stories as well as twins
-CROWDED_TWINS = 0.3  # a crowded list lowers that, and so merges stories into themes
+TWIN_COSINE = 0.4, 0.7  # for queries and for sentences; lower merges related stories as well as twins
+CROWDED_TWINS = 0.3, 0.1  # a crowded list lowers that, and so merges stories into themes
 REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share,
 REVIEW_TEXTS = 100.0  # or by this many texts
 REPORTED_TEXTS = 3.0  # the merge of a smaller topic is not reported
 EXAMPLE_FADE = 0.97  # at each review, so that newer examples replace older ones
 SAMPLE = 32  # listed topics among which the quietest is found, so that the cost does not grow with their number
-REPLACEMENT = 2.0  # how many times as busy as a listed topic another must be to take its place
+REPLACEMENT = 2.8  # how many times as busy as a listed topic another must be to take its place
 
 
 @inline
@@ -129,7 +130,7 @@ def _twin(state: State, slot: int) -> int:
             candidate = state.candidates[found]
             candidate.dot += weight * word.uses[posting]
     twin = NONE
-    greatest = blend(state.clock[0], TWIN_COSINE) * quick_exp(-CROWDED_TWINS * crowding(state))
+    greatest = blend(state.clock[0], TWIN_COSINE) * quick_exp(-blend(state.clock[0], CROWDED_TWINS) * crowding(state))
     for place in range(count):
         candidate = state.candidates[place]
         other = state.topics[candidate.slot]

@@ -12,26 +12,24 @@ import numpy as np
 
 from streamhawkes._numba.compiling import inline
 from streamhawkes.text.limits import MOST_TERMS
+from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.history import Past
 from streamhawkes.topics.online.state import NONE, State
 from streamhawkes.topics.online.words import quick_exp, quick_log
 
-# A pair of constants is for streams of queries and of sentences. A query has too few words for a cosine to mean much,
-# so it is scored almost by the plain posterior. Those for sentences were chosen for B-cubed F on labelled tweets and
-# headlines, and those for queries for NMI on simulated search logs (docs/topics.md).
-QUERY_WORDS, SENTENCE_WORDS = 3.0, 4.5  # a stream's mean length; between the two, the constants are blended
-WORDS_WEIGHT = 0.9, 1.1
-COSINE_WEIGHT = 0.6, 3.0
-NEW_TOPIC = -0.9, -5.7  # a higher score gives purer topics, and more of them for each story
-NEW_PER_FIT = 2.5, 4.5  # where texts fit their topics closely, as headlines do, a loose fit is a new story
+# For queries and for sentences. A query has too few words for a cosine to mean much.
+WORDS_WEIGHT = 0.95, 1.05
+COSINE_WEIGHT = 0.55, 2.9
+NEW_TOPIC = -0.5, -6.0  # a higher score gives purer topics, and more of them for each story
+NEW_PER_FIT = 2.3, 3.9  # where texts fit their topics closely, as headlines do, a loose fit is a new story
 LOOSEST_FIT = -2.4, -1.8  # with `CLOSEST_FIT`, bounds on `typical_fit`, which would otherwise feed on itself
-LISTED_MARGIN = 2.0, 0.8  # a listed topic gets a text's label unless another scores this much more
-RECENT_MEMORY = 6000.0, 560.0  # texts; with a short one, unsure queries would follow each other and look like bursts
+LISTED_MARGIN = 2.5, 0.6  # a listed topic gets a text's label unless another scores this much more
+RECENT_MEMORY = 6000.0, 750.0  # texts; with a short one, unsure queries would follow each other and look like bursts
 
 # For sentences only.
-REDUNDANCY = 0.6  # their words are not independent: n of them say as much as n^(1 − this)
-NEW_PER_LENGTH = -0.7  # times log n, since a longer text has a lower cosine with its own topic
-DOMINANCE = 3.0  # a story that fills the stream also draws the texts that hardly mention it
+REDUNDANCY = 0.55  # their words are not independent: n of them say as much as n^(1 − this)
+NEW_PER_LENGTH = -0.8  # times log n, since a longer text has a lower cosine with its own topic
+DOMINANCE = 3.6  # a story that fills the stream also draws the texts that hardly mention it
 
 SHARE_WEIGHT = 1.3
 CLOSEST_FIT = -0.6
@@ -40,7 +38,7 @@ LEAST_COSINE = 0.0025  # so that a user's history can place a text that shares n
 SHARE_PRIOR = 130.0  # texts, so that a stream's first topic does not have the whole share
 DORMANT = 0.007  # recent texts that every topic is credited with, so that its story can come back
 MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list is crowded
-CROWDED_MARGIN = 1.5  # is added to `LISTED_MARGIN` for each unit of `crowding`
+CROWDED_MARGIN = 2.3  # is added to `LISTED_MARGIN` for each unit of `crowding`
 
 _LOG_WORDS = np.log(np.maximum(np.arange(MOST_TERMS + 1), 1))
 
@@ -57,13 +55,6 @@ class Belief(NamedTuple):
     sure: float  # φ of the label
     prompted: float  # the chance that an earlier text of the user prompted this one
     by_shares: float  # Σ_k φ_k share_k / λ_mk
-
-
-@inline
-def blend(clock: Any, pair: tuple[float, float]) -> float:
-    """A constant's value for this stream."""
-    toward = min(max((clock.length - QUERY_WORDS) / (SENTENCE_WORDS - QUERY_WORDS), 0.0), 1.0)
-    return float(pair[0] + toward * (pair[1] - pair[0]))
 
 
 @inline

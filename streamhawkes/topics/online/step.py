@@ -8,6 +8,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, fade, inline, lean_kernel, prefetch
 from streamhawkes._numba.hashing import scramble
 from streamhawkes.topics.online import examples, history, lifecycle, posterior
+from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import gather
 from streamhawkes.topics.online.state import EXAMPLES, NONE, State, survivor
 from streamhawkes.topics.online.update import add_text
@@ -19,8 +20,8 @@ GREATEST_GAIN = 1e100  # and before a gain can overflow
 RECENT_SECONDS = 7 * 86_400.0  # a topic's recent share fades with time, as well as with the stream's texts
 LASTING_MEMORY = 100.0  # texts, for each of `max_topics`
 STREAM_MEMORY = 1000  # texts, for the means of their length and fit
-CERTAINTY = 3.0, 0.0  # a text teaches by φ to this power: a query that could be anyone's would only blur the topics
-SURPRISE = 0.0, 0.45  # and by its cosine to minus this power: a sentence unlike the topic so far has more to teach
+CERTAINTY = 2.5, 0.0  # a text teaches by φ to this power: a query that could be anyone's would only blur the topics
+SURPRISE = 0.0, 0.55  # and by its cosine to minus this power: a sentence unlike the topic so far has more to teach
 USUAL_COSINE = 0.4
 QUERY_LENGTH = 4.0  # words: the texts of a stream that averages fewer are taken to be private
 YOUNG_STREAM = 5000  # texts, all of which teach the kernel's shape
@@ -137,7 +138,7 @@ def _tick(state: State, time: float, words: int) -> float:
     clock.texts += 1
     clock.length += (words - clock.length) / min(clock.texts, STREAM_MEMORY)
     silence = min(max(time - clock.latest, 0.0) / RECENT_SECONDS, 20.0)
-    clock.recent_gain /= fade(1 / posterior.blend(clock, posterior.RECENT_MEMORY) + silence)
+    clock.recent_gain /= fade(1 / blend(clock, posterior.RECENT_MEMORY) + silence)
     clock.lasting_gain *= 1 + 1 / (LASTING_MEMORY * len(state.listing))
     return history.advance(clock, time)
 
@@ -149,8 +150,8 @@ def _teaching_weight(state: State, slot: int, cosine: float, sure: float) -> flo
     log_cosine = quick_log(0.015 + cosine)
     if state.topics[slot].entry:
         clock.typical_fit += (log_cosine - clock.typical_fit) / min(clock.texts + 20, STREAM_MEMORY)
-    certainty = posterior.blend(clock, CERTAINTY) * max(quick_log(sure), -5.0)
-    return quick_exp(certainty - posterior.blend(clock, SURPRISE) * (log_cosine - math.log(USUAL_COSINE)))
+    certainty = blend(clock, CERTAINTY) * max(quick_log(sure), -5.0)
+    return quick_exp(certainty - blend(clock, SURPRISE) * (log_cosine - math.log(USUAL_COSINE)))
 
 
 @inline

@@ -13,7 +13,9 @@ from streamhawkes.topics.online.words import find_posting, new_posting, quick_lo
 
 PRIOR_MASS = 2.4  # words: a topic is shrunk toward the corpus by this many
 OWN_WORDS = 0.6  # the weight of a topic's own counts in p(w | k)
-VAGUENESS = 0.025  # the cost of texts that have little in common, which stops a topic from becoming a catch-all
+VAGUENESS = 0.012  # the cost of texts that have little in common, which stops a topic from becoming a catch-all
+NOVELTY = 3.4  # and of texts that keep bringing new words, as those do that only share a word such as `data`
+YOUNG_MASS = 40.0  # words: a topic's first ones are all new, and do not count against it
 FORGETTING = 0.3  # ρ is this much of the round's share of the topic, so it falls as the topic grows,
 TOPIC_MEMORY = 50_000.0  # but a topic remembers about this many words at most, so that it can drift
 
@@ -71,6 +73,7 @@ def refresh(topic: Any) -> None:
     topic.per_use = OWN_WORDS / (topic.novel + PRIOR_MASS)
     topic.per_norm = 1 / math.sqrt(topic.norm + 1e-9)
     topic.vagueness = VAGUENESS * (topic.text_norms * topic.per_norm) ** 2
+    topic.vagueness += NOVELTY * (topic.novel / (topic.mass + YOUNG_MASS)) ** 2
 
 
 @lean_kernel

@@ -19,7 +19,7 @@ PRIOR_CORPUS = 240.0  # words, and
 PRIOR_USES = 1.5  # uses: added to the corpus and to each word, since in a small corpus every word looks common
 TEXT_WORDS = 8.0  # turns a frequency among words into one among texts
 LEAST_IDF = 0.1
-LENGTH_WEIGHT = 0.55  # a longer word is likelier to be a name
+LENGTH_WEIGHT = 0.85  # a longer word is likelier to be a name
 MOST_VOTES = 100
 LOG_2 = math.log(2)
 

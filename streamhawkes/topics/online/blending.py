@@ -1,0 +1,18 @@
+"""Constants that differ between streams of queries and streams of sentences.
+
+Such a constant is a pair: its value for queries, then for sentences. Those for sentences were chosen for B-cubed F on
+labelled tweets and headlines, and those for queries on simulated search logs (docs/topics.md).
+"""
+
+from typing import Any
+
+from streamhawkes._numba.compiling import inline
+
+QUERY_WORDS, SENTENCE_WORDS = 3.0, 4.5  # a stream's mean length; between the two, the values are blended
+
+
+@inline
+def blend(clock: Any, pair: tuple[float, float]) -> float:
+    """A constant's value for this stream."""
+    toward = min(max((clock.length - QUERY_WORDS) * (1 / (SENTENCE_WORDS - QUERY_WORDS)), 0.0), 1.0)
+    return float(pair[0] + toward * (pair[1] - pair[0]))
