@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
-from replay.lda_queries import DAY, draw_queries, draw_texts, exponential, power_law
+from replay.lda_queries import DAY, draw_queries, exponential, power_law
 from streamhawkes.persistence import checkpoint
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.topics.settings import TopicSettings
@@ -213,7 +213,7 @@ def test_a_terms_topic_is_the_one_that_uses_it_now(rng):
 
 @pytest.mark.parametrize("user", [None, "bot"])
 def test_one_repeated_text_is_one_topic(user):
-    model = new_model(1)
+    model = new_model(1 if user else 4000)
     found = learn(model, written_by([user] * 100_000, ["same old words"] * 100_000))
     assert set(found) == set(model.kept()) == {0}
     assert model.words([0]) == [["old", "words"]]
@@ -299,7 +299,7 @@ def test_a_state_is_a_copy(rng):
 def test_ever_new_words_and_users_leave_the_state_bounded_and_the_topics_whole(rng):
     model = new_model(4, max_words=2000, max_users=100)
     subject = rng.choice(2, 50_000)
-    texts = [f"{text} once{number}" for number, text in enumerate(draw_texts(rng, subject))]
+    texts = [f"{text} once{number}" for number, text in enumerate(sentences(rng, subject))]
     learn(model, anonymous(texts).append_column("user", pa.array(np.arange(len(texts)).astype(str))))
     state = model.state()
     assert len(state["words"]["hashes"]) <= 2000

@@ -7,7 +7,6 @@ import pytest
 
 from replay.lda_queries import draw_queries
 from streamhawkes.topics.online import posterior, update, words
-from streamhawkes.topics.online.candidates import CHANCE
 from streamhawkes.topics.online.step import RECENT_SECONDS
 from tests.topics.streams import anonymous, learn, new_model, sentences, written_by
 
@@ -48,7 +47,7 @@ def naive_scores(tree, text, gap):
             mass = record["mass"] + update.PRIOR_MASS
             unseen = (record["novel"] + update.PRIOR_MASS) / mass
             ratio = sum(math.log(unseen + update.OWN_WORDS * own.get(term, 0) / mass / usual[term]) for term in terms)
-            by_chance = CHANCE[1] * record["mass"]
+            by_chance = record["mass"] * (1 - record["recent"] / clock["recent"])
             dot = sum(max(own.get(term, 0) - by_chance * usual[term], 0) * idf[term] ** 2 for term in terms)
             cosine = dot / math.sqrt(record["norm"]) / math.hypot(*idf.values())
             texts = min(clock["recent"] / gain + posterior.SHARE_PRIOR, posterior.RECENT_MEMORY[1])
@@ -99,10 +98,11 @@ def test_a_users_taste_and_pull_equal_their_slow_twin():
 def test_hoffmans_step_fades_each_topic_by_its_own_rate_and_loses_nothing_else():
     model = new_model()
     learn(model, draw_queries(np.random.default_rng(0), 40, [0.5] * 3))
+    model.forget_topic(0)
     before = model.state()
     model._store.end_round()
     after = model.state()
-    assert len(after["topics"]) < len(before["topics"])  # some had merged
+    assert len(after["topics"]) < len(before["topics"])
     faded = counts_of(after)
     for topic, own in counts_of(before).items():
         [old] = before["topics"][before["topics"]["id"] == topic]

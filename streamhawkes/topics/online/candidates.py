@@ -3,11 +3,8 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import inline
-from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.state import NONE, State, survivor
 from streamhawkes.topics.online.words import idf, rarity
-
-CHANCE = 1.0, 0.55  # the cosine leaves out this much of the uses that a word would have in any topic
 
 
 @inline
@@ -31,18 +28,21 @@ def gather(state: State, words: int) -> tuple[int, float]:
     """
     count = 0
     norm = 0.0
+    per_recent = 1 / (state.clock[0].recent + 1e-9)
     for index in range(words):
         word = state.words[np.uint64(state.rows[index])]
         word_rarity = rarity(state.clock[0].corpus + words, word.count + 1)
         weight = state.weights[index] = idf(word, word_rarity)
         norm += weight * weight
-        by_chance = blend(state.clock[0], CHANCE) / word_rarity
+        frequency = 1 / word_rarity
         for posting in range(word.size):
             slot = survivor(state.topics, word.slot[posting])
             if slot != NONE:
                 found, count = place_of(state, slot, count)
                 candidate = state.candidates[found]
                 topic = state.topics[np.uint64(slot)]
-                candidate.dot += weight * weight * max(word.uses[posting] - by_chance * topic.mass, 0.0)
+                # Uses that any topic would have do not count, except in one that is itself the whole stream.
+                by_chance = topic.mass * (1 - topic.recent * per_recent) * frequency
+                candidate.dot += weight * weight * max(word.uses[posting] - by_chance, 0.0)
                 candidate.ratio *= 1 + word.uses[posting] * word_rarity * topic.per_use
     return count, norm

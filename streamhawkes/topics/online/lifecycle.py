@@ -1,5 +1,6 @@
 """A topic's life: it starts unlisted, is listed once several users share it, merges with a twin, and is dropped."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -130,16 +131,31 @@ def _twin(state: State, slot: int) -> int:
             candidate = state.candidates[found]
             candidate.dot += weight * word.uses[posting]
     twin = NONE
-    greatest = blend(state.clock[0], TWIN_COSINE) * quick_exp(-blend(state.clock[0], CROWDED_TWINS) * crowding(state))
+    greatest = dot = 0.0
     for place in range(count):
         candidate = state.candidates[place]
         other = state.topics[candidate.slot]
         other.candidate = 0
-        cosine = candidate.dot * topic.per_norm * other.per_norm
-        if candidate.slot != slot and cosine > greatest:
+        if candidate.slot != slot and candidate.dot * other.per_norm > greatest:
             twin = np.int64(candidate.slot)
-            greatest = cosine
-    return twin
+            dot = candidate.dot
+            greatest = dot * other.per_norm
+    clock = state.clock[0]
+    least = blend(clock, TWIN_COSINE) * quick_exp(-blend(clock, CROWDED_TWINS) * crowding(state)) / topic.per_norm
+    return twin if greatest > least / 2 and dot > least * _present_norm(state, state.topics[twin]) else NONE
+
+
+@inline
+def _present_norm(state: State, topic: Any) -> float:
+    """The length of a topic's TF-IDF vector. Its stored norm is out of date if its words have since become commoner."""
+    norm = 0.0
+    for place in range(topic.tops):
+        if topic.top_word[place] != NONE:
+            word = state.words[topic.top_word[place]]
+            posting = find_posting(word, topic.forward)
+            uses = topic.top_uses[place] if posting == NONE else word.uses[posting]
+            norm += (uses * idf(word, rarity(state.clock[0].corpus, word.count))) ** 2
+    return math.sqrt(norm)
 
 
 @inline

@@ -33,7 +33,7 @@ DOMINANCE = 3.6  # a story that fills the stream also draws the texts that hardl
 
 SHARE_WEIGHT = 1.3
 CLOSEST_FIT = -0.6
-REPEAT_COSINE = 0.85  # a text this close to a topic joins it, however rare the topic, rather than start another
+REPEAT_COSINE = 0.75  # a text this close to a topic joins it, however rare the topic, rather than start another
 LEAST_COSINE = 0.0025  # so that a user's history can place a text that shares no word with the topic
 SHARE_PRIOR = 130.0  # texts, so that a stream's first topic does not have the whole share
 DORMANT = 0.007  # recent texts that every topic is credited with, so that its story can come back
