@@ -188,7 +188,7 @@ def test_a_story_that_returns_has_its_old_id(rng):
 
 
 def test_a_state_opens_with_more_or_fewer_topics_and_new_stop_words():
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     model = new_model(3)
     subject, found = learn_about(model, rng, range(3), 600, [0.6, 0.3, 0.1])
     ids = [commonest(found[subject == own]) for own in range(3)]

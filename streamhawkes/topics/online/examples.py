@@ -85,14 +85,16 @@ class Examples:
         for field in ("example_fit", "example_words", "example_user"):
             topics[field][chosen] = 0
 
-    def keep(self, slots: Ints, room: int) -> None:
-        """Move these slots to the front, in arrays with so much room."""
-        texts = np.full((room, EXAMPLES), None, object)
-        is_raw = np.zeros(texts.shape, bool)
-        texts[: len(slots)] = self._texts[slots]
-        is_raw[: len(slots)] = self._is_raw[slots]
-        self._texts = texts
-        self._is_raw = is_raw
+    def keep(self, slots: Ints) -> None:
+        """Move these slots to the front, and blank the others."""
+        for column, blank in (self._texts, None), (self._is_raw, False):
+            column[: len(slots)] = column[slots]
+            column[len(slots) :] = blank
+
+    def grow(self, slots: int) -> None:
+        more = slots - len(self._texts), EXAMPLES
+        self._texts = np.concatenate([self._texts, np.full(more, None, object)])
+        self._is_raw = np.concatenate([self._is_raw, np.zeros(more, bool)])
 
 
 def _shorten(text: str) -> str:

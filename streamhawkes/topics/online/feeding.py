@@ -7,7 +7,7 @@ from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.text.terms import Terms
 from streamhawkes.topics.online.state import NONE
-from streamhawkes.topics.online.step import Texts, learn_texts, round_is_over
+from streamhawkes.topics.online.step import Texts, is_short_of_slots, learn_texts, round_is_over
 from streamhawkes.topics.online.store import Store
 from streamhawkes.topics.online.words import stems_of
 
@@ -87,7 +87,7 @@ def _learn_block(store: Store, block: Texts, raw: pa.Array | None) -> list[Ints]
             return merges
         if round_is_over(store.clock):
             store.end_round()
-        else:
+        elif is_short_of_slots(store.arrays):
             store.grow()
 
 

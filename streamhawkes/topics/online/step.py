@@ -54,9 +54,7 @@ def learn_texts(state: State, texts: Texts, start: int) -> int:
     """Learn from `start` on, until the round ends or room runs short. Returns the text reached."""
     clock = state.clock[0]
     for text in range(start, len(texts.time)):
-        if round_is_over(clock) or clock.slots + MOST_REPEATS > len(state.topics):
-            return text
-        if 2 * clock.merges > len(texts.merges):
+        if round_is_over(clock) or is_short_of_slots(state) or 2 * clock.merges > len(texts.merges):
             return text
         prefetch(state.users, texts.user_row[min(text + AHEAD, len(texts.time) - 1)])
         for position in range(texts.offsets[text], texts.offsets[text + 1]):
@@ -72,6 +70,11 @@ def learn_texts(state: State, texts: Texts, start: int) -> int:
 def round_is_over(clock: Any) -> bool:
     is_long = clock["texts"] >= clock["round_ends"] or clock["births"] >= ROUND_BIRTHS
     return bool(is_long or max(clock["recent_gain"], clock["lasting_gain"]) > GREATEST_GAIN)
+
+
+@inline
+def is_short_of_slots(state: State) -> bool:
+    return bool(state.clock[0].slots + MOST_REPEATS > len(state.topics))
 
 
 @lean_kernel

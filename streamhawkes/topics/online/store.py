@@ -16,6 +16,7 @@ from streamhawkes.topics.online.update import hoffman_step
 from streamhawkes.topics.settings import TopicSettings
 
 FIRST_SLOTS = 64
+TOPIC_BYTES = f"V{TOPIC.itemsize}"  # numpy copies these several times as fast as it copies fields
 QUERIES = 16_384  # whose users are counted at one time
 ROUND_TEXTS = 64, 65_536  # at least and at most; between the two, a round is a quarter of the stream so far
 CORPUS_MEMORY = 1e6  # words
@@ -94,7 +95,10 @@ class Store:
         return self.survivors(_places(self.topics["id"], ids))
 
     def grow(self) -> None:
-        self._move_topics(np.arange(len(self.topics)))
+        topics = np.zeros(2 * len(self._arrays.topics) + FIRST_SLOTS, TOPIC)
+        topics.view(TOPIC_BYTES)[: len(self.topics)] = self.topics.view(TOPIC_BYTES)
+        self._arrays = self._arrays._replace(topics=topics)
+        self.examples.grow(len(topics))
 
     def end_round(self) -> None:
         """Take Hoffman's step, free the slots of merged and dropped topics, and fit the kernel again."""
@@ -117,7 +121,7 @@ class Store:
             clock["corpus"] = CORPUS_MEMORY
         topics["forward"] = new_slot
         self.listing[:] = new_slot[self.listing]
-        self._move_topics(np.flatnonzero(is_live))
+        self._keep_topics(np.flatnonzero(is_live))
         clock["oldest"] = clock["births"] = 0
         clock["round_ends"] = clock["texts"] + np.clip(clock["texts"] // 4, *ROUND_TEXTS)
         self._fit_kernel()
@@ -151,7 +155,7 @@ class Store:
             "evicted": self.evicted,
             "merged": self.merged.copy(),
             "listing": self.listing.copy(),
-            "topics": self.topics.copy(),
+            "topics": self.topics.view(TOPIC_BYTES).copy().view(TOPIC),
             "examples": pa.array(examples.ravel(), pa.string()),
             "words": {
                 "hashes": self.words.hashes[: self.words.size].copy(),
@@ -187,13 +191,12 @@ class Store:
         self.listing[:] = slots
         self.topics["entry"][slots] = np.arange(1, len(slots) + 1)
 
-    def _move_topics(self, slots: Ints) -> None:
-        """Put these slots first, in an array with as many blank ones again."""
-        topics = np.zeros(2 * len(slots) + FIRST_SLOTS, TOPIC)
-        as_bytes = f"V{TOPIC.itemsize}"  # which numpy copies several times as fast as it copies fields
-        topics.view(as_bytes)[: len(slots)] = self._arrays.topics.view(as_bytes)[slots]
-        self._arrays = self._arrays._replace(topics=topics)
-        self.examples.keep(slots, len(topics))
+    def _keep_topics(self, slots: Ints) -> None:
+        """Move these slots to the front, and blank the others."""
+        topics = self.topics.view(TOPIC_BYTES)
+        topics[: len(slots)] = topics[slots]
+        topics[len(slots) :].view(np.uint8)[:] = 0
+        self.examples.keep(slots)
         self.clock["slots"] = len(slots)
 
     def _remember_merges(self, lost_slots: Ints) -> None:
@@ -211,10 +214,12 @@ class Store:
             arrays.horizons[:] *= max(0.5, 1 - counted / 1000)
 
     def _all_but_coldest(self, warmth: Any) -> Bools:
-        """All but a quarter."""
-        kept = np.ones(len(warmth), bool)
-        kept[np.argsort(warmth, kind="stable")[: len(warmth) // 4]] = False
-        self.evicted += len(warmth) // 4
+        """All but a quarter. Of equally cold rows, the oldest go."""
+        dropped = len(warmth) // 4
+        least = np.partition(warmth, dropped)[dropped]
+        kept = warmth >= least
+        kept[np.flatnonzero(warmth == least)[: dropped - np.count_nonzero(~kept)]] = False
+        self.evicted += dropped
         return kept
 
 
