@@ -83,6 +83,19 @@ def test_a_topic_is_listed_once_three_users_share_it():
     assert model.listed().tolist() == [0]
 
 
+def test_sentences_that_share_one_word_are_not_listed_until_they_share_more():
+    model = new_model()
+    loose = [
+        "zanzibar beaches attract winter tourists",
+        "zanzibar cloves ripen early",
+        "ferry leaves zanzibar harbour late",
+    ]
+    assert set(learn(model, anonymous(loose))) == {0}
+    assert model.listed().tolist() == []
+    learn(model, anonymous(["zanzibar ferry sinks near harbour", "zanzibar ferry sinks, many missing"] * 2))
+    assert model.listed().tolist() == [0]
+
+
 def test_a_word_its_plural_and_its_hashtag_are_one_and_the_commonest_names_them():
     model = new_model()
     assert set(learn(model, anonymous(["#floods", "flood", "floods", "floods", "#flood floods"]))) == {0}

@@ -16,6 +16,7 @@ from streamhawkes.topics.online.words import find_posting, idf, quick_exp, rarit
 TRIAL = 4000  # births: an unlisted topic is dropped after this many more
 TWIN_COSINE = 0.4, 0.7  # for queries and for sentences; lower merges related stories as well as twins
 CROWDED_TWINS = 0.3, 0.1  # a crowded list lowers that, and so merges stories into themes
+SURPLUS_REPEATS = 3.0  # over one for each text, to be listed: a few sentences that share one word are no story
 REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share,
 REVIEW_TEXTS = 100.0  # or by this many texts
 REPORTED_TEXTS = 3.0  # the merge of a smaller topic is not reported
@@ -79,7 +80,8 @@ def review(state: State, slot: int, row: int, merges: Ints) -> None:
     topic.review_at = topic.texts + min(topic.texts * REVIEW_GROWTH, REVIEW_TEXTS)
     for place in range(EXAMPLES):
         topic.example_fit[place] *= EXAMPLE_FADE
-    if not topic.entry and topic.users[SEVERAL_USERS - 1]:
+    is_coherent = topic.repeats >= blend(clock, (0.0, topic.texts + SURPLUS_REPEATS))
+    if not topic.entry and topic.users[SEVERAL_USERS - 1] and is_coherent:
         _list(state, slot)
 
 
@@ -172,6 +174,7 @@ def _merge(state: State, lost_slot: int, slot: int) -> None:
     unlist(state, lost_slot)
     lost.forward = slot
     topic.texts += lost.texts
+    topic.repeats += lost.repeats
     topic.recent += lost.recent
     topic.lasting += lost.lasting
     topic.mass += lost.mass

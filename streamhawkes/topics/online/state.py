@@ -78,6 +78,7 @@ TOPIC = np.dtype(
         ("lasting", "f8"),  # its texts, fading slowly
         ("id", "i8"),
         ("texts", "f8"),
+        ("repeats", "f8"),  # words of its texts that an earlier one had too
         ("review_at", "f8"),  # a value of `texts`
         ("mass", "f8"),  # Σ_w λ_kw
         ("added", "f8"),  # the part of `mass` from this round

@@ -10,7 +10,7 @@ from streamhawkes._numba.hashing import scramble
 from streamhawkes.topics.online import examples, history, lifecycle, posterior
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import gather
-from streamhawkes.topics.online.state import EXAMPLES, NONE, State, survivor
+from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, State, survivor
 from streamhawkes.topics.online.update import add_text
 from streamhawkes.topics.online.words import distinct, quick_exp, quick_log, vote
 
@@ -151,7 +151,7 @@ def _teaching_weight(state: State, slot: int, cosine: float, sure: float) -> flo
     """Also counts the cosine toward the stream's typical fit."""
     clock = state.clock[0]
     log_cosine = quick_log(0.015 + cosine)
-    if state.topics[slot].entry:
+    if state.topics[slot].users[SEVERAL_USERS - 1]:
         clock.typical_fit += (log_cosine - clock.typical_fit) / min(clock.texts + 20, STREAM_MEMORY)
     certainty = blend(clock, CERTAINTY) * max(quick_log(sure), -5.0)
     return quick_exp(certainty - blend(clock, SURPRISE) * (log_cosine - math.log(USUAL_COSINE)))

@@ -34,6 +34,8 @@ def add_text(state: State, slot: int, words: int, norm: float, weight: float) ->
         if posting == NONE:
             posting = new_posting(word, slot)
             topic.novel += weight
+        else:
+            topic.repeats += 1
         idf = state.weights[index]
         topic.norm += idf * idf * weight * (2 * word.uses[posting] + weight)
         word.uses[posting] += weight
