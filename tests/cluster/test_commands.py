@@ -99,5 +99,5 @@ def test_a_wrong_address_is_refused(address, advice):
 
 def test_without_ray_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"streamhawkes\[ray\]"), connect("local"):
+    with pytest.raises(InputError, match=r"pip install '\.\[ray\]'"), connect("local"):
         pass

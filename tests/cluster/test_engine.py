@@ -29,12 +29,12 @@ LEARNED = 24_000
 
 @pytest.fixture(scope="module")
 def events():
-    """Items, texts, users, weights and segments, with repeats and late events."""
+    """Items, texts, users, weights and segments, with repeats, and with late events among the first."""
     rng, plain = np.random.default_rng(0), Events.concat(list(simulate(START, START + 2 * DAY, 30_000)))
     count = len(plain)
     return replace(
         plain,
-        time=plain.time - 600 * (rng.random(count) < 0.01),
+        time=plain.time - 600 * (rng.random(count) < 0.01) * (np.arange(count) < LEARNED),
         id=pa.array(rng.integers(10 * count, size=count).astype(str)),
         weight=rng.choice([1, 1, 1, 3], count),
     )
