@@ -14,6 +14,7 @@ from streamhawkes.topics.online.lifecycle import count_user
 from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS
 
 LONGEST_EXAMPLE = 160  # characters
+BETTER = 1.1  # a text must fit this much better to replace an example, so that examples and titles seldom change
 ALIKE = 0.7  # texts that share this much of their terms compete for one place
 
 
@@ -25,7 +26,7 @@ def place_for(topic: Any, fit: float, terms: Hashes) -> tuple[int, np.uint64]:
         if topic.example_fit[place] < topic.example_fit[worst]:
             worst = place
     bloom = np.uint64(0)
-    if fit < topic.example_fit[worst]:
+    if fit < BETTER * topic.example_fit[worst]:
         return NONE, bloom
     for term in terms:
         bloom |= _bit(term)
@@ -34,7 +35,7 @@ def place_for(topic: Any, fit: float, terms: Hashes) -> tuple[int, np.uint64]:
         for term in terms:
             shared += (topic.example_words[place] & _bit(term)) > 0
         if shared >= ALIKE * len(terms):
-            is_better = fit > topic.example_fit[place] and bloom != topic.example_words[place]
+            is_better = fit > BETTER * topic.example_fit[place] and bloom != topic.example_words[place]
             return place if is_better else NONE, bloom
     return worst, bloom
 

@@ -1,26 +1,21 @@
 """A topic's life: it starts unlisted, is listed once several users share it, merges with a twin, and is dropped."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from streamhawkes._numba.compiling import Ints, inline
 from streamhawkes.topics.online.blending import blend
-from streamhawkes.topics.online.candidates import place_of
-from streamhawkes.topics.online.posterior import crowding
-from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, TOP_ROOM, TOP_WORDS, State
-from streamhawkes.topics.online.update import add_top_word, refresh
-from streamhawkes.topics.online.words import find_posting, idf, quick_exp, rarity, tidy
+from streamhawkes.topics.online.similarity import choose_top_words, twin_of
+from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, TOP_ROOM, State
+from streamhawkes.topics.online.update import add_top_word
 
 TRIAL = 4000  # births: an unlisted topic is dropped after this many more
-TWIN_COSINE = 0.4, 0.7  # for queries and for sentences; lower merges related stories as well as twins
-CROWDED_TWINS = 0.3, 0.1  # a crowded list lowers that, and so merges stories into themes
 SURPLUS_REPEATS = 3.0  # over one for each text, to be listed: a few sentences that share one word are no story
 REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share,
 REVIEW_TEXTS = 100.0  # or by this many texts
 REPORTED_TEXTS = 3.0  # the merge of a smaller topic is not reported
-EXAMPLE_FADE = 0.97  # at each review, so that newer examples replace older ones
+EXAMPLE_FADE = 0.995  # at each review, so that newer examples replace older ones
 SAMPLE = 32  # listed topics among which the quietest is found, so that the cost does not grow with their number
 REPLACEMENT = 2.8  # how many times as busy as a listed topic another must be to take its place
 
@@ -65,8 +60,8 @@ def review(state: State, slot: int, row: int, merges: Ints) -> None:
     if topic.texts < topic.review_at and topic.tops < TOP_ROOM:
         return
     while True:
-        _choose_top_words(state, slot)
-        twin = _twin(state, slot)
+        choose_top_words(state, slot)
+        twin = twin_of(state, slot)
         if twin == NONE or clock.merges == len(merges):
             break
         lost, slot = (slot, twin) if _outranks(state.topics[twin], state.topics[slot]) else (twin, slot)
@@ -83,81 +78,6 @@ def review(state: State, slot: int, row: int, merges: Ints) -> None:
     is_coherent = topic.repeats >= blend(clock, (0.0, topic.texts + SURPLUS_REPEATS))
     if not topic.entry and topic.users[SEVERAL_USERS - 1] and is_coherent:
         _list(state, slot)
-
-
-@inline
-def _choose_top_words(state: State, slot: int) -> None:
-    """Keep the words of greatest TF-IDF weight, in their order, and measure the topic's norm on them."""
-    topic = state.topics[slot]
-    weights = state.weights
-    for place in range(topic.tops):
-        weights[place] = 0.0
-        if topic.top_word[place] != NONE:
-            word = state.words[topic.top_word[place]]
-            tidy(state.topics, word)
-            posting = find_posting(word, slot)
-            if posting != NONE:
-                topic.top_uses[place] = max(word.uses[posting], topic.top_uses[place])
-            weights[place] = topic.top_uses[place] * idf(word, rarity(state.clock[0].corpus, word.count))
-            weights[place] *= 1 - 1e-9 * place  # no ties
-    kept = 0
-    norm = 0.0
-    for place in range(topic.tops):
-        rank = 0
-        for other in range(topic.tops if topic.tops > TOP_WORDS else 0):
-            rank += weights[other] > weights[place]
-        if rank == TOP_WORDS - 1:
-            topic.top_floor = weights[place]
-        if rank < TOP_WORDS and weights[place] > 0:
-            topic.top_word[kept] = topic.top_word[place]
-            topic.top_uses[kept] = topic.top_uses[place]
-            norm += weights[place] ** 2
-            kept += 1
-    for place in range(kept, topic.tops):
-        topic.top_word[place] = NONE
-    topic.tops = kept
-    topic.norm = norm
-    refresh(topic)
-
-
-@inline
-def _twin(state: State, slot: int) -> int:
-    """The topic whose cosine with this one is greatest, if that makes them twins."""
-    topic = state.topics[slot]
-    count = 0
-    for place in range(topic.tops):
-        word = state.words[topic.top_word[place]]
-        weight = topic.top_uses[place] * idf(word, rarity(state.clock[0].corpus, word.count)) ** 2
-        for posting in range(word.size):
-            found, count = place_of(state, word.slot[posting], count)
-            candidate = state.candidates[found]
-            candidate.dot += weight * word.uses[posting]
-    twin = NONE
-    greatest = dot = 0.0
-    for place in range(count):
-        candidate = state.candidates[place]
-        other = state.topics[candidate.slot]
-        other.candidate = 0
-        if candidate.slot != slot and candidate.dot * other.per_norm > greatest:
-            twin = np.int64(candidate.slot)
-            dot = candidate.dot
-            greatest = dot * other.per_norm
-    clock = state.clock[0]
-    least = blend(clock, TWIN_COSINE) * quick_exp(-blend(clock, CROWDED_TWINS) * crowding(state)) / topic.per_norm
-    return twin if greatest > least / 2 and dot > least * _present_norm(state, state.topics[twin]) else NONE
-
-
-@inline
-def _present_norm(state: State, topic: Any) -> float:
-    """The length of a topic's TF-IDF vector. Its stored norm is out of date if its words have since become commoner."""
-    norm = 0.0
-    for place in range(topic.tops):
-        if topic.top_word[place] != NONE:
-            word = state.words[topic.top_word[place]]
-            posting = find_posting(word, topic.forward)
-            uses = topic.top_uses[place] if posting == NONE else word.uses[posting]
-            norm += (uses * idf(word, rarity(state.clock[0].corpus, word.count))) ** 2
-    return math.sqrt(norm)
 
 
 @inline

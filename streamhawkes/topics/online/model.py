@@ -15,7 +15,7 @@ from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.text.folding import Exclusions, term_keys
 from streamhawkes.text.terms import Terms
 from streamhawkes.topics.delays import Shape
-from streamhawkes.topics.online import descriptions
+from streamhawkes.topics.online import descriptions, saving
 from streamhawkes.topics.online.descriptions import WORDS, Description
 from streamhawkes.topics.online.state import NONE, POSTINGS
 from streamhawkes.topics.online.store import Store
@@ -147,14 +147,14 @@ class TopicModel:
 
     def state(self) -> Tree:
         """A copy of everything learned. Users are in it as hashes only, and examples are masked."""
-        return self._store.state()
+        return saving.tree_of(self._store)
 
     @classmethod
     def from_state(cls, tree: Tree, max_topics: int, seed: int, settings: TopicSettings) -> Self:
         """`max_topics` and the settings may differ from those that the state was learned with."""
         model = cls(max_topics, seed, settings)
         store = model._store
-        store.restore(tree)
+        saving.restore(store, tree)
         if settings.stop_words:
             stopped = pa.array({key for word in settings.stop_words for key in term_keys(word)}, pa.string())
             store.keep_words(~model._is_named(stopped))

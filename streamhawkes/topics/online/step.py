@@ -111,17 +111,18 @@ def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: boo
     if choice.best == NONE:
         slot = lifecycle.start_topic(state)
     else:
-        slot = np.int64(state.candidates[choice.best].slot)
+        slot = int(state.candidates[choice.best].slot)
         fit = state.candidates[choice.best].dot * state.topics[slot].per_norm
         weight = _teaching_weight(state, slot, fit / math.sqrt(norm), belief.sure if choice.label == choice.best else 1)
-    label = slot if choice.label == NONE else np.int64(state.candidates[choice.label].slot)
+    label = slot if choice.label == NONE else int(state.candidates[choice.label].slot)
 
     if user != NONE:
         _learn_user(state, state.users[user], now, past, choice, belief, label)
         if is_first:
             texts.prompted[text] = scramble(texts.seed + np.uint64(clock.texts)) * 2.0**-64 < belief.prompted
     # Texts without a user count as written by different people.
-    fingerprint = 1 + np.int64((texts.user[text] if user != NONE else np.uint64(clock.texts)) % np.uint64(65_535))
+    author = texts.user[text] if user != NONE else np.uint64(clock.texts)
+    fingerprint = 1 + int(np.uint16(author % np.uint64(65_535)))
     lifecycle.count_user(state.topics[slot].users, fingerprint)
     if len(texts.text) and texts.example[text] == NONE:
         _offer_example(state, texts, text, slot, fit / math.sqrt(math.sqrt(norm)), fingerprint)

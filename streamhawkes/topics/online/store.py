@@ -1,13 +1,11 @@
-"""The owner of the online model's arrays: it makes room in them, ends rounds, and saves them."""
+"""The owner of the online model's arrays: it makes room in them, and ends rounds."""
 
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from streamhawkes._numba.compiling import Bools, Ints, Records
 from streamhawkes._numba.key_table import KeyTable
-from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.text.limits import MOST_TERMS
 from streamhawkes.topics import delays
 from streamhawkes.topics.online.examples import Examples
@@ -147,42 +145,11 @@ class Store:
         self.users.keep(self._all_but_coldest(self.users.columns["records"]["seen"][: self.users.size]))
         self.clock["users"] = self.users.size
 
-    def state(self) -> Tree:
-        arrays = self._arrays
-        examples = self.examples.of(np.arange(len(self.topics)), self.topics["forward"] == np.arange(len(self.topics)))
-        return {name: getattr(arrays, name).copy() for name in ("clock", "queries", "delays", "horizons")} | {
-            "shape": dict(self.shape),
-            "evicted": self.evicted,
-            "merged": self.merged.copy(),
-            "listing": self.listing.copy(),
-            "topics": self.topics.view(TOPIC_BYTES).copy().view(TOPIC),
-            "examples": pa.array(examples.ravel(), pa.string()),
-            "words": {
-                "hashes": self.words.hashes[: self.words.size].copy(),
-                "records": self.words.copy_of("records"),
-                "names": pa.array(self.words.columns["names"][: self.words.size], pa.string()),
-            },
-            "users": {"hashes": self.users.hashes[: self.users.size].copy(), "records": self.users.copy_of("records")},
-        }
-
-    def restore(self, tree: Tree) -> None:
-        """If there is less room than the state had, the quietest topics go."""
-        self._arrays.clock[:] = _as_records(tree["clock"], CLOCK)
-        self._arrays.queries[:] = _as_records(tree["queries"], QUERY)
-        self._arrays.delays[:] = tree["delays"]
-        self._arrays.horizons[:] = tree["horizons"]
-        self.shape = dict(tree["shape"])
-        self._arrays.density[:] = delays.density(self.shape)
-        self.evicted = tree["evicted"]
-        self.merged = tree["merged"].copy()
-        self._arrays = self._arrays._replace(topics=_as_records(tree["topics"], TOPIC))
-        self.examples = Examples(tree["examples"].to_pylist())
-        words = tree["words"]
-        names = np.array(words["names"].to_pylist(), object)
-        self.words.load(words["hashes"], {"records": _as_records(words["records"], WORD), "names": names})
-        self.users.load(tree["users"]["hashes"], {"records": _as_records(tree["users"]["records"], USER)})
-        listing = tree["listing"]
-        surplus = listing[np.argsort(-self.topics["lasting"][listing], kind="stable")[len(self._arrays.listing) :]]
+    def load_topics(self, topics: Records, examples: list[str | None], listing: Ints) -> None:
+        """Replace the topics, once the clock is set. If `listing` is too long, its quietest topics go."""
+        self._arrays = self._arrays._replace(topics=topics)
+        self.examples = Examples(examples)
+        surplus = listing[np.argsort(-topics["lasting"][listing], kind="stable")[len(self._arrays.listing) :]]
         self._set_listing(listing[~np.isin(listing, surplus)])
         self.drop_topics(surplus)
 
@@ -217,7 +184,7 @@ class Store:
         """All but a quarter. Of equally cold rows, the oldest go."""
         dropped = len(warmth) // 4
         least = np.partition(warmth, dropped)[dropped]
-        kept = warmth >= least
+        kept: Bools = warmth >= least
         kept[np.flatnonzero(warmth == least)[: dropped - np.count_nonzero(~kept)]] = False
         self.evicted += dropped
         return kept
@@ -229,12 +196,3 @@ def _places(ascending: Ints, wanted: Ints) -> Ints:
         return np.full(len(wanted), NONE)
     places = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
     return np.where(ascending[places] == wanted, places, NONE)
-
-
-def _as_records(saved: Any, dtype: np.dtype[Any]) -> Records:
-    """A copy of saved records. A migration gives a dictionary of columns instead, and fields that it lacks are 0."""
-    columns = saved if isinstance(saved, dict) else {name: saved[name] for name in saved.dtype.names}
-    records = np.zeros(len(next(iter(columns.values()))), dtype)
-    for name, column in columns.items():
-        records[name] = column
-    return records
