@@ -9,18 +9,19 @@ from streamhawkes._numba.compiling import Records
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.topics import delays
 from streamhawkes.topics.online.state import CLOCK, QUERY, TOPIC, USER, WORD
-from streamhawkes.topics.online.store import TOPIC_BYTES, Store
+from streamhawkes.topics.online.store import Store
 
 
 def tree_of(store: Store) -> Tree:
     arrays = store.arrays
     examples = store.examples.of(np.arange(len(store.topics)), store.topics["forward"] == np.arange(len(store.topics)))
-    return {name: getattr(arrays, name).copy() for name in ("clock", "queries", "delays", "horizons")} | {
+    return {name: getattr(arrays, name).copy() for name in ("clock", "delays", "horizons")} | {
+        "queries": _copy(arrays.queries),
         "shape": dict(store.shape),
         "evicted": store.evicted,
         "merged": store.merged.copy(),
         "listing": store.listing.copy(),
-        "topics": store.topics.view(TOPIC_BYTES).copy().view(TOPIC),
+        "topics": _copy(store.topics),
         "examples": pa.array(examples.ravel(), pa.string()),
         "words": {
             "hashes": store.words.hashes[: store.words.size].copy(),
@@ -45,6 +46,11 @@ def restore(store: Store, tree: Tree) -> None:
     names = np.array(words["names"].to_pylist(), object)
     store.words.load(words["hashes"], {"records": _as_records(words["records"], WORD), "names": names})
     store.users.load(tree["users"]["hashes"], {"records": _as_records(tree["users"]["records"], USER)})
+
+
+def _copy(records: Records) -> Records:
+    """With its padding, which a plain copy leaves uninitialised."""
+    return records.view(np.uint8).copy().view(records.dtype)
 
 
 def _as_records(saved: Any, dtype: np.dtype[Any]) -> Records:

@@ -24,12 +24,13 @@ def title_of(uses: dict[str, float], order: Sequence[str], examples: Sequence[st
     main = _main_words(uses)
     spans = [{word: span for word in uses if (span := _find(word, example))} for example in examples]
     best = max(range(len(spans)), key=lambda index: sum(uses[word] for word in main if word in spans[index]), default=0)
-    parts = _phrases(examples[best], spans[best], uses, main) if examples else []
-    if len(spans[best].keys() & main if examples else ()) < 2:  # otherwise one text's words read better alone
-        for word in sorted(main, key=order.index):
-            is_said = any(_letters(word) in _letters(part) for part in parts)
-            if not is_said and len(" ".join([*parts, word])) <= LONGEST_TITLE:
-                parts.append(_as_written(word, examples))
+    if examples and len(spans[best].keys() & main) >= 2:
+        return " ".join(_phrases(examples[best], spans[best], uses, main))
+    parts: list[str] = []
+    for word in sorted(main, key=order.index):
+        is_said = any(_letters(word) in _letters(part) for part in parts)
+        if not is_said and len(" ".join([*parts, word])) <= LONGEST_TITLE:
+            parts.append(_as_written(word, examples))
     return " ".join(parts) or next(iter(uses), "")
 
 
