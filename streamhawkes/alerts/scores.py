@@ -1,6 +1,5 @@
 """`usual` and `rising_score`: what is usual for a key in the last horizon, and how far above that it is."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +37,11 @@ class RisingScorer:
     def __init__(self, view: TrackerView) -> None:
         self._view = view
         horizon = view.tracker.horizon
-        edges = view.at - horizon * np.arange(HISTORY, -1, -1)
-        paces = [view.pace(start, stop) for start, stop in pairwise(edges)]
-        begun = np.clip((edges[1:] - view.start) / horizon, 0, 1)
-        self._pace = np.array([duration * seasonal for duration, seasonal in paces]).T * begun  # (profiles, HISTORY)
-        self._last, self._seasonal = paces[-1]
+        begun = np.clip((view.at - view.start) / horizon - np.arange(HISTORY - 1, -1, -1), 0, 1)
+        exposure = view.past_exposure()
+        self._pace = exposure * begun  # (profiles, HISTORY)
+        self._last = float(exposure[0, -1])
+        self._seasonal = exposure[:, -1] / self._last
         before = max(view.elapsed - self._last, 1e-9)
         self._exposure = -MEMORIES[LONG] * np.expm1(-before * DECAYS[LONG]) * np.exp(-self._last * DECAYS[LONG])
         self._is_known = view.at >= view.start + KNOWN_AFTER * horizon

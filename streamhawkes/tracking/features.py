@@ -7,7 +7,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, Records, fade, kernel
 from streamhawkes.tracking import counts
-from streamhawkes.tracking.accumulators import DECAYS, LONG, SCALES
+from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, SCALES
 from streamhawkes.tracking.clock import activity_by_hour, activity_until
 from streamhawkes.tracking.refresh.view import HawkesView
 from streamhawkes.tracking.tracker import Tracker
@@ -20,7 +20,7 @@ class Reading(NamedTuple):
     total: Floats  # all its events
     age: Floats  # since its first event
     idle: Floats  # since its newest
-    profile: Ints  # the column of its own seasonal profile, or 0
+    profile: Ints  # the number of its own seasonal profile, or 0
     own: Floats  # α, its self-excitation
     baseline: Floats  # μ
     member: Ints  # its row in the model's groups, or -1
@@ -49,10 +49,12 @@ class TrackerView:
         self.elapsed = self.now - began + 1 / tracker.instants  # a first instant stands for a horizon
         self.hawkes = HawkesView(self)
         self._rows = tracker.keys.rows
+        self._seasonality = tracker.seasonality
 
     def read(self, slots: Ints) -> Reading:
         """A slot of -1 reads as a key without events."""
-        decayed, total, age, idle, profile = _read(self._rows, slots, self.now)
+        decayed, total, age, idle, column = _read(self._rows, slots, self.now)
+        profile = self._seasonality.profile_of[column]
         return Reading(decayed, total, age, idle, profile, *self.hawkes.parameters(slots, decayed, total, age))
 
     def count(self, slots: Ints) -> Ints:
@@ -64,7 +66,7 @@ class TrackerView:
         return self._rows["since"][slots]
 
     def profile(self, slots: Ints) -> Ints:
-        return self._rows["profile"][slots]
+        return self._seasonality.profile_of[self._rows["profile"][slots]]
 
     def active(self) -> Ints:
         """The slots of the keys that may have had events in the last horizon."""
@@ -111,20 +113,26 @@ class TrackerView:
 
     def pace(self, start: float, stop: float) -> tuple[float, Floats]:
         """The activity time between two times, and the mean of each seasonal profile in it."""
-        seasonality = self.tracker.seasonality
-        by_hour = activity_by_hour(seasonality.clock, start, stop)
+        by_hour = activity_by_hour(self._seasonality.clock, start, stop)
         duration = max(float(by_hour.sum()), 1e-9)
-        return duration, by_hour @ seasonality.hours.seasonal / duration
+        return duration, by_hour @ self._seasonality.profiles / duration
 
     def exposure(self, seconds: Floats) -> Floats:
         """(profiles, distances): the activity time until so many seconds later, weighted by each seasonal profile."""
-        seasonality = self.tracker.seasonality
-        by_hour = activity_until(seasonality.clock, self.at, seconds)
-        return np.maximum(seasonality.hours.seasonal.T @ by_hour.T, 1e-9)
+        return np.maximum(self._exposure_from(self.at, seconds), 1e-9)
+
+    def past_exposure(self) -> Floats:
+        """(profiles, HISTORY): the same in each of the last horizons, oldest first."""
+        horizon = self.tracker.horizon
+        until = self._exposure_from(self.at - HISTORY * horizon, horizon * np.arange(HISTORY + 1.0))
+        return np.maximum(until[:, 1:] - until[:, :-1], 1e-9)
 
     def ahead(self, seconds: float) -> Span:
         duration, seasonal = self.pace(self.at, self.at + seconds)
         return Span(duration, seasonal, self.hawkes.from_groups(duration))
+
+    def _exposure_from(self, start: float, seconds: Floats) -> Floats:
+        return self._seasonality.profiles.T @ activity_until(self._seasonality.clock, start, seconds).T
 
     def _distinct(self, rows: Records, slots: Ints) -> Floats:
         idle = np.maximum(self.now - rows["last"][slots], 0)

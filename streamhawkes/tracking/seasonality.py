@@ -43,6 +43,7 @@ class Seasonality(Saved):
         self.clock = reset(None, np.ones(WEEK), tracker.horizon, start, utc_offset(zone, start))
         today = self._day(start)
         self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
+        self._list_profiles()
         self.profiles_due = 0  # the events after which the keys' own profiles are learned again
         self._schedule(start, 0)
 
@@ -70,13 +71,24 @@ class Seasonality(Saved):
                 self.hours.seasonal[:, columns[1:]] = own.T / (own @ speed / WEEK)
                 work = counts.size + self.hours.distinct.size // 8
                 self.profiles_due = tracker.events + min(work // HOURS_AN_EVENT, tracker.events // 2)
+        if has_budget:
+            self._list_profiles()
         self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, utc_offset(self._zone, coming))
         self._schedule(coming, tracker.events)
 
     def follow_zone(self) -> None:
-        """After a change of the time zone, move what was learned to the new zone's hours."""
-        if self.zone == str(self._zone):
-            return
+        """Call this once the tracker is restored. Its time zone may have changed."""
+        if self.zone != str(self._zone):
+            self._move_to_zone()
+        self._list_profiles()
+
+    def _list_profiles(self) -> None:
+        """Most busy keys have no rhythm of their own, so readers get a short list: a flat profile, then the others."""
+        has_own = np.ptp(self.hours.seasonal, 0) > 0
+        self.profiles: Floats = np.c_[np.ones(WEEK), self.hours.seasonal[:, has_own]]  # (WEEK, profiles)
+        self.profile_of: Ints = has_own.cumsum() * has_own  # by column of the hourly counts
+
+    def _move_to_zone(self) -> None:
         tracker = self._tracker
         offset = utc_offset(self._zone, tracker.latest)
         shift = round((offset - self.clock.utc_offset) / HOUR)

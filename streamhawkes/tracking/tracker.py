@@ -7,6 +7,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
+from streamhawkes.snapshot import Kind
 from streamhawkes.tracking.accumulators import (
     DECAYS,
     KEY,
@@ -40,11 +41,12 @@ class Tracker(Saved):
     )
 
     def __init__(
-        self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float, of_terms: bool = False
+        self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float, kind: Kind = "items"
     ) -> None:
+        self.kind = kind
         self.horizon = horizon
         self.grid = Grid(start, horizon / TICKS)
-        self.keys = Keys(max_keys, of_terms)
+        self.keys = Keys(max_keys, are_terms=kind == "terms")
         self.total = np.zeros(1, KEY)  # the decayed counts of all keys together
         self.seen_users: Hashes = np.zeros(0, np.uint64)  # the cache of `count_distinct`; empty until a user is seen
         self.events = 0

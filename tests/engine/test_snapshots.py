@@ -109,6 +109,15 @@ def test_in_the_demo_each_vocabulary_is_one_topic_and_only_the_volcano_is_news()
     assert news == {engine.lookup("terms", word)["topic"] for word in ("volcano", "噴火")}
 
 
+def test_a_steady_topic_beside_short_lived_ones_has_no_cascades():
+    rng, size = np.random.default_rng(0), 30_000
+    time = np.sort(rng.uniform(START, START + DAY, size))
+    passing = np.char.add(np.char.add("story", (np.arange(size) // 100).astype(str)), "x")
+    text = np.where(rng.random(size) < 0.1 + 0.05 * np.arange(size) / size, passing, "volcano lava")
+    engine = learned({"time": time, "text": text})
+    assert engine.lookup("topics", engine.lookup("terms", "lava")["topic"])["branching"] < 0.1
+
+
 def test_terms_and_topics_are_titled_as_people_write_them():
     texts = ["NASA picks SpaceX rocket", "nasa delays SpaceX rocket", "NASA tests SpaceX rocket"] * 3
     engine = learned({"time": START + np.arange(9), "text": texts})

@@ -17,7 +17,7 @@ _START = 0.05  # the first guess at each amplitude. It is low because in noise E
 
 
 class Ungrouped(NamedTuple):
-    """PosteriorMeans means, and the priors that were learned with them."""
+    """Posterior means, and the priors that were learned with them."""
 
     baseline: Floats  # (A)
     own: Floats  # (A)

@@ -47,7 +47,7 @@ class LiveModel(Saved):
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         none = KeyEvents.none()
         inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
-        self.refresher = Refresher(tracker.horizon, seed, inputs)
+        self.refresher = Refresher(tracker.horizon, seed, inputs, tracker.kind == "topics")
 
     @property
     def parameters(self) -> Records:
@@ -64,7 +64,7 @@ class LiveModel(Saved):
         """A copy of the rhythms learned so far."""
         keys, seasonality = self._tracker.keys, self._tracker.seasonality
         column = keys.live["profile"]
-        slots = np.flatnonzero((np.ptp(seasonality.hours.seasonal, 0) > 0)[column])
+        slots = np.flatnonzero(seasonality.profile_of[column])
         slots = slots[np.argsort(keys.hashes[slots])]
         return Rhythms(seasonality.clock, keys.hashes[slots], seasonality.hours.seasonal.T[column[slots]])
 

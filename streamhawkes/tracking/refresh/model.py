@@ -60,7 +60,7 @@ def first_response() -> Response:
     return response_of(first_model().process)
 
 
-def refresh(inputs: Inputs) -> Refresh:
+def refresh(inputs: Inputs, of_topics: bool) -> Refresh:
     rng = np.random.default_rng(inputs.seed)
     assignment = inputs.assignment
     timed, fit = fit_window(inputs.window, inputs.rhythms, assignment, inputs.search, rng)
@@ -69,11 +69,11 @@ def refresh(inputs: Inputs) -> Refresh:
     if len(members):
         assignment = assignment.followed_by(timed.keys[members], process.membership.argmax(1))
     keys = timed.keys
-    parameters = by_key(timed, fit, rng)
+    parameters = by_key(timed, fit, rng, of_topics)
     model = Model(process, assignment, by_size(timed, parameters), timed.span)
     if len(inputs.panel.time):  # it gives the parameters of every key that is in no group
         timed, slow = fit_window(inputs.panel, inputs.rhythms, assignment, "none", rng)
-        slow_parameters = by_key(timed, slow, rng)
+        slow_parameters = by_key(timed, slow, rng, of_topics)
         ungrouped = ~np.isin(timed.keys, keys[members])
         keys = np.r_[keys[members], timed.keys[ungrouped]]
         parameters = np.concatenate([parameters[members], slow_parameters[np.r_[ungrouped, True]]])

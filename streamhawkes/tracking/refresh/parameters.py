@@ -25,6 +25,7 @@ NEW = -2  # too young at the last refresh to be fitted, so it has the parameters
 SIZES = 16  # classes of new keys: those of 1, 2 to 3, 4 to 7, … events
 OLD = 0.1  # a key that occurs in this first share of the window's events did not begin in the window
 SMALL_CASCADE = 10  # events; a size that any key's cascades may have
+FLOOR_BINS = 24  # of the window. A key's quiet rate is their lower quartile, plus its Poisson error
 PATH_EVENTS = 20_000  # that Ogata's paths aim for, in events and in counts kept, or ten times the window's
 MOST_PATH_EVENTS = 100_000
 FEWEST_PATHS, MOST_PATHS = 4, 200
@@ -32,7 +33,7 @@ MOST_OWN = 0.8  # on the paths. Nearer to 1, a few vast cascades would decide th
 POOLED_PATHS = 20  # the weight of all keys' dispersion in each key's
 
 
-def by_key(timed: Timed, fit: WindowFit, rng: np.random.Generator) -> Records:
+def by_key(timed: Timed, fit: WindowFit, rng: np.random.Generator, of_topics: bool) -> Records:
     """`PARAMETERS` of each of the window's keys, and last of a typical key. None is a member yet."""
     parameters = np.empty(len(timed.keys) + 1, PARAMETERS)
     parameters["member"] = UNGROUPED
@@ -41,7 +42,23 @@ def by_key(timed: Timed, fit: WindowFit, rng: np.random.Generator) -> Records:
     parameters["own"] = np.minimum(np.r_[fit.process.own, fit.typical_own], 1 - 1 / largest)
     parameters["background"] = np.r_[fit.background, max(fit.typical_background, 1 - fit.typical_own)]
     parameters["dispersion"] = _dispersion(fit.process, timed, rng) * np.r_[timed.batching, np.median(timed.batching)]
+    if of_topics:
+        _hold_above_floor(timed, parameters)
     return parameters
+
+
+def _hold_above_floor(timed: Timed, parameters: Records) -> None:
+    """Hold each key's α to the share of its events above its quiet rate, which is put down to the baseline.
+
+    This is for topics. As the topic model settles, their shares drift by a few percent, and a fit takes any drift in a
+    busy key for cascades that are nearly critical. It understates cascades that overlap too much to show in the rate.
+    """
+    part = np.minimum(timed.time * (FLOOR_BINS / max(timed.time[-1], 1e-9)), FLOOR_BINS - 1).astype(np.int64)
+    counts = np.bincount(timed.item * FLOOR_BINS + part, minlength=len(timed.keys) * FLOOR_BINS).reshape(-1, FLOOR_BINS)
+    quiet = np.partition(counts, FLOOR_BINS // 4)[:, FLOOR_BINS // 4]
+    floor = np.minimum((quiet + np.sqrt(quiet)) / counts.mean(1), 1)
+    parameters["own"][:-1] = np.minimum(parameters["own"][:-1], 1 - floor)
+    parameters["background"][:-1] = np.maximum(parameters["background"][:-1], floor)
 
 
 def by_size(timed: Timed, parameters: Records) -> Records:

@@ -45,7 +45,8 @@ class Refresher(Saved):
 
     SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched", "backoff")
 
-    def __init__(self, horizon: float, seed: int, blank: Inputs) -> None:
+    def __init__(self, horizon: float, seed: int, blank: Inputs, of_topics: bool) -> None:
+        self._of_topics = of_topics
         self._horizon = horizon
         self._seed = seed
         self._blank = blank
@@ -129,6 +130,6 @@ class Refresher(Saved):
 
     def _run(self, inputs: Inputs) -> Refresh:
         start = time.perf_counter()
-        result = refresh(inputs)
+        result = refresh(inputs, self._of_topics)
         self.seconds = time.perf_counter() - start
         return result
