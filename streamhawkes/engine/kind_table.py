@@ -15,6 +15,10 @@ from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
 from streamhawkes.text.folding import Exclusions, fold_entry
 from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.tracking.accumulators import LONG
+from streamhawkes.tracking.features import TrackerView
+
+MOST_OWN = 0.99  # of a topic's branching within a user's texts, so that N∞ stays finite
 
 
 class ItemTable:
@@ -92,18 +96,20 @@ class TopicTable(ItemTable):
         """A text begins a run of texts by its own user, and each run may set off runs by other users.
 
         LDA-Hawkes measures the first (its equations 9 and 10), and the tracker, which sees only the runs' first texts,
-        the second. So the two cascade sizes multiply.
+        the second. So the two cascade sizes multiply. A story spreads no further than its events of late and those to
+        come, so one that is over sets off nothing.
         """
         ids = self._ids[slots]
         described = self._topics.describe(ids, self._excluded)
-        own, spread = self._topics.branching(ids), figures["branching"]
-        branching = np.where(np.isnan(own), spread, 1 - (1 - own) * (1 - np.nan_to_num(spread)))
-        size = np.divide(1, 1 - branching, out=np.full(len(ids), np.inf), where=branching < 1)
+        of_late = TrackerView(self._forecaster.tracker, self._at).read(slots).decayed[:, LONG]
+        spread = np.minimum(figures["cascade_size"], 1 + of_late + figures["remaining"])
+        own = self._topics.branching(ids)
+        size = np.where(np.isnan(own), spread, np.nan_to_num(spread, nan=1) / (1 - own.clip(max=MOST_OWN)))
         return {
             "key": ids,
             **{name: [getattr(each, name) for each in described] for name in ("title", "words", "examples")},
-            "branching": branching,
-            "cascade_size": np.where(np.isnan(own), figures["cascade_size"], size),
+            "branching": 1 - 1 / size,
+            "cascade_size": size,
         }
 
 

@@ -9,7 +9,6 @@ from river import base, checks, linear_model, metrics, optim, preprocessing
 from streamhawkes import Engine, InputError
 from tests.streams import START, learned
 
-
 # These feed records without a time, or demand constant memory before the limits are reached.
 UNFIT = ("constant", "emerging_features", "disappearing_features", "memory_growth", "learn_many_matches_learn_one")
 

@@ -10,7 +10,7 @@ import pytest
 from streamhawkes import Engine, InputError
 from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import SCHEMAS
-from tests.streams import DAY, HOUR, START, by_key, learned, merge, poisson, steady
+from tests.streams import DAY, HOUR, START, by_key, learned, merge, poisson, rows, steady
 
 NOW = START + 3 * DAY
 
@@ -116,6 +116,16 @@ def test_a_steady_topic_beside_short_lived_ones_has_no_cascades():
     text = np.where(rng.random(size) < 0.1 + 0.05 * np.arange(size) / size, passing, "volcano lava")
     engine = learned({"time": time, "text": text})
     assert engine.lookup("topics", engine.lookup("terms", "lava")["topic"])["branching"] < 0.1
+
+
+def test_a_story_that_is_over_sets_off_nothing():
+    usual, story = poisson(np.random.default_rng(0), 5, START, START + 60 * DAY), START + DAY + 10 * np.arange(500)
+    texts = merge(("football goal derby", usual), ("volcano lava ash", story))
+    for until, (least, most) in ((story[-1], (10, 1000)), (usual[-1], (1, 1.5))):
+        engine = learned(rows({"time": texts["time"], "text": texts["item"]}, texts["time"] <= until))
+        row = engine.lookup("topics", engine.lookup("terms", "lava")["topic"])
+        assert least <= row["cascade_size"] <= most and row["branching"] == pytest.approx(1 - 1 / row["cascade_size"])
+    assert row["remaining"] < 0.5
 
 
 def test_terms_and_topics_are_titled_as_people_write_them():
