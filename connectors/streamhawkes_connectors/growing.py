@@ -8,7 +8,7 @@ import orjson
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
-from streamhawkes_connectors.files.header import SURVEYED_LINES
+from streamhawkes_connectors.files.formats.header import SURVEYED_LINES
 from streamhawkes_connectors.lines import LineParser
 from streamhawkes_connectors.reading import Reader
 from streamhawkes_connectors.tail import Position, Tail

@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 
 from streamhawkes.events import Events
-from streamhawkes.events.decoding import Reasons
+from streamhawkes.events.messages.decoding import Reasons
 from streamhawkes_connectors.files.chunks import for_a_file
-from streamhawkes_connectors.files.delimited import Table, find_table
-from streamhawkes_connectors.files.formats import has_object_lines
-from streamhawkes_connectors.files.json_lines import decode_lines, page_list_of
-from streamhawkes_connectors.files.pages import PageList
+from streamhawkes_connectors.files.formats.delimited import Table, find_table
+from streamhawkes_connectors.files.formats.detection import has_object_lines
+from streamhawkes_connectors.files.formats.json_lines import decode_lines, page_list_of
+from streamhawkes_connectors.files.formats.pages import PageList
 from streamhawkes_connectors.files.sources import codec_name, with_newlines
 from streamhawkes_connectors.reading import Reader, remark
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from streamhawkes.events import Events, Fields, MessageParser
-from streamhawkes.events.decoding import Reasons, encode
-from streamhawkes.events.mapping import State
-from streamhawkes.events.rejections import kept_text
+from streamhawkes.events.columns.mapping import State
+from streamhawkes.events.messages.decoding import Reasons, encode
+from streamhawkes.events.messages.rejections import kept_text
 from streamhawkes_connectors.appending import FileSink
 from streamhawkes_connectors.failures import Failures
 

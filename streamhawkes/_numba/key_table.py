@@ -78,7 +78,7 @@ class KeyTable:
         return _raw(column)[: self.size].copy().view(column.dtype)
 
     def load(self, hashes: Hashes, columns: dict[str, NDArray[Any]]) -> None:
-        """Replace the contents with a copy of these. A column that is not given is blank, and one too many is left out."""
+        """Replace the contents with a copy of these. A column not given is blank, and an unknown one is left out."""
         self.size = len(hashes)
         self.hashes = hashes
         self.columns = {

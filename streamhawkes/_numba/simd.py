@@ -29,7 +29,7 @@ from streamhawkes._numba.compiling import inline
 WIDTH = 16
 RUN = 256  # the most terms of a sum in single precision, after which it is added to one in double
 
-Singles = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 
 _INTEGER = ir.IntType(32)
 _FAST = ("reassoc", "contract", "nsz")
@@ -58,7 +58,7 @@ register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, k
 register_model(BlockType)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64)))
 
 
-def padded(table: NDArray[np.floating[Any]]) -> Singles:
+def padded(table: NDArray[np.floating[Any]]) -> Float32s:
     """A table or a row in single precision, filled up with zeros to whole blocks."""
     *rows, columns = table.shape
     wide = np.zeros((*rows, columns + -columns % WIDTH), np.float32)

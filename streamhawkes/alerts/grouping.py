@@ -10,9 +10,9 @@ import orjson
 
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts.alert import Alert, Json
-from streamhawkes.alerts.detector import Finding
-from streamhawkes.alerts.membership import ESCALATION
-from streamhawkes.alerts.rises import DOUBLED, EXPIRED, JOINED, MOST_MEMBERS, OPENED, STOPPED
+from streamhawkes.alerts.detection.detector import Finding
+from streamhawkes.alerts.detection.membership import ESCALATION
+from streamhawkes.alerts.detection.rises import DOUBLED, EXPIRED, JOINED, MOST_MEMBERS, OPENED, STOPPED
 from streamhawkes.alerts.texts import RecentTexts
 from streamhawkes.alerts.words import Sample, word_of
 from streamhawkes.snapshot import Kind

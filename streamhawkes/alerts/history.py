@@ -8,9 +8,9 @@ import orjson
 import pyarrow as pa
 
 from streamhawkes.alerts.alert import Alert, Json, Size, as_table, published
-from streamhawkes.alerts.detector import Finding, Report
+from streamhawkes.alerts.detection.detector import Finding, Report
+from streamhawkes.alerts.detection.rises import EXPIRED
 from streamhawkes.alerts.grouping import Grouping
-from streamhawkes.alerts.rises import EXPIRED
 from streamhawkes.alerts.texts import RecentTexts
 from streamhawkes.alerts.words import word_of
 from streamhawkes.events import Events

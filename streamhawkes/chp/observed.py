@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, fade, kernel
-from streamhawkes._numba.simd import Singles
+from streamhawkes._numba.simd import Float32s
 
 NEGLIGIBLE_AGE = 36.0  # time constants after which an event adds less than rounding does
 
@@ -15,7 +15,7 @@ class Observed(NamedTuple):
 
     time: Floats  # (N), sorted
     item: Ints  # (N)
-    gaps: Singles  # (N + 1): before each event, and then until the end of the span
+    gaps: Float32s  # (N + 1): before each event, and then until the end of the span
     span: float
     counts: Floats  # (A): each item's events
     popularity: Floats  # (A): count + 1, scaled to a mean of 1
@@ -35,7 +35,7 @@ def observe(time: Floats, item: Ints, items: int, span: float) -> Observed:
     return Observed(time, item, gaps_in(time, span), float(span), count, popularity, baseline_scale, *silent)
 
 
-def gaps_in(time: Floats, end: float) -> Singles:
+def gaps_in(time: Floats, end: float) -> Float32s:
     """The times from 0 to the first event, between events, and from the last to `end`."""
     return np.diff(time, prepend=0, append=end).astype(np.float32)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -125,15 +125,3 @@ def _ranges(edges: Ints, rows: Ints) -> Ints:
     sizes = edges[rows + 1] - edges[rows]
     numbers: Ints = np.arange(sizes.sum()) + (edges[rows + 1] - sizes.cumsum()).repeat(sizes)
     return numbers
-
-
-class Keyed:
-    def __init__(self, events: "Any") -> None:
-        from streamhawkes.engine.intake import Admitted
-
-        self._admitted = Admitted(events, 0, None)
-        self.occurrences = KeyBatch.of(self._admitted, None).occurrences
-
-    def add_texts(self, terms: Terms, topics: Ints) -> None:
-        (batch := KeyBatch.of(self._admitted, terms)).add_topics(topics, topics < 0, batch.merges)
-        self.occurrences = batch.occurrences

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes.alerts.detector import Report
+from streamhawkes.alerts.detection.detector import Report
 from streamhawkes.engine.key_batch import KeyBatch, Share, key_hashes, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.trends import Trends

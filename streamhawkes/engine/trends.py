@@ -7,7 +7,7 @@ from weakref import proxy
 import numpy as np
 
 from streamhawkes._numba.compiling import Hashes, Ints
-from streamhawkes.alerts.detector import Detector
+from streamhawkes.alerts.detection.detector import Detector
 from streamhawkes.engine.alert_rows import describe
 from streamhawkes.engine.key_batch import Share, topic_keys
 from streamhawkes.engine.settings import Settings

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from streamhawkes.events.items import Fold, as_items
+from streamhawkes.events.columns.items import Fold, as_items
 
 _STRINGS = ("item", "text", "user", "segment", "title", "id")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.items import FOLDS, Fold
+from streamhawkes.events.columns.items import FOLDS, Fold
 
 ROLES = ("time", "item", "text", "user", "segment", "title", "weight", "id")
 UNUSED = "none"  # named as a role's column, this leaves the role empty

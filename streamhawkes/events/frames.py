@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
-from streamhawkes.events.decoding import Reasons, only_objects
+from streamhawkes.events.columns.items import Fold
+from streamhawkes.events.columns.layout import Layout, candidates, find_layout
+from streamhawkes.events.columns.mapping import FieldMapping
+from streamhawkes.events.columns.names import FOUND_BY_NAME, Column
+from streamhawkes.events.columns.nesting import Record, as_table, pluck, present_values, table_columns
+from streamhawkes.events.columns.values import Values
 from streamhawkes.events.fields import Fields, as_fields
-from streamhawkes.events.items import Fold
-from streamhawkes.events.layout import Layout, candidates, find_layout
-from streamhawkes.events.mapping import FieldMapping
-from streamhawkes.events.names import FOUND_BY_NAME, Column
-from streamhawkes.events.nesting import Record, as_table, pluck, present_values, table_columns
+from streamhawkes.events.messages.decoding import Reasons, only_objects
 from streamhawkes.events.parser import Columns, parse_columns, times_of
-from streamhawkes.events.times import TimeReader
-from streamhawkes.events.values import Values
+from streamhawkes.events.times.reader import TimeReader
 
 _ENOUGH_TO_JUDGE = 100  # rows; a smaller batch may be mostly bad by chance
 _PLAIN = Fields()

@@ -10,13 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from streamhawkes.events.batch import Events
-from streamhawkes.events.decoding import Reasons
-from streamhawkes.events.future import why_ahead
-from streamhawkes.events.items import as_items
-from streamhawkes.events.layout import Condition, Layout
-from streamhawkes.events.names import Column
-from streamhawkes.events.times import TimeReader, time_column
-from streamhawkes.events.values import (
+from streamhawkes.events.columns.items import as_items
+from streamhawkes.events.columns.layout import Condition, Layout
+from streamhawkes.events.columns.names import Column
+from streamhawkes.events.columns.values import (
     Mask,
     Values,
     as_key,
@@ -27,6 +24,9 @@ from streamhawkes.events.values import (
     matches,
     to_numpy,
 )
+from streamhawkes.events.messages.decoding import Reasons
+from streamhawkes.events.times.future import why_ahead
+from streamhawkes.events.times.reader import TimeReader, time_column
 
 MAX_KEY_BYTES = 8192  # of an item, a user, a segment or an id
 MAX_TEXT_BYTES = 100_000  # of a text or a title

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamhawkes.text.scripts import HANGUL, KOREAN_PARTICLES, UNSPACED
+from streamhawkes.text.languages.scripts import HANGUL, KOREAN_PARTICLES, UNSPACED
 
 # Variation selectors, the tatweel, and the vowel marks of Hebrew and Arabic, which most writers leave out.
 _OPTIONAL = re.compile(

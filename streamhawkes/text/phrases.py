@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Ints, inline, lean_kernel
 from streamhawkes._numba.hashing import hash_bytes
-from streamhawkes.text.buffers import Bytes, allocate, copy_bytes, strings_of
-from streamhawkes.text.characters import (
+from streamhawkes.text.limits import LONGEST_TERM
+from streamhawkes.text.scanning.buffers import Bytes, allocate, copy_bytes, strings_of
+from streamhawkes.text.scanning.characters import (
     CLOSE,
     END,
     HANGUL,
@@ -20,9 +21,8 @@ from streamhawkes.text.characters import (
     Characters,
     write_key,
 )
-from streamhawkes.text.limits import LONGEST_TERM
-from streamhawkes.text.links import past_link, starts_link
-from streamhawkes.text.word_table import WordTable, flags_of, word_table
+from streamhawkes.text.scanning.links import past_link, starts_link
+from streamhawkes.text.scanning.word_table import WordTable, flags_of, word_table
 
 _PREFIX, _PHRASE = 1, 2
 

@@ -11,7 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Bools
-from streamhawkes.text.characters import (
+from streamhawkes.text.folding import term_keys
+from streamhawkes.text.languages.stop_words import stop_words
+from streamhawkes.text.limits import LONGEST_TEXT
+from streamhawkes.text.markup import decode_entities, strip_tags
+from streamhawkes.text.phrases import mark_phrases, phrase_table
+from streamhawkes.text.scanning.characters import (
     HAS_AMPERSAND,
     HAS_ANGLE,
     HAS_CHINESE,
@@ -23,11 +28,6 @@ from streamhawkes.text.characters import (
     classify,
     key_of,
 )
-from streamhawkes.text.folding import term_keys
-from streamhawkes.text.limits import LONGEST_TEXT
-from streamhawkes.text.markup import decode_entities, strip_tags
-from streamhawkes.text.phrases import mark_phrases, phrase_table
-from streamhawkes.text.stop_words import stop_words
 
 
 class Preparer:
@@ -51,7 +51,7 @@ class Preparer:
             texts = mark_phrases(found, self._phrases)
             found = classify(texts)
         if (japanese := _are_japanese(found)).any():
-            from streamhawkes.text.japanese import mark_terms
+            from streamhawkes.text.languages.japanese import mark_terms
 
             found = classify(_replace_where(texts.cast(pa.large_binary()), pa.array(japanese), mark_terms))
         return found

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
+from streamhawkes.text.languages.scripts import HANGUL, UNSPACED
 from streamhawkes.text.limits import DAY_AND_MONTH_DIGITS, LONGEST_TEXT, PRIVATE_DIGITS
 from streamhawkes.text.markup import strip_markup
-from streamhawkes.text.scripts import HANGUL, UNSPACED
 
 _LONGEST_MARKUP = 5 * LONGEST_TEXT  # characters
 _NAME = rf"[^\W{UNSPACED}{HANGUL}]"  # a letter of an address; Japanese or Korean may follow it without a space

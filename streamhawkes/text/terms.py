@@ -57,7 +57,7 @@ class Tokenizer:
             return self._by_custom(texts)
         # Here, so that a stream without text loads neither these nor the stop lists.
         from streamhawkes.text.preparing import Preparer
-        from streamhawkes.text.scanner import find_terms
+        from streamhawkes.text.scanning.scanner import find_terms
 
         self._prepare = self._prepare or Preparer(self._stop_words, self._phrases)
         return Terms(*find_terms(self._prepare(texts), self._prepare.stop_words))

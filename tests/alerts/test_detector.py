@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from streamhawkes.alerts import evidence
-from streamhawkes.alerts.detector import COLUMN, Detector
-from streamhawkes.alerts.rises import OPENED
+from streamhawkes.alerts.detection import evidence
+from streamhawkes.alerts.detection.detector import COLUMN, Detector
+from streamhawkes.alerts.detection.rises import OPENED
 from streamhawkes.alerts.settings import AlertSettings
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.occurrences import Occurrences

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamhawkes.events import Events, Fields, MessageParser, splitting, to_events
+from streamhawkes.events import Events, Fields, MessageParser, to_events
+from streamhawkes.events.messages import splitting
 from streamhawkes_connectors.reading import Reader, parse
 from tests.events.test_records import rows
 from tests.events.test_times import quick

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import parse_duration, parse_time
-from streamhawkes.events.times import TimeReader, time_column
+from streamhawkes.events.times.reader import TimeReader, time_column
 
 NOON = 1_736_769_600  # 2025-01-13 12:00 UTC
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -1,6 +1,7 @@
 import pytest
 
-from streamhawkes_connectors.files import json_documents, runs, sources
+from streamhawkes_connectors.files import runs, sources
+from streamhawkes_connectors.files.formats import json_documents
 
 
 @pytest.fixture

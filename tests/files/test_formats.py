@@ -13,8 +13,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.arrow_json import ArrowReader
-from streamhawkes_connectors.files import delimited, sources
+from streamhawkes.events.messages.arrow_json import ArrowReader
+from streamhawkes_connectors.files import sources
+from streamhawkes_connectors.files.formats import delimited
 from tests.events.test_records import rows
 from tests.files.helpers import EVENTS, RECORDS, START, json_lines, pairs, read, table
 

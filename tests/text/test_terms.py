@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamhawkes.errors import InputError
-from streamhawkes.text import japanese
 from streamhawkes.text.folding import fold
-from streamhawkes.text.stop_words import LIGHT_JAPANESE
+from streamhawkes.text.languages import japanese
+from streamhawkes.text.languages.stop_words import LIGHT_JAPANESE
 from streamhawkes.text.terms import Tokenizer
 from tests.text.helpers import PLAIN, quick, terms_of, texts_of
 
@@ -203,7 +203,7 @@ def test_an_engine_without_text_loads_no_stop_lists_and_no_topic_kernels():
     script = """
 import sys, streamhawkes
 streamhawkes.Engine().snapshot()
-print(*{"stopwordsiso", "streamhawkes.topics.online.step", "streamhawkes.text.scanner"} & set(sys.modules))
+print(*{"stopwordsiso", "streamhawkes.topics.online.step", "streamhawkes.text.scanning.scanner"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.decoding import NOT_TEXT, Reasons
-from streamhawkes.events.layout import Layout
+from streamhawkes.events.columns.layout import Layout
+from streamhawkes.events.messages.decoding import NOT_TEXT, Reasons
 from streamhawkes.events.parser import Columns
 from streamhawkes_connectors.files.sources import InputFile
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from streamhawkes.events import Fields
-from streamhawkes.events.times import TimeReader
+from streamhawkes.events.times.reader import TimeReader
 from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import FileReader
-from streamhawkes_connectors.files.formats import open_reader
+from streamhawkes_connectors.files.formats.detection import open_reader
 from streamhawkes_connectors.files.parsing import Parsed, clocks, parse_file
 from streamhawkes_connectors.files.sources import InputFile
 

@@ -20,7 +20,7 @@ from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import Rejection
 from streamhawkes_connectors.files.elsewhere import Elsewhere, parse_elsewhere
 from streamhawkes_connectors.files.finding import find_sources
-from streamhawkes_connectors.files.formats import open_reader
+from streamhawkes_connectors.files.formats.detection import open_reader
 from streamhawkes_connectors.files.parsing import Parsed, parse_files
 from streamhawkes_connectors.files.runs import Run, Runs
 from streamhawkes_connectors.files.strays import SHARE, count_strays

@@ -11,9 +11,9 @@ import numpy as np
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields
+from streamhawkes.events.messages.rejections import kept_text
 from streamhawkes.events.parser import parse_columns, times_of
-from streamhawkes.events.rejections import kept_text
-from streamhawkes.events.times import TimeReader
+from streamhawkes.events.times.reader import TimeReader
 from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import Chunk, FileReader, Rejection, for_a_file
 

@@ -18,7 +18,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.layout import Constants
+from streamhawkes.events.columns.layout import Constants
 
 HEAD_BYTES = 1 << 18  # the first block, from which the format and the columns are learned
 BLOCK_BYTES = 1 << 22

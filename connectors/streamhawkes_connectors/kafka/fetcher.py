@@ -14,7 +14,7 @@ from kafka import TopicPartition, errors
 from numpy.typing import NDArray
 
 from streamhawkes.events import Events, Fields, MessageParser
-from streamhawkes.events.mapping import State
+from streamhawkes.events.columns.mapping import State
 from streamhawkes_connectors.kafka import cursor as cursors
 from streamhawkes_connectors.kafka.address import Address
 from streamhawkes_connectors.kafka.cursor import OLDEST, START, Cursor, Recovery, label

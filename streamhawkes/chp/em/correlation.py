@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, kernel, lean_kernel
-from streamhawkes._numba.simd import WIDTH, Singles, block_at, padded, zeros
+from streamhawkes._numba.simd import WIDTH, Float32s, block_at, padded, zeros
 from streamhawkes.chp.observed import Observed
 
 
@@ -52,7 +52,7 @@ def _squared_counts(runs: Ints, items: int) -> Floats:
 
 
 @lean_kernel
-def _add_co_counts(runs: Ints, table: Singles, image: Floats) -> None:
+def _add_co_counts(runs: Ints, table: Float32s, image: Floats) -> None:
     """Add Cᵀ C `table` to `image`, where C has each run's counts."""
     for start in range(0, table.shape[1], WIDTH):
         block = block_at(start)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, lean_kernel
-from streamhawkes._numba.simd import RUN, WIDTH, Singles, block_at, fades, padded, total, zeros
+from streamhawkes._numba.simd import RUN, WIDTH, Float32s, block_at, fades, padded, total, zeros
 
 _FLOOR = 1e-9  # added to memberships and offspring, so that no sum underflows
 
@@ -16,9 +16,9 @@ _FLOOR = 1e-9  # added to memberships and offspring, so that no sum underflows
 class PaddedGroups(NamedTuple):
     """The groups' parameters in single precision, `padded` to whole SIMD blocks."""
 
-    membership: Singles
-    weight: Singles
-    decay: Singles
+    membership: Float32s
+    weight: Float32s
+    decay: Float32s
 
 
 def pad_groups(membership: Floats, offspring: Floats, decay: Floats) -> PaddedGroups:
@@ -31,7 +31,7 @@ def pad_groups(membership: Floats, offspring: Floats, decay: Floats) -> PaddedGr
 
 
 @lean_kernel
-def excite(gaps: Singles, item: Ints, groups: PaddedGroups, intensity: Floats, left: Floats) -> None:
+def excite(gaps: Float32s, item: Ints, groups: PaddedGroups, intensity: Floats, left: Floats) -> None:
     """Add what the groups bring to each event's `intensity`, and put each G_k at the end of the span in `left`."""
     for start in range(0, len(groups.decay), WIDTH):
         block = block_at(start)
@@ -50,7 +50,7 @@ def excite(gaps: Singles, item: Ints, groups: PaddedGroups, intensity: Floats, l
 
 @lean_kernel
 def sum_parents(
-    gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles, weighted_level: Floats, delay: Floats
+    gaps: Float32s, item: Ints, groups: PaddedGroups, share: Float32s, weighted_level: Floats, delay: Floats
 ) -> None:
     """Add up G_k times each event's `share` in `weighted_level`, by item, and how long each group's children took."""
     for start in range(0, len(groups.decay), WIDTH):
@@ -75,7 +75,7 @@ def sum_parents(
 
 
 @lean_kernel
-def sum_children(gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles, children: Floats) -> None:
+def sum_children(gaps: Float32s, item: Ints, groups: PaddedGroups, share: Float32s, children: Floats) -> None:
     """Add up the `children` that each item's events would be given as whole members of each group."""
     for start in range(0, len(groups.decay), WIDTH):
         block = block_at(start)

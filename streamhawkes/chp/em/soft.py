@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, kernel
-from streamhawkes._numba.simd import Singles
+from streamhawkes._numba.simd import Float32s
 from streamhawkes.chp.em.passes import PaddedGroups, excite, pad_groups, sum_children, sum_parents
 from streamhawkes.chp.em.ungrouped import Ungrouped, refit
 from streamhawkes.chp.observed import Observed
@@ -43,7 +43,7 @@ class Expected(NamedTuple):
     """What an estimate expects of the parents."""
 
     rates: Rates
-    share: Singles  # (N): 1 / intensity
+    share: Float32s  # (N): 1 / intensity
     caused: Floats  # D (A, K): each item's events that each group triggered
     self_excited: Floats  # (A): those that it triggered itself
     spontaneous: Floats  # C (A): those of its baseline
@@ -84,7 +84,7 @@ def expect(observed: Observed, estimate: Estimate) -> Expected:
     )
 
 
-def children_as_member(gaps: Singles, item: Ints, groups: PaddedGroups, share: Singles) -> Floats:
+def children_as_member(gaps: Float32s, item: Ints, groups: PaddedGroups, share: Float32s) -> Floats:
     """The children that each item's events would be given as whole members of each group, `padded`."""
     children = np.zeros(groups.weight.shape)
     sum_children(gaps, item, groups, share, children)
@@ -139,7 +139,7 @@ def _ungrouped_rates(item: Ints, own_rate: Floats, baseline: Floats, own: Floats
 
 
 @kernel
-def _add_shares(item: Ints, own_rate: Floats, intensity: Floats, share: Singles, sums: Floats) -> None:
+def _add_shares(item: Ints, own_rate: Floats, intensity: Floats, share: Float32s, sums: Floats) -> None:
     """Fill `share`, and add it up by item: times the own rate, and as it is."""
     for event in range(len(item)):
         row = np.uint64(item[event])

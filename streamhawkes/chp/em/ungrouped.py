@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, lean_kernel
-from streamhawkes._numba.simd import RUN, WIDTH, Singles, block_at, fades, padded, total, zeros
+from streamhawkes._numba.simd import RUN, WIDTH, Float32s, block_at, fades, padded, total, zeros
 from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague
@@ -32,8 +32,8 @@ class Ungrouped(NamedTuple):
 class OwnExcitation(NamedTuple):
     """Own excitation of amplitude 1, on each of up to `WIDTH` time scales."""
 
-    rate: Singles  # (N, WIDTH): at each event
-    exposure: Singles  # (A, WIDTH): its integral over the span
+    rate: Float32s  # (N, WIDTH): at each event
+    exposure: Float32s  # (A, WIDTH): its integral over the span
     scales: int
 
     def mixed_into(self, observed: Observed, mix: Floats) -> Observed:
@@ -108,14 +108,14 @@ def _start(observed: Observed) -> Ungrouped:
     return Ungrouped(rate * (1 - _START), own, vague(rate / observed.baseline_scale), vague(own))
 
 
-def _blend(by_scale: Singles, mix: Floats) -> Floats:
+def _blend(by_scale: Float32s, mix: Floats) -> Floats:
     blend = np.empty(len(by_scale))
     _mix(by_scale, padded(mix), blend)
     return blend
 
 
 @lean_kernel
-def _mix(by_scale: Singles, mix: Singles, blend: Floats) -> None:
+def _mix(by_scale: Float32s, mix: Float32s, blend: Floats) -> None:
     scales = block_at(0)
     for row in range(len(blend)):
         blend[row] = max(total(by_scale[row][scales] * mix[scales]), 0.0)
@@ -123,7 +123,7 @@ def _mix(by_scale: Singles, mix: Singles, blend: Floats) -> None:
 
 @lean_kernel
 def _fill_own_excitation(
-    observed: Observed, decays: Singles, by_decay: OwnExcitation, latest: Floats, waiting: Floats
+    observed: Observed, decays: Float32s, by_decay: OwnExcitation, latest: Floats, waiting: Floats
 ) -> None:
     """An item's level is its decayed count at its `latest` instant, but for the events `waiting` at that instant."""
     time = observed.time
@@ -149,7 +149,7 @@ def _expect(
     by_decay: OwnExcitation,
     baseline: Floats,
     own: Floats,
-    mixes: Singles,
+    mixes: Float32s,
     self_excited: Floats,
     by_scale: Floats,
 ) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, lean_kernel
-from streamhawkes._numba.simd import WIDTH, Singles, block_at, fades, padded
+from streamhawkes._numba.simd import WIDTH, Float32s, block_at, fades, padded
 from streamhawkes.chp.em.soft import rates_of, without_groups
 from streamhawkes.chp.em.ungrouped import Ungrouped
 from streamhawkes.chp.observed import Observed
@@ -56,7 +56,7 @@ def clustering_of(observed: Observed, ungrouped: Ungrouped, slowest: float) -> C
 
 @lean_kernel
 def _sum_excitation(
-    gaps: Singles, weight: Floats, decays: Singles, start: Singles, weighted_level: Floats, left: Floats
+    gaps: Float32s, weight: Floats, decays: Float32s, start: Float32s, weighted_level: Floats, left: Floats
 ) -> None:
     """Add up the decayed count of earlier events times each event's weight. `left` gets the count's last value."""
     ladder = block_at(0)

@@ -9,7 +9,7 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.decoding import decode_values, loads
+from streamhawkes.events.messages.decoding import decode_values, loads
 from streamhawkes.service.runtime.receiver import Post, Receipt, Receiver
 
 MAX_BODY_BYTES = 16 << 20

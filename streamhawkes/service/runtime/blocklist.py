@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.items import Fold, fold_keys
+from streamhawkes.events.columns.items import Fold, fold_keys
 from streamhawkes.text.folding import Exclusions
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from streamhawkes.events.items import fold_keys
+from streamhawkes.events.columns.items import fold_keys
 from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, censor_row
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.snapshot import Kind, Snapshot

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.decoding import only_objects
-from streamhawkes.events.nesting import pluck
+from streamhawkes.events.columns.nesting import pluck
+from streamhawkes.events.messages.decoding import only_objects
 from streamhawkes.service.runtime.clock import ServiceClock
 from streamhawkes.service.runtime.journal import Journal
 from streamhawkes.service.runtime.state import SideFile

@@ -180,12 +180,12 @@ class Store:
             arrays.delays[:] *= max(0.5, 1 - counted / 1000)
             arrays.horizons[:] *= max(0.5, 1 - counted / 1000)
 
-    def _all_but_coldest(self, warmth: Any) -> Bools:
+    def _all_but_coldest(self, activity: Any) -> Bools:
         """All but a quarter. Of equally cold rows, the oldest go."""
-        dropped = len(warmth) // 4
-        least = np.partition(warmth, dropped)[dropped]
-        kept: Bools = warmth >= least
-        kept[np.flatnonzero(warmth == least)[: dropped - np.count_nonzero(~kept)]] = False
+        dropped = len(activity) // 4
+        least = np.partition(activity, dropped)[dropped]
+        kept: Bools = activity >= least
+        kept[np.flatnonzero(activity == least)[: dropped - np.count_nonzero(~kept)]] = False
         self.evicted += dropped
         return kept
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from streamhawkes.text.scripts import HANGUL, UNSPACED
+from streamhawkes.text.languages.scripts import HANGUL, UNSPACED
 
 MAIN_WORDS = 4
 MAIN_SHARE = 0.3  # of the first word's uses: a word with fewer is a detail

@@ -15,7 +15,7 @@ from streamhawkes.tracking.refresh.model import Inputs, Refresh, first_model, fi
 from streamhawkes.tracking.refresh.parameters import NEW, PARAMETERS, UNGROUPED
 from streamhawkes.tracking.refresh.refresher import Refresher
 from streamhawkes.tracking.refresh.rhythms import Rhythms
-from streamhawkes.tracking.refresh.window import KeyEvents
+from streamhawkes.tracking.refresh.window import WindowEvents
 from streamhawkes.tracking.schedule import Deadline
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class LiveModel(Saved):
         self.model = first_model()
         self.response = first_response()
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
-        none = KeyEvents.none()
+        none = WindowEvents.none()
         inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
         self.refresher = Refresher(tracker.horizon, seed, inputs, tracker.kind == "topics")
 

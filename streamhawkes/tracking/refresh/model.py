@@ -15,15 +15,15 @@ from streamhawkes.tracking.refresh.assignment import GroupAssignment
 from streamhawkes.tracking.refresh.parameters import PARAMETERS, SIZES, UNGROUPED, by_key, by_size
 from streamhawkes.tracking.refresh.rhythms import Rhythms
 from streamhawkes.tracking.refresh.timing import Timed, retime
-from streamhawkes.tracking.refresh.window import KeyEvents
+from streamhawkes.tracking.refresh.window import WindowEvents
 from streamhawkes.tracking.seasonality import FASTEST
 
 STEPS = 16  # tabulated durations a horizon
 
 
 class Inputs(NamedTuple):
-    window: KeyEvents
-    panel: KeyEvents  # empty unless the window is too short to show slow cascades
+    window: WindowEvents
+    panel: WindowEvents  # empty unless the window is too short to show slow cascades
     rhythms: Rhythms
     assignment: GroupAssignment
     search: Search
@@ -83,7 +83,7 @@ def refresh(inputs: Inputs, of_topics: bool) -> Refresh:
 
 
 def fit_window(
-    events: KeyEvents, rhythms: Rhythms, assignment: GroupAssignment, search: Search, rng: np.random.Generator
+    events: WindowEvents, rhythms: Rhythms, assignment: GroupAssignment, search: Search, rng: np.random.Generator
 ) -> tuple[Timed, WindowFit]:
     """A search for groups starts from those of the assignment."""
     timed = retime(events, rhythms, rng)

@@ -6,7 +6,7 @@ from streamhawkes._numba.compiling import Floats, Hashes, Ints, lean_kernel
 from streamhawkes._numba.hashing import scramble
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.occurrences import Occurrences
-from streamhawkes.tracking.refresh.window import KeyEvents
+from streamhawkes.tracking.refresh.window import WindowEvents
 
 SIZE = 100_000
 SPAN = 64  # horizons that it tries to hold
@@ -36,10 +36,10 @@ class Panel(Saved):
             if self.size >= SIZE:
                 self._thin()
 
-    def events(self, start: float) -> KeyEvents:
+    def events(self, start: float) -> WindowEvents:
         """Those from `start` on. Each is a source of its own, as the panel shows no excitation between keys."""
         source = np.arange(self.size).astype(np.uint16)
-        return KeyEvents(self.time[: self.size], self.key[: self.size], source).sorted_from(start)
+        return WindowEvents(self.time[: self.size], self.key[: self.size], source).sorted_from(start)
 
     def _filled(self) -> int:
         return self.size

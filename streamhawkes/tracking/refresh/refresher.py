@@ -14,7 +14,7 @@ from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.refresh.model import Inputs, Model, Refresh, refresh
 from streamhawkes.tracking.refresh.panel import Panel
 from streamhawkes.tracking.refresh.rhythms import Rhythms
-from streamhawkes.tracking.refresh.window import SIZE, KeyEvents, Window
+from streamhawkes.tracking.refresh.window import SIZE, Window, WindowEvents
 from streamhawkes.tracking.schedule import Deadline
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ BACKOFF = 4  # each search in a row that finds no groups makes the wait for the 
 LONGEST_BACKOFF = 16 * SIZE  # events
 
 
-def can_be_fitted(events: KeyEvents) -> bool:
+def can_be_fitted(events: WindowEvents) -> bool:
     return len(events.time) >= FIRST and bool(np.count_nonzero(np.diff(events.time)) >= FEWEST_INSTANTS)
 
 
@@ -99,13 +99,13 @@ class Refresher(Saved):
         if tree["flight"]:
             self._launch(thaw(self._blank, tree["flight"]))
 
-    def _panel_beside(self, window: KeyEvents, start: float) -> KeyEvents:
+    def _panel_beside(self, window: WindowEvents, start: float) -> WindowEvents:
         """The panel's events if they show what the window cannot, and otherwise none."""
         span = np.ptp(window.time)
         if span >= SHORT * self._horizon:
-            return KeyEvents.none()
+            return WindowEvents.none()
         panel = self.panel.events(start)
-        return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else KeyEvents.none()
+        return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else WindowEvents.none()
 
     def _search(self, model: Model) -> Search:
         if self.started >= self.searched + self.backoff:

@@ -9,7 +9,7 @@ from streamhawkes.hawkes.ties import resolution, spread_ties
 from streamhawkes.tracking.clock import WEEK, activities
 from streamhawkes.tracking.refresh.common_rate import without_common_rate
 from streamhawkes.tracking.refresh.rhythms import Rhythms
-from streamhawkes.tracking.refresh.window import KeyEvents
+from streamhawkes.tracking.refresh.window import WindowEvents
 
 MOST_TIED = 1.5  # the dispersion within instants that rounded times can explain. It would add about 0.2 to n*
 OUTAGES = 8  # the most in a window. More silences of that length are the stream's habit, which the clock learns
@@ -25,7 +25,7 @@ class Timed(NamedTuple):
     span: float  # in activity time, without outages
 
 
-def retime(events: KeyEvents, rhythms: Rhythms, rng: np.random.Generator) -> Timed:
+def retime(events: WindowEvents, rhythms: Rhythms, rng: np.random.Generator) -> Timed:
     """There must be two instants or more."""
     keys, item = np.unique(events.key, return_inverse=True)
     adjacent = 1.5 * resolution(events.time)
@@ -49,7 +49,7 @@ def _in_order(time: Floats, item: Ints) -> tuple[Floats, Ints]:
     return time[order], item[order]
 
 
-def _spread_sources(events: KeyEvents, repeats: Ints, adjacent: float, rng: np.random.Generator) -> Floats:
+def _spread_sources(events: WindowEvents, repeats: Ints, adjacent: float, rng: np.random.Generator) -> Floats:
     """Rounded times made distinct. The keys of one source move together, so they do not excite each other.
 
     If the sources themselves come in batches, as the rows of invoices without a user do, all the keys of an instant

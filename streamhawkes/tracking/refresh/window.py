@@ -13,7 +13,7 @@ from streamhawkes.tracking.occurrences import Occurrences
 SIZE = 100_000
 
 
-class KeyEvents(NamedTuple):
+class WindowEvents(NamedTuple):
     """Single events of keys, as columns."""
 
     time: Floats  # epoch seconds
@@ -36,7 +36,7 @@ class Window(Saved):
     """A ring of single events. It is always a contiguous block: dropping events at random would break up cascades."""
 
     SAVED = ("written",)
-    FILLING = KeyEvents._fields
+    FILLING = WindowEvents._fields
 
     def __init__(self) -> None:
         self.time: Floats = np.zeros(SIZE)
@@ -48,10 +48,10 @@ class Window(Saved):
         rows = batch.time, batch.key, batch.user, batch.event, batch.weight
         self.written = _extend(self.time, self.key, self.source, self.written, *rows)
 
-    def events(self, start: float = -np.inf) -> KeyEvents:
+    def events(self, start: float = -np.inf) -> WindowEvents:
         """Those from `start` on. A full ring's first instant is left out as incomplete, with any late events before."""
         columns = self.time, self.key, self.source
-        events = KeyEvents._make(np.roll(column[: self.written], -self.written) for column in columns)
+        events = WindowEvents._make(np.roll(column[: self.written], -self.written) for column in columns)
         if self.written > SIZE:
             start = max(start, np.nextafter(np.median(events.time[:9]), np.inf))
         return events.sorted_from(start)

@@ -1,0 +1,105 @@
+"""JSON Lines. Arrow parses a block whose lines are all regular, and orjson any other, line by line."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamhawkes.errors import InputError
+from streamhawkes.events.columns.layout import Layout
+from streamhawkes.events.columns.mapping import FieldMapping
+from streamhawkes.events.columns.nesting import Record, pluck
+from streamhawkes.events.fields import Fields
+from streamhawkes.events.messages.arrow_json import ArrowReader
+from streamhawkes.events.messages.decoding import decode_values, encode, only_objects
+from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.formats.pages import PageList, find_page_list
+from streamhawkes_connectors.files.sources import InputFile
+
+_SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
+
+
+class Decoded(NamedTuple):
+    values: list[Any]  # a `ValueError` stands for a line that is not JSON
+    places: list[int]  # each one's line
+    originals: Callable[[], list[bytes]]
+
+
+class JsonLines:
+    unit = "line"
+
+    def __init__(self, source: InputFile, fields: Fields) -> None:
+        self.source = source
+        self._page_list = page_list_of(next(source.blocks()), fields)
+        batches = (only_objects(self._decode(block, 1).values)[0] for block in source.blocks())
+        self.layout, sample = survey(batches, fields, source)
+        self._arrow = ArrowReader(self.layout, self.layout.columns, sample)
+
+    def tasks(self) -> Iterator[Callable[[], Chunk]]:
+        line = 1
+        for block in self.source.blocks():
+            count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            yield partial(self._chunk, block, line, count)
+            line += count
+
+    def _chunk(self, block: bytes, line: int, count: int) -> Chunk:
+        if self._page_list is None and _is_regular(block, count) and (columns := self._arrow.read(block, count)):
+            return Chunk(columns, range(line, line + count), {}, block.splitlines)
+        values, places, originals = self._decode(block, line)
+        records, damaged = only_objects(values)
+        return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, originals)
+
+    def _decode(self, block: bytes, line: int) -> Decoded:
+        decoded = decode_lines(block, line, self._page_list)
+        if ValueError in set(map(type, decoded.values)):
+            self.source.check_encoding(block.splitlines())
+        return decoded
+
+
+def decode_lines(block: bytes, line: int, page_list: PageList | None) -> Decoded:
+    """The records in whole lines, of which the first is `line` of its file."""
+    lines = block.splitlines()
+    places = [place for place, text in enumerate(lines, line) if text.strip()]
+    lines = [lines[place - line] for place in places]
+    values = decode_values([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
+    if page_list is None:
+        return Decoded(values, places, lambda: lines)
+    pages = [page_list.records(value) for value in values]
+    rows = [row for row, page in enumerate(pages) for _ in page]
+    records = [record for page in pages for record in page]
+
+    def originals() -> list[bytes]:
+        pairs = zip(rows, records, strict=True)
+        return [lines[row] if isinstance(record, ValueError) else encode(record) for row, record in pairs]
+
+    return Decoded(records, [places[row] for row in rows], originals)
+
+
+def page_list_of(head: bytes, fields: Fields) -> PageList | None:
+    """Where the records are in each line of a file that starts with `head`, if its lines are pages."""
+    return find_page_list(fields, decode_lines(b"\n".join(head.split(b"\n", 20)[:20]), 1, None).values)
+
+
+def _is_regular(block: bytes, count: int) -> bool:
+    return _count_pairs(block, b"}\n") == count and _count_pairs(block, b"\n{") == count - 1
+
+
+def _count_pairs(block: bytes, pair: bytes) -> int:
+    """`block.count(pair)`, several times faster."""
+    views = (np.frombuffer(block, "<u2", (len(block) - start) // 2, start) for start in (0, 1))
+    return sum(int(np.count_nonzero(view == int.from_bytes(pair, "little"))) for view in views)
+
+
+def survey(batches: Iterable[list[Record]], fields: Fields, source: InputFile) -> tuple[Layout, list[Record]]:
+    """The layout that a file's first records show, and the last of those records."""
+    mapping = FieldMapping(fields, source.partitions)
+    records: list[Record] = []
+    for records in islice(batches, _SURVEYED_BLOCKS):
+        mapping.notice(records)
+        if not mapping.layout.problem():
+            break
+    if not mapping.layout.available:
+        raise InputError(f"{source.name}: no events: nothing in it is a JSON object with fields")
+    return usable(mapping.layout, source), records

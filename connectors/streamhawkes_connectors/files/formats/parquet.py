@@ -1,0 +1,58 @@
+"""Parquet, of which only the wanted columns are read."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from streamhawkes.events.columns.layout import find_layout
+from streamhawkes.events.columns.nesting import SURVEYED_MAPS, holds_map, pluck, table_columns
+from streamhawkes.events.fields import Fields
+from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.sources import InputFile
+
+
+class Parquet:
+    unit = "row"
+
+    def __init__(self, source: InputFile, fields: Fields) -> None:
+        self.source = source
+        with self._open() as file:
+            sample = {field.name: pa.nulls(0, field.type) for field in file.schema_arrow}
+            if maps := [name for name, values in sample.items() if holds_map(values.type)]:
+                for batch in file.iter_batches(SURVEYED_MAPS, columns=maps):
+                    sample |= dict(zip(batch.schema.names, batch.columns, strict=True))
+                    break
+            # Spark, Hive and Impala write these in UTC, and Arrow gives them no zone.
+            self._in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
+        self.layout = usable(find_layout(fields, table_columns(sample), (), source.partitions), source)
+
+    def tasks(self) -> Iterator[Callable[[], Chunk]]:
+        names = list(dict.fromkeys(column[0] for column in self.layout.columns))
+        done = 0
+        with self._open() as file:
+            for batch in file.iter_batches(columns=names, use_threads=False):
+                yield partial(self._chunk, batch, done + 1)
+                done += batch.num_rows
+                self.source.position = self.source.size * done // max(file.metadata.num_rows, 1)
+
+    @contextmanager
+    def _open(self) -> Iterator[pyarrow.parquet.ParquetFile]:
+        with self.source.open(seekable=True) as content:
+            yield pyarrow.parquet.ParquetFile(content, pre_buffer=False, coerce_int96_timestamp_unit="us")
+
+    def _chunk(self, batch: pa.RecordBatch, first: int) -> Chunk:
+        def originals() -> list[bytes]:
+            # Cast first, because a damaged time may lie outside the years that Python's datetime holds.
+            plain = [each.cast(pa.string()) if pa.types.is_temporal(each.type) else each for each in batch.columns]
+            rows = pa.record_batch(plain, names=batch.schema.names).to_pylist()
+            return [json.dumps(row, ensure_ascii=False, default=str).encode() for row in rows]
+
+        columns = {path: pluck(batch[path[0]], path[1:]) for path in self.layout.columns}
+        for path, values in columns.items():
+            if ".".join(path) in self._in_utc and isinstance(values, pa.Array):
+                columns[path] = values.cast(pa.timestamp(values.type.unit, "UTC"))
+        return Chunk(columns, range(first, first + batch.num_rows), {}, originals)

@@ -1,0 +1,1 @@
+"""Finding rises in one tracker's events. Start at `detector.py`."""

@@ -1,0 +1,1 @@
+"""JSON messages, as live sources bring them."""

@@ -1,0 +1,112 @@
+"""Many JSON objects read as columns by Arrow, with no Python object for each. It declines whatever is irregular."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from streamhawkes.events.columns.layout import Layout
+from streamhawkes.events.columns.names import Column
+from streamhawkes.events.columns.nesting import Record, is_pairs, pluck
+from streamhawkes.events.columns.values import Mask, Values
+from streamhawkes.events.messages.decoding import FRAME_BYTES
+
+_CACHED_BYTES = 1 << 18  # Arrow parses this much at a time, which stays in the processor's cache
+
+
+class ArrowReader:
+    """Reads some columns as the types that they have in a sample of records."""
+
+    def __init__(self, layout: Layout, columns: Sequence[Column], sample: list[Record]) -> None:
+        self._columns = columns
+        self._attempts: list[Any] = []
+        keys = {column for role, column in layout.roles.items() if role not in ("time", "weight")}
+        keys |= {condition.column for condition in layout.conditions}
+        seen = [column for column in columns if column in layout.available]
+        # The first attempt is the fastest: it spends nothing on columns that have not been seen, and stops at any.
+        with suppress(TypeError):
+            self._attempts = [
+                pyarrow.json.ParseOptions(pa.schema(_struct(wanted, sample)), unexpected_field_behavior=behavior)
+                for wanted, behavior in ((seen, "error"), (columns, "ignore"))
+            ]
+        if any(float in map(type, _entries(pluck(sample, column))) for column in keys):
+            self._attempts = []  # read as floats, long ids among them would lose digits
+
+    def read(self, lines: bytes | pa.Buffer, count: int, *, use_threads: bool = False) -> dict[Column, Values] | None:
+        """The columns of `count` lines that each begin with `{` and end with `}`, or None.
+
+        No JSON value holds `}` and `{` with only a newline between them, so such lines cannot share a record. If
+        Arrow finds as many records as lines, each line is one.
+        """
+        reading = pyarrow.json.ReadOptions(use_threads=use_threads, block_size=_CACHED_BYTES)
+        for options in self._attempts:
+            with suppress(pa.ArrowException):
+                table = pyarrow.json.read_json(pa.BufferReader(lines), reading, options)
+                if table.num_rows != count:
+                    return None
+                named = {name: table[name].combine_chunks() for name in table.column_names}
+                nothing = pa.nulls(count, pa.string())
+                return {path: pluck(named.get(path[0], nothing), path[1:]) for path in self._columns}
+        return None
+
+
+def bare_objects(messages: pa.Array) -> tuple[pa.Array, Mask]:
+    """Binary messages without Confluent's frames and final newlines, and which of them look like one object."""
+    first, last = _end_bytes(messages)
+    if (first == 0).any():
+        messages = pc.if_else(first == 0, pc.binary_slice(messages, FRAME_BYTES, 2**31 - 1), messages)
+    if (last == ord("\n")).any():
+        messages = pc.if_else(last == ord("\n"), pc.binary_slice(messages, 0, -1), messages)
+    if (first == 0).any() or (last == ord("\n")).any():
+        first, last = _end_bytes(messages)
+    return messages, (first == ord("{")) & (last == ord("}"))
+
+
+def as_lines(messages: pa.Array) -> pa.Buffer:
+    """Binary messages, none of them null, with a newline after each."""
+    empty, newline = (pa.scalar(each, messages.type) for each in (b"", b"\n"))
+    lines = pc.binary_join_element_wise(messages, empty, newline)
+    return lines.buffers()[2].slice(0, int(_offsets(lines)[-1]))
+
+
+def _offsets(messages: pa.Array) -> np.typing.NDArray[np.int64]:
+    return np.frombuffer(messages.buffers()[1], np.int64, len(messages) + 1, 8 * messages.offset)
+
+
+def _end_bytes(messages: pa.Array) -> tuple[np.typing.NDArray[np.int16], np.typing.NDArray[np.int16]]:
+    """Each message's first and last byte, or -1 if it has none."""
+    offsets = _offsets(messages)
+    first, last = np.full((2, len(messages)), -1, np.int16)
+    if (filled := offsets[1:] > offsets[:-1]).any():
+        data = np.frombuffer(messages.buffers()[2], np.uint8)
+        first[filled] = data[offsets[:-1][filled]]
+        last[filled] = data[offsets[1:][filled] - 1]
+    return first, last
+
+
+def _entries(values: list[Any]) -> list[Any]:
+    return [entry for value in values for entry in (value if isinstance(value, list) else (value,))]
+
+
+def _struct(columns: Sequence[Column], objects: list[Any]) -> pa.DataType:
+    names = dict.fromkeys(column[0] for column in columns)
+    inner = {name: [column[1:] for column in columns if column[0] == name] for name in names}
+    return pa.struct({name: _type(paths, pluck(objects, (name,))) for name, paths in inner.items()})
+
+
+def _type(paths: Sequence[Column], values: list[Any]) -> pa.DataType:
+    """Raises `TypeError` for values of mixed types."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {list} and not any(map(is_pairs, values)):
+        return pa.list_(_type(paths, [entry for value in values if value for entry in value]))
+    if all(paths) and kinds <= {dict}:
+        return _struct(paths, values)
+    if any(paths) or not (kinds <= {str} or kinds <= {int, float} or kinds == {bool}):
+        raise TypeError(kinds)
+    return (
+        pa.float64() if float in kinds else {int: pa.int64(), bool: pa.bool_()}.get(next(iter(kinds), str), pa.string())
+    )

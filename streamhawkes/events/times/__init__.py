@@ -1,0 +1,1 @@
+"""Times and durations as people and programs write them."""
