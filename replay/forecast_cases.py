@@ -76,7 +76,8 @@ def losses(case: Case, forecaster: Forecaster) -> Floats:
         view = TrackerView(tracker, origin)
         forecasts = ForecastView(view, forecaster.learner)
         actual = np.array([counts(origin, origin + each * case.horizon) for each in AHEAD])
-        mean = forecasts.mean(view.read(np.arange(tracker.keys.size)))
+        slots = np.arange(tracker.keys.size)
+        mean = forecasts.mean(slots, view.read(slots))
         total[0] += score(actuals_of(origin, slice(None), actual[0], np.zeros(0, np.int64)), mean).deviance
         recent = counts(origin - case.horizon, origin)
         busiest = np.argsort(-recent, kind="stable")[: min(BUSIEST, np.count_nonzero(recent >= 2))]

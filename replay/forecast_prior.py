@@ -9,14 +9,16 @@ import numpy as np
 from replay.forecast_cases import LOSSES, Case, losses, print_row, read_cases
 from replay.forecast_simulations import simulated_cases
 from streamhawkes._numba.compiling import Floats
-from streamhawkes.forecast.inputs import INPUTS, Float32s
+from streamhawkes.forecast.inputs import AGE, INPUTS, RATIOS, SIZES, Float32s
 from streamhawkes.forecast.learner import Learner
-from streamhawkes.forecast.network import HIDDEN, OUTPUTS, PRIOR_FILE, Network, gradient
+from streamhawkes.forecast.network import HIDDEN, PRIOR_FILE, Network, gradient
+from streamhawkes.forecast.outputs import OUTPUTS
 
-SIMULATIONS = 80
-SIMULATED_SHARE = 0.25  # of the examples that the fit draws
+SIMULATIONS = 300
+SIMULATED_SHARE = 0.15  # of the examples that the fit draws
+EMPHASIS = 20, 100  # on simulated keys that surge, and that accelerate. They are rare, and they are where people look
 PIECE, PIECES = 150_000, 2  # rows, and how many such pieces of a log are used. Each is a stream of its own
-STEPS, BATCH = 12_000, 256
+STEPS, BATCH = 16_000, 256
 LEARNING_RATE = 0.006
 WEIGHT_DECAY = 0.05
 
@@ -37,7 +39,7 @@ def collect(case: Case) -> Iterator[CaseExamples]:
         assert forecaster.trainer
         ring = forecaster.trainer.for_network
         columns, labels = ring.between(0, ring.added)
-        yield CaseExamples(case.name, columns[:-1], labels)
+        yield CaseExamples(case.name, columns[:3], labels)
 
 
 def fit(examples: Sequence[CaseExamples], seed: int = 0) -> Float32s:
@@ -49,6 +51,7 @@ def fit(examples: Sequence[CaseExamples], seed: int = 0) -> Float32s:
     source = source.repeat([len(each.labels) for each in examples])
     shares = np.where(names == "simulated", SIMULATED_SHARE, (1 - SIMULATED_SHARE) / (len(names) - 1))
     chances = (shares / np.bincount(source))[source]
+    chances *= np.where(names[source] == "simulated", _emphasis(columns[0]), 1)
     batches = rng.choice(len(labels), (STEPS, BATCH), p=chances / chances.sum())
 
     scales = np.r_[np.full(INPUTS, INPUTS**-0.5), np.full(OUTPUTS, 0.1 * HIDDEN**-0.5)]
@@ -61,6 +64,14 @@ def fit(examples: Sequence[CaseExamples], seed: int = 0) -> Float32s:
         rate = LEARNING_RATE * min(1, (step + 1) / 30, 1.5 * (1 - step / STEPS))
         weights -= rate * (momentum / (np.sqrt(square) + 1e-7) + WEIGHT_DECAY * weights)
     return weights
+
+
+def _emphasis(inputs: Float32s) -> Floats:
+    """More weight for keys that surge, with several events lately at well over their past rate, or that accelerate."""
+    ratios = inputs[:, RATIOS:]
+    surges = (ratios[:, 2] - ratios[:, 6] > 2) & (inputs[:, SIZES + 1] > 0.55)
+    accelerates = surges & (ratios[:, 2] - ratios[:, 3] > 0.3) & (inputs[:, AGE] > 0)
+    return np.where(accelerates, EMPHASIS[1], np.where(surges, EMPHASIS[0], 1.0))
 
 
 def as_json(weights: Float32s) -> str:

@@ -18,11 +18,11 @@ def simulated_cases(count: int) -> Iterator[Case]:
     """What public logs lack: pure noise, rows of totals, very high rates, young streams, and stories that grow."""
     for seed in range(count):
         rng = np.random.default_rng(seed)
-        horizons = int(rng.choice([30, 100, 400]))
+        horizons = int(rng.choice([30, 80, 80, 80, 400]))
         if seed % 5 == 4:
             horizon, (time, key, weight) = HOUR, _cascades(rng, horizons)
         else:
-            horizon = float(rng.choice([60, HOUR, DAY]))
+            horizon = float(rng.choice([60, HOUR, HOUR, 3 * HOUR, DAY]))
             time, key, weight = _rates(rng, horizons, horizon, totals=seed % 5 == 3)
         order = np.argsort(time, kind="stable")
         names = pa.array(key[order]).cast(pa.string())
@@ -37,16 +37,17 @@ def _rates(rng: np.random.Generator, horizons: int, horizon: float, totals: bool
     """Poisson counts at known rates: steady keys, perhaps with noise, drift and a daily rhythm; and stories."""
     bins = 1 if totals else 16  # in a horizon
     time = np.arange(horizons * bins) / bins
-    top = np.exp(rng.uniform(np.log(3), np.log(100_000 if totals else 5000)))
-    rate = top / np.arange(1, 21)[:, None] ** rng.uniform(0.7, 1.6) * np.ones(len(time))
+    top = np.exp(rng.uniform(np.log(3), np.log(100_000 if totals else 2000)))
+    rate = top / np.arange(1, rng.choice([3, 21, 21]))[:, None] ** rng.uniform(0.7, 1.6) * np.ones(len(time))
     if rng.random() < 0.4:
         rate *= np.exp(rng.uniform(0, 0.4) * rng.normal(size=(len(rate), horizons))).repeat(bins, 1)
     if rng.random() < 0.3:
         rate *= np.exp(rng.uniform(0, 0.06) * rng.normal(size=rate.shape).cumsum(1) / np.sqrt(bins))
-    stories = [_story(rng, time, top) for _ in range(rng.choice([0, 1, 2]) * horizons // 12)]
+    stories = [_story(rng, time, top) for _ in range(rng.choice([0, 2, 3, 4, horizons // 12]))]
     rate = np.vstack([rate, *stories])
-    if horizon < DAY and rng.random() < 0.5:
-        rate *= 1 + rng.uniform(0.2, 0.9) * np.sin(2 * np.pi * (time * horizon / DAY + rng.random()))
+    if HOUR <= horizon < DAY and not totals and rng.random() < 0.6:
+        wave = np.sin(2 * np.pi * (time * horizon / DAY + rng.random()))
+        rate *= 1 + rng.uniform(0.2, 0.9) * wave if rng.random() < 0.6 else wave > rng.uniform(-0.5, 0.6)  # or closed
     counts = rng.poisson(rate / bins)
     key, place = np.nonzero(counts)
     weight = counts[key, place]
@@ -60,11 +61,15 @@ def _rates(rng: np.random.Generator, horizons: int, horizon: float, totals: bool
 
 
 def _story(rng: np.random.Generator, time: Floats, top: float) -> Floats:
-    """A rate that jumps or grows exponentially to its peak, may stay there, and then fades."""
+    """The rates of a few keys that jump or grow exponentially to a peak, may stay there, and then fade."""
     peak = rng.uniform(0, time[-1])
-    growth, plateau, fading = np.exp(rng.uniform(np.log([0.005, 0.1, 0.5]), np.log([3, 24, 100])))
+    limits = (
+        ([0.002, 0.1, 0.5], [0.02, 24, 100]) if rng.random() < 0.5 else ([0.15, 0.05, 0.3], [3, 4, 15])
+    )  # jumps; grows
+    growth, plateau, fading = np.exp(rng.uniform(*np.log(limits)))
     shape = np.exp(np.minimum(time - peak, 0) / growth - np.maximum(time - peak - plateau, 0) / fading)
-    rate: Floats = top * (np.exp(rng.normal(0, 1.2)) * shape + rng.choice([0, 0, 0.01]))
+    sizes = top * np.exp(rng.normal(0.5, 1.5)) / np.arange(1, rng.integers(2, 6))[:, None]
+    rate: Floats = sizes * (shape + rng.choice([0, 0, 0.01]))
     return rate
 
 

@@ -69,7 +69,7 @@ class Outlook:
         rise = self._scorer.measure(slots, keys)
         steps = np.arange(1, PATH_STEPS + 1) / PATH_STEPS if curves else np.ones(1)
         seconds = tracker.horizon * np.r_[steps, DISTANCES[-1]]  # the last two are one horizon and the longest distance
-        mean, quantiles, _ = self.forecast(slots, seconds, INTERVAL)
+        mean, quantiles, _ = self.forecast(slots, seconds, np.r_[INTERVAL, 0.5])
         low, high = interval(mean, quantiles)
         cascades = view.hawkes.cascades(keys)
         assignment = view.hawkes.model.assignment
@@ -85,7 +85,7 @@ class Outlook:
             "rising_score": rise.score,
             "group": pa.array(np.r_[assignment.ids[assignment.group], -1][keys.member], mask=keys.member < 0),
             **cascades._asdict(),
-            "remaining": _remaining(view.hawkes.with_bursts(keys), cascades.remaining, mean[:, -1]),
+            "remaining": self._remaining(keys, cascades.remaining, mean[:, -1], quantiles[:, -1, -1]),
         }
         if not view.hawkes.model.span:
             columns |= dict.fromkeys(("branching", "cascade_size", "remaining"), np.full(len(slots), np.nan))
@@ -104,7 +104,7 @@ class Outlook:
             return []
         live = np.flatnonzero(hawkes.members >= 0)
         slots, keys = hawkes.members[live], self._view.read(hawkes.members[live])
-        mean, children = self._forecasts.mean(keys), offspring(process)
+        mean, children = self._forecasts.mean(slots, keys), offspring(process)
         branching = self._view.hawkes.cascades(keys).branching
         rows = []
         for k in np.unique(assignment.group[live]):
@@ -128,18 +128,28 @@ class Outlook:
     def _scorer(self) -> RisingScorer:
         return RisingScorer(self._view)
 
+    def _remaining(self, keys: Reading, descendants: Floats, mean: Floats, median: Ints) -> Floats:
+        """The share of the longest forecast that is the past events' `descendants` by the Hawkes model.
+
+        The rest is what the key gets at its usual rate. A key that appeared only lately has had little usual rate.
+        A cascade's mean rests on a few vast outcomes that seldom come, so it is drawn halfway to the median.
+        """
+        view, distance = self._view, DISTANCES[-1]
+        usual = np.maximum(keys.decayed[:, -1] * view.per_count[-1], keys.total / view.elapsed)
+        model = view.hawkes.with_bursts(keys)
+        from_baseline = model.baseline / np.maximum(1 - model.own, 0.1)
+        usual = np.where(keys.member < 0, np.minimum(usual, from_baseline), usual)
+        known_for = np.minimum((keys.age + 1) / min(view.elapsed + 1, distance), 1)
+        long_run = np.minimum(mean, np.sqrt(mean * (median + 1)))
+        remaining: Floats = long_run / (1 + usual * known_for * distance / np.maximum(descendants, 1e-12))
+        return np.where(keys.member < 0, remaining, np.minimum(remaining, descendants))  # groups won on held-out events
+
     def _leaders(self, slots: Ints, top: int | None, min_users: float, least: float) -> Leaders:
         """`least` is a rising score that `top` other keys are known to reach."""
         keys = self._view.read(slots)
-        rise, mean = self._scorer.measure(slots, keys, least), self._forecasts.mean(keys)
+        rise, mean = self._scorer.measure(slots, keys, least), self._forecasts.mean(slots, keys)
         rising = mean if np.isnan(rise.score[0]) else rise.score
         return Leaders(slots, rising, mean).at(np.flatnonzero(rise.distinct >= min_users)).first(top)
-
-
-def _remaining(keys: Reading, descendants: Floats, long_run: Floats) -> Floats:
-    """The share of the `long_run` forecast that, by the Hawkes model, descends from past events."""
-    spontaneous = keys.baseline * DISTANCES[-1] / np.maximum(1 - keys.own, 0.1)
-    return long_run / (1 + spontaneous / np.maximum(descendants, 1e-12))
 
 
 def _pieces(slots: Ints) -> list[Ints]:

@@ -80,8 +80,10 @@ def _interpolate(
             near, _ = _bracket(exposures[key], wanted[key, d])
             stretch = max(np.log(exposures[key, near + 1] / exposures[key, near]), 1e-12)
             share = np.log(wanted[key, d] / exposures[key, near]) / stretch
-            share = share if share > 1e-9 else 0.0
+            share = min(share, 1.0) if share > 1e-9 else 0.0
             low, high = means[key, near], means[key, near + 1]
+            slowing = min(max(1 - np.log(high / low) / stretch, 0.0), 1.0)  # 0 for a steady key, 1 for one that is over
+            share += slowing * share * (1 - share)  # a fading key gets most of its events early
             mean[key, d] = high if share > 1 - 1e-9 else min(low * (high / low) ** share, high)
             for knot in range(KNOTS):
                 here[knot] = _between(knots[key, near, knot], knots[key, near + 1, knot], share)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, kernel
+from streamhawkes._numba.compiling import Bools, Floats, Ints, kernel
 from streamhawkes.tracking.accumulators import LONG, SCALES
 from streamhawkes.tracking.features import Reading, Span, TrackerView
 
@@ -15,8 +15,8 @@ _PRIORS = {
     "lifetime": (0.05,),  # the rate since the key was first seen
     "floor": (0.02,),  # one event in its lifetime
     "stream level": (0.006, 0.006, 0.006),  # a long memory, times how busy the whole stream is just now
-    "surge": (0.09, 0.09, 0.09),  # what a short memory has beyond the long one, and beyond chance
-    "lasting surge": (0.4,),  # a surge that is going on now, and was already a while ago
+    "surge": (0.09, 0.08, 0.06),  # what a short memory has beyond the long one, and beyond chance
+    "lasting surge": (0.35,),  # a surge that is going on now, and was already a while ago
     "unseasonal": (0.02, 0.02),  # the rate in a short memory, whatever the time of day
 }
 _STARTS = np.cumsum([0, *map(len, _PRIORS.values())]).tolist()
@@ -35,6 +35,10 @@ AGES, SIZES = 9, 10
 class BlendFeatures(NamedTuple):
     values: Floats  # (keys, FEATURES): events in the next horizon
     stage: Floats  # (keys, 3): the position on the grid of stages, and 1 for a key in a group
+
+    def surging(self, mean: Floats) -> Bools:
+        """The keys whose last quarter of a horizon is above their usual rate beyond chance, by much of `mean`."""
+        return self.values[:, SURGE] > mean / 4
 
 
 def blend_features(view: TrackerView, keys: Reading, horizon: Span) -> BlendFeatures:

@@ -15,6 +15,7 @@ Float32s = NDArray[np.float32]
 DISTANCES = np.array([1 / 8, 1, 6, 24, 168])  # in horizons. The network has outputs for these; others are interpolated
 HORIZON = 1  # the place of one horizon among them
 INPUTS = 40
+RATIOS, SIZES, AGE = 0, 8, 16  # places among them: each memory's ratio to the rate, the counts, and the age
 
 
 class NetworkInputs(NamedTuple):
@@ -63,12 +64,12 @@ def _inputs(
             rough[key, d] = rate * exposure[key, d]
 
         for s in range(SCALES):
-            row[s] = _squash(ratios[s] / spread)
+            row[RATIOS + s] = _squash(ratios[s] / spread)
         for n, s in enumerate((1, 2, 3, 4, 5, 7)):
-            row[8 + n] = _size(decayed[key, s])
+            row[SIZES + n] = _size(decayed[key, s])
         row[14] = _size(total[key])
         row[15] = max(np.log(spread) / 2, -3.0)
-        row[16] = min(np.log(age[key] + 0.01) / 3, 3.0)
+        row[AGE] = min(np.log(age[key] + 0.01) / 3, 3.0)
         row[17] = min(np.log(idle[key] + 0.01) / 3, 3.0)
         row[18] = _squash(np.log((total[key] + 1) / (rate * age[key] + 1)) / spread)
         for d in range(4):

@@ -44,7 +44,7 @@ class Trainer(Saved):
         self._learner = learner
         self.schedule = LearningSchedule(tracker.horizon, tracker.latest)
         self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (3,), (), ()])  # `BlendExamples`
-        shapes = [(INPUTS,), (len(DISTANCES),), (), ()]  # `NetworkInputs`, and the blend's forecast
+        shapes = [(INPUTS,), (len(DISTANCES),), (), (), ()]  # `NetworkInputs`, the blend's mean, and `surging`
         self.for_network = DelayedLabels(DISTANCES * tracker.horizon, shapes)
         self.learned = 0  # the blend's examples that it has been given
         self.judged = 0  # the network's examples that the record has been given
@@ -62,14 +62,15 @@ class Trainer(Saved):
         tracker = self._tracker
         view = TrackerView(tracker, max(self.schedule.due(tracker.events), tracker.latest))
         events = tracker.events - self.schedule.events
+        if events and view.grain > 0.5 and view.at < tracker.latest + tracker.horizon:
+            view = TrackerView(tracker, tracker.latest)  # rows of totals are forecast as they land
         self.for_blend.advance(view.at)
         self.for_network.advance(view.at)
-        if self.for_network.matured[HORIZON] - self.judged >= min(self.judged / 8, JUDGED_AT_ONCE):
+        if self.for_network.matured[HORIZON] - self.judged > min(self.judged / 8, JUDGED_AT_ONCE):
             self._judge()
         self._teach(min(max(events // EVENTS_A_STEP, STEPS[0]), STEPS[1]))
         self._sample(view, min(max(events // 4, BLEND_SAMPLE[0]), BLEND_SAMPLE[1]))
-        rate = view.stream[-1] * view.per_count[-1]
-        self.schedule.plan(view.at, view.elapsed, tracker.events, rate, tracker.keys.size, self.rng.random())
+        self.schedule.plan(view, self.rng.random())
 
     def restore(self, tree: Tree) -> None:
         """A state of format 2 has only the record."""
@@ -86,7 +87,7 @@ class Trainer(Saved):
         if steps := min(steps, labelled // BATCH):
             back = (self.rng.random((steps, BATCH)) ** RECENCY * labelled).astype(np.int64)
             batches = (oldest + labelled - 1 - back) % CAPACITY
-            self._learner.network.learn(NetworkInputs(*ring.columns[:-1]), ring.labels, batches)
+            self._learner.network.learn(NetworkInputs(*ring.columns[:3]), ring.labels, batches)
 
     def _sample(self, view: TrackerView, size: int) -> None:
         horizon = self._tracker.horizon
@@ -101,23 +102,22 @@ class Trainer(Saved):
         keys = Reading(*(column[few] for column in keys))
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
         inputs = network_inputs(view, slots[few], keys, features.values[few], mean[few], exposure)
-        self.for_network.add(view.at, hashes[few], (*inputs, mean[few]))
+        self.for_network.add(view.at, hashes[few], (*inputs, mean[few], features.surging(mean)[few]))
 
     def _judge(self) -> None:
         """Add the newly matured forecasts of one horizon to the record."""
         matured = int(self.for_network.matured[HORIZON])
-        (*inputs, mean), labels = self.for_network.between(self.judged, matured)
+        (*inputs, blend, surging), labels = self.for_network.between(self.judged, matured)
         self.judged = matured
-        large = np.flatnonzero((mean >= JUDGED) & (labels[:, HORIZON] >= 0))
-        if len(large):
-            mean, actual = mean[large].astype(float), labels[large, HORIZON]
-            exposure = DISTANCES[None].repeat(len(large), 0)
-            past = self._learner.network.predict(NetworkInputs(*(each[large] for each in inputs)), mean, exposure)
-            quantiles = past.at(np.ones((len(large), 1)), INTERVAL, mean * np.nan).quantiles
-            low, high = interval(mean, quantiles[:, 0])
-            inside = np.count_nonzero((low <= actual) & (actual <= high))
-            self.record *= math.exp(-len(large) / RECORD)
-            self.record += len(large), inside, actual.sum(), abs(actual - mean).sum()
+        exposure = DISTANCES[None].repeat(len(blend), 0)
+        past = self._learner.network.predict(NetworkInputs(*inputs), blend.astype(float), surging > 0, exposure)
+        mean, quantiles, _ = past.at(np.ones((len(blend), 1)), INTERVAL, np.full(len(blend), np.nan))
+        actual = labels[:, [HORIZON]]
+        low, high = interval(mean, quantiles)
+        large = (mean >= JUDGED) & (actual >= 0)
+        figures = large, (low <= actual) & (actual <= high), actual, abs(actual - mean)
+        self.record *= math.exp(-large.sum() / RECORD)
+        self.record += [each[large].sum() for each in figures]
 
 
 @kernel

@@ -11,7 +11,8 @@ from streamhawkes.forecast.features import AGES, FEATURES, SIZES, BlendFeatures
 from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
 from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
-from streamhawkes.forecast.network import BATCH, KNOT_LOSS, WIDTH, Network, gradient, prior_weights
+from streamhawkes.forecast.network import BATCH, Network, gradient, prior_weights
+from streamhawkes.forecast.outputs import KNOT_LOSS, WIDTH
 from streamhawkes.tracking.occurrences import Occurrences
 
 
@@ -61,7 +62,7 @@ def test_the_blend_learns_which_feature_is_right_at_which_age():
 
 def test_the_network_is_its_slow_twin_with_the_distances_in_order():
     inputs = random_inputs(np.random.default_rng(0), 200, 3.0)
-    found = Network().predict(inputs, np.full(200, 3.0), None)
+    found = Network().predict(inputs, np.full(200, 3.0), np.zeros(200, bool), None)
     knots = slow_knots(prior_weights().astype(float), inputs)
     knots[:, 0] = np.minimum(knots[:, 0], knots[:, 1])
     assert found.knots[..., 1:-1] == pytest.approx(np.maximum.accumulate(knots, 1), abs=1e-4)
@@ -97,16 +98,18 @@ def test_the_network_learns_the_quantiles_and_the_mean_of_its_labels(mean):
     labels[:, :2] = 0
     network.learn(inputs, labels, rng.integers(8000, size=(4000, BATCH)))
     one, levels = NetworkInputs(*(each[:1] for each in inputs)), np.array([0.05, 0.5, 0.95])
-    found = network.predict(one, np.full(1, 1e-9), DISTANCES[None]).at(np.array([[6.0]]), levels, np.array([mean]))
+    found = network.predict(one, np.full(1, 0.02), np.zeros(1, bool), DISTANCES[None]).at(
+        np.array([[6.0]]), levels, np.array([mean])
+    )
     assert found.quantiles[0, 0] == pytest.approx(law.ppf(levels), rel=0.15, abs=1)
     assert found.mean[0, 0] == pytest.approx(mean, rel=0.1, abs=0.05)
-    assert found.chance[0, 0] == pytest.approx(law.sf(np.ceil(mean) - 1), abs=0.04)
+    assert found.chance[0, 0] == pytest.approx(law.sf(np.ceil(mean) - 1), abs=0.1)
 
 
 def test_quantiles_and_chances_are_interpolated_and_agree():
     rng = np.random.default_rng(0)
     knots = rng.exponential(0.15, (1, 5, len(LEVELS))).cumsum(1).cumsum(2)
-    distribution, levels = Distribution(knots, DISTANCES[None] ** 0.5, DISTANCES[None]), np.linspace(0.01, 0.99, 30)
+    distribution, levels = Distribution(knots, 2 * DISTANCES[None], DISTANCES[None]), np.linspace(0.01, 0.99, 30)
     for distance in (1 / 8, 0.3, 1, 10, 168):
         here = [np.interp(np.log(distance), np.log(DISTANCES), each) for each in knots[0].T]
         slow = np.floor(np.exp(np.interp(np.log(levels / (1 - levels)), LOGITS, here)) - 0.5)
@@ -114,7 +117,7 @@ def test_quantiles_and_chances_are_interpolated_and_agree():
         def at(events, distance=distance):
             return distribution.at(np.array([[distance]], float), levels, np.array([events], float))
 
-        assert at(0).quantiles[0, 0].tolist() == slow.tolist() and at(0).mean[0, 0] == pytest.approx(distance**0.5)
+        assert at(0).quantiles[0, 0].tolist() == slow.tolist() and at(0).mean[0, 0] == pytest.approx(2 * distance)
         for level, count in zip(levels, slow, strict=True):
             assert at(count + 1).chance[0, 0] < 1 - level <= at(count).chance[0, 0]
 

@@ -11,9 +11,10 @@ def to_3(forecaster: dict[str, Any]) -> None:
     weights, exposure = (
         np.tile(old[name].reshape(90, 20), (2, 1)) for name in ("weights", "exposure")
     )  # for keys in groups too
-    blend = {"weights": weights, "exposure": exposure, "taken": 0, "dispersion": old["noise"]}
+    blend = {"weights": weights, "exposure": exposure, "taken": old["taken"], "dispersion": old["noise"]}
     blend["settled"] = weights * exposure  # the credit that gives these weights, in place of the kept examples
-    blend |= {"values": old["counts"][:0], "stage": np.zeros((0, 3)), "label": old["outcome"][:0]}
+    kept = min(old["taken"], 4096)  # they stay as blanks, since shards are pooled by their number
+    blend |= {"values": np.ones((kept, 20)), "stage": np.zeros((kept, 3)), "label": np.zeros(kept)}
     forecaster["learner"] = {"blend": blend}
     forecaster["trainer"] = {"record": forecaster.pop("record"), "rng": forecaster.pop("rng")}
     for name in ("intervals", "timetable", "lessons"):

@@ -1,0 +1,119 @@
+"""What the network's outputs mean: how they become knots and means, and the loss that they are trained on."""
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Floats, inline
+from streamhawkes.forecast.distribution import KNOTS, LARGEST, LEVELS, LOGITS, MEDIAN, level_of
+from streamhawkes.forecast.inputs import DISTANCES, HORIZON, Float32s
+
+WIDTH = KNOTS - 1  # outputs for each distance: the mean, and then one for each knot but the outermost two
+OUTPUTS = WIDTH * len(DISTANCES)
+
+KNOT_MASS = np.array([0, 0.05, 0.125, 0.2, 0.25, 0.2, 0.125, 0.05, 0])  # the probability around each knot
+RESOLVED = 4.0  # events; a smaller mean is tiny
+MOST_OVER_BLEND = 10.0  # the network cannot tell a tiny mean from none, so that is held to so many times the blend's
+
+KNOT_LOSS = np.array([0, 2, 1.6, 0.6, 0.8, 0.6, 1.6, 2, 0])  # weights of the pinball losses; tails learn slowest
+MEAN_LOSS = 0.4  # the weight of the mean's loss
+OUTLIER = 15.0  # standard deviations of a label above the mean, beyond which it counts no more
+LOWEST = -3.0  # a label of 0 stands for values from here up, or the knots of idle keys would fall without end
+
+
+@inline
+def decode(
+    knots: Floats, mean: Floats, outputs: Floats, rough: Float32s, spread: float, blend: float, surging: bool
+) -> None:
+    """Fill one key's `knots` (DISTANCES, KNOTS) and `mean` (DISTANCES)."""
+    for d in range(len(DISTANCES)):
+        _fill_knots(knots[d], outputs[d * WIDTH :], rough[d], spread)
+    _put_in_order(knots)
+    for d in range(len(DISTANCES)):
+        mean[d] = _bounded_mean(knots[d], _mean(outputs[d * WIDTH], rough[d], spread))
+    # The last distance is the last to get labels. A steady key's rate there stays near that at the one before.
+    ratio = (mean[-2] + 1) / (rough[-2] + 1)
+    mean[-1] = min(mean[-1], (rough[-1] + 7) * max(ratio, 1.0) * np.exp(spread**3))
+    mean[-1] = max(mean[-1], rough[-1] * min(ratio, 1.0) * np.exp(-12 * spread**3))
+    _anchor(mean, max(blend, _count(knots[HORIZON, MEDIAN]) if surging else 0.0, 1e-300))
+
+
+@inline
+def fill_slopes(slopes: Floats, knots: Floats, outputs: Floats, rough: float, spread: float, label: float) -> None:
+    """The loss's derivative by each output of one distance. `knots` is room to work in.
+
+    A knot's pinball loss has the slope P(value < knot) - level. The label gives only the range that the value lies in,
+    and the forecast itself says where in that range it is likely to be.
+    """
+    _fill_knots(knots, outputs, rough, spread)
+    low = level_of(knots, np.log(label + 0.5) if label > 0 else LOWEST)
+    width = level_of(knots, np.log(label + 1.5)) - low + 1e-12
+    for knot in range(1, KNOTS - 1):
+        slopes[knot] = KNOT_LOSS[knot] * (min(max((LEVELS[knot] - low) / width, 0.0), 1.0) - LEVELS[knot])
+    for side in (-1, 1):
+        beyond = 0.0  # a gap moves all the knots beyond it
+        for step in range(MEDIAN - 1, 0, -1):
+            knot = MEDIAN + side * step
+            beyond += slopes[knot]
+            slopes[knot] = side * beyond * _gap(outputs[knot]) / np.sqrt(outputs[knot] ** 2 + 2)
+        slopes[MEDIAN] += beyond
+    mean = _mean(outputs[0], rough, spread)
+    slopes[0] = MEAN_LOSS * max((mean - label) / (spread * mean + np.sqrt(mean) + 0.2), -OUTLIER)
+
+
+@inline
+def _gap(output: float) -> float:
+    """The distance between two knots, in spreads: a smooth, positive function that grows no faster than its input."""
+    return float((output + np.sqrt(output**2 + 2)) / 4)
+
+
+@inline
+def _mean(output: float, rough: float, spread: float) -> float:
+    return float((rough + 0.01) * np.exp(min(max(spread * output, -20.0), 8.0)))
+
+
+@inline
+def _count(knot: float) -> float:
+    return float(max(np.exp(min(knot, LARGEST)) - 1, 0.0))
+
+
+@inline
+def _fill_knots(knots: Floats, outputs: Floats, rough: float, spread: float) -> None:
+    """The median corrects the rough forecast, and the other knots follow from it. The tails keep their slopes."""
+    knots[MEDIAN] = np.log(rough + 1.0) + spread * outputs[MEDIAN]
+    for step in range(1, MEDIAN):
+        knots[MEDIAN + step] = knots[MEDIAN + step - 1] + spread * _gap(outputs[MEDIAN + step])
+        knots[MEDIAN - step] = knots[MEDIAN - step + 1] - spread * _gap(outputs[MEDIAN - step])
+    tail = (LOGITS[1] - LOGITS[0]) / (LOGITS[2] - LOGITS[1])
+    knots[0] = knots[1] - tail * (knots[2] - knots[1])
+    knots[KNOTS - 1] = knots[KNOTS - 2] + tail * (knots[KNOTS - 2] - knots[KNOTS - 3])
+
+
+@inline
+def _put_in_order(knots: Floats) -> None:
+    """A count never falls with the distance. One horizon is the best known, so the other distances give way."""
+    for knot in range(KNOTS):
+        for d in range(HORIZON - 1, -1, -1):
+            knots[d, knot] = min(knots[d, knot], knots[d + 1, knot])
+        for d in range(HORIZON + 1, len(DISTANCES)):
+            knots[d, knot] = max(knots[d, knot], knots[d - 1, knot])
+
+
+@inline
+def _bounded_mean(knots: Floats, direct: float) -> float:
+    """The `direct` output is noisy where tails are heavy, so it is held between the median and the knots' own mean."""
+    from_knots = 0.0
+    for knot in range(1, KNOTS - 1):
+        from_knots += KNOT_MASS[knot] * _count(knots[knot])
+    median = _count(knots[MEDIAN])
+    return min(max(direct, median if median > 1 else 0.0), from_knots + 1)
+
+
+@inline
+def _anchor(mean: Floats, horizon: float) -> None:
+    """Make the means agree with the given one for a `horizon`."""
+    own = mean[HORIZON]
+    mean[HORIZON] = horizon
+    for d in range(HORIZON - 1, -1, -1):
+        mean[d] = min(horizon * mean[d] / own, mean[d + 1])
+    for d in range(HORIZON + 1, len(DISTANCES)):
+        scale = min(max(MOST_OVER_BLEND * horizon / own, mean[d] / RESOLVED), 1.0)
+        mean[d] = max(horizon + scale * (mean[d] - own), mean[d - 1])
