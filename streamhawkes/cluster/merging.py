@@ -27,7 +27,7 @@ class MergedTables:
         self._query = query
 
     def contents(self, top: int | None, min_users: float) -> Contents:
-        question = methodcaller("contents", top, min_users)
+        question: Callable[[Tables], Contents] = methodcaller("contents", top, min_users)
         parts, topics = self._ask_shards(question), self._ask_topics(question)
         tables = {"topics": topics.tables["topics"]}
         for kind in ("items", "terms"):

@@ -95,7 +95,7 @@ class Engine(BaseEngine, base.Transformer):
             if not len(event):
                 return {}
             tables = self._tables(self._query(float(event.time[0]), None))
-            found = {}
+            found: dict[str, float] = {}
             if event.item is not None:
                 found |= features("item", tables.rows("items", flatten(event.item)[1].to_pylist(), curves=False))
             if event.text is not None:

@@ -66,7 +66,8 @@ class TrackerView:
         return self._rows["since"][slots]
 
     def profile(self, slots: Ints) -> Ints:
-        return self._seasonality.profile_of[self._rows["profile"][slots]]
+        profile: Ints = self._seasonality.profile_of[self._rows["profile"][slots]]
+        return profile
 
     def active(self) -> Ints:
         """The slots of the keys that may have had events in the last horizon."""
@@ -83,7 +84,8 @@ class TrackerView:
     def whole_history(self, slots: Ints, recent: Floats) -> Floats:
         """`history` in whole events, for people to read: one that two horizons share goes to the likelier."""
         from_newest = np.floor(self.history(slots, recent)[:, ::-1].cumsum(1) + 0.5)
-        return np.diff(from_newest, axis=1, prepend=0)[:, ::-1]
+        whole: Floats = np.diff(from_newest, axis=1, prepend=0)[:, ::-1]
+        return whole
 
     def distinct(self, slots: Ints) -> Floats:
         """Each key's decayed count of distinct users, in the long memory."""

@@ -24,7 +24,7 @@ def simulate(
     \b
     Example:
       streamhawkes simulate --out news.jsonl
-      streamhawkes replay news.jsonl --title title --segment lang
+      streamhawkes replay news.jsonl --segment lang
     """
     import numpy as np
     import pyarrow as pa
@@ -48,4 +48,4 @@ def simulate(
             count += len(batch)
             advance((batch.time[-1] - first) / span, count)
     if out:
-        note(f"wrote {count:,} events; try: streamhawkes replay {out} --title title --segment lang")
+        note(f"wrote {count:,} events; try: streamhawkes replay {out} --segment lang")
