@@ -52,10 +52,9 @@ def read_cases(argument: str) -> list[Case]:
     engine.health()  # any question makes it learn the events that it holds back
     kind: Kind = "items" if "items" in batches[0].occurrences else "terms"
     parts = [batch.occurrences[kind] for batch in batches]
-    numbers = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("time", "key", "user", "weight", "event")
-    )
-    rows = Occurrences(*numbers, pa.concat_arrays([part.name for part in parts]))  # type: ignore[arg-type, misc]
+    names = "time", "key", "user", "weight", "event"
+    numbers = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    rows = Occurrences(**numbers, name=pa.concat_arrays([part.name for part in parts]))
     return [Case(Path(path).name.split(".")[0], Engine(each).horizon_seconds, rows) for each in horizons.split(",")]
 
 
@@ -67,7 +66,8 @@ def losses(case: Case, forecaster: Forecaster) -> Floats:
 
     def counts(start: float, stop: float) -> Floats:
         part = slice(*rows.time.searchsorted([start, stop]))
-        return np.bincount(tracker.keys.find(rows.key[part]) + 1, rows.weight[part], tracker.keys.size + 1)[1:] * 1.0
+        slots = tracker.keys.find(rows.key[part])
+        return np.asarray(np.bincount(slots + 1, rows.weight[part], tracker.keys.size + 1)[1:], float)
 
     for origin in choose_origins(
         rows.time[rows.time < rows.time[-1] - AHEAD[-1] * case.horizon], case.horizon, ORIGINS

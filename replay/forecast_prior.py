@@ -55,7 +55,7 @@ def fit(examples: Sequence[CaseExamples], seed: int = 0) -> Float32s:
     batches = rng.choice(len(labels), (STEPS, BATCH), p=chances / chances.sum())
 
     scales = np.r_[np.full(INPUTS, INPUTS**-0.5), np.full(OUTPUTS, 0.1 * HIDDEN**-0.5)]
-    weights = (rng.normal(size=(len(scales), HIDDEN)) * scales[:, None]).astype(np.float32)
+    weights: Float32s = (rng.normal(size=(len(scales), HIDDEN)) * scales[:, None]).astype(np.float32)
     momentum, square = np.zeros((2, *weights.shape), np.float32)
     for step, batch in enumerate(batches):
         slope = gradient(weights, columns[0], columns[1], columns[2], labels, batch)

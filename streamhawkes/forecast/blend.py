@@ -1,9 +1,10 @@
 """The mean of the next horizon: a non-negative blend of features, with weights that depend on the key's stage."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamhawkes._numba.compiling import Floats, inline, kernel, lean_kernel
 from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
@@ -18,6 +19,8 @@ MOST_CREDIT = 100.0  # events; no stage counts for more in the common weights
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
 STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
+
+Table = NDArray[Any]  # in single precision where it is stored
 
 
 class BlendExamples(NamedTuple):
@@ -51,8 +54,10 @@ class Blend(Saved):
         self.weights = prior.repeat(STAGES, 0)
         self.exposure = np.zeros_like(self.weights)  # the sum of each feature, over all examples
         self.settled = np.zeros_like(self.weights)  # the events credited to each feature by examples no longer kept
-        self.values = np.zeros((KEPT, FEATURES), np.float32)  # this and the next two are a ring of the kept examples
-        self.stage = np.zeros((KEPT, 3), np.float32)
+        self.values: Table = np.zeros(
+            (KEPT, FEATURES), np.float32
+        )  # this and the next two are a ring of the kept examples
+        self.stage: Table = np.zeros((KEPT, 3), np.float32)
         self.label = np.zeros(KEPT)  # times the example's weight
         self.taken = 0  # examples kept so far
         self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight

@@ -10,7 +10,7 @@ from streamhawkes.tracking.features import Reading, Span, TrackerView
 
 # Each kind of feature, with the weights that it has before any forecast has matured.
 _PRIORS = {
-    "decayed": (0.005, 0.02, 0.08, 0.15, 0.1, 0.06, 0.03, 0.02),  # the rate in each memory
+    "decayed": (0.005, 0.02, 0.1, 0.19, 0.12, 0.06, 0.03, 0.02),  # the rate in each memory
     "hawkes": (0.3,),  # the tracker's closed-form mean
     "lifetime": (0.05,),  # the rate since the key was first seen
     "floor": (0.02,),  # one event in its lifetime

@@ -13,6 +13,8 @@ KNOT_MASS = np.array([0, 0.05, 0.125, 0.2, 0.25, 0.2, 0.125, 0.05, 0])  # the pr
 RESOLVED = 4.0  # events; a smaller mean is tiny
 MOST_OVER_BLEND = 10.0  # the network cannot tell a tiny mean from none, so that is held to so many times the blend's
 
+LEAST_GROWTH = 0.4  # of a surging key's events between two distances, over those between the two before
+
 KNOT_LOSS = np.array([0, 2, 1.6, 0.6, 0.8, 0.6, 1.6, 2, 0])  # weights of the pinball losses; tails learn slowest
 MEAN_LOSS = 0.4  # the weight of the mean's loss
 OUTLIER = 15.0  # standard deviations of a label above the mean, beyond which it counts no more
@@ -34,6 +36,8 @@ def decode(
     mean[-1] = min(mean[-1], (rough[-1] + 7) * max(ratio, 1.0) * np.exp(spread**3))
     mean[-1] = max(mean[-1], rough[-1] * min(ratio, 1.0) * np.exp(-12 * spread**3))
     _anchor(mean, max(blend, _count(knots[HORIZON, MEDIAN]) if surging else 0.0, 1e-300))
+    if surging:
+        _keep_growing(knots, mean)
 
 
 @inline
@@ -117,3 +121,16 @@ def _anchor(mean: Floats, horizon: float) -> None:
     for d in range(HORIZON + 1, len(DISTANCES)):
         scale = min(max(MOST_OVER_BLEND * horizon / own, mean[d] / RESOLVED), 1.0)
         mean[d] = max(horizon + scale * (mean[d] - own), mean[d - 1])
+
+
+@inline
+def _keep_growing(knots: Floats, mean: Floats) -> None:
+    """A story fades gradually, but the outputs for each distance are separate and can make it stop dead."""
+    for d in range(HORIZON + 2, len(DISTANCES)):
+        mean[d] = max(mean[d], mean[d - 1] + LEAST_GROWTH * (mean[d - 1] - mean[d - 2]))
+        for knot in range(1, KNOTS):
+            before = _count(knots[d - 1, knot])
+            least = before + LEAST_GROWTH * (before - _count(knots[d - 2, knot]))
+            knots[d, knot] = max(
+                knots[d, knot], knots[d - 1, knot], knots[d, knot - 1], np.log1p(least) if least > 0 else -np.inf
+            )

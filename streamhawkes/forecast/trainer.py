@@ -27,6 +27,7 @@ BUSY_SAMPLE = 34  # of those keys, for the network: the busier the likelier
 ANY_SAMPLE = 6  # and at random. At one stop a horizon, the ring then holds them for the longest distance
 STEPS = 4, 16  # of the network
 EVENTS_A_STEP = 500
+FEWEST_EVENTS = 8  # before the blend learns, so that the silence after a stray first event teaches nothing
 RECENCY = 2.5  # how strongly the steps favour new examples; 1 is not at all
 
 JUDGED = 5.0  # the smallest forecast whose error and range go into the record
@@ -96,10 +97,11 @@ class Trainer(Saved):
         keys = view.read(slots)
         features = blend_features(view, keys, view.ahead(horizon))
         mean = self._learner.blend.forecast(features)
-        self.for_blend.add(view.at, hashes, BlendExamples(*features, mean, stands_for))
+        if self._tracker.events >= FEWEST_EVENTS:
+            self.for_blend.add(view.at, hashes, BlendExamples(*features, mean, stands_for))
 
         few = _choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
-        keys = Reading(*(column[few] for column in keys))
+        keys = Reading._make(column[few] for column in keys)
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
         inputs = network_inputs(view, slots[few], keys, features.values[few], mean[few], exposure)
         self.for_network.add(view.at, hashes[few], (*inputs, mean[few], features.surging(mean)[few]))

@@ -92,6 +92,8 @@ def test_an_accelerating_story_has_a_range_that_is_wide_upward(usual):
     soon, later = engine.forecast("story", ["1h", "6h"], at=NOW)["quantiles"].to_pylist()
     assert soon[0] < 400 < soon[2] and later[0] < 2400 < later[2] and soon[2] - soon[1] > 1.5 * (soon[1] - soon[0])
     assert [row["forecast_low"], row["forecast_high"]] == soon[::2] and 250 < row["forecast"] < row["remaining"]
+    far = engine.forecast("story", ["6h", "1d", "7d"], at=NOW)
+    assert (np.diff(np.log([far["mean"].to_pylist(), [q[2] for q in far["quantiles"].to_pylist()]])) > 0.05).all()
     steps = engine.forecast("story", [step["seconds"] for step in row["path"]], at=NOW)
     assert [step["forecast"] for step in row["path"]] == pytest.approx(steps["mean"].to_pylist())
     assert all(low < step["mean"] < high for step in steps.to_pylist() for low, _, high in [step["quantiles"]])

@@ -35,6 +35,12 @@ def test_the_first_horizons_carry_the_rate_on(minutes):
     assert row["forecast"] == pytest.approx(600, rel=0.25) and row["forecast_low"] < 600 < row["forecast_high"]
 
 
+def test_a_stray_first_event_does_not_lower_the_first_forecasts():
+    engine = learned({"time": [0.0], "item": ["k9"]})
+    engine.learn_many(merge(*steady(np.random.default_rng(0), START, START + HOUR, top_rate=600)))
+    assert engine.lookup("items", "k1")["forecast"] == pytest.approx(600, rel=0.15)
+
+
 def test_daily_totals_with_a_weekly_rhythm():
     rng, days = np.random.default_rng(0), np.arange(90).repeat(20)
     level = np.tile(np.geomspace(50, 50_000, 20), 90) * np.where(days % 7 == 5, 0.3, 1)
