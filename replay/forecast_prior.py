@@ -8,8 +8,8 @@ import numpy as np
 
 from replay.forecast_cases import LOSSES, Case, losses, print_row, read_cases
 from replay.forecast_simulations import simulated_cases
-from streamhawkes._numba.compiling import Floats
-from streamhawkes.forecast.inputs import AGE, INPUTS, RATIOS, SIZES, Float32s
+from streamhawkes._numba.compiling import Float32s, Floats
+from streamhawkes.forecast.inputs import AGE, INPUTS, RATIOS, SIZES
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.forecast.network import HIDDEN, PRIOR_FILE, Network, gradient
 from streamhawkes.forecast.outputs import OUTPUTS

@@ -25,7 +25,7 @@ from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
 from streamhawkes.engine.base import BaseEngine
 from streamhawkes.engine.engine import Engine
-from streamhawkes.engine.intake import Admitted
+from streamhawkes.engine.intake.admission import Admitted
 from streamhawkes.engine.learning import BATCH
 from streamhawkes.events import Events, Fields
 from streamhawkes.topics.settings import TopicSettings

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from streamhawkes._numba.cache import KernelCache
 
 Floats = NDArray[np.float64]
+Float32s = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]

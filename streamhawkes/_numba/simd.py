@@ -24,12 +24,11 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import inline
+from streamhawkes._numba.compiling import Float32s, inline
 
 WIDTH = 16
 RUN = 256  # the most terms of a sum in single precision, after which it is added to one in double
 
-Float32s = NDArray[np.float32]
 
 _INTEGER = ir.IntType(32)
 _FAST = ("reassoc", "contract", "nsz")

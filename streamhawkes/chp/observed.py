@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Bools, Floats, Ints, fade, kernel
-from streamhawkes._numba.simd import Float32s
+from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, fade, kernel
 
 NEGLIGIBLE_AGE = 36.0  # time constants after which an event adds less than rounding does
 

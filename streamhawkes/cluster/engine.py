@@ -21,10 +21,10 @@ from streamhawkes.cluster.merging import MergedTables
 from streamhawkes.cluster.serialisation import pack
 from streamhawkes.cluster.splitting import split
 from streamhawkes.cluster.workers import Shard, TopicWorker
+from streamhawkes.engine.answers.tables import Query
 from streamhawkes.engine.base import BaseEngine
 from streamhawkes.engine.learning import BATCH, Answer
 from streamhawkes.engine.pipeline import Pipeline
-from streamhawkes.engine.tables import Query
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree

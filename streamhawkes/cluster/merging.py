@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes.cluster.actor_pool import ActorPool
-from streamhawkes.engine.forecast_table import ForecastRequest
-from streamhawkes.engine.kind_table import topics_of
+from streamhawkes.engine.answers.forecast_table import ForecastRequest
+from streamhawkes.engine.answers.kind_table import topics_of
+from streamhawkes.engine.answers.tables import Contents, Query, Row, Tables, best_matches
 from streamhawkes.engine.learning import Answer
-from streamhawkes.engine.tables import Contents, Query, Row, Tables, best_matches
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.learner import Learner, LearnerSummary
 from streamhawkes.snapshot import Kind

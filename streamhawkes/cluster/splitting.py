@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes.cluster.serialisation import pack, unpack
-from streamhawkes.engine.intake import Admitted
+from streamhawkes.engine.intake.admission import Admitted
 from streamhawkes.engine.key_batch import KeyBatch, Share
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.text.terms import Tokenizer

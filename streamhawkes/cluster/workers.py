@@ -5,10 +5,10 @@ from copy import copy
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.cluster.splitting import Counts, Task
+from streamhawkes.engine.answers.tables import Query, Tables
 from streamhawkes.engine.key_batch import KeyBatch
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
-from streamhawkes.engine.tables import Query, Tables
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.forecast.learner import Learner, LearnerSummary
 from streamhawkes.snapshot import Kind

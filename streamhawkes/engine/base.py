@@ -12,12 +12,12 @@ import pyarrow as pa
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.alerts.history import AlertHistory
 from streamhawkes.display import MOST_ROWS, Displayed
-from streamhawkes.engine.forecast_table import Duration, ForecastRequest, as_list
+from streamhawkes.engine.answers.forecast_table import Duration, ForecastRequest, as_list
+from streamhawkes.engine.answers.tables import Query, TableSource
+from streamhawkes.engine.intake.segments import MOST_SEGMENTS
 from streamhawkes.engine.learning import Learning
 from streamhawkes.engine.pipeline import Pipeline
-from streamhawkes.engine.segments import MOST_SEGMENTS
 from streamhawkes.engine.settings import Settings, whole_number
-from streamhawkes.engine.tables import Query, TableSource
 from streamhawkes.errors import InputError
 from streamhawkes.events import Fold, fold_keys, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes.persistence.checkpoint import Tree

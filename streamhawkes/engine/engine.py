@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, Self
 from river import base
 
 from streamhawkes._numba.compiling import Ints
+from streamhawkes.engine.answers.event_features import features
+from streamhawkes.engine.answers.tables import Query, Tables
 from streamhawkes.engine.base import BaseEngine, known_kind
-from streamhawkes.engine.event_features import features
 from streamhawkes.engine.key_batch import KeyBatch, flatten
 from streamhawkes.engine.learning import BATCH, Answer, Split
 from streamhawkes.engine.pipeline import Pipeline
-from streamhawkes.engine.tables import Query, Tables
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, to_events
 from streamhawkes.persistence import checkpoint
@@ -107,7 +107,9 @@ class Engine(BaseEngine, base.Transformer):
 
     def window(self, kind: Kind = "items") -> "CHP":
         """A `CHP` fitted to the sliding window as a refresh would be, with all of the paper's analyses."""
-        from streamhawkes.engine.window_model import window_model  # with the batch models, which a stream does not need
+        from streamhawkes.engine.answers.window_model import (
+            window_model,  # with the batch models, which a stream does not need
+        )
 
         with self._lock:
             self._catch_up()

@@ -16,8 +16,8 @@ from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.origin import Extent
 
 if TYPE_CHECKING:
-    from streamhawkes.engine.intake import Admitted
-    from streamhawkes.engine.segments import SegmentAssignment
+    from streamhawkes.engine.intake.admission import Admitted
+    from streamhawkes.engine.intake.segments import SegmentAssignment
 
 
 class Share(NamedTuple):

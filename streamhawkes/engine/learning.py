@@ -16,9 +16,9 @@ import pyarrow as pa
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.alerts.history import AlertHistory
 from streamhawkes.alerts.settings import AlertSettings
-from streamhawkes.engine.buffer import MOST_WAITING, take_waiting
-from streamhawkes.engine.intake import Admitted, Intake
-from streamhawkes.engine.ordering import Ordering
+from streamhawkes.engine.intake.admission import Admitted, Intake
+from streamhawkes.engine.intake.buffer import MOST_WAITING, take_waiting
+from streamhawkes.engine.intake.ordering import Ordering
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
 from streamhawkes.events import Events, Fields, Fold, to_events

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Hashes, Ints
 from streamhawkes.alerts.detection.detector import Detector
-from streamhawkes.engine.alert_rows import describe
+from streamhawkes.engine.answers.alert_rows import describe
 from streamhawkes.engine.key_batch import Share, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.events import time_zone

@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats
+from streamhawkes._numba.compiling import Float32s, Floats
 from streamhawkes.forecast.blend import Blend
-from streamhawkes.forecast.inputs import Float32s
 from streamhawkes.forecast.network import Network
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from streamhawkes._numba.compiling import Bools, Floats, Ints, inline, kernel
+from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, inline, kernel
 from streamhawkes.forecast.distribution import KNOTS, Distribution
-from streamhawkes.forecast.inputs import DISTANCES, INPUTS, Float32s, NetworkInputs
+from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
 from streamhawkes.forecast.outputs import OUTPUTS, WIDTH, decode, fill_slopes
 from streamhawkes.persistence.saved import Saved
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, inline
+from streamhawkes._numba.compiling import Float32s, Floats, inline
 from streamhawkes.forecast.distribution import KNOTS, LARGEST, LEVELS, LOGITS, MEDIAN, level_of
-from streamhawkes.forecast.inputs import DISTANCES, HORIZON, Float32s
+from streamhawkes.forecast.inputs import DISTANCES, HORIZON
 
 WIDTH = KNOTS - 1  # outputs for each distance: the mean, and then one for each knot but the outermost two
 OUTPUTS = WIDTH * len(DISTANCES)

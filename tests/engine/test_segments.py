@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamhawkes import Engine, InputError
-from streamhawkes.engine.segments import MEMORY, MOST_SEGMENTS, MOST_VALUES, Segments
+from streamhawkes.engine.intake.segments import MEMORY, MOST_SEGMENTS, MOST_VALUES, Segments
 from streamhawkes.events import Events
 from tests.streams import DAY, HOUR, START, by_key, column, learned, merge, rows, steady
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamhawkes._numba.hashing import hash_strings
-from streamhawkes.engine.repeats import Repeats
+from streamhawkes.engine.intake.repeats import Repeats
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY
 from streamhawkes.tracking.clock import activities, activity_by_hour, reset
 from streamhawkes.tracking.counts import history, recent

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, kernel, lean_kernel
-from streamhawkes._numba.simd import WIDTH, Float32s, block_at, padded, zeros
+from streamhawkes._numba.compiling import Float32s, Floats, Ints, kernel, lean_kernel
+from streamhawkes._numba.simd import WIDTH, block_at, padded, zeros
 from streamhawkes.chp.observed import Observed
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, lean_kernel
-from streamhawkes._numba.simd import RUN, WIDTH, Float32s, block_at, fades, padded, total, zeros
+from streamhawkes._numba.compiling import Float32s, Floats, Ints, lean_kernel
+from streamhawkes._numba.simd import RUN, WIDTH, block_at, fades, padded, total, zeros
 
 _FLOOR = 1e-9  # added to memberships and offspring, so that no sum underflows
 

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, kernel
-from streamhawkes._numba.simd import Float32s
+from streamhawkes._numba.compiling import Float32s, Floats, Ints, kernel
 from streamhawkes.chp.em.passes import PaddedGroups, excite, pad_groups, sum_children, sum_parents
 from streamhawkes.chp.em.ungrouped import Ungrouped, refit
 from streamhawkes.chp.observed import Observed

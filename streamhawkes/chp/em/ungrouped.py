@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Bools, Floats, Ints, lean_kernel
-from streamhawkes._numba.simd import RUN, WIDTH, Float32s, block_at, fades, padded, total, zeros
+from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, lean_kernel
+from streamhawkes._numba.simd import RUN, WIDTH, block_at, fades, padded, total, zeros
 from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import Gamma, improve, posterior_mean, vague

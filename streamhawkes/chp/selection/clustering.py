@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, lean_kernel
-from streamhawkes._numba.simd import WIDTH, Float32s, block_at, fades, padded
+from streamhawkes._numba.compiling import Float32s, Floats, lean_kernel
+from streamhawkes._numba.simd import WIDTH, block_at, fades, padded
 from streamhawkes.chp.em.soft import rates_of, without_groups
 from streamhawkes.chp.em.ungrouped import Ungrouped
 from streamhawkes.chp.observed import Observed

@@ -6,8 +6,8 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes._numba.hashing import hash_strings
-from streamhawkes.engine.repeats import Repeats
-from streamhawkes.engine.segments import SegmentAssignment, Segments
+from streamhawkes.engine.intake.repeats import Repeats
+from streamhawkes.engine.intake.segments import SegmentAssignment, Segments
 from streamhawkes.events import Events
 from streamhawkes.persistence.saved import Saved
 

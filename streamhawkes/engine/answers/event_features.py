@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamhawkes.engine.tables import Row
+from streamhawkes.engine.answers.tables import Row
 
 FIGURES = ("count", "recent", "usual", "forecast", "rising_score")
 

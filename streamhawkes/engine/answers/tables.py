@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.engine.forecast_table import ForecastRequest
-from streamhawkes.engine.kind_table import TABLES, ItemTable, schema_of
+from streamhawkes.engine.answers.forecast_table import ForecastRequest
+from streamhawkes.engine.answers.kind_table import TABLES, ItemTable, schema_of
 from streamhawkes.engine.trends import Trends
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.snapshot import GROUPS, KINDS, Kind

@@ -7,7 +7,7 @@ import orjson
 import pyarrow as pa
 
 from streamhawkes.alerts.alert import FORECAST, Json
-from streamhawkes.engine.outlook import Outlook
+from streamhawkes.engine.answers.outlook import Outlook
 from streamhawkes.forecast.distribution import INTERVAL, interval
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import NEWS, SCHEMAS, Kind, to_json

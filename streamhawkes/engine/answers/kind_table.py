@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Bools, Ints
+from streamhawkes.engine.answers.outlook import Outlook
 from streamhawkes.engine.key_batch import key_hashes, topic_keys
-from streamhawkes.engine.outlook import Outlook
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
 from streamhawkes.text.folding import Exclusions, fold_entry

@@ -1,0 +1,1 @@
+"""Reading the trackers: snapshots, rows, searches and forecasts. Start at `tables.py`."""
