@@ -57,6 +57,8 @@ class RecentTexts(Saved):
 
     def sample(self, kind: Kind, key: str | int, event: int, since: float, rising: Collection[str] = ()) -> Sample:
         """The texts with a key from the time `since` up to an event. For a topic, only that event's is known."""
+        if not self._pieces:
+            return Sample([], [], "", self.private)
         parts = [self._parsed(piece) for _, piece in self._between(event - WINDOW * (kind != "topics"), event + 1)]
         window = pa.concat_tables([_PARSED.empty_table(), *parts]).combine_chunks()
         window = window.filter(pc.greater(pc.list_value_length(window["terms"]), 0))

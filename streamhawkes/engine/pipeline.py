@@ -20,7 +20,7 @@ NO_MERGES = np.zeros((0, 3), np.int64)
 
 
 class Health(NamedTuple):
-    evicted: int
+    evicted: int  # items, terms, and the topic model's words and users. Dropped topics' ids are no loss
     refresh_seconds: float
     record: Floats  # the sum of the whole stream's `Forecaster.record`
 
@@ -77,7 +77,7 @@ class Pipeline:
     def health(self) -> Health:
         trackers = [each.tracker for trends in self._trends.values() for each in trends]
         return Health(
-            sum(tracker.evicted for tracker in trackers) + self.topics.evicted,
+            sum(tracker.evicted for tracker in trackers if tracker.kind != "topics") + self.topics.evicted,
             max((tracker.hawkes.refresher.seconds for tracker in trackers), default=0.0),
             sum((each.record for each in self._trends[None]), np.zeros(4)),
         )

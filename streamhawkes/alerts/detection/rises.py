@@ -49,6 +49,7 @@ GRACE = 1.25  # for which a rise stays open after a raised count, so that it out
 LONGEST_PLATEAU = 12.0  # after it last grew by `GROWTH`, so that a step stops
 GROWTH = 1.25
 LONGEST_LIFE = 336.0
+_NOTABLE = 0.002  # of a rise's count. An event that adds less seldom has its end worked out again, to spare time
 
 
 class Rises(NamedTuple):
@@ -89,9 +90,13 @@ def extend(
 ) -> None:
     """Add an event to a rise. While that is above its usual, it lingers for `aftermath` at least."""
     rise = rises.table[place]
-    rise.recent = rise.recent * fade((now - rise.last) * DECAYS[RECENT]) + users
-    rise.lagged = rise.lagged * fade((now - rise.last) * DECAYS[LAGGED]) + users
-    rise.last = now
+    has_moved = now != rise.last
+    if has_moved:
+        rise.recent *= fade((now - rise.last) * DECAYS[RECENT])
+        rise.lagged *= fade((now - rise.last) * DECAYS[LAGGED])
+        rise.last = now
+    rise.recent += users
+    rise.lagged += users
     rise.users += users
     rise.events += weight
     rise.rows += 1
@@ -104,6 +109,13 @@ def extend(
         if rise.recent > GROWTH * rise.grown:
             rise.grown = rise.recent
             rise.stops_by = now + LONGEST_PLATEAU
+    if has_moved or users > _NOTABLE * rise.recent or rise.rows % 32 == 0:
+        _postpone_end(rises, rise, now, aftermath)
+
+
+@inline
+def _postpone_end(rises: Rises, rise: Any, now: float, aftermath: float) -> None:
+    if rise.phase == OPEN:
         calm = max(_raised(rise), rise.peak / 10, 0.5)
         if rise.recent > calm:
             rise.stops = min(now + max(np.log(rise.recent / calm), GRACE), rise.stops_by)
