@@ -118,9 +118,9 @@ def test_the_dispersion_of_ties_equals_that_of_the_table_of_counts():
 def test_refreshes_follow_events_and_searches_that_find_nothing_come_less_often(monkeypatch):
     runs = []
 
-    def failing(inputs, real=refresher.refresh):
+    def failing(inputs, of_topics, real=refresher.refresh):
         runs.append(inputs.search)
-        return real(inputs._replace(search="none"))._replace(searched=inputs.search == "several")
+        return real(inputs._replace(search="none"), of_topics)._replace(searched=inputs.search == "several")
 
     monkeypatch.setattr(refresher, "refresh", failing)
     rng = np.random.default_rng(0)
