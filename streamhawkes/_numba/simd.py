@@ -98,6 +98,28 @@ def fades(age: Any) -> Any:
     return _doubled(series, whole)
 
 
+@inline
+def multiply(product: Float32s, left: Float32s, right: Float32s) -> None:
+    """Write `left @ right` to `product`, whose rows are a multiple of four. `left` may be transposed.
+
+    It is for small tables. numba's `@` would load SciPy's BLAS, which adds a tenth to a short run.
+    """
+    for row in range(0, len(product), 4):
+        for start in range(0, product.shape[1], WIDTH):
+            block = block_at(start)
+            first = second = third = fourth = zeros()
+            for inner in range(len(right)):
+                lanes = right[inner][block]
+                first += left[row, inner] * lanes
+                second += left[row + 1, inner] * lanes
+                third += left[row + 2, inner] * lanes
+                fourth += left[row + 3, inner] * lanes
+            product[row][block] = first
+            product[row + 1][block] = second
+            product[row + 2][block] = third
+            product[row + 3][block] = fourth
+
+
 @intrinsic
 def _at_least(_: Any, lanes: Any, number: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -97,7 +97,7 @@ class Trends(Saved):
             return Forecaster(tracker, settings.seed, self._whole.forecasters[kind].learner, learns=False)
         forecaster = Forecaster(tracker, settings.seed)
         if is_watched:
-            about = partial(describe, proxy(forecaster), kind)
+            about = partial(describe, proxy(forecaster), kind, settings.alert_settings.figures)
             self.detectors[kind] = Detector(tracker, settings.alert_settings, kind, self._segment, self._shards, about)
             tracker.watcher = self.detectors[kind]
         return forecaster

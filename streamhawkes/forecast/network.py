@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, inline, kernel
+from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, kernel
+from streamhawkes._numba.simd import WIDTH, block_at, multiply
 from streamhawkes.forecast.distribution import KNOTS, Distribution
 from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
-from streamhawkes.forecast.outputs import OUTPUTS, WIDTH, decode, fill_slopes
+from streamhawkes.forecast.outputs import OUTPUTS, decode, loss_slopes
 from streamhawkes.persistence.saved import Saved
 
 # The weights are one array (INPUTS + OUTPUTS, HIDDEN): a row from each input, and then a row to each output.
@@ -55,31 +56,27 @@ class Network(Saved):
         self.steps += len(batches)
 
 
-@inline
-def _add_scaled(total: Float32s, row: Float32s, factor: np.float32) -> None:
-    for n in range(len(total)):
-        total[n] += factor * row[n]
-
-
-@inline
-def _move_toward(row: Float32s, target: Float32s, share: np.float32) -> None:
-    for n in range(len(row)):
-        row[n] += share * (target[n] - row[n])
-
-
-@inline
-def _forward(weights: Float32s, values: Float32s, hidden: Float32s, outputs: Floats) -> None:
-    hidden[:] = 0
-    for n in range(INPUTS):
-        _add_scaled(hidden, weights[n], values[n])
-    for unit in range(len(hidden)):
-        hidden[unit] = max(hidden[unit], np.float32(0))
-    hidden[0] = 1
-    for n in range(OUTPUTS):
-        total = np.float32(0)
-        for unit in range(len(hidden)):
-            total += weights[INPUTS + n, unit] * hidden[unit]
-        outputs[n] = total
+@kernel
+def _forward(weights: Float32s, values: Float32s, keys: Ints) -> tuple[Float32s, Float32s, Float32s]:
+    """The inputs, hidden units and outputs of these rows of `values`, filled up with zeros to whole blocks of keys."""
+    size = len(keys) + -len(keys) % WIDTH
+    inputs = np.zeros((size, INPUTS), np.float32)
+    for n in range(len(keys)):
+        for column in range(INPUTS):
+            inputs[n, column] = values[keys[n], column]
+    hidden = np.empty((size, HIDDEN), np.float32)
+    multiply(hidden, inputs, weights[:INPUTS])
+    for n in range(size):
+        for unit in range(HIDDEN):
+            hidden[n, unit] = max(hidden[n, unit], np.float32(0))
+        hidden[n, 0] = 1
+    by_unit = np.empty((HIDDEN, size), np.float32)
+    for unit in range(HIDDEN):
+        for n in range(size):
+            by_unit[unit, n] = hidden[n, unit]
+    outputs = np.empty((OUTPUTS, size), np.float32)
+    multiply(outputs, weights[INPUTS:], by_unit)
+    return inputs, hidden, outputs.T
 
 
 @kernel
@@ -94,16 +91,16 @@ def _predict(
 ) -> tuple[Floats, Floats]:
     knots = np.empty((len(values), len(DISTANCES), KNOTS))
     mean = np.empty((len(values), len(DISTANCES)))
-    hidden = np.empty(weights.shape[1], np.float32)
-    outputs = np.empty(OUTPUTS)
-    before = np.empty(OUTPUTS)
-    for key in range(len(values)):
-        _forward(weights, values[key], hidden, outputs)
-        if surging[key]:
-            _forward(prior, values[key], hidden, before)
-            for n in range(OUTPUTS):
-                outputs[n] += PRIOR_IN_SURGE * (before[n] - outputs[n])
-        decode(knots[key], mean[key], outputs, rough[key], spread[key], blend[key], surging[key])
+    mixed = np.empty(OUTPUTS)
+    for start in range(0, len(values), WIDTH):
+        keys = np.arange(start, min(start + WIDTH, len(values)))
+        _, _, outputs = _forward(weights, values, keys)
+        of_prior = _forward(prior, values, keys)[2] if surging[start : start + WIDTH].any() else outputs
+        for n, key in enumerate(keys):
+            for output in range(OUTPUTS):
+                own = outputs[n, output]
+                mixed[output] = own + PRIOR_IN_SURGE * (of_prior[n, output] - own) if surging[key] else own
+            decode(knots[key], mean[key], mixed, rough[key], spread[key], blend[key], surging[key])
     return knots, mean
 
 
@@ -112,27 +109,17 @@ def gradient(
     weights: Float32s, values: Float32s, rough: Float32s, spread: Float32s, labels: Floats, batch: Ints
 ) -> Float32s:
     """Of the mean loss of the examples in `batch`. `labels` (examples, DISTANCES) are NaN where not yet known."""
-    total = np.zeros_like(weights)
-    hidden = np.empty(weights.shape[1], np.float32)
-    back = np.empty(weights.shape[1], np.float32)
-    outputs = np.empty(OUTPUTS)
-    slopes = np.empty(WIDTH)
-    knots = np.empty(KNOTS)
-    for key in batch:
-        _forward(weights, values[key], hidden, outputs)
-        back[:] = 0
-        for d in range(len(DISTANCES)):
-            if not np.isnan(labels[key, d]):
-                fill_slopes(slopes, knots, outputs[d * WIDTH :], rough[key, d], spread[key], labels[key, d])
-                for n in range(WIDTH):
-                    slope = np.float32(slopes[n] / len(batch))
-                    _add_scaled(total[INPUTS + d * WIDTH + n], hidden, slope)
-                    _add_scaled(back, weights[INPUTS + d * WIDTH + n], slope)
-        for unit in range(len(hidden)):
-            back[unit] = back[unit] if hidden[unit] > 0 else np.float32(0)
-        back[0] = 0
-        for n in range(INPUTS):
-            _add_scaled(total[n], back, values[key, n])
+    inputs, hidden, outputs = _forward(weights, values, batch)
+    by_output = loss_slopes(outputs, rough, spread, labels, batch)
+    by_unit = np.empty_like(hidden)
+    multiply(by_unit, by_output, weights[INPUTS:])
+    for n in range(len(hidden)):
+        for unit in range(HIDDEN):
+            by_unit[n, unit] = by_unit[n, unit] if hidden[n, unit] > 0 else np.float32(0)
+        by_unit[n, 0] = 0
+    total = np.empty_like(weights)
+    multiply(total[:INPUTS], inputs.T, by_unit)
+    multiply(total[INPUTS:], by_output.T, hidden)
     return total
 
 
@@ -144,6 +131,9 @@ def _descend(
     for batch in batches:
         slope = gradient(newest, values, rough, spread, labels, batch)
         for row in range(len(weights)):
-            _add_scaled(newest[row], slope[row], np.float32(-learning_rate))
-            _move_toward(newest[row], prior[row], np.float32(SHRINKAGE))
-            _move_toward(weights[row], newest[row], np.float32(AVERAGING))
+            for start in range(0, HIDDEN, WIDTH):
+                block = block_at(start)
+                stepped = newest[row][block] - learning_rate * slope[row][block]
+                stepped += SHRINKAGE * (prior[row][block] - stepped)
+                newest[row][block] = stepped
+                weights[row][block] += AVERAGING * (stepped - weights[row][block])

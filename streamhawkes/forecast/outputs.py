@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Float32s, Floats, inline
+from streamhawkes._numba.compiling import Float32s, Floats, Ints, inline, kernel
 from streamhawkes.forecast.distribution import KNOTS, LARGEST, LEVELS, LOGITS, MEDIAN, level_of
 from streamhawkes.forecast.inputs import DISTANCES, HORIZON
 
-WIDTH = KNOTS - 1  # outputs for each distance: the mean, and then one for each knot but the outermost two
-OUTPUTS = WIDTH * len(DISTANCES)
+EACH = KNOTS - 1  # outputs for each distance: the mean, and then one for each knot but the outermost two
+OUTPUTS = EACH * len(DISTANCES)
 
 KNOT_MASS = np.array([0, 0.05, 0.125, 0.2, 0.25, 0.2, 0.125, 0.05, 0])  # the probability around each knot
 RESOLVED = 4.0  # events; a smaller mean is tiny
@@ -26,11 +26,14 @@ def decode(
     knots: Floats, mean: Floats, outputs: Floats, rough: Float32s, spread: float, blend: float, surging: bool
 ) -> None:
     """Fill one key's `knots` (DISTANCES, KNOTS) and `mean` (DISTANCES)."""
+    gaps = np.empty(len(outputs))
+    for output in range(len(outputs)):
+        gaps[output] = _gap(outputs[output])
     for d in range(len(DISTANCES)):
-        _fill_knots(knots[d], outputs[d * WIDTH :], rough[d], spread)
+        _fill_knots(knots[d], outputs[d * EACH + MEDIAN], gaps[d * EACH :], rough[d], spread)
     _put_in_order(knots)
     for d in range(len(DISTANCES)):
-        mean[d] = _bounded_mean(knots[d], _mean(outputs[d * WIDTH], rough[d], spread))
+        mean[d] = _bounded_mean(knots[d], _mean(outputs[d * EACH], rough[d], spread))
     # The last distance is the last to get labels. A steady key's rate there stays near that at the one before.
     ratio = (mean[-2] + 1) / (rough[-2] + 1)
     mean[-1] = min(mean[-1], (rough[-1] + 7) * max(ratio, 1.0) * np.exp(spread**3))
@@ -40,27 +43,50 @@ def decode(
         _keep_growing(knots, mean)
 
 
-@inline
-def fill_slopes(slopes: Floats, knots: Floats, outputs: Floats, rough: float, spread: float, label: float) -> None:
-    """The loss's derivative by each output of one distance. `knots` is room to work in.
+@kernel
+def loss_slopes(outputs: Float32s, rough: Float32s, spread: Float32s, labels: Floats, batch: Ints) -> Float32s:
+    """The derivative of the batch's mean loss by each of its `outputs`. `batch` holds rows of the other arrays.
 
     A knot's pinball loss has the slope P(value < knot) - level. The label gives only the range that the value lies in,
     and the forecast itself says where in that range it is likely to be.
     """
-    _fill_knots(knots, outputs, rough, spread)
-    low = level_of(knots, np.log(label + 0.5) if label > 0 else LOWEST)
-    width = level_of(knots, np.log(label + 1.5)) - low + 1e-12
-    for knot in range(1, KNOTS - 1):
-        slopes[knot] = KNOT_LOSS[knot] * (min(max((LEVELS[knot] - low) / width, 0.0), 1.0) - LEVELS[knot])
-    for side in (-1, 1):
-        beyond = 0.0  # a gap moves all the knots beyond it
-        for step in range(MEDIAN - 1, 0, -1):
-            knot = MEDIAN + side * step
-            beyond += slopes[knot]
-            slopes[knot] = side * beyond * _gap(outputs[knot]) / np.sqrt(outputs[knot] ** 2 + 2)
-        slopes[MEDIAN] += beyond
-    mean = _mean(outputs[0], rough, spread)
-    slopes[0] = MEAN_LOSS * max((mean - label) / (spread * mean + np.sqrt(mean) + 0.2), -OUTLIER)
+    slopes = np.zeros(outputs.shape, np.float32)
+    own = np.empty(OUTPUTS)
+    gaps = np.empty(OUTPUTS)
+    gap_slopes = np.empty(OUTPUTS)
+    knots = np.empty(KNOTS)
+    for n, key in enumerate(batch):
+        for output in range(OUTPUTS):
+            own[output] = outputs[n, output]
+        for output in range(len(own)):
+            gaps[output] = _gap(own[output])
+            gap_slopes[output] = gaps[output] / (4 * gaps[output] - own[output]) / len(batch)
+        for d in range(len(DISTANCES)):
+            label, first = labels[key, d], d * EACH
+            if np.isnan(label):
+                continue
+            _fill_knots(knots, own[first + MEDIAN], gaps[first:], rough[key, d], spread[key])
+            low = level_of(knots, np.log(label + 0.5) if label > 0 else LOWEST)
+            per_level = 1 / (level_of(knots, np.log(label + 1.5)) - low + 1e-12)
+            all_knots = _pinball_slope(MEDIAN, low, per_level)
+            for side in (-1, 1):
+                beyond = 0.0  # a gap moves all the knots beyond it
+                for step in range(MEDIAN - 1, 0, -1):
+                    knot = MEDIAN + side * step
+                    beyond += _pinball_slope(knot, low, per_level)
+                    slopes[n, first + knot] = side * beyond * gap_slopes[first + knot]
+                all_knots += beyond
+            slopes[n, first + MEDIAN] = all_knots / len(batch)
+            mean = _mean(own[first], rough[key, d], spread[key])
+            error = (mean - label) / (spread[key] * mean + np.sqrt(mean) + 0.2)
+            slopes[n, first] = MEAN_LOSS * max(error, -OUTLIER) / len(batch)
+    return slopes
+
+
+@inline
+def _pinball_slope(knot: int, low: float, per_level: float) -> float:
+    """The label's range begins at the level `low`, and covers 1 / `per_level` of the levels."""
+    return float(KNOT_LOSS[knot] * (min(max((LEVELS[knot] - low) * per_level, 0.0), 1.0) - LEVELS[knot]))
 
 
 @inline
@@ -80,12 +106,12 @@ def _count(knot: float) -> float:
 
 
 @inline
-def _fill_knots(knots: Floats, outputs: Floats, rough: float, spread: float) -> None:
+def _fill_knots(knots: Floats, median: float, gaps: Floats, rough: float, spread: float) -> None:
     """The median corrects the rough forecast, and the other knots follow from it. The tails keep their slopes."""
-    knots[MEDIAN] = np.log(rough + 1.0) + spread * outputs[MEDIAN]
+    knots[MEDIAN] = np.log(rough + 1.0) + spread * median
     for step in range(1, MEDIAN):
-        knots[MEDIAN + step] = knots[MEDIAN + step - 1] + spread * _gap(outputs[MEDIAN + step])
-        knots[MEDIAN - step] = knots[MEDIAN - step + 1] - spread * _gap(outputs[MEDIAN - step])
+        knots[MEDIAN + step] = knots[MEDIAN + step - 1] + spread * gaps[MEDIAN + step]
+        knots[MEDIAN - step] = knots[MEDIAN - step + 1] - spread * gaps[MEDIAN - step]
     tail = (LOGITS[1] - LOGITS[0]) / (LOGITS[2] - LOGITS[1])
     knots[0] = knots[1] - tail * (knots[2] - knots[1])
     knots[KNOTS - 1] = knots[KNOTS - 2] + tail * (knots[KNOTS - 2] - knots[KNOTS - 3])

@@ -12,7 +12,7 @@ from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
 from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.forecast.network import BATCH, Network, gradient, prior_weights
-from streamhawkes.forecast.outputs import KNOT_LOSS, WIDTH
+from streamhawkes.forecast.outputs import EACH, KNOT_LOSS
 from streamhawkes.tracking.occurrences import Occurrences
 
 
@@ -30,7 +30,7 @@ def slow_knots(weights, inputs):
     """(keys, distances, the seven learned knots)"""
     hidden = np.maximum(inputs.values @ weights[:INPUTS], 0)
     hidden[:, 0] = 1
-    outputs = (hidden @ weights[INPUTS:].T).reshape(len(hidden), len(DISTANCES), WIDTH)[..., 1:]
+    outputs = (hidden @ weights[INPUTS:].T).reshape(len(hidden), len(DISTANCES), EACH)[..., 1:]
     gaps, median = (outputs + np.sqrt(outputs**2 + 2)) / 4, outputs[..., 3:4]
     below, above = gaps[..., 2::-1].cumsum(2)[..., ::-1], gaps[..., 4:].cumsum(2)
     offsets = np.concatenate([median - below, median, median + above], 2)
@@ -74,7 +74,7 @@ def test_the_gradient_is_that_of_the_pinball_loss():
     rng, weights = np.random.default_rng(0), prior_weights().astype(float)
     inputs = random_inputs(rng, 50, 1e7)
     labels = np.rint(inputs.rough * rng.lognormal(0, 0.5, inputs.rough.shape))
-    weights[INPUTS::WIDTH] = 0  # the rows to the means, so that their loss reaches no other weight
+    weights[INPUTS::EACH] = 0  # the rows to the means, so that their loss reaches no other weight
 
     def loss(weights):
         miss = np.log1p(labels)[..., None] - slow_knots(weights, inputs)
@@ -82,7 +82,7 @@ def test_the_gradient_is_that_of_the_pinball_loss():
         return (pinball.sum(1) / inputs.spread).mean()
 
     found = gradient(np.float32(weights), *inputs, labels, np.arange(50))
-    found[INPUTS::WIDTH] = 0
+    found[INPUTS::EACH] = 0
     for _ in range(5):
         step = 1e-7 * rng.normal(size=weights.shape)
         assert (found * step).sum() == pytest.approx((loss(weights + step) - loss(weights - step)) / 2, rel=1e-3)

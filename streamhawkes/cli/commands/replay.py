@@ -62,7 +62,7 @@ def replay(
     distances = [each.strip() for listed in ahead or () for each in listed.split(",")]
     request = Request(as_json, top or None, by, distances, show_segment, every, out, labels, messages, state)
     given = settings.given(fields)
-    given["alert_settings"] = watching.given()
+    given["alert_settings"] = watching.given() | {"figures": bool(messages or state)}  # a timeline shows none
     keep_apart(files, [out, labels, messages, reading.rejected])
     with ExitStack() as stack:
         readers = cluster.connect(stack)
