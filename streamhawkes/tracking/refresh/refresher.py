@@ -84,7 +84,7 @@ class Refresher(Saved):
         if can_be_fitted(window):
             panel = self._panel_beside(window, tracker.start)
             self._launch(Inputs(window, panel, rhythms, model.assignment, self._search(model), self._seed + events))
-            self.due_events = events + min(events, SIZE) // 8
+            self.due_events = events + min(events, SIZE) // 2
             self.rest_until = latest + self._horizon * LAG
             self.overdue_events = events + min(5 * events, LONGEST_REST // 4)
         else:
