@@ -1,12 +1,11 @@
 """The mean of the next horizon: a non-negative blend of features, with weights that depend on the key's stage."""
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Floats, inline, kernel, lean_kernel
+from streamhawkes._numba.compiling import Float32s, Floats, inline, kernel, lean_kernel
+from streamhawkes._numba.simd import WIDTH, block_at, total, zeros
 from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
 from streamhawkes.hawkes.mean import locate
 from streamhawkes.persistence.saved import Saved
@@ -19,8 +18,8 @@ MOST_CREDIT = 100.0  # events; no stage counts for more in the common weights
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
 STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
-
-Table = NDArray[Any]  # in single precision where it is stored
+PADDED = FEATURES + -FEATURES % WIDTH  # a row of features, filled up with zeros to whole SIMD blocks
+FLOOR = 1e-15  # is added to every padded number, since subnormal numbers are slow to work with
 
 
 class BlendExamples(NamedTuple):
@@ -54,10 +53,8 @@ class Blend(Saved):
         self.weights = prior.repeat(STAGES, 0)
         self.exposure = np.zeros_like(self.weights)  # the sum of each feature, over all examples
         self.settled = np.zeros_like(self.weights)  # the events credited to each feature by examples no longer kept
-        self.values: Table = np.zeros(
-            (KEPT, FEATURES), np.float32
-        )  # this and the next two are a ring of the kept examples
-        self.stage: Table = np.zeros((KEPT, 3), np.float32)
+        self.values = np.zeros((KEPT, PADDED), np.float32)  # this and the next two are a ring of the kept examples
+        self.stage = np.zeros((KEPT, 3), np.float32)
         self.label = np.zeros(KEPT)  # times the example's weight
         self.taken = 0  # examples kept so far
         self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight
@@ -67,23 +64,17 @@ class Blend(Saved):
 
     def learn(self, examples: BlendExamples, labels: Floats) -> None:
         """One step of EM. `labels` are the events of the horizon after each example, or NaN for one to leave out."""
-        fading = math.exp(-min(1 / MEMORY[0], np.count_nonzero(labels) / MEMORY[1]))
-        for sums in (self.exposure, self.settled, self.label):
-            sums *= fading
         self.dispersion = _update_dispersion(self.dispersion, examples.mean, labels)
         kept = self.values, self.stage, self.label, self.taken
-        self.taken = _add(self.weights, self.exposure, self.settled, *kept, *examples, labels, self.dispersion)
-        credit = self.settled.copy()
-        _expect(credit, self.weights, self.values, self.stage, self.label[: self.taken])
-        for prior, rows in zip(self._prior, (slice(STAGES), slice(STAGES, None)), strict=True):
-            _maximise(self.weights[rows], credit[rows], self.exposure[rows], prior)
+        sums = self.exposure, self.settled
+        self.taken = _learn(self.weights, self._prior, *sums, *kept, *examples, labels, self.dispersion)
 
     def _filled(self) -> int:
         return self.taken
 
 
 @inline
-def _cell(stage: Floats, key: int) -> Cell:
+def _cell(stage: Floats | Float32s, key: int) -> Cell:
     age, older = locate(stage[key, 0], AGES)
     size, larger = locate(stage[key, 1], SIZES)
     shares = (1 - older) * (1 - larger), (1 - older) * larger, older * (1 - larger), older * larger
@@ -91,30 +82,36 @@ def _cell(stage: Floats, key: int) -> Cell:
 
 
 @inline
-def _blend(weights: Floats, cell: Cell, values: Floats) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        for corner in range(4):
-            total += cell.shares[corner] * weights[cell.first + CORNERS[corner], j] * values[j]
-    return total
+def _share_out(sums: Float32s, cell: Cell, values: Float32s, factor: float) -> None:
+    """Add a padded row of features, times `factor`, to the cell's four stages by their shares."""
+    for corner in range(4):
+        row = sums[cell.first + CORNERS[corner]]
+        for start in range(0, PADDED, WIDTH):
+            row[block_at(start)] += values[block_at(start)] * (factor * cell.shares[corner])
 
 
 @inline
-def _credit(credit: Floats, weights: Floats, cell: Cell, values: Floats, label: float) -> None:
-    """Share an example's events among the features and stages that forecast them."""
-    ratio = label / _blend(weights, cell, values)
+def _credit(credit: Float32s, weights: Float32s, cell: Cell, values: Float32s, label: float) -> None:
+    """Share an example's events among the features and stages that forecast them, per unit of their weights."""
+    forecast = zeros()
     for corner in range(4):
-        stage, share = cell.first + CORNERS[corner], ratio * cell.shares[corner]
-        for j in range(len(values)):
-            credit[stage, j] += share * values[j] * weights[stage, j]
+        row = weights[cell.first + CORNERS[corner]]
+        for start in range(0, PADDED, WIDTH):
+            forecast += row[block_at(start)] * values[block_at(start)] * cell.shares[corner]
+    _share_out(credit, cell, values, label / total(forecast))
 
 
 @kernel
 def _forecast(weights: Floats, values: Floats, stage: Floats) -> Floats:
-    mean = np.empty(len(values))
+    means = np.empty(len(values))
     for key in range(len(values)):
-        mean[key] = _blend(weights, _cell(stage, key), values[key])
-    return mean
+        cell = _cell(stage, key)
+        mean = 0.0
+        for j in range(values.shape[1]):
+            for corner in range(4):
+                mean += cell.shares[corner] * weights[cell.first + CORNERS[corner], j] * values[key, j]
+        means[key] = mean
+    return means
 
 
 @lean_kernel
@@ -128,39 +125,56 @@ def _update_dispersion(dispersion: float, mean: Floats, labels: Floats) -> float
     return max(dispersion + min(judged / 100, 0.25) * (excess / max(judged, 1) - dispersion), 1e-9)
 
 
-@lean_kernel
-def _add(
-    weights: Floats, exposure: Floats, settled: Floats, kept_values: Floats, kept_stage: Floats, kept_label: Floats,
-    taken: int, values: Floats, stage: Floats, mean: Floats, stands_for: Floats, labels: Floats, dispersion: float,
+@kernel
+def _learn(
+    weights: Floats, prior: Floats, exposure: Floats, settled: Floats,
+    kept_values: Float32s, kept_stage: Float32s, kept_label: Floats, taken: int,
+    values: Floats, stage: Floats, mean: Floats, stands_for: Floats, labels: Floats, dispersion: float,
 ) -> int:  # fmt: skip
-    """Add the examples to the exposure, keep those with events, and return the new `taken`."""
+    """Add the examples to the exposure, keep those with events, take a step of EM, and return the new `taken`."""
+    fading = np.exp(-min(1 / MEMORY[0], np.count_nonzero(labels) / MEMORY[1]))
+    for place in range(KEPT):
+        kept_label[place] *= fading
+    rows, old = _padded(values), _padded(weights)
+    exposed, settling, unsettled = np.zeros_like(old), np.zeros_like(old), np.zeros_like(old)
     for key in range(len(labels)):
         if np.isnan(labels[key]):
             continue
-        cell = _cell(stage, key)
         weight = stands_for[key] ** 0.8 / (1 + dispersion * mean[key])  # the power spares noise, at little bias
-        for corner in range(4):
-            for j in range(values.shape[1]):
-                exposure[cell.first + CORNERS[corner], j] += weight * cell.shares[corner] * values[key, j]
+        _share_out(exposed, _cell(stage, key), rows[key], weight)
         if labels[key] > 0:
             place = taken % KEPT
             if taken >= KEPT:
-                _credit(settled, weights, _cell(kept_stage, place), kept_values[place], kept_label[place])
+                _credit(settling, old, _cell(kept_stage, place), kept_values[place], kept_label[place])
             for j in range(FEATURES):
-                kept_values[place, j] = values[key, j]
+                kept_values[place, j] = rows[key, j]
             for j in range(3):
                 kept_stage[place, j] = stage[key, j]
             excess = max(labels[key] / (OUTLIER * (mean[key] + 2)), 1.0)
             kept_label[place] = weight * labels[key] * (1 + np.log(excess)) / excess
             taken += 1
+
+    for place in range(min(taken, KEPT)):  # the E step
+        _credit(unsettled, old, _cell(kept_stage, place), kept_values[place], kept_label[place])
+    credit = np.empty_like(weights)
+    for row in range(len(weights)):
+        for j in range(weights.shape[1]):
+            exposure[row, j] = exposure[row, j] * fading + exposed[row, j]
+            settled[row, j] = settled[row, j] * fading + weights[row, j] * settling[row, j]
+            credit[row, j] = settled[row, j] + weights[row, j] * unsettled[row, j]
+    for grouped in range(len(prior)):
+        own = slice(grouped * STAGES, (grouped + 1) * STAGES)
+        _maximise(weights[own], credit[own], exposure[own], prior[grouped])
     return taken
 
 
-@lean_kernel
-def _expect(credit: Floats, weights: Floats, values: Floats, stage: Floats, label: Floats) -> None:
-    """The E step."""
-    for key in range(len(label)):
-        _credit(credit, weights, _cell(stage, key), values[key], label[key])
+@inline
+def _padded(table: Floats) -> Float32s:
+    rows = np.zeros((len(table), PADDED), np.float32)
+    for row in range(len(table)):
+        for j in range(FEATURES):
+            rows[row, j] = table[row, j] + FLOOR
+    return rows
 
 
 @kernel

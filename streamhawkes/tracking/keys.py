@@ -1,5 +1,7 @@
 """The table of a tracker's keys. A key has a slot from its first event until it is evicted."""
 
+from itertools import accumulate
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -24,6 +26,9 @@ class Keys(KeyTable, Saved):
         self.add_column("counters", np.zeros(1, KEY))
         self.add_column("titles", np.full(1, None))
         self._names: list[pa.Array] = []  # in pieces, as they came
+        # A call to Arrow costs as much as counting a thousand rows, so strings wait for `store_strings`.
+        self._arrivals: list[tuple[pa.Array, Ints]] = []  # names, and which of them are of new keys
+        self._uses: list[tuple[pa.Array, Ints]] = []  # titles or spellings, and their keys' slots
 
     @property
     def rows(self) -> Records:
@@ -36,10 +41,12 @@ class Keys(KeyTable, Saved):
 
     @property
     def titles(self) -> NDArray[np.object_]:
+        self.store_strings()
         return self.columns["titles"]
 
     @property
     def names(self) -> pa.Array:
+        self.store_strings()
         if len(self._names) != 1:
             self._names = [pa.concat_arrays(self._names or [pa.array([], pa.large_string())])]
         return self._names[0]
@@ -48,10 +55,28 @@ class Keys(KeyTable, Saved):
         """The slots of the first rows, up to the new key that the limit has no room for."""
         slots, arrivals = self.claim(batch.key)
         if len(arrivals):
-            self._names.append(batch.name.take(arrivals).cast(pa.large_string()))
+            self._arrivals.append((batch.name, arrivals))
+        return slots
+
+    def note_titles(self, slots: Ints, titles: pa.Array | None) -> None:
+        """See the `title` column of rows that are being counted."""
+        if titles is not None:
+            self._uses.append((titles, slots))
+        elif self.are_terms:
+            self._store_titles()
+            self._respell(slots, None)
+
+    def store_strings(self) -> None:
+        """Keep the names and titles that have been seen, and let go of their batch."""
+        self._store_titles()
+        if self._arrivals:
+            names, rows = zip(*self._arrivals, strict=True)
+            self._arrivals = []
+            starts = accumulate(map(len, names), initial=0)
+            places = np.concatenate([start + each for each, start in zip(rows, starts, strict=False)])
+            self._names.append(pa.concat_arrays(names).take(places).cast(pa.large_string()))
             if len(self._names) > 1000:
                 self._names = [self.names]
-        return slots
 
     def rename(self, slot: int, key: int, name: str) -> None:
         """Hand a row over to a key that has none."""
@@ -77,12 +102,18 @@ class Keys(KeyTable, Saved):
         self._names = [tree["names"]]
         self.load(tree["hashes"], tree["columns"] | {"titles": tree["titles"].to_numpy(zero_copy_only=False)})
 
-    def respell(self, slots: Ints, written: pa.Array | None) -> None:
+    def _store_titles(self) -> None:
+        if self._uses:
+            titles, slots = zip(*self._uses, strict=True)
+            self._uses = []
+            (self._respell if self.are_terms else self._retitle)(np.concatenate(slots), pa.concat_arrays(titles))
+
+    def _respell(self, slots: Ints, written: pa.Array | None) -> None:
         """A term's title is the way that it is mostly written, or None if that is its key."""
         for slot, title in count_spellings(self.columns["spellings"], slots, written).items():
             self.titles[slot] = title
 
-    def retitle(self, slots: Ints, titles: pa.Array) -> None:
+    def _retitle(self, slots: Ints, titles: pa.Array) -> None:
         """A key's newest title is its title."""
         titled = np.flatnonzero(titles.is_valid().to_numpy(zero_copy_only=False))[::-1]
         slots, newest = np.unique(slots[titled], return_index=True)

@@ -41,9 +41,17 @@ class Tracker(Saved):
     )
 
     def __init__(
-        self, horizon: float, max_keys: int, zone: ZoneInfo, seed: int, start: float, kind: Kind = "items"
+        self,
+        horizon: float,
+        max_keys: int,
+        zone: ZoneInfo,
+        seed: int,
+        start: float,
+        kind: Kind = "items",
+        of_segment: bool = False,
     ) -> None:
         self.kind = kind
+        self.of_segment = of_segment
         self.horizon = horizon
         self.grid = Grid(start, horizon / TICKS)
         self.keys = Keys(max_keys, are_terms=kind == "terms")
@@ -83,6 +91,7 @@ class Tracker(Saved):
                 done += self._admit(batch if rows == len(batch) else batch[done : done + rows])
             else:
                 due[which][0].step(float(batch.time[done]))
+        self.keys.store_strings()
 
     def merge(self, lost: int, survivor: int, name: str) -> None:
         """Move the counts of the key with the hash `lost` to another, which has this `name` if it is new."""
@@ -132,10 +141,7 @@ class Tracker(Saved):
         return len(slots)
 
     def _count(self, batch: Occurrences, slots: Ints, distinct: Ints) -> None:
-        if self.keys.are_terms:
-            self.keys.respell(slots, batch.title)
-        elif batch.title is not None:
-            self.keys.retitle(slots, batch.title)
+        self.keys.note_titles(slots, batch.title)
         now = np.empty(len(batch))
         counters = self.keys.rows, self.total, self.seasonality.hours, self.seasonality.clock, self.grid, DECAYS
         accumulate(*counters, slots, batch.time, batch.weight, distinct, now)

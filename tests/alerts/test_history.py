@@ -43,6 +43,14 @@ def test_a_message_rests_on_no_later_event(events):
     assert engine.alert_messages() == [first]
 
 
+def test_without_figures_the_alerts_are_the_same_but_for_their_forecasts(events):
+    full, bare = Engine(), Engine(alert_settings={"figures": False})
+    for engine in (full, bare):
+        engine.learn_many(events)
+    assert bare.alerts().drop_columns("forecast") == full.alerts().drop_columns("forecast")
+    assert all(full.alerts()["forecast"].to_pylist()) and not any(bare.alerts()["forecast"].to_pylist())
+
+
 def test_only_the_newest_are_kept(monkeypatch):
     monkeypatch.setattr("streamhawkes.alerts.history.MOST_ALERTS", 2)
     monkeypatch.setattr("streamhawkes.alerts.history.MOST_MESSAGES", 3)

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 from scipy.interpolate import RegularGridInterpolator
 
-from streamhawkes.forecast.blend import Blend, BlendExamples
+from streamhawkes.forecast.blend import Blend, BlendExamples, _maximise
 from streamhawkes.forecast.distribution import LEVELS, LOGITS, Distribution
-from streamhawkes.forecast.features import AGES, FEATURES, SIZES, BlendFeatures
+from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
 from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
 from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
@@ -47,6 +47,22 @@ def test_a_forecast_interpolates_the_weights_of_its_stage():
     features = random_features(rng, 50)
     grid = RegularGridInterpolator((range(2), range(AGES), range(SIZES)), blend.weights.reshape(2, AGES, SIZES, -1))
     assert blend.forecast(features) == pytest.approx((grid(features.stage[:, [2, 0, 1]]) * features.values).sum(1))
+
+
+def test_an_update_of_the_blend_is_a_step_of_em():
+    rng, blend = np.random.default_rng(0), Blend()
+    values, stage = map(np.float32, random_features(rng, 300))
+    labels = rng.poisson(0.5, 300).clip(max=3) * 1.0  # none is an outlier
+    blend.learn(BlendExamples(values, stage, np.zeros(300, np.float32), np.ones(300, np.float32)), labels)
+
+    stages = np.eye(len(blend.weights)).reshape(2, AGES, SIZES, -1)
+    shares = RegularGridInterpolator((range(2), range(AGES), range(SIZES)), stages)(stage[:, [2, 0, 1]])
+    weights = Blend().weights
+    credit = weights * (shares.T @ (values * (labels / (shares @ weights * values).sum(1))[:, None]))
+    for rows, prior in zip(np.split(np.arange(len(weights)), 2), PRIOR, strict=True):
+        own = weights[rows]
+        _maximise.py_func(own, credit[rows], (shares.T @ values)[rows], prior)
+        assert blend.weights[rows] == pytest.approx(own, rel=1e-4)
 
 
 def test_the_blend_learns_which_feature_is_right_at_which_age():

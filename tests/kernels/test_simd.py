@@ -23,6 +23,14 @@ def test_lanes_equal_numpy():
     assert out == pytest.approx((1 - singles) * doubles + np.arange(48) // 16 * 16, abs=1e-5)
 
 
+def test_multiply_equals_the_matrix_product():
+    rng = np.random.default_rng(0)
+    left, right = np.float32(rng.normal(size=(7, 12))), np.float32(rng.normal(size=(7, 32)))
+    product = np.empty((12, 32), np.float32)
+    simd.multiply(product, left.T, right)
+    assert product == pytest.approx(left.T @ right, abs=1e-5)
+
+
 def test_single_lanes_added_to_doubles_keep_the_doubles_precision():
     @numba.njit
     def add(sums, terms):

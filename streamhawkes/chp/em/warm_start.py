@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes._numba.simd import WIDTH
 from streamhawkes.chp.em.merging import merge_alike
 from streamhawkes.chp.em.soft import Estimate, expect, maximise, regroup
 from streamhawkes.chp.em.ungrouped import Ungrouped
@@ -15,6 +16,7 @@ from streamhawkes.chp.observed import Observed
 
 _HINT_WEIGHT = 0.3  # added to an item's hinted group, where its random memberships sum to 1
 _SPARE = 8  # the fewest groups that a hint leaves free
+_FEW_ITEMS = 64  # for which one SIMD block of groups is enough to start with
 _TOLERANCE = 0.003  # EM stops once three passes add less than this share of the log-likelihood gained so far
 _FEW_PASSES = 6  # which are enough if the groups are known
 
@@ -43,7 +45,8 @@ def find_groups(
 ) -> Estimate:
     """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that at which
     the events cluster."""
-    guess = first_guess(observed, ungrouped, _random_memberships(hint, effort.groups, rng), decay)
+    groups = effort.groups if len(hint) > _FEW_ITEMS else min(effort.groups, WIDTH)
+    guess = first_guess(observed, ungrouped, _random_memberships(hint, groups, rng), decay)
     estimate = _run_em(observed, guess, slowest, effort.passes)
     if not effort.second_passes:
         return estimate

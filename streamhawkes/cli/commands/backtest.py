@@ -50,7 +50,7 @@ def backtest(
         with open_log(files, fields, reading, given.get("horizon")) as log:
             events, given["horizon"] = log.all(), log.horizon
         announce_compiling()
-        engine = Engine(**given)
+        engine = Engine(**given, alert_settings={"kinds": []})  # alerts change no forecast
         with progress("backtesting") as advance:
             result = compare(engine, events, origins, advance, ahead)
         if file:

@@ -14,7 +14,7 @@ def to_3(forecaster: dict[str, Any]) -> None:
     blend = {"weights": weights, "exposure": exposure, "taken": old["taken"], "dispersion": old["noise"]}
     blend["settled"] = weights * exposure  # the credit that gives these weights, in place of the kept examples
     kept = min(old["taken"], 4096)  # they stay as blanks, since shards are pooled by their number
-    blend |= {"values": np.ones((kept, 20)), "stage": np.zeros((kept, 3)), "label": np.zeros(kept)}
+    blend |= {"values": np.ones((kept, 32)), "stage": np.zeros((kept, 3)), "label": np.zeros(kept)}
     forecaster["learner"] = {"blend": blend}
     forecaster["trainer"] = {"record": forecaster.pop("record"), "rng": forecaster.pop("rng")}
     for name in ("intervals", "timetable", "lessons"):

@@ -47,7 +47,7 @@ class LiveModel(Saved):
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         none = WindowEvents.none()
         inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
-        self.refresher = Refresher(tracker.horizon, seed, inputs, tracker.kind == "topics")
+        self.refresher = Refresher(tracker.horizon, seed, inputs, tracker.kind == "topics", tracker.of_segment)
 
     @property
     def parameters(self) -> Records:

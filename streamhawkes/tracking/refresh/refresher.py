@@ -28,6 +28,7 @@ GROWTH = 8  # ...the stream grows by this factor sooner,
 LONGEST_REST = 64 * SIZE  # or by this many events
 GROUPED_REST = 4 * SIZE  # events between refreshes that find groups, which cost ten times as much as others
 LAG = 4  # horizons until a refresh is adopted, unless the stream grows sixfold sooner
+LAG_SHARE = 1 / 8, 1 / 2  # and events, in windows: without groups, and with. Less makes a replay wait; more is staler
 SHORT = 16  # horizons; a window that spans fewer needs the panel beside it
 BACKOFF = 4  # each search in a row that finds no groups makes the wait for the next this many times longer
 LONGEST_BACKOFF = 16 * SIZE  # events
@@ -45,7 +46,8 @@ class Refresher(Saved):
 
     SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched", "backoff")
 
-    def __init__(self, horizon: float, seed: int, blank: Inputs, of_topics: bool) -> None:
+    def __init__(self, horizon: float, seed: int, blank: Inputs, of_topics: bool, of_segment: bool) -> None:
+        self._small = SIZE if of_segment else SMALL  # segments are many, and would cost more than the whole stream
         self._of_topics = of_topics
         self._horizon = horizon
         self._seed = seed
@@ -84,7 +86,7 @@ class Refresher(Saved):
         if can_be_fitted(window):
             panel = self._panel_beside(window, tracker.start)
             self._launch(Inputs(window, panel, rhythms, model.assignment, self._search(model), self._seed + events))
-            self.due_events = events + min(events, SIZE) // 2
+            self.due_events = events + int(LAG_SHARE[len(model.process.decay) > 0] * min(events, SIZE))
             self.rest_until = latest + self._horizon * LAG
             self.overdue_events = events + min(5 * events, LONGEST_REST // 4)
         else:
@@ -120,7 +122,7 @@ class Refresher(Saved):
     def _schedule(self, latest: float, events: int, rest: int) -> None:
         """The next refresh comes when the window has doubled or, once it is full, after `rest` events."""
         if self.started < SIZE:
-            rest = self.started * (3 if self.started < SMALL else 1)
+            rest = self.started * (3 if self.started < self._small else 1)
         self.due_events = max(self.started + rest, events + 1)
         self.rest_until = latest + self._horizon * (REST if self.started >= SIZE else 1)
         self.overdue_events = max(min(GROWTH * self.started, self.started + LONGEST_REST), self.due_events)
