@@ -53,8 +53,8 @@ class Blend(Saved):
         self.weights = prior.repeat(STAGES, 0)
         self.exposure = np.zeros_like(self.weights)  # the sum of each feature, over all examples
         self.settled = np.zeros_like(self.weights)  # the events credited to each feature by examples no longer kept
-        self.values = np.zeros((KEPT, PADDED), np.float32)  # this and the next two are a ring of the kept examples
-        self.stage = np.zeros((KEPT, 3), np.float32)
+        self.values: Float32s = np.zeros((KEPT, PADDED), np.float32)  # with the next two, a ring of kept examples
+        self.stage: Float32s = np.zeros((KEPT, 3), np.float32)
         self.label = np.zeros(KEPT)  # times the example's weight
         self.taken = 0  # examples kept so far
         self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight
@@ -66,8 +66,8 @@ class Blend(Saved):
         """One step of EM. `labels` are the events of the horizon after each example, or NaN for one to leave out."""
         self.dispersion = _update_dispersion(self.dispersion, examples.mean, labels)
         kept = self.values, self.stage, self.label, self.taken
-        sums = self.exposure, self.settled
-        self.taken = _learn(self.weights, self._prior, *sums, *kept, *examples, labels, self.dispersion)
+        model = self.weights, self._prior, self.exposure, self.settled
+        self.taken = _learn(*model, *kept, *examples, labels, self.dispersion)
 
     def _filled(self) -> int:
         return self.taken
