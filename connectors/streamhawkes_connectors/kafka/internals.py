@@ -31,7 +31,7 @@ from streamhawkes_connectors.kafka.cursor import Cursor
 LATEST, EARLIEST = -1, -2  # the timestamps that ask for a log's ends
 
 _SETTINGS = {"client_id": "streamhawkes", "reconnect_backoff_max_ms": 250}
-_PARTITION_BYTES = 1 << 20  # in one fetch. A larger batch still comes whole, if it is the first in its response
+_PARTITION_BYTES = 2 << 20  # in one fetch. A larger batch still comes whole, if it is the first in its response
 _FETCH_BYTES = 16 << 20
 _RECEIVE_BYTES = 1 << 18  # at a time, which stay in the processor's cache
 _FETCH_WAIT_SECONDS = 0.1
