@@ -9,7 +9,7 @@ from streamhawkes.tracking.schedule import Deadline
 STOPS = 130
 SHORTEST_GAP = 15
 LONGEST_GAP = 5000  # events between stops, on average, so that an old stream still follows a change
-KEYS_PER_EVENT = 64  # a stop reads every key once, so the gap is at least the keys over this
+KEYS_PER_EVENT = 64  # a stop goes over every key, so the gap is at least the keys over this
 CLOSEST = 1 / 4, 1.0  # horizons between stops, on average: at first, and once the stream is `YOUNG` horizons old
 YOUNG = 64
 LONGEST_SILENCE = 2.0  # horizons of activity time. Nights and weekends are learned from, and outages are not

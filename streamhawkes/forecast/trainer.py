@@ -5,7 +5,7 @@ from weakref import proxy
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Ints, kernel
+from streamhawkes._numba.compiling import Floats
 from streamhawkes.forecast.blend import BlendExamples
 from streamhawkes.forecast.distribution import INTERVAL, interval
 from streamhawkes.forecast.features import FEATURES, blend_features
@@ -13,6 +13,7 @@ from streamhawkes.forecast.inputs import DISTANCES, HORIZON, INPUTS, NetworkInpu
 from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.forecast.network import BATCH
+from streamhawkes.forecast.sampling import choose_busy, sample_keys
 from streamhawkes.forecast.schedule import LearningSchedule
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
@@ -23,8 +24,6 @@ from streamhawkes.tracking.tracker import Tracker
 
 # The work at each stop. A pair is the least and the most: it grows with the events since the last stop.
 BLEND_SAMPLE = 768, 1536  # keys
-BUSY_SAMPLE = 34  # of those keys, for the network: the busier the likelier
-ANY_SAMPLE = 6  # and at random. At one stop a horizon, the ring then holds them for the longest distance
 STEPS = 4, 16  # of the network
 EVENTS_A_STEP = 500
 FEWEST_EVENTS = 8  # before the blend learns, so that the silence after a stray first event teaches nothing
@@ -33,6 +32,8 @@ RECENCY = 2.5  # how strongly the steps favour new examples; 1 is not at all
 JUDGED = 5.0  # the smallest forecast whose error and range go into the record
 JUDGED_AT_ONCE = 256  # examples, to spare time
 RECORD = 2000  # about how many of those it covers
+
+COLD = "cold"  # the column of the tracker's keys that `sample_keys` keeps
 
 
 class Trainer(Saved):
@@ -43,6 +44,7 @@ class Trainer(Saved):
     def __init__(self, tracker: Tracker, learner: Learner, seed: int) -> None:
         self._tracker: Tracker = proxy(tracker)
         self._learner = learner
+        tracker.keys.add_column(COLD, np.zeros(1, bool))
         self.schedule = LearningSchedule(tracker.horizon, tracker.latest)
         self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (3,), (), ()])  # `BlendExamples`
         shapes = [(INPUTS,), (len(DISTANCES),), (), (), ()]  # `NetworkInputs`, the blend's mean, and `surging`
@@ -56,6 +58,7 @@ class Trainer(Saved):
         return self.schedule.deadlines()
 
     def observe(self, counted: Counted) -> None:
+        self._tracker.keys.columns[COLD][counted.slots] = False
         self.for_blend.observe(counted.batch)
         self.for_network.observe(counted.batch)
 
@@ -92,15 +95,16 @@ class Trainer(Saved):
 
     def _sample(self, view: TrackerView, size: int) -> None:
         horizon = self._tracker.horizon
-        slots, stands_for = view.sample(size, self.rng.random())
-        hashes = self._tracker.keys.hashes[slots]
+        table = self._tracker.keys
+        slots, stands_for = sample_keys(table.live, table.columns[COLD], view.now, size, self.rng.random())
+        hashes = table.hashes[slots]
         keys = view.read(slots)
         features = blend_features(view, keys, view.ahead(horizon))
         mean = self._learner.blend.forecast(features)
         if self._tracker.events >= FEWEST_EVENTS:
             self.for_blend.add(view.at, hashes, BlendExamples(*features, mean, stands_for))
 
-        few = _choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
+        few = choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
         keys = Reading._make(column[few] for column in keys)
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
         inputs = network_inputs(view, slots[few], keys, features.values[few], mean[few], exposure)
@@ -120,22 +124,3 @@ class Trainer(Saved):
         figures = large, (low <= actual) & (actual <= high), actual, abs(actual - mean)
         self.record *= math.exp(-large.sum() / RECORD)
         self.record += [each[large].sum() for each in figures]
-
-
-@kernel
-def _choose_busy(decayed: Floats, idle: Floats, stands_for: Floats, offset: float) -> Ints:
-    """The places of the network's sample among the blend's, by systematic sampling from an `offset` of 0 to 1."""
-    activity = np.empty(len(idle))
-    for key in range(len(idle)):
-        lingering = 0.05 * np.sqrt(decayed[key, 5] / (idle[key] + 1))
-        activity[key] = (min(decayed[key, 3], 30.0) + lingering) * stands_for[key]
-    scale = min(BUSY_SAMPLE / (activity.sum() + 1e-9), 1.0)  # where few keys are busy, idle ones do not fill the sample
-    chosen = np.empty(len(idle), np.int64)
-    taken = 0
-    for key in range(len(idle)):
-        offset += min(activity[key] * scale + ANY_SAMPLE / len(idle), 1.0)
-        if offset >= 1:
-            chosen[taken] = key
-            taken += 1
-            offset -= 1
-    return chosen[:taken]

@@ -59,25 +59,3 @@ def _unspent(grid: Grid, at: float, tick: int) -> float:
 def _in_horizon(row: Any, horizon: int) -> float:
     kept = 0 <= horizon_of(row.tick) - horizon <= HISTORY
     return float(row.history[horizon % (HISTORY + 1)]) if kept else 0.0
-
-
-@kernel
-def sample(rows: Records, now: float, size: int, offset: float) -> tuple[Ints, Floats]:
-    """About `size` slots, the busier the likelier, and how many keys each stands for (systematic sampling)."""
-    priority = np.empty(len(rows))
-    for slot in range(len(rows)):
-        priority[slot] = _priority(rows[slot].decayed[5], now - rows[slot].last)
-    scale = size / priority.sum() if len(rows) > size else np.inf
-    slots, stands_for, taken = np.empty(size + 1, np.int64), np.empty(size + 1), 0
-    for slot in range(len(rows)):
-        chance = min(priority[slot] * scale, 1.0)
-        offset += chance
-        if offset >= 1:
-            slots[taken], stands_for[taken] = slot, 1 / chance
-            offset, taken = offset - 1, taken + 1
-    return slots[:taken], stands_for[:taken]
-
-
-@inline
-def _priority(decayed: float, idle: float) -> float:
-    return float(np.sqrt(max(decayed, 1.0) / (max(idle, 0.0) + 0.25)))

@@ -91,10 +91,6 @@ class TrackerView:
         """Each key's decayed count of distinct users, in the long memory."""
         return self._distinct(self._rows, slots)
 
-    def sample(self, size: int, offset: float) -> tuple[Ints, Floats]:
-        """About `size` slots, the busier the likelier, and how many keys each stands for. `offset` is from 0 to 1."""
-        return counts.sample(self.tracker.keys.live, self.now, size, offset)
-
     @cached_property
     def stream(self) -> Floats:
         """(SCALES): the decayed counts of all keys together."""

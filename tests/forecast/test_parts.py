@@ -13,6 +13,8 @@ from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.forecast.network import BATCH, Network, gradient, prior_weights
 from streamhawkes.forecast.outputs import EACH, KNOT_LOSS
+from streamhawkes.forecast.sampling import sample_keys
+from streamhawkes.tracking.accumulators import KEY
 from streamhawkes.tracking.occurrences import Occurrences
 
 
@@ -63,6 +65,22 @@ def test_an_update_of_the_blend_is_a_step_of_em():
         own = weights[rows]
         _maximise.py_func(own, credit[rows], (shares.T @ values)[rows], prior)
         assert blend.weights[rows] == pytest.approx(own, rel=1e-4)
+
+
+def test_a_sample_stands_for_all_keys_though_it_reads_few_of_the_cold_ones():
+    rng, rows, is_cold = np.random.default_rng(0), np.zeros(50_000, KEY), np.zeros(50_000, bool)
+    rows["last"] = -rng.uniform(100, 1000, len(rows))
+    busy = rng.choice(len(rows), 20, replace=False)
+    rows["last"][busy], rows["decayed"][busy] = 0, 1000
+    represented = np.zeros(len(rows))
+    for _ in range(400):
+        slots, stands_for = sample_keys(rows, is_cold, 0.0, 200, rng.random())
+        assert np.isin(busy, slots).all() and 100 < len(slots) <= 200
+        represented[slots] += stands_for / 400
+    assert is_cold.sum() == len(rows) - len(busy)
+    assert represented[busy] == pytest.approx(1)
+    for part in np.split(np.argsort(rows["last"]), 5):
+        assert represented[part].mean() == pytest.approx(1, abs=0.04)
 
 
 def test_the_blend_learns_which_feature_is_right_at_which_age():
