@@ -45,8 +45,8 @@ class Network(Saved):
     def predict(self, inputs: NetworkInputs, mean: Floats, surging: Bools, exposure: Floats) -> Distribution:
         """`mean` is the blend's forecast, which stands for one horizon unless the key is `surging`.
 
-        The blend has seen few surges, and tends to fall short on them. So once the network has begun to learn from
-        this stream, a surging key's mean is at least the network's median.
+        The blend has seen few surges, and can be far off on them. So once the network has begun to learn from this
+        stream, a surging key's mean is held between the network's median and its 90% quantile.
         """
         return Distribution(*_predict(self.weights, self.prior, *inputs, mean, surging & (self.steps > 0)), exposure)
 

@@ -13,6 +13,7 @@ KNOT_MASS = np.array([0, 0.05, 0.125, 0.2, 0.25, 0.2, 0.125, 0.05, 0])  # the pr
 RESOLVED = 4.0  # events; a smaller mean is tiny
 MOST_OVER_BLEND = 10.0  # the network cannot tell a tiny mean from none, so that is held to so many times the blend's
 
+HIGH = MEDIAN + 2  # the knot of 90%, which a surging key's mean stays under
 LEAST_GROWTH = 0.4  # of a surging key's events between two distances, over those between the two before
 
 KNOT_LOSS = np.array([0, 2, 1.6, 0.6, 0.8, 0.6, 1.6, 2, 0])  # weights of the pinball losses; tails learn slowest
@@ -38,7 +39,9 @@ def decode(
     ratio = (mean[-2] + 1) / (rough[-2] + 1)
     mean[-1] = min(mean[-1], (rough[-1] + 7) * max(ratio, 1.0) * np.exp(spread**3))
     mean[-1] = max(mean[-1], rough[-1] * min(ratio, 1.0) * np.exp(-12 * spread**3))
-    _anchor(mean, max(blend, _count(knots[HORIZON, MEDIAN]) if surging else 0.0, 1e-300))
+    if surging:
+        blend = min(max(blend, _count(knots[HORIZON, MEDIAN])), _count(knots[HORIZON, HIGH]) + 1)
+    _anchor(mean, max(blend, 1e-300))
     if surging:
         _keep_growing(knots, mean)
 

@@ -118,6 +118,17 @@ def test_a_steady_topic_beside_short_lived_ones_has_no_cascades():
     assert engine.lookup("topics", engine.lookup("terms", "lava")["topic"])["branching"] < 0.1
 
 
+def test_no_cascade_is_larger_than_its_whole_topic():
+    rng = np.random.default_rng(0)
+    usual = poisson(rng, 5, START, START + 20 * DAY)
+    runs = (START + 20 * DAY + 60 * np.arange(10)[:, None] + 2 * np.arange(30)).ravel()  # 30 texts by each user
+    users = np.r_[rng.integers(0, 500, len(usual)), 500 + np.arange(len(runs)) // 30]
+    texts = ["football goal derby"] * len(usual) + ["volcano lava ash"] * len(runs)
+    engine = learned({"time": np.r_[usual, runs], "user": users, "text": texts})
+    row = engine.lookup("topics", engine.lookup("terms", "lava")["topic"])
+    assert 10 < row["cascade_size"] <= 1 + row["count"] + row["remaining"]
+
+
 def test_a_story_that_is_over_sets_off_nothing():
     usual, story = poisson(np.random.default_rng(0), 5, START, START + 60 * DAY), START + DAY + 10 * np.arange(500)
     texts = merge(("football goal derby", usual), ("volcano lava ash", story))

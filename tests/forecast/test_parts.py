@@ -103,6 +103,15 @@ def test_the_network_is_its_slow_twin_with_the_distances_in_order():
     assert (np.diff(found.mean) >= 0).all() and (found.mean[:, 1] == 3).all()
 
 
+def test_a_surging_keys_mean_stays_within_its_range_whatever_the_blend_says():
+    network, inputs = Network(), random_inputs(np.random.default_rng(0), 50, 30.0)
+    network.steps = 1
+    for blend in (1e-6, 1e9):
+        found = network.predict(inputs, np.full(50, blend), np.ones(50, bool), np.tile(DISTANCES, (50, 1)))
+        mean, quantiles, _ = found.at(np.ones((50, 1)), np.array([0.5, 0.9]), np.full(50, np.nan))
+        assert (quantiles[..., 0] - 1 <= mean).all() and (mean <= quantiles[..., 1] + 2).all()
+
+
 def test_the_gradient_is_that_of_the_pinball_loss():
     """Counts of millions are as good as continuous."""
     rng, weights = np.random.default_rng(0), prior_weights().astype(float)

@@ -97,7 +97,7 @@ class TopicTable(ItemTable):
 
         LDA-Hawkes measures the first (its equations 9 and 10), and the tracker, which sees only the runs' first texts,
         the second. So the two cascade sizes multiply. A story spreads no further than its events of late and those to
-        come, so one that is over sets off nothing.
+        come, so one that is over sets off nothing. No cascade is larger than its whole topic.
         """
         ids = self._ids[slots]
         described = self._topics.describe(ids, self._excluded)
@@ -105,6 +105,7 @@ class TopicTable(ItemTable):
         spread = np.minimum(figures["cascade_size"], 1 + of_late + figures["remaining"])
         own = self._topics.branching(ids)
         size = np.where(np.isnan(own), spread, np.nan_to_num(spread, nan=1) / (1 - own.clip(max=MOST_OWN)))
+        size = np.minimum(size, 1 + figures["count"] + np.nan_to_num(figures["remaining"]))
         return {
             "key": ids,
             **{name: [getattr(each, name) for each in described] for name in ("title", "words", "examples")},

@@ -20,6 +20,8 @@ def title_of(uses: dict[str, float], order: Sequence[str], examples: Sequence[st
     >>> uses = {"thrones": 9.0, "trailer": 8.0, "game": 9.0, "hbo": 2.0}
     >>> title_of(uses, list(uses), ["HBO shows a new Game of Thrones trailer"])
     'Game of Thrones trailer'
+    >>> title_of({"windows": 9.0, "windows 10": 6.0, "lenovo": 4.0}, ["windows", "lenovo", "windows 10"], [])
+    'lenovo windows 10'
     """
     main = _main_words(uses)
     spans = [{word: span for word in uses if (span := _find(word, example))} for example in examples]
@@ -29,6 +31,7 @@ def title_of(uses: dict[str, float], order: Sequence[str], examples: Sequence[st
     parts: list[str] = []
     for word in sorted(main, key=order.index):
         is_said = any(_letters(word) in _letters(part) for part in parts)
+        is_said |= any(other.startswith((f"{word} ", f"{word}-")) for other in main)  # by `windows 10` or `gpt-4`
         if not is_said and len(" ".join([*parts, word])) <= LONGEST_TITLE:
             parts.append(_as_written(word, examples))
     return " ".join(parts) or next(iter(uses), "")
