@@ -43,6 +43,19 @@ def test_planted_topics_their_names_and_their_branching_are_found(rng):
     assert [prompted[planted == topic].mean() for topic in range(6)] == pytest.approx(BRANCHING, abs=0.08)
 
 
+def test_a_story_that_shares_a_word_with_one_that_fills_the_stream_gets_its_own_topic(rng):
+    def tweets(count, words):
+        """Each of `words` by its chance, and six from everyone's vocabulary."""
+        own = ([word for word, chance in words.items() if rng.random() < chance] for _ in range(count))
+        return [" ".join([*each, *(f"word{n}x" for n in rng.integers(600, size=6))]) for each in own]
+
+    first = tweets(800, {"harbour": 0.8, "marathon": 0.5, "explosion": 0.3, "victims": 0.1})
+    second = tweets(300, {"explosion": 0.8, "fertilizer": 0.5, "plant": 0.5, "victims": 0.1})
+    found = learn(new_model(), anonymous(first + second))
+    old, new = commonest(found[:800]), commonest(found[800:])
+    assert old != new and (found[:800] == old).mean() > 0.8 and (found[800:] == new).mean() > 0.7
+
+
 def test_a_thousand_stories_each_get_a_topic(rng):
     subject = np.arange(20_000) // 20 + rng.integers(100, size=20_000)
     model = new_model()

@@ -13,7 +13,7 @@ def place_of(state: State, slot: int, count: int) -> tuple[np.uint32, int]:
     topic = state.topics[np.uint64(slot)]
     spare = state.candidates[np.uint64(count)]  # prepared in any case, since a branch here could not be predicted
     spare.slot = slot
-    spare.dot = spare.taste = spare.pull = 0.0
+    spare.dot = spare.most_uses = spare.taste = spare.pull = 0.0
     spare.ratio = 1.0
     is_new = topic.candidate == 0
     topic.candidate += is_new * (count + 1)
@@ -44,5 +44,6 @@ def gather(state: State, words: int) -> tuple[int, float]:
                 # Uses that any topic would have do not count, except in one that is itself the whole stream.
                 by_chance = topic.mass * (1 - topic.recent * per_recent) * frequency
                 candidate.dot += weight * weight * max(word.uses[posting] - by_chance, 0.0)
+                candidate.most_uses = max(candidate.most_uses, word.uses[posting])
                 candidate.ratio *= 1 + word.uses[posting] * word_rarity * topic.per_use
     return count, norm

@@ -12,6 +12,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import inline
 from streamhawkes.text.limits import MOST_TERMS
+from streamhawkes.topics.online import drift
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.history import Past
 from streamhawkes.topics.online.state import NONE, State
@@ -48,6 +49,7 @@ class Choice(NamedTuple):
 
     best: int  # learns the text
     label: int  # is reported, and goes into the user's history
+    nearest: int  # would be best without the penalties for drift; NONE for a query
     new_score: float
 
 
@@ -82,8 +84,8 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         blend(clock, NEW_TOPIC) + blend(clock, NEW_PER_FIT) * fit + sentences * NEW_PER_LENGTH * _LOG_WORDS[words]
     )
     new_score += quick_log(_unmet_intensity(clock, past))
-    best = listed = repeated = NONE
-    best_score = new_score
+    best = listed = repeated = nearest = NONE
+    best_score = nearest_score = new_score
     listed_score = -math.inf
     for place in range(count):
         candidate = state.candidates[place]
@@ -93,13 +95,18 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         excited = candidate.excited = (candidate.pull + past.vague_pull * share) * past.wait * topic.branching
         candidate.intensity = excited + (candidate.taste + past.vague_taste * share) * past.per_text
         cosine = candidate.dot * per_norm * topic.per_norm
-        score = candidate.score = (
+        score = (
             quick_log(candidate.intensity)
             + (SHARE_WEIGHT - 1) * quick_log(share)
             + words_weight * (quick_log(candidate.ratio) + words * topic.log_unseen)
             + cosine_weight * quick_log(LEAST_COSINE + cosine)
             + sentences * (DOMINANCE * share - topic.vagueness)
         )
+        if sentences:
+            nearest = place if score > nearest_score else nearest
+            nearest_score = max(score, nearest_score)
+            score -= sentences * drift.penalty(topic, candidate)
+        candidate.score = score
         repeated = place if cosine > REPEAT_COSINE else repeated
         best = place if score > best_score else best
         best_score = max(score, best_score)
@@ -108,9 +115,9 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         listed_score = max(score, listed_score)
     margin = blend(clock, LISTED_MARGIN) + CROWDED_MARGIN * crowding(state)
     if listed_score > best_score - margin:
-        return Choice(best, listed, new_score)
+        return Choice(best, listed, nearest, new_score)
     best = repeated if best == NONE else best
-    return Choice(best, best, new_score)
+    return Choice(best, best, nearest, new_score)
 
 
 @inline

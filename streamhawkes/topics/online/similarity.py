@@ -31,7 +31,7 @@ def choose_top_words(state: State, slot: int) -> None:
             weights[place] = topic.top_uses[place] * idf(word, rarity(state.clock[0].corpus, word.count))
             weights[place] *= 1 - 1e-9 * place  # no ties
     kept = 0
-    norm = 0.0
+    norm = most_uses = 0.0
     for place in range(topic.tops):
         rank = 0
         for other in range(topic.tops if topic.tops > TOP_WORDS else 0):
@@ -42,11 +42,13 @@ def choose_top_words(state: State, slot: int) -> None:
             topic.top_word[kept] = topic.top_word[place]
             topic.top_uses[kept] = topic.top_uses[place]
             norm += weights[place] ** 2
+            most_uses = max(most_uses, topic.top_uses[kept])
             kept += 1
     for place in range(kept, topic.tops):
         topic.top_word[place] = NONE
     topic.tops = kept
     topic.norm = norm
+    topic.per_most_uses = 1 / (most_uses + 1e-9)
     refresh(topic)
 
 

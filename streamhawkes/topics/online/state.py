@@ -71,6 +71,10 @@ TOPIC = np.dtype(
         ("log_unseen", "f4"),
         ("per_norm", "f4"),
         ("vagueness", "f4"),
+        ("is_drifting", "?"),  # this and the next three are explained in drift.py
+        ("per_most_uses", "f4"),  # 1 / λ_kw of its commonest word
+        ("usual_centrality", "f4"),  # of its texts
+        ("recent_centrality", "f4"),  # of the last few texts that were nearest to it
         ("recent", "f8"),  # its texts, fading fast
         ("branching", "f8"),  # β_k, at its last text with a user
         ("user_texts", "f8"),  # its texts that had a user, fading
@@ -114,6 +118,7 @@ CANDIDATE = np.dtype(
         ("slot", "u4"),
         ("dot", "f8"),  # of the TF-IDF vectors of the topic and the text
         ("ratio", "f8"),  # how much likelier the text is in the topic than if they shared no word
+        ("most_uses", "f8"),  # the greatest λ_kw among the text's words
         ("taste", "f8"),  # the user's earlier texts in the topic that nothing prompted
         ("pull", "f8"),  # Σ_l φ_lk κ(t − t_l) over the user's earlier texts
         ("share", "f8"),  # of the stream's recent texts

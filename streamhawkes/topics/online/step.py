@@ -7,7 +7,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, fade, inline, lean_kernel, prefetch
 from streamhawkes._numba.hashing import scramble
-from streamhawkes.topics.online import examples, history, lifecycle, posterior
+from streamhawkes.topics.online import drift, examples, history, lifecycle, posterior
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import gather
 from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, State, survivor
@@ -105,6 +105,9 @@ def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: boo
         past, count = history.recall(state, state.users[user], now, count)
     choice = posterior.choose(state, count, words, norm, past)
     belief = posterior.believe(state, count, choice, past)
+    if choice.nearest != NONE:
+        nearest = state.candidates[choice.nearest]
+        drift.note_nearest(state.topics[nearest.slot], nearest, choice.nearest == choice.best)
 
     fit = 0.0  # how much of the topic's TF-IDF vector the text covers
     weight = 1.0

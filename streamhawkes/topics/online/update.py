@@ -91,6 +91,7 @@ def hoffman_step(topics: Records, words: Records, users: Records, kept: Floats, 
             topic.norm *= fade * fade
             topic.text_norms *= fade
             topic.top_floor *= fade
+            topic.per_most_uses /= fade
             topic.user_texts *= fade
             topic.prompted *= fade
             for place in range(topic.tops):
