@@ -22,9 +22,9 @@ class Panel(Saved):
 
     def __init__(self, horizon: float) -> None:
         self._span = SPAN * horizon
-        self.time: Floats = np.zeros(SIZE + HEAVIEST)
-        self.key: Hashes = np.zeros(SIZE + HEAVIEST, np.uint64)
-        self.lot: Floats = np.zeros(SIZE + HEAVIEST)  # a number from 0 to 1 that is hashed from the key
+        self.time: Floats = np.empty(SIZE + HEAVIEST)
+        self.key: Hashes = np.empty(SIZE + HEAVIEST, np.uint64)
+        self.lot: Floats = np.empty(SIZE + HEAVIEST)  # a number from 0 to 1 that is hashed from the key
         self.cut = 1.0  # the keys whose lot is below this are in the panel
         self.size = 0
 

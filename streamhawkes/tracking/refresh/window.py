@@ -39,9 +39,9 @@ class Window(Saved):
     FILLING = WindowEvents._fields
 
     def __init__(self) -> None:
-        self.time: Floats = np.zeros(SIZE)
-        self.key: Hashes = np.zeros(SIZE, np.uint64)
-        self.source = np.zeros(SIZE, np.uint16)
+        self.time: Floats = np.empty(SIZE)  # not zeros, so that a small segment touches few pages of memory
+        self.key: Hashes = np.empty(SIZE, np.uint64)
+        self.source = np.empty(SIZE, np.uint16)
         self.written = 0
 
     def extend(self, batch: Occurrences) -> None:
