@@ -36,7 +36,7 @@ class Tracker(Saved):
     """
 
     SAVED = (
-        *("keys", "total", "seen_users", "origin", "seasonality", "hawkes"),
+        *("keys", "total", "origin", "seasonality", "hawkes"),
         *("events", "latest", "previous", "instants", "evicted"),
     )
 
@@ -114,9 +114,16 @@ class Tracker(Saved):
         if self.has_users:
             forget_user(self.seen_users, self.keys.hashes[: self.keys.size], np.uint64(user))
 
+    def state(self) -> Tree:
+        used = np.flatnonzero(self.seen_users).astype(np.uint32)  # few, in a small segment
+        return super().state() | {"seen_users": [len(self.seen_users), used, self.seen_users[used]]}
+
     def restore(self, tree: Tree) -> None:
         """The limit on keys, and the time zone, may have changed since the state was saved."""
         super().restore(tree)
+        size, used, entries = tree["seen_users"]
+        self.seen_users = np.zeros(size, np.uint64)
+        self.seen_users[used] = entries
         self.seasonality.follow_zone()
         while self.keys.size > self.keys.limit:
             self._evict()

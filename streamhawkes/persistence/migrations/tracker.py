@@ -29,7 +29,9 @@ def to_3(tracker: dict[str, Any], start: float, timezone: str) -> None:
         "hawkes": select_fields(rows, **_PARAMETERS),
     }
     tracker["total"] = select_fields(tracker["total"], **_COUNTERS)
-    rename(tracker, heard="seen_users", rhythm="seasonality")
+    seen = tracker.pop("heard")
+    tracker["seen_users"] = [len(seen), np.flatnonzero(seen), seen[seen != 0]]
+    rename(tracker, rhythm="seasonality")
     tracker["origin"] = {"earliest": start + np.arange(16) * 1e-3}  # a full list, so that the start stays
     tracker["seasonality"] |= {"zone": timezone, "profiles_due": 0}
     del tracker["seasonality"]["first_day"]
