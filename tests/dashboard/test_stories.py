@@ -27,7 +27,8 @@ def test_a_story_breaks_without_a_reload_with_its_examples_members_and_forecast(
         page.locator("#story-distances").get_by_role("link", name=label).click()
         [forecast] = server.get(f"/v1/forecast?key=meteor&ahead={ahead}&quantiles=0.05,0.95")["forecasts"]
         low, high = forecast["quantiles"]
-        expect(card).to_contain_text(f"more in the next {words}, most likely {low:,} to {high:,}.")
+        shown = f"{high:,}" if high < 100_000 else f"{high / 1000:.0f}K"
+        expect(card).to_contain_text(f"more in the next {words}, most likely {low:,} to {shown}.")
 
     card.get_by_label("Members").get_by_role("link", name="harbour", exact=True).click()
     expect(page.locator("#about h2")).to_have_text("harbour")

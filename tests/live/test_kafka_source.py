@@ -15,7 +15,7 @@ from tests.live.support import T0, drain, items, message, produce, producer
 
 
 def test_a_backlog_comes_in_time_order_past_a_silent_partition_and_through_a_restart(broker, topic, consume):
-    url, count = broker.create(topic, 4), 60_000
+    url, count = broker.create(topic, 4), 120_000
     owners = np.random.default_rng(0).choice(3, count, p=[0.7, 0.29, 0.01])
     values = [b"{" if n % 1000 == 7 else message(str(n), n) for n in range(count)]
     produce(broker, topic, {each: [values[n] for n in np.flatnonzero(owners == each)] for each in range(3)})
@@ -30,7 +30,7 @@ def test_a_backlog_comes_in_time_order_past_a_silent_partition_and_through_a_res
 
 def test_a_stalled_reader_holds_little_and_another_takes_nothing_from_it(broker, topic, consume):
     url, expected = broker.create(topic, 2), ["early"] * 40_000 + ["late"] * 40_000
-    padding = "x" * 200  # so that one fetch brings under 5,000
+    padding = "x" * 400  # so that one fetch brings under 5,000
     late, early = message("late", 1, padding=padding), message("early", padding=padding)
     produce(broker, topic, {0: [late] * 40_000, 1: [early] * 40_000})
     stalled, batches = consume(url), []
