@@ -102,7 +102,7 @@ def fades(age: Any) -> Any:
 def multiply(product: Float32s, left: Float32s, right: Float32s) -> None:
     """Write `left @ right` to `product`, whose rows are a multiple of four. `left` may be transposed.
 
-    It is for small tables. numba's `@` would load SciPy's BLAS, which adds a tenth to a short run.
+    It is for small tables. Every entry is summed in the same way whatever their size, which BLAS does not promise.
     """
     for row in range(0, len(product), 4):
         for start in range(0, product.shape[1], WIDTH):

@@ -19,7 +19,7 @@ OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its
 STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
 PADDED = FEATURES + -FEATURES % WIDTH  # a row of features, filled up with zeros to whole SIMD blocks
-FLOOR = 1e-15  # is added to every padded number, since subnormal numbers are slow to work with
+FLOOR = 1e-15  # is added to each feature and weight in `_padded`, since subnormal numbers are slow to work with
 
 
 class BlendExamples(NamedTuple):

@@ -41,7 +41,7 @@ class Keys(KeyTable, Saved):
 
     @property
     def titles(self) -> NDArray[np.object_]:
-        self.store_strings()
+        self._store_titles()
         return self.columns["titles"]
 
     @property

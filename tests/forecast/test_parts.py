@@ -67,6 +67,14 @@ def test_an_update_of_the_blend_is_a_step_of_em():
         assert blend.weights[rows] == pytest.approx(own, rel=1e-4)
 
 
+def test_a_sample_stands_for_all_keys_and_always_holds_the_warmest():
+    rng, rows, size = np.random.default_rng(0), np.zeros(50_000, KEY), 2048
+    rows["last"], rows["decayed"][7] = -rng.exponential(50, len(rows)), 1e6
+    slots, stands_for = sample_keys(rows, np.zeros(len(rows), bool), 0.0, size, 0.5)
+    assert len(slots) <= size and stands_for[slots == 7] == 1
+    assert stands_for.sum() == pytest.approx(len(rows), rel=0.05)
+
+
 def test_a_sample_stands_for_all_keys_though_it_reads_few_of_the_cold_ones():
     rng, rows, is_cold = np.random.default_rng(0), np.zeros(50_000, KEY), np.zeros(50_000, bool)
     rows["last"] = -rng.uniform(100, 1000, len(rows))

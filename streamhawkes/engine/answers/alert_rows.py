@@ -48,7 +48,7 @@ def describe(
 
 def _is_foretold(tracker: Tracker, slots: Ints, at: float) -> bool:
     """Whether this is a busy hour in the key's own rhythm, and its count is no news for that hour."""
-    if not tracker.keys.rows["profile"][slots[0]]:
+    if not tracker.keys.rows["profile"][slots[0]]:  # most keys have no rhythm of their own, and need no view
         return False
     view = TrackerView(tracker, at)
     _, seasonal = view.pace(at, at + tracker.horizon / 8)

@@ -10,7 +10,7 @@ from typing import Any
 
 from streamhawkes._numba.compiling import inline
 
-# Chosen on labelled tweets about crises, in several orders. A tenth more or less of any one changes little.
+# Chosen on labelled tweets about crises, in several orders. The measure was B-cubed F.
 LOW = 0.55  # of a topic's usual centrality. Higher also splits a story whose hashtags change
 RECENT_TEXTS = 5.0  # fewer react sooner, and more often to chance
 USUAL_TEXTS = 500.0

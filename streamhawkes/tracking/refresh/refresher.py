@@ -120,7 +120,7 @@ class Refresher(Saved):
         self.backoff = 0 if found else min(max(BACKOFF * self.backoff, least), LONGEST_BACKOFF)
 
     def _schedule(self, latest: float, events: int, rest: int) -> None:
-        """The next refresh comes when the window has doubled or, once it is full, after `rest` events."""
+        """The next refresh comes when a window has doubled, a small one quadrupled, or a full one had `rest` more."""
         if self.started < SIZE:
             rest = self.started * (3 if self.started < self._small else 1)
         self.due_events = max(self.started + rest, events + 1)
