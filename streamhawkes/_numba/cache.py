@@ -1,53 +1,57 @@
-"""numba's cache on disk, made safe across upgrades and quicker to open. This leans on numba's internals."""
+"""Compiled kernels on disk, each in a file named by what it was made from. This leans on numba's internals."""
 
-import zlib
-from collections.abc import Callable
-from functools import cache, cached_property
+import pickle
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from numba.core.caching import FunctionCache, NullCache
+from numba import config
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+from numba.misc.appdirs import user_cache_dir
 
-_PACKAGE = Path(__file__).parents[1]
+from streamhawkes._numba.stamps import stamp
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
-    """numba notices a change only in a kernel's own file, and would keep old callees through an upgrade.
+    """numba's own cache watches only a kernel's file, so it would keep old callees and constants from other files."""
 
-    So a cached kernel is also stamped with a fingerprint of the whole package.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba's own would first import all that it needs to compile, which takes a tenth of a second."""
-        if self._files is None:
-            return None
-        rtsys.initialize(context)
-        with self._files._guard_against_spurious_io_errors():
-            return self._files._load_overload(signature, context)
+        name = self._file_name(signature, context)
+        for folder in _folders():
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                saved = pickle.loads((folder / name).read_bytes())
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *saved)
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if self._files:
-            self._files.save_overload(signature, result)
+        """If no folder can be written, each run compiles."""
+        if result.library.has_dynamic_globals:  # addresses in this process, as of a global array above 1 MB
+            return
+        name = self._file_name(signature, result.target_context)
+        for folder in _folders():
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                draft = folder / f"{uuid4()}.tmp"
+                draft.write_bytes(dumps(result._reduce()))
+                draft.replace(folder / name)
+                return
 
-    @cached_property
-    def _files(self) -> Any:
-        """None if neither the package nor the user's cache folder can be written, so that each run compiles."""
-        try:
-            files = FunctionCache(self._function)
-        except RuntimeError:
-            return None
-        files._cache_file._source_stamp = files._cache_file._source_stamp, _fingerprint()
-        return files
+    def _file_name(self, signature: Any, context: Any) -> str:
+        processor = context.codegen().magic_tuple()
+        return f"{self._kernel.__name__}-{stamp(self._kernel, signature, processor)}.nbc"
 
 
 @cache
-def _fingerprint() -> int:
-    """A checksum of every source file of the package."""
-    checksum = 0
-    for path in sorted(_PACKAGE.rglob("*.py")):
-        checksum = zlib.crc32(path.read_bytes(), checksum)
-    return checksum
+def _folders() -> list[Path]:
+    if config.CACHE_DIR:
+        return [Path(config.CACHE_DIR) / "streamhawkes"]
+    return [Path(__file__).parents[1] / "__pycache__", Path(user_cache_dir("numba", False)) / "streamhawkes"]

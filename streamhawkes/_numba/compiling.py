@@ -42,8 +42,8 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(**_OPTIONS, **options)(function)
-    compiled._cache = KernelCache(function)
+    compiled = numba.njit(**_OPTIONS, no_cfunc_wrapper=True, **options)(function)
+    compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
 

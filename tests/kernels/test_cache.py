@@ -5,10 +5,13 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
+import numba
 import pytest
 
 import streamhawkes
+from streamhawkes._numba.stamps import stamp
 
 CALLER = """
 from streamhawkes._numba.compiling import kernel
@@ -48,3 +51,72 @@ def test_a_read_only_install_caches_at_home_or_else_not_at_all(package, tmp_path
     (blocked := package / "__pycache__").touch()
     assert [step_and_cache_hits(package, tmp_path) for _ in range(2)] == [(1, 0), (1, 1)]
     assert step_and_cache_hits(package, blocked) == (1, 0)
+
+
+SOURCE = """
+import enum, typing, numba, numpy as np
+from numba.extending import intrinsic
+from streamhawkes._numba.compiling import inline, kernel
+
+SCALE, UNUSED = 2.0, 5
+TABLE = np.arange(5000)
+RECORD = np.dtype([("count", "f4")])
+far.LIMIT = 7
+Kind = enum.IntEnum("Kind", {"WORD": 1})
+Pair = typing.NamedTuple("Pair", [("low", int), ("high", int)])
+Given = typing.NamedTuple("Given", [("first", int), ("second", int)])
+
+def emit(context, builder, signature, values):
+    return builder.add(values[0], values[0])
+
+@intrinsic
+def twice(_, number):
+    return number(number), emit
+
+@inline
+def inner(x, shift=3):
+    return twice(x) * SCALE + shift + sum([TABLE[i] for i in range(x)])
+
+@inline
+def middle(x):
+    return inner(x) - far.LIMIT + Kind.WORD + Pair(x, 1).low + len(np.zeros(1, RECORD))
+
+@kernel
+def outer(given):
+    return middle(given.first)
+
+@kernel
+def other():
+    return UNUSED
+"""
+
+
+def stamp_of(source):
+    module = {"__name__": "example", "far": ModuleType("far")}
+    exec(source, module)
+    return stamp(module["outer"], numba.typeof(((module["Given"](1, 2),),)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("* SCALE +", "* SCALE -"),
+        ("2.0, 5", "2.5, 5"),
+        ("shift=3", "shift=4"),
+        ("np.arange(5000)", "np.arange(5000); TABLE[2500] = 0"),
+        ('"f4"', '"f8"'),
+        ("LIMIT = 7", "LIMIT = 8"),
+        ('"WORD": 1', '"WORD": 2'),
+        ('("low", int), ("high", int)', '("high", int), ("low", int)'),
+        ('("first", int), ("second", int)', '("second", int), ("first", int)'),
+        ("builder.add", "builder.mul"),
+        ("@inline\ndef inner", "@kernel\ndef inner"),
+    ],
+)
+def test_the_stamp_changes_with_anything_that_is_compiled_in(old, new):
+    assert stamp_of(SOURCE.replace(old, new)) != stamp_of(SOURCE)
+
+
+@pytest.mark.parametrize(("old", "new"), [("2.0, 5", "2.0, 6"), ("return UNUSED", "return 0"), ("\n\n", "\n# \n\n")])
+def test_the_stamp_outlives_other_edits(old, new):
+    assert stamp_of(SOURCE.replace(old, new)) == stamp_of(SOURCE)
