@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from streamhawkes.errors import InputError
 from streamhawkes.persistence.migrations import upgrade
 
-VERSION = 3
+VERSION = 4
 Tree = dict[str, Any]  # leaves: numpy arrays (records must be aligned), Arrow arrays, and whatever JSON holds
 _MEMBER = "$member"
 

@@ -59,6 +59,16 @@ def store_engine(folder):
         (folder / "engine.json").write_bytes(engine.snapshot().to_json())
 
 
+def store_alerts(folder):
+    """An engine with one alert that has stopped, and one that is open. Engines keep alerts from format 3 on."""
+    quake = [f"earthquake strikes Chile, says witness{n}" for n in range(30)]
+    told = [{"time": START + 50 * HOUR + 20 * n, "text": text, "user": f"q{n}"} for n, text in enumerate(quake)]
+    engine = streamhawkes.Engine(horizon="1h", max_topics=8, max_keys=100, alert_settings={"watchlist": ["k 1"]})
+    engine.learn_many(records() + told + burst(30))
+    engine.save(folder / "alerts.zip")
+    (folder / "alerts.json").write_text(json.dumps(engine.alerts().to_pylist(), default=str))
+
+
 def store_batch_models(folder):
     answers = {}
     for name in BATCH_MODELS:
@@ -101,6 +111,8 @@ def store_service(folder):
 if __name__ == "__main__":
     (folder := Path(__file__).parent / "states" / sys.argv[1]).mkdir(exist_ok=True)
     store_engine(folder)
+    if hasattr(streamhawkes.Engine, "alerts"):
+        store_alerts(folder)
     store_batch_models(folder)
     store_service(folder)
     if find_spec("streamhawkes.cluster"):

@@ -12,7 +12,7 @@ from tests.persistence.store import BATCH_MODELS, burst
 from tests.streams import DAY, START, by_key, column
 
 STORED = Path(__file__).parent / "states"
-RELEASED = ("1", "2")
+RELEASED = ("1", "2", "3")
 
 
 def assert_same_rows(now, then):

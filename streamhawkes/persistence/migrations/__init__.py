@@ -16,4 +16,6 @@ def upgrade(tree: dict[str, Any], version: int) -> dict[str, Any]:
             engine.to_3(tree["engine"])
         if tree.keys() & {"sources", "rises"}:
             service.to_3(tree)
+    if version < 4 and "engine" in tree:
+        engine.to_4(tree["engine"])
     return tree

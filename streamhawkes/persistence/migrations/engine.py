@@ -40,6 +40,10 @@ def to_3(engine: Tree) -> None:
     }
 
 
+def to_4(engine: Tree) -> None:
+    """Format 3 is that of release 0.3.0."""
+
+
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:
     """Only each segment's newest time was kept, so all its events are taken to have come then."""
     records = [(latest / (168 * horizon) + np.log(max(events[name], 1)), True) for name, latest, *_ in old["each"]]
