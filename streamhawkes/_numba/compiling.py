@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from streamhawkes._numba.cache import KernelCache
+from streamhawkes._numba.linking import Kernel
 
 Floats = NDArray[np.float64]
 Float32s = NDArray[np.float32]
@@ -42,9 +42,7 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(**_OPTIONS, no_cfunc_wrapper=True, **options)(function)
-    compiled._cache = KernelCache(compiled)
-    return cast(Function, compiled)
+    return cast(Function, Kernel(function, _OPTIONS | options))
 
 
 @inline

@@ -26,9 +26,9 @@ def stamp(*sources: Any) -> str:
 
 @cache
 def _toolchain() -> bytes:
-    """What shapes a kernel without being named in it: the compilers, our options and the operators of `simd`."""
+    """What shapes a kernel without being named in it: the compilers, our linking and the operators of `simd`."""
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__, numba.config.BOUNDSCHECK
-    files = (Path(__file__).with_name(name) for name in ("compiling.py", "simd.py"))
+    files = (Path(__file__).with_name(name) for name in ("linking.py", "simd.py"))
     return hashlib.sha256(repr(versions).encode() + b"".join(map(Path.read_bytes, files))).digest()
 
 
@@ -38,7 +38,7 @@ def _parts(value: Any, seen: list[FunctionType]) -> Iterator[Any]:
         yield type(value).__name__, getattr(value, "_fields", None), len(value)
         for member in value:
             yield from _parts(member, seen)
-    elif isinstance(value, frozenset):
+    elif isinstance(value, set | frozenset):
         yield sorted(map(repr, value))
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.strides
@@ -58,7 +58,7 @@ def _parts(value: Any, seen: list[FunctionType]) -> Iterator[Any]:
     elif isinstance(value, FunctionType):
         yield from _parts_of_function(value, seen)
     elif isinstance(function := getattr(value, "__wrapped__", None), FunctionType):  # a kernel or an intrinsic
-        yield sorted(getattr(value, "targetoptions", {}).keys())
+        yield from _parts(list(getattr(value, "targetoptions", {}).items()), seen)
         yield from _parts_of_function(function, seen)
     else:
         yield value
