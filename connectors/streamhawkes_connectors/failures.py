@@ -2,15 +2,27 @@
 
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from streamhawkes_connectors.reading import Remarks
+from streamhawkes.events.columns.mapping import State
 
 _ENOUGH_REJECTED = 10  # in batches that were mostly rejected, one after another
 _ENOUGH_UNFIT = 100  # in a row; more, as a healthy stream may mix in records of other kinds
 _SKIPPED_FOR_EACH = 100  # rejected record; with more, a filter is why there are no events
 _MOST_KINDS = 50  # of reasons that are told apart
+
+
+class Remarks(NamedTuple):
+    """What there is to tell of a batch, which may have been parsed in another process."""
+
+    accepted: int
+    skipped: int
+    rejections: list[tuple[str, str, str | None]]  # place, reason, and what may be kept of the record
+    mapping: State
+    fields: str  # the mapping, as people read it
+    problem: str | None  # why the records do not fit the mapping
+    is_unusable: bool  # that holds of the mapping itself, and not only of this batch
+    times_lack_zone: bool
 
 
 class Failures:
@@ -33,7 +45,7 @@ class Failures:
         kinds = sorted(self._kinds.copy().values(), key=lambda kind: -kind[1])
         return [{"reason": reason, "count": count} for reason, count in kinds]
 
-    def judge(self, batch: "Remarks") -> None:
+    def judge(self, batch: Remarks) -> None:
         """Set `problem` once records keep failing, and clear it at the first batch that mostly gives events."""
         self._has_accepted |= batch.accepted > 0
         if len(batch.rejections) > max(batch.accepted, batch.skipped / _SKIPPED_FOR_EACH):
@@ -50,7 +62,7 @@ class Failures:
                 self.problem = batch.problem
 
 
-def _most_rejected(batch: "Remarks") -> str:
+def _most_rejected(batch: Remarks) -> str:
     reasons = [reason for _, reason, _ in batch.rejections[-100:]]
     commonest = Counter(map(_kind, reasons)).most_common(1)[0][0]
     example = next(reason for reason in reversed(reasons) if _kind(reason) == commonest)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 from numpy.typing import ArrayLike
@@ -17,25 +17,12 @@ from streamhawkes.events.columns.mapping import State
 from streamhawkes.events.messages.decoding import Reasons, encode
 from streamhawkes.events.messages.rejections import kept_text
 from streamhawkes_connectors.appending import FileSink
-from streamhawkes_connectors.failures import Failures
+from streamhawkes_connectors.failures import Failures, Remarks
 
 log = logging.getLogger(__name__)
 
 Place = Callable[[int], str]  # names a record of the batch by its line or offset
 _NAMED_EACH_MINUTE = 20
-
-
-class Remarks(NamedTuple):
-    """What there is to tell of a batch, which may have been parsed in another process."""
-
-    accepted: int
-    skipped: int
-    rejections: list[tuple[str, str, str | None]]  # place, reason, and what may be kept of the record
-    mapping: State
-    fields: str  # the mapping, as people read it
-    problem: str | None  # why the records do not fit the mapping
-    is_unusable: bool  # that holds of the mapping itself, and not only of this batch
-    times_lack_zone: bool
 
 
 def parse(

@@ -7,7 +7,8 @@ from scipy.special import betainc, gammaln, log_ndtr, ndtri, ndtri_exp
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, kernel
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, MEMORIES
-from streamhawkes.tracking.features import Reading, TrackerView
+from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.reading import Reading
 
 KNOWN_AFTER = 2  # horizons; before that nothing is usual
 UNSEEN = 2.0  # users that every key is granted in the long memory, so that a new one needs four or so to be news

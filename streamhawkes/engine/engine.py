@@ -18,7 +18,8 @@ from streamhawkes._numba.compiling import Ints
 from streamhawkes.engine.answers.event_features import features
 from streamhawkes.engine.answers.tables import Query, Tables
 from streamhawkes.engine.base import BaseEngine, known_kind
-from streamhawkes.engine.key_batch import KeyBatch, flatten
+from streamhawkes.engine.intake.lists import flatten
+from streamhawkes.engine.key_batch import KeyBatch
 from streamhawkes.engine.learning import BATCH, Answer, Split
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.errors import InputError

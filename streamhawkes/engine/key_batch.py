@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.engine.intake.admission import Admitted
+from streamhawkes.engine.intake.lists import flatten
+from streamhawkes.engine.intake.segments import SegmentAssignment
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.origin import Extent
-
-if TYPE_CHECKING:
-    from streamhawkes.engine.intake.admission import Admitted
-    from streamhawkes.engine.intake.segments import SegmentAssignment
 
 
 class Share(NamedTuple):
@@ -35,7 +33,7 @@ class KeyBatch:
     time: Floats
     user: Hashes
     weight: Ints
-    segments: "SegmentAssignment | None"
+    segments: SegmentAssignment | None
     text: pa.Array | None = None
     terms: Terms | None = None
     private: bool = False  # whether the texts are search queries
@@ -43,7 +41,7 @@ class KeyBatch:
     merges: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # of topics: event, lost id, surviving id
 
     @classmethod
-    def of(cls, admitted: "Admitted", terms: Terms | None) -> Self:
+    def of(cls, admitted: Admitted, terms: Terms | None) -> Self:
         """With the items, and the `terms` of the texts. The arrays are copies, as the caller may reuse its own."""
         events = admitted.events
         user = np.zeros(len(events), np.uint64) if events.user is None else hash_strings(events.user)
@@ -92,16 +90,6 @@ class KeyBatch:
         event = np.arange(self.first, self.first + len(self.time)) if isinstance(rows, slice) else self.first + rows
         columns = self.time[rows], keys, self.user[rows], self.weight[rows], event
         self.occurrences[kind] = Occurrences(*columns, names, title)
-
-
-def flatten(column: pa.Array) -> tuple[Ints | slice, pa.Array]:
-    """The strings in a column of strings or of lists of them, and the row of each."""
-    if pa.types.is_list(column.type):
-        lengths = pc.list_value_length(column).fill_null(0).to_numpy()
-        return np.arange(len(column)).repeat(lengths), column.flatten()
-    if column.null_count:
-        return np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False)), column.drop_null()
-    return slice(None), column
 
 
 def key_hashes(kind: Kind, keys: Sequence[str]) -> Hashes:

@@ -6,7 +6,8 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, kernel
 from streamhawkes.tracking.accumulators import LONG, SCALES
-from streamhawkes.tracking.features import Reading, Span, TrackerView
+from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.reading import Reading, Span
 
 # Each kind of feature, with the weights that it has before any forecast has matured.
 _PRIORS = {

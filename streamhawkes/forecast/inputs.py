@@ -7,7 +7,8 @@ import numpy as np
 from streamhawkes._numba.compiling import Float32s, Floats, Ints, inline, kernel
 from streamhawkes.forecast.features import HAWKES
 from streamhawkes.tracking.accumulators import HISTORY, LONG, SCALES
-from streamhawkes.tracking.features import Reading, TrackerView
+from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.reading import Reading
 
 DISTANCES = np.array([1 / 8, 1, 6, 24, 168])  # in horizons. The network has outputs for these; others are interpolated
 HORIZON = 1  # the place of one horizon among them

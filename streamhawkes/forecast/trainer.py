@@ -17,8 +17,9 @@ from streamhawkes.forecast.sampling import choose_busy, sample_keys
 from streamhawkes.forecast.schedule import LearningSchedule
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
-from streamhawkes.tracking.features import Reading, TrackerView
+from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.occurrences import Counted
+from streamhawkes.tracking.reading import Reading
 from streamhawkes.tracking.schedule import Deadline
 from streamhawkes.tracking.tracker import Tracker
 

@@ -9,7 +9,8 @@ from streamhawkes.forecast.distribution import Distribution, Forecasts
 from streamhawkes.forecast.features import blend_features
 from streamhawkes.forecast.inputs import DISTANCES, HORIZON, network_inputs
 from streamhawkes.forecast.learner import Learner
-from streamhawkes.tracking.features import Reading, TrackerView
+from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.reading import Reading
 
 
 class ForecastView:

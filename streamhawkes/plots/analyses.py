@@ -76,6 +76,17 @@ def histogram(values: Floats, label: str, counted: str) -> Axes:
     return axes
 
 
+def group_certainty(items: pa.Table) -> Axes:
+    return histogram(items["probability"].to_numpy(), "probability that an item is in its listed group", "items")
+
+
+def likeliest_parents(parents: pa.Table, events: int) -> Axes:
+    parents = parents.filter(parents["parent"].is_valid())
+    likeliest = np.zeros(events)
+    np.maximum.at(likeliest, parents["event"].to_numpy(), parents["probability"].to_numpy())
+    return histogram(likeliest, "ξ of the likeliest earlier event", "events")
+
+
 def forecasts_against_counts(terms: pa.Table) -> Axes:
     """Each term's queries to come, by the second paper's forecast and by the time-aware one."""
     axes = new_axes("queries so far", "queries to come")

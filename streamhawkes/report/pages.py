@@ -7,7 +7,7 @@ import jinja2
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.chp.analysis.figures import NODES, plots_of, top
+from streamhawkes.chp.analysis.tables import NODES, top
 from streamhawkes.chp.models.comparison import MEASURES, doubt_about_groups
 from streamhawkes.chp.models.cooperative import CHP
 from streamhawkes.chp.models.model import BatchModel
@@ -48,7 +48,7 @@ def page(
         scores=scores,
         best={measure: best(row[measure] for row in scores) for measure, best in MEASURES.items() if scores},
         fit=model.goodness_of_fit(),
-        plots={name: as_url(draw(model)) for name, draw in plots_of(model).items()},
+        plots={name: as_url(draw()) for name, draw in model.plots().items()},
         has_own=model.settings.self_excitation,
         doubt=doubt_about_groups(model, comparison),
         groups=_groups(model, items) if isinstance(model, CHP) and len(model.groups) else None,

@@ -1,7 +1,6 @@
 """The one interface through which a tracker is read: its keys' features at some time. Reading changes nothing."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,30 +8,9 @@ from streamhawkes._numba.compiling import Floats, Ints, Records, fade, kernel
 from streamhawkes.tracking import counts
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, SCALES
 from streamhawkes.tracking.clock import activity_by_hour, activity_until
+from streamhawkes.tracking.reading import Reading, Span
 from streamhawkes.tracking.refresh.view import HawkesView
 from streamhawkes.tracking.tracker import Tracker
-
-
-class Reading(NamedTuple):
-    """Some keys' counters, decayed to one time, and their Hawkes parameters. Time is activity time."""
-
-    decayed: Floats  # (keys, SCALES)
-    total: Floats  # all its events
-    age: Floats  # since its first event
-    idle: Floats  # since its newest
-    profile: Ints  # the number of its own seasonal profile, or 0
-    own: Floats  # α, its self-excitation
-    baseline: Floats  # μ
-    member: Ints  # its row in the model's groups, or -1
-    dispersion: Floats  # variance over mean of its count in a horizon, on Ogata's paths
-
-
-class Span(NamedTuple):
-    """The time from a view until some seconds later."""
-
-    duration: float  # in activity time
-    seasonal: Floats  # the mean of each seasonal profile in it
-    from_groups: Floats  # the events that the groups cause in each member, and last a 0 for keys in no group
 
 
 class TrackerView:

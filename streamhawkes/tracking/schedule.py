@@ -18,6 +18,20 @@ class Deadline(NamedTuple):
     events: float  # of the tracker, since its start
 
 
+class Stream(Protocol):
+    """What a part reads of its tracker."""
+
+    horizon: float
+    keys: Keys
+    events: int
+    latest: float
+
+    @property
+    def start(self) -> float: ...
+
+    def activity(self, time: float) -> float: ...
+
+
 class Part(Protocol):
     """Something that learns beside a tracker's counters: the seasonality, the Hawkes model, the forecaster."""
 

@@ -1,7 +1,6 @@
 """The daily and weekly rhythm: the activity clock of the whole stream, and the busiest keys' own profiles."""
 
 import math
-from typing import TYPE_CHECKING
 from weakref import proxy
 from zoneinfo import ZoneInfo
 
@@ -14,10 +13,7 @@ from streamhawkes.tracking.accumulators import DECAYS, Hours
 from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset, utc_offset
 from streamhawkes.tracking.occurrences import Counted
 from streamhawkes.tracking.profile import weekly_profile
-from streamhawkes.tracking.schedule import Deadline
-
-if TYPE_CHECKING:
-    from streamhawkes.tracking.tracker import Tracker
+from streamhawkes.tracking.schedule import Deadline, Stream
 
 WEEKS = 8  # of hourly counts
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
@@ -36,7 +32,7 @@ class Seasonality(Saved):
 
     SAVED = ("clock", "hours", "zone", "due_time", "due_events", "profiles_due")
 
-    def __init__(self, tracker: "Tracker", zone: ZoneInfo, start: float) -> None:
+    def __init__(self, tracker: Stream, zone: ZoneInfo, start: float) -> None:
         self._tracker = proxy(tracker)
         self._zone = zone
         self.zone = str(zone)  # that the hourly counts are kept in

@@ -51,7 +51,6 @@ class Tracker(Saved):
         of_segment: bool = False,
     ) -> None:
         self.kind = kind
-        self.of_segment = of_segment
         self.horizon = horizon
         self.grid = Grid(start, horizon / TICKS)
         self.keys = Keys(max_keys, are_terms=kind == "terms")
@@ -64,7 +63,7 @@ class Tracker(Saved):
         self.evicted = 0
         self.origin = Origin(horizon, start)
         self.seasonality = Seasonality(self, zone, start)
-        self.hawkes = LiveModel(self, seed)
+        self.hawkes = LiveModel(self, self.seasonality, seed, kind == "topics", of_segment)
         self.parts: list[Part] = [self.seasonality, self.hawkes]  # of two that are due at once, the first steps first
         self.watcher: Watcher | None = None
 

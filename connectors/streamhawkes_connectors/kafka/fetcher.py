@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 
 from streamhawkes.events import Events, Fields, MessageParser
 from streamhawkes.events.columns.mapping import State
+from streamhawkes_connectors.failures import Remarks
 from streamhawkes_connectors.kafka import cursor as cursors
 from streamhawkes_connectors.kafka.address import Address
 from streamhawkes_connectors.kafka.cursor import OLDEST, START, Cursor, Recovery, label
 from streamhawkes_connectors.kafka.internals import EARLIEST, LATEST, BrokerClient, PartitionReply
 from streamhawkes_connectors.kafka.partitions import PartitionStatus
 from streamhawkes_connectors.kafka.records import RecordColumns, decode
-from streamhawkes_connectors.reading import Remarks, parse
+from streamhawkes_connectors.reading import parse
 
 Start = Literal["earliest", "latest"] | float
 

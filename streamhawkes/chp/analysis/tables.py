@@ -23,6 +23,11 @@ GROUPS = pa.schema(
         "members": pa.list_(pa.string()),
     }
 )
+NODES = 20  # of a drawn network: the most influential items
+
+
+def top(table: pa.Table, column: str, rows: int = NODES) -> pa.Table:
+    return table.sort_by([(column, "descending")])[:rows]
 
 
 def likeliest_group(process: Process) -> Ints:

@@ -15,7 +15,7 @@ from streamhawkes.chp.em.warm_start import HASTY, QUICK, THOROUGH, Effort, find_
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
 from streamhawkes.chp.models.components import Components
 from streamhawkes.chp.models.history import History
-from streamhawkes.chp.models.model import BatchModel
+from streamhawkes.chp.models.model import BatchModel, Plots
 from streamhawkes.chp.models.progress import Trace
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.priors import posterior_mean
@@ -26,6 +26,7 @@ from streamhawkes.errors import InputError
 from streamhawkes.hawkes.process import Process
 
 _COLD_GROUPS = 10
+_CURVES = 12  # the busiest groups' decays are plotted
 _FEW_SWEEPS = 5  # a shorter run is meant to be quick, and so is its warm start
 Kernel = tuple[Floats, Floats]  # the decays of own excitation, and their mix
 NO_SCALES = np.zeros(0), np.zeros(0)  # the paper's models have no own excitation beside their groups
@@ -71,6 +72,19 @@ class CHP(BatchModel):
         model = cls(self_excitation=len(process.own_decay) > 0)
         model._fit = Components.single(process, newcomer), history
         return model
+
+    def plots(self) -> Plots:
+        from streamhawkes.plots import analyses as draw
+
+        if not len(self.groups):
+            return super().plots()
+        busiest = sorted(tables.top(self.groups, "count", _CURVES)["key"].to_pylist())
+        return {
+            "group_influence": lambda: draw.group_influence(self.group_influence),
+            "decay_curves": lambda: draw.decay_curves(self.decay_curves, busiest),
+            "group_certainty": lambda: draw.group_certainty(self.group_certainty()),
+            "sensitivity": lambda: draw.spread_against_sensitivity(self.items),
+        } | super().plots()
 
     @property
     def process(self) -> Process:

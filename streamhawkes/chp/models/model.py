@@ -3,7 +3,7 @@
 import os
 import warnings
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
@@ -25,9 +25,11 @@ from streamhawkes.hawkes.process import Process
 from streamhawkes.persistence import checkpoint
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Duration = float | str | timedelta
+Plots = dict[str, Callable[[], "Axes"]]
 
 _WORK = 1_500_000  # by default a run visits about this many events
 _FEWEST_SWEEPS, _MOST_SWEEPS = 50, 500
@@ -105,10 +107,28 @@ class BatchModel(Displayed):
         They are "group_influence", "decay_curves", "group_certainty", "sensitivity", "network", "parents",
         "goodness_of_fit", "trace" and "group_trace". The network numbers items by their rank in `influence`.
         """
-        from streamhawkes.chp.analysis.figures import draw, plots_of
         from streamhawkes.plots.axes import figure_of
 
-        return figure_of(draw(self, analysis or next(iter(plots_of(self)))))
+        plots = self.plots()
+        if (name := analysis or next(iter(plots))) not in plots:
+            raise InputError(f"this {type(self).__name__} has no plot {name!r}; choose among {', '.join(plots)}")
+        return figure_of(plots[name]())
+
+    def plots(self) -> Plots:
+        """What draws each plot that the model has something to show in, by name."""
+        from streamhawkes.plots import analyses as draw
+
+        plots: Plots = {}
+        if self.has_excitation:
+            nodes = tables.top(self.items, "influence")
+            plots["network"] = lambda: draw.network(nodes, self.influence_network(sources=tables.NODES))
+            plots["parents"] = lambda: draw.likeliest_parents(self.parents(0.05), len(self.events))
+        plots["goodness_of_fit"] = lambda: draw.rescaled_gaps(self.goodness_of_fit().gaps)
+        if len(self.trace):
+            plots["trace"] = lambda: draw.trace(self.trace, "log_likelihood", "log-likelihood")
+            if len(self.groups):
+                plots["group_trace"] = lambda: draw.trace(self.trace, "groups", "groups")
+        return plots
 
     @property
     def name(self) -> str:

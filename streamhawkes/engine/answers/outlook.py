@@ -16,7 +16,8 @@ from streamhawkes.forecast.view import ForecastView
 from streamhawkes.hawkes.branching import offspring
 from streamhawkes.snapshot import INSTANT, STEP
 from streamhawkes.threads import THREADS
-from streamhawkes.tracking.features import Reading, TrackerView
+from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.reading import Reading
 
 PIECE = 16_384  # keys at a time, so that their figures stay in the processor's cache
 SAMPLE = 4096  # keys, about, that show what score the leaders have at least

@@ -8,7 +8,7 @@ import pyarrow as pa
 from streamhawkes._numba.compiling import Floats, Ints, Records, kernel
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes._numba.key_table import KeyTable
-from streamhawkes.engine.key_batch import flatten
+from streamhawkes.engine.intake.lists import flatten
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
 

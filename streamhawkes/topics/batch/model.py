@@ -147,9 +147,18 @@ class LDAHawkes(Displayed):
 
     def plot(self, analysis: str = "topic_certainty") -> "Figure":
         """One of the report's plots: "topic_certainty", or "forecasts", which needs users with several queries."""
-        from streamhawkes.topics.batch.figures import figure
+        from streamhawkes.plots import analyses
+        from streamhawkes.plots.axes import figure_of
 
-        return figure(self, analysis)
+        if analysis == "topic_certainty":
+            probability = self.queries["probability"].to_numpy()
+            return figure_of(analyses.histogram(probability, "φ of the likeliest topic", "queries"))
+        if analysis != "forecasts":
+            raise InputError(f"an LDAHawkes has no plot {analysis!r}; choose topic_certainty or forecasts")
+        terms = self.terms
+        if terms["paper_forecast"].null_count:
+            raise InputError("there are no forecasts to plot, since no user has two queries")
+        return figure_of(analyses.forecasts_against_counts(terms))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically. Users are in it as numbers only; your own tokenizer is not."""

@@ -1,6 +1,6 @@
 """A tracker's Hawkes model as the stream goes: the last refresh's parameters, and each group's excitation."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import proxy
 
 import numpy as np
@@ -16,10 +16,8 @@ from streamhawkes.tracking.refresh.parameters import NEW, PARAMETERS, UNGROUPED
 from streamhawkes.tracking.refresh.refresher import Refresher
 from streamhawkes.tracking.refresh.rhythms import Rhythms
 from streamhawkes.tracking.refresh.window import WindowEvents
-from streamhawkes.tracking.schedule import Deadline
-
-if TYPE_CHECKING:
-    from streamhawkes.tracking.tracker import Tracker
+from streamhawkes.tracking.schedule import Deadline, Stream
+from streamhawkes.tracking.seasonality import Seasonality
 
 FEWEST_EVENTS = 8  # that a key needs for parameters of its own
 
@@ -38,7 +36,8 @@ class LiveModel(Saved):
 
     SAVED = ("model", "groups", "refresher")
 
-    def __init__(self, tracker: "Tracker", seed: int) -> None:
+    def __init__(self, tracker: Stream, seasonality: Seasonality, seed: int, of_topics: bool, of_segment: bool) -> None:
+        self._seasonality = seasonality
         self._tracker = proxy(tracker)
         blank = np.array([(NEW, 0, 1, 1)], PARAMETERS)  # of a key that has just been admitted
         tracker.keys.add_column("hawkes", blank)
@@ -47,7 +46,7 @@ class LiveModel(Saved):
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         none = WindowEvents.none()
         inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
-        self.refresher = Refresher(tracker.horizon, seed, inputs, tracker.kind == "topics", tracker.of_segment)
+        self.refresher = Refresher(tracker.horizon, seed, inputs, of_topics, of_segment)
 
     @property
     def parameters(self) -> Records:
@@ -62,7 +61,7 @@ class LiveModel(Saved):
 
     def rhythms(self) -> Rhythms:
         """A copy of the rhythms learned so far."""
-        keys, seasonality = self._tracker.keys, self._tracker.seasonality
+        keys, seasonality = self._tracker.keys, self._seasonality
         column = keys.live["profile"]
         slots = np.flatnonzero(seasonality.profile_of[column])
         slots = slots[np.argsort(keys.hashes[slots])]
@@ -97,7 +96,7 @@ class LiveModel(Saved):
         parameters[:] = result.parameters[-1]
         slots = tracker.keys.find(result.keys)
         # A profile has a floor, so a key with a very sharp one, such as a weekday's tag, still looks like cascades.
-        fitted = np.flatnonzero((slots >= 0) & ~tracker.seasonality.sharp[rows["profile"][slots]])
+        fitted = np.flatnonzero((slots >= 0) & ~self._seasonality.sharp[rows["profile"][slots]])
         parameters[slots[fitted]] = result.parameters[fitted]
         is_new = (rows["count"] < FEWEST_EVENTS) | (rows["since"] > result.end)
         parameters["member"] = np.where(is_new, NEW, UNGROUPED)
@@ -114,7 +113,7 @@ class LiveModel(Saved):
             events = self.refresher.window.events()
             events = events.take(np.isin(events.key, assignment.keys))
             group = assignment.group[np.searchsorted(assignment.keys, events.key)]
-            age = now - activities(self._tracker.seasonality.clock, events.time)
+            age = now - activities(self._seasonality.clock, events.time)
             np.add.at(decayed, group, np.exp(-decay[group] * np.maximum(age, 0)))
         return GroupCounts(assignment.group, decay, decayed, np.full(len(decay), now))
 

@@ -2,7 +2,6 @@
 
 import time
 from concurrent.futures import Future
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,10 +14,7 @@ from streamhawkes.tracking.refresh.model import Inputs, Model, Refresh, refresh
 from streamhawkes.tracking.refresh.panel import Panel
 from streamhawkes.tracking.refresh.rhythms import Rhythms
 from streamhawkes.tracking.refresh.window import SIZE, Window, WindowEvents
-from streamhawkes.tracking.schedule import Deadline
-
-if TYPE_CHECKING:
-    from streamhawkes.tracking.tracker import Tracker
+from streamhawkes.tracking.schedule import Deadline, Stream
 
 FIRST = 64  # events before the first refresh
 SMALL = 1000  # a window of fewer events is refreshed when it has grown fourfold: most of its cost is fixed
@@ -69,7 +65,7 @@ class Refresher(Saved):
     def deadlines(self) -> list[Deadline]:
         return [Deadline(self.rest_until, self.due_events), Deadline(-np.inf, self.overdue_events)]
 
-    def step(self, rhythms: Rhythms, model: Model, tracker: "Tracker") -> Refresh | None:
+    def step(self, rhythms: Rhythms, model: Model, tracker: Stream) -> Refresh | None:
         """Start a refresh of the model or, if one is under way, wait for it and return it."""
         latest, events = tracker.latest, tracker.events
         if self._flight:

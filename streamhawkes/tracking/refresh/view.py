@@ -1,7 +1,7 @@
 """The Hawkes model's closed forms at one time: baselines, mean counts, intensities and cascade sizes."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import proxy
 
 import numpy as np
@@ -12,10 +12,8 @@ from streamhawkes.hawkes.mean import group_integral, mean_alone
 from streamhawkes.hawkes.process import Excitation
 from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES
 from streamhawkes.tracking.clock import HOUR
+from streamhawkes.tracking.reading import Reader, Reading, Span
 from streamhawkes.tracking.refresh.parameters import NEW, SIZES
-
-if TYPE_CHECKING:
-    from streamhawkes.tracking.features import Reading, Span, TrackerView
 
 SURE = 4.0  # standard deviations by which a key must exceed its model for its baseline to follow
 BRIEFEST = 0.25  # the shortest memory that it follows
@@ -31,8 +29,8 @@ class CascadeFigures(NamedTuple):
 
 
 class HawkesView:
-    def __init__(self, view: "TrackerView") -> None:
-        self._view: TrackerView = proxy(view)
+    def __init__(self, view: Reader) -> None:
+        self._view: Reader = proxy(view)
         self._live = view.tracker.hawkes
         self.model = self._live.model
         groups = self._live.groups
@@ -62,12 +60,12 @@ class HawkesView:
             )
         return caused
 
-    def mean(self, keys: "Reading", span: "Span") -> Floats:
+    def mean(self, keys: Reading, span: Span) -> Floats:
         """The model's mean counts in a span ahead, before the keys' own seasonal profiles."""
         alone, gain = mean_alone(self._live.response, span.duration, keys.own, keys.baseline, keys.decayed)
         return alone + gain * span.from_groups[keys.member]
 
-    def cascades(self, keys: "Reading") -> CascadeFigures:
+    def cascades(self, keys: Reading) -> CascadeFigures:
         process = self.model.process
         from_groups = np.append(self._group_intensity, 0)[keys.member]
         rate = keys.baseline + from_groups + keys.own * np.einsum("as,s->a", keys.decayed, process.own_mix * DECAYS)
@@ -82,7 +80,7 @@ class HawkesView:
             figures[:, grouped] = self._member_figures[:, keys.member[grouped]]
         return CascadeFigures(rate * seasonal[keys.profile] * duration / moment, *figures)
 
-    def with_bursts(self, keys: "Reading") -> "Reading":
+    def with_bursts(self, keys: Reading) -> Reading:
         """The keys, with a burst that the last refresh has not seen put down to self-excitation, not to the baseline.
 
         A stationary process has the rate μ / (1 − α). So a key at r times its usual rate has α = 1 − 1 / r at least.
@@ -102,7 +100,7 @@ class HawkesView:
         return np.array([branching(process), cascade_size(process), remaining(process, past)])
 
     @cached_property
-    def _members(self) -> "Reading":
+    def _members(self) -> Reading:
         return self._view.read(self.members)
 
 
@@ -145,7 +143,7 @@ def _parameters(
 
 
 @kernel
-def _bursts(keys: "Reading", stream: Floats, per_count: Floats, briefest: float, span: float) -> tuple[Floats, Floats]:
+def _bursts(keys: Reading, stream: Floats, per_count: Floats, briefest: float, span: float) -> tuple[Floats, Floats]:
     """Each key's α and μ. The usual rate is that of the events older than the burst's memory, within `span`."""
     own = keys.own.copy()
     baseline = keys.baseline.copy()
