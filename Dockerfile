@@ -13,6 +13,7 @@ VOLUME /data
 # Kernels are compiled for the processor that runs them, so their cache lives in the volume and not in the image.
 ENV NUMBA_CACHE_DIR=/data/compiled STREAMHAWKES_STATE=/data/state STREAMHAWKES_HOST=0.0.0.0
 EXPOSE 8080
-HEALTHCHECK CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8080/healthz')"]
+# http.client, unlike urllib, ignores HTTP_PROXY.
+HEALTHCHECK CMD ["python", "-c", "import http.client, os, sys; probe = http.client.HTTPConnection('127.0.0.1', int(os.environ.get('STREAMHAWKES_PORT', 8080))); probe.request('GET', '/healthz'); sys.exit(probe.getresponse().status != 200)"]
 ENTRYPOINT ["streamhawkes"]
 CMD ["serve"]

@@ -27,6 +27,7 @@ from streamhawkes.events.columns.values import (
 from streamhawkes.events.messages.decoding import Reasons
 from streamhawkes.events.times.future import why_ahead
 from streamhawkes.events.times.reader import TimeReader, time_column
+from streamhawkes.text.privacy import mask_value
 
 MAX_KEY_BYTES = 8192  # of an item, a user, a segment or an id
 MAX_TEXT_BYTES = 100_000  # of a text or a title
@@ -174,7 +175,7 @@ def _times(
         if not column[row].is_valid:
             return "no time"
         value = column[row].value if pa.types.is_timestamp(column.type) else column[row].as_py()
-        return clock.doubt or f"cannot read the time {str(value)[:60]!r}; see --time and --time-format"
+        return clock.doubt or f"cannot read the time {mask_value(value)!r}; see --time and --time-format"
 
     clock = clock.for_column(layout.roles.get("time", ()))
     seconds = clock.read(column)
@@ -196,6 +197,6 @@ def _weights(values: Values, verdicts: _Verdicts) -> NDArray[np.int64]:
     whole = (weights >= 0) & (weights <= MAX_WEIGHT) & (np.floor(weights) == weights)
     whole &= ~matches(texts, r"^[1-9]\d{0,2}\.000$")  # one or a thousand, depending on the country
     advice = f"is not a whole number from 0 to {MAX_WEIGHT:,}, written without separators"
-    verdicts.reject(~whole, lambda row: f"the weight {str(texts[row])[:60]!r} {advice}")
+    verdicts.reject(~whole, lambda row: f"the weight {mask_value(texts[row])!r} {advice}")
     verdicts.skip(weights == 0)
     return np.where(whole, weights, 1).astype(np.int64)

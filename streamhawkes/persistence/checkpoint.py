@@ -5,10 +5,12 @@ name of the member that holds it: `.npy` for numpy, `.arrow` for Arrow. Nothing 
 damage.
 """
 
+import io
 import json
 import os
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +56,7 @@ def read(path: str | os.PathLike[str]) -> Tree:
                 version = json.loads(outline)["version"]
                 is_known = version in range(1, VERSION + 1)
                 tree = json.loads(outline, object_hook=lambda node: _fetch(archive, node))["tree"] if is_known else {}
-        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
             raise DamagedError(f"{path}: damaged, or not a saved streamhawkes state ({error})") from error
     if not is_known:
         raise InputError(
@@ -90,12 +92,11 @@ def _store(archive: zipfile.ZipFile, leaf: object) -> object:
 def _fetch(archive: zipfile.ZipFile, node: Tree) -> object:
     if _MEMBER not in node:
         return node
-    with archive.open(node[_MEMBER]) as member:
-        if node[_MEMBER].endswith(".arrow"):
-            return pa.ipc.open_stream(member.read()).read_all()["values"].combine_chunks()
-        array = np.lib.format.read_array(member, allow_pickle=False)
-        member.read()  # the checksum is compared only at the member's end
-        return _aligned(array) if array.dtype.names else array
+    member = archive.read(node[_MEMBER])  # whole, so that its checksum is compared before any of it is parsed
+    if node[_MEMBER].endswith(".arrow"):
+        return pa.ipc.open_stream(member).read_all()["values"].combine_chunks()
+    array = np.lib.format.read_array(io.BytesIO(member), allow_pickle=False)
+    return _aligned(array) if array.dtype.names else array
 
 
 def _aligned(records: NDArray[Any]) -> NDArray[Any]:

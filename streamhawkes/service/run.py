@@ -51,6 +51,7 @@ class Plan:
     blocklist: Blocklist = field(default_factory=lambda: Blocklist(None))
     folder: StateFolder | None = None
     checkpoint_seconds: float = 30.0
+    has_new_settings: bool = False  # so no checkpoint may stay, as it may hold what they forbid, such as examples
     out: Sink | None = None
     out_seconds: float = 10.0
     alerts: Sink | None = None
@@ -96,7 +97,7 @@ def run(ingest: Ingest, listener: socket.socket, plan: Plan) -> None:
         failure = endings.get()
     if failure:
         raise failure
-    service.saver.save_if_changed()
+    service.saver.finish()
     for thread in senders:
         thread.join(_SINK_GRACE_SECONDS)
     if service.saver.problem:
@@ -133,8 +134,10 @@ def _start(name: str, job: Callable[[], None]) -> threading.Thread:
     return thread
 
 
-def _learn(service: Service, _: Plan) -> None:
+def _learn(service: Service, plan: Plan) -> None:
     ingest = service.ingest
+    if plan.has_new_settings:
+        service.saver.save(replace_all=True)
     with closing(ingest.source):
         while not ingest.find_start():
             if service.stopping.wait(0.1):

@@ -10,6 +10,7 @@ from streamhawkes._numba.compiling import Bools, Ints, Records
 from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
+from streamhawkes.text.privacy import mask_contacts
 from streamhawkes.text.spellings import SPELLING_VOTES, count_spellings
 from streamhawkes.tracking.accumulators import KEY
 from streamhawkes.tracking.occurrences import Occurrences
@@ -100,7 +101,8 @@ class Keys(KeyTable, Saved):
 
     def restore(self, tree: Tree) -> None:
         self._names = [tree["names"]]
-        self.load(tree["hashes"], tree["columns"] | {"titles": tree["titles"].to_numpy(zero_copy_only=False)})
+        titles = tree["titles"] if self.are_terms else mask_contacts(tree["titles"])  # raw up to format 3
+        self.load(tree["hashes"], tree["columns"] | {"titles": titles.to_numpy(zero_copy_only=False)})
 
     def _store_titles(self) -> None:
         if self._uses:
@@ -114,7 +116,7 @@ class Keys(KeyTable, Saved):
             self.titles[slot] = title
 
     def _retitle(self, slots: Ints, titles: pa.Array) -> None:
-        """A key's newest title is its title."""
+        """A key's newest title is its title, masked."""
         titled = np.flatnonzero(titles.is_valid().to_numpy(zero_copy_only=False))[::-1]
         slots, newest = np.unique(slots[titled], return_index=True)
-        self.titles[slots] = titles.take(titled[newest]).to_numpy(zero_copy_only=False)
+        self.titles[slots] = mask_contacts(titles.take(titled[newest])).to_numpy(zero_copy_only=False)

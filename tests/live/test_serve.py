@@ -5,14 +5,15 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
 
 from streamhawkes.service.http.streams import MAX_STREAMS
 from tests.live.process import Server, run
-from tests.live.support import T0, append, burst, by_key, counts, message, steady
+from tests.live.support import T0, append, burst, by_key, counts, message, steady, stored_bytes
 
 
 def lines(records):
@@ -75,18 +76,26 @@ def test_serve_continues_a_replayed_state_and_streams_what_follows(tmp_path):
 
 def test_settings_change_in_place_and_are_kept(tmp_path):
     (stop_words := tmp_path / "stop").write_text("noodles\n")
-    changes = ("--stop-words", stop_words, "--max-keys", 2_000_000, "--timezone", "Asia/Tokyo")
+    changes = ("--no-examples", "--stop-words", stop_words, "--max-keys", 2_000_000, "--timezone", "Asia/Tokyo")
     record = {"item": "a", "text": "spicy noodles"}
+    example = "lava flows from the volcano toward town"
     for life, options in enumerate([(), changes, ()]):
         with Server("--state", tmp_path / "state", "--clock", "event", *options) as server:
+            if life == 0:
+                posts = [
+                    record | {"time": "2024-01-01 08:00", "item": None, "text": example, "user": n} for n in "abcd"
+                ]
+                server.client.post("/v1/events", json=posts).raise_for_status()
             if life != 1:
                 server.client.post(
                     "/v1/events", json=record | {"time": f"2024-01-0{life + 1} 09:00"}
                 ).raise_for_status()
-            snapshot = server.reach(1 + life // 2)
+            snapshot = server.reach(5 + life // 2)
             assert server.stop() == 0
+        assert (example.encode() in stored_bytes(tmp_path / "state")) == (life == 0)
+        assert not stored_bytes(tmp_path / "state/journal")
     assert (snapshot["at"], counts(snapshot)) == ("2024-01-03T00:00:00Z", {"a": 2})
-    assert {row["key"]: row["count"] for row in snapshot["terms"]} == {"spicy": 2}
+    assert {row["key"]: row["count"] for row in snapshot["terms"] if row["key"] not in example} == {"spicy": 2}
 
 
 def test_a_finished_log_is_played_to_what_replay_gives(tmp_path):
@@ -108,10 +117,10 @@ def test_open_streams_and_headers_have_limits():
                 return stream.status_code == 200
 
         server.until(opens)
-        try:
-            assert client.get("/healthz", headers={"padding": "x" * 1_000_000}).status_code == 400
-        except httpx.TransportError:
-            assert opens()  # the refusal closed the connection before the client had finished writing
+        assert client.get("/healthz", headers={"padding": "x" * 1_000_000}).status_code == 400
+        with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:  # httpx refuses so long a URL
+            connection.request("GET", "/v1/forecast?" + "&".join(f"key=k{number}" for number in range(10_000)))
+            assert "at most 1,000 keys" in json.load(connection.getresponse())["error"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="another process's limit on file size stands in for a full disk")

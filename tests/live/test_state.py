@@ -73,6 +73,28 @@ def test_what_is_forgotten_leaves_every_file_and_stays_away_after_a_crash(start,
     assert recovered(start()) == {"kept": 3}
 
 
+def test_the_journal_holds_a_text_only_until_both_checkpoints_cover_it(start, tmp_path):
+    service, journal = start(), tmp_path / "state/journal"
+    saver = service.service.saver
+    service.post([{"time": T0, "item": "first"}])
+    service.client.post("/v1/events", json=[{"time": T0, "item": "second"}])  # in the same file, and not yet learned
+    saver.save_if_changed()
+    assert b"first" in stored_bytes(journal)
+    saver.save_if_changed()
+    assert b"first" not in stored_bytes(journal) and b"second" in stored_bytes(journal)
+    assert recovered(start()) == {"first": 1, "second": 1}
+
+
+def test_a_clean_stop_empties_the_journal_and_either_checkpoint_is_enough(start, tmp_path):
+    post_and_save(service := start(), "a")
+    service.client.post("/v1/events", json=[{"time": T0, "item": "b"}])
+    service.service.saver.finish()
+    assert not stored_bytes(tmp_path / "state/journal")
+    max((tmp_path / "state").glob("checkpoint-*")).write_bytes(b"")
+    (service := start()).post([{"time": T0, "item": "c"}])
+    assert recovered(start()) == {"a": 1, "b": 1, "c": 1}
+
+
 @pytest.mark.parametrize(
     ("body", "words"), [('{"item": "a"}', "item: Extra"), ('{"items": "a"}', "items"), ("", "JSON")]
 )

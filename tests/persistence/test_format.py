@@ -1,6 +1,7 @@
 """What each release saved opens whole. A release's own code made each file under `states/`: see `store.py`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import streamhawkes
 from streamhawkes import Engine
+from streamhawkes.persistence import checkpoint
 from tests.persistence.store import BATCH_MODELS, burst
 from tests.streams import DAY, START, by_key, column
 
@@ -63,3 +65,13 @@ def test_a_stored_lda_hawkes_gives_the_same_answers(version):
     terms = streamhawkes.LDAHawkes.load(STORED / version / "LDAHawkes.zip").terms.to_pylist()
     for new, old in zip(terms, then, strict=True):
         assert {column: new[column] for column in old} == pytest.approx(old)
+
+
+def test_any_flipped_bit_is_reported_as_damage_or_changes_nothing(tmp_path):
+    checkpoint.write(path := tmp_path / "state", {"counts": np.arange(600)})  # more than zipfile reads ahead
+    whole = path.read_bytes()
+    for place in [*range(200), *range(len(whole) - 300, len(whole))]:
+        for bit in (1, 8, 32):
+            path.write_bytes(whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :])
+            with suppress(checkpoint.DamagedError):
+                assert checkpoint.read(path)["counts"].tolist() == list(range(600))

@@ -17,6 +17,10 @@ from tests.text.helpers import quick, terms_of, texts_of
         "+1 (555) 123-4567",
         "555.123.4567",
         "555–1234",
+        "555—010—4568",
+        "4111,1111,1111,1111",
+        "4111, 1111, 1111, 1111",
+        "(555) 010,4567",
         "06 12 34 56 78",
         "030/123 4567",
         "０９０－１２３４－５６７８",
@@ -37,10 +41,39 @@ def test_a_word_that_holds_a_private_number_is_no_term(word):
 
 
 @pytest.mark.parametrize(
-    "text", ["1,000,000 in 2013-2014", "2025-01-13 12:00", "Boeing 737-800", "a < b & c > d", "2024 1080p", "5 @ $3"]
+    "text",
+    [
+        "1,000,000 in 2013-2014",
+        "2025-01-13 12:00",
+        "Boeing 737-800",
+        "a < b & c > d",
+        "2024 1080p",
+        "5 @ $3",
+        "$1,299,000-1,499,000",
+        "in 2013, 1500 people",
+        "2025-01-13 10am",
+        "CVE-2021-44228",
+        "and/or?",
+    ],
 )
 def test_other_text_is_shown_as_it_is(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("555-010-4567x12", "[number]x12"),
+        ("555 010 4567x12", "[number]x12"),
+        ("+49 30 5550104Uhr", "[number]Uhr"),
+        ("example.com/reset?token=tok123&email=ann%40example.com", "example.com/…"),
+        ("shop.example.com:8080/u/ann", "shop.example.com/…"),
+        ("/reset?token=tok123", "/reset?…"),
+    ],
+)
+def test_what_surrounds_a_secret_does_not_hide_it(written, shown):
+    assert mask(f"see {written} today") == f"see {shown} today"
+    assert set(terms_of([written])[0]) <= {"x12", "uhr", "reset"}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +91,7 @@ def test_mask(text, shown):
 
 
 @quick
-@given(texts_of(["1", "555", "2024", "07", " ", "-", ".", ") "], 8))
+@given(texts_of(["1", "555", "2024", "07", " ", "-", ".", ") ", ",", ", ", "4111"], 8))
 def test_the_scanner_drops_the_numbers_that_are_masked(number):
     assert terms_of([f"({number}"]) == terms_of(["(" + mask(number).replace("[number]", "!")])
 

@@ -19,6 +19,7 @@ import pyarrow as pa
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.columns.layout import Constants
+from streamhawkes.text.privacy import mask
 
 HEAD_BYTES = 1 << 18  # the first block, from which the format and the columns are learned
 BLOCK_BYTES = 1 << 22
@@ -102,7 +103,7 @@ class InputFile:
         beyond_ascii = [line for line in lines if not line.isascii()]
         wrong = [line for line in beyond_ascii if not is_utf8(line)]
         if len(wrong) > max(1, len(beyond_ascii) // 2):
-            example = wrong[0][:80].decode(errors="replace").strip()
+            example = mask(wrong[0].decode(errors="replace"))[:80]
             raise InputError(f"{self.name}: the line {example!r} is not {self._encoding} text; {_ENCODING_ADVICE}")
 
 

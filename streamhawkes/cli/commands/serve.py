@@ -98,6 +98,7 @@ def serve(
         if saved_settings not in (None, engine.settings()):
             log.info("The changed settings apply from now on, and all that was learned is kept")
             ingest.changes += 1
+            plan = replace(plan, has_new_settings=True)
         _tell(ingest, server.address(listener), origin, state)
         announce_compiling()
         run(ingest, listener, plan)

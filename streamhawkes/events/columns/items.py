@@ -20,6 +20,7 @@ from streamhawkes.events.columns.values import (
     to_numpy,
 )
 from streamhawkes.text.folding import fold_column
+from streamhawkes.text.privacy import is_private_parameter, mask_contacts, replace_matching, without_credentials
 
 Fold = Literal["exact", "hashtags", "tags", "queries", "links"]
 FOLDS: tuple[Fold, ...] = get_args(Fold)
@@ -37,7 +38,7 @@ _LINK = re.compile(
     r"(?P<site>[a-z][a-z0-9+.-]*://[^/?#]*|(?=/)|[\w-]+(\.[\w-]+)+(?=[/?#]))(?P<page>[^#]*)(?P<fragment>#.*)?",
     re.IGNORECASE | re.DOTALL,
 )
-_FOLDED_LINK = r"^([a-z]+://)?[a-z0-9.-]*/[^?#]*$"  # most links, which then cost no Python
+_UNFOLDED_LINK = r"[?#@;]|%40|://[^/]*([^a-z0-9./-]|$)|^[^/]*[A-Z]"  # the others cost no Python
 
 
 def as_items(values: Values, fold: Fold) -> Strings:
@@ -92,15 +93,14 @@ def _split(cells: pa.Array, fold: Fold, may_split: np.typing.NDArray[np.bool_]) 
 def _fold(keys: pa.Array, fold: Fold) -> pa.Array:
     """Each key folded, and null if nothing is left of it."""
     if fold == "links":
-        unfolded = to_numpy(keys.is_valid()) & ~matches(keys, _FOLDED_LINK)
-        links = [_fold_link(link) for link in keys.filter(unfolded).to_pylist()]
-        return pc.replace_with_mask(keys, pa.array(unfolded), pa.array(links, pa.string()))
+        return replace_matching(keys, _UNFOLDED_LINK, _fold_link)
     words = pc.replace_substring_regex(fold_column(keys), r"\s\s+|[\t-\r]", " ")
-    return empty_to_null(pc.utf8_trim_whitespace(words if fold == "queries" else pc.utf8_ltrim(words, "# ")))
+    words = mask_contacts(words) if fold == "queries" else pc.utf8_ltrim(words, "# ")
+    return empty_to_null(pc.utf8_trim_whitespace(words))
 
 
 def _fold_link(link: str) -> str:
-    """A link without what does not choose the page (RFC 3986, 6.2). A value that is no link, such as `C#`, stays."""
+    """A link without what is private or does not choose the page (RFC 3986, 6.2). Other values, such as `C#`, stay."""
     if not (parts := _LINK.fullmatch(link)):
         return link
     site = parts["site"]
@@ -110,10 +110,11 @@ def _fold_link(link: str) -> str:
         site = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", site.lower())
         page = page if page.startswith("/") else f"/{page}"
     names_a_page = fragment.startswith(("#/", "#!")) and fragment not in ("#/", "#!", "#!/")
-    return site + page + (_without_tracking(fragment) if names_a_page else "")
+    return without_credentials(site + page + (_without_tracking(fragment) if names_a_page else ""))
 
 
 def _without_tracking(page: str) -> str:
     path, _, query = page.partition("?")
-    kept = [parameter for parameter in re.split("&amp;|&", query) if not _IS_TRACKING.fullmatch(parameter)]
+    parameters = re.split("&amp;|&", query)
+    kept = [each for each in parameters if not (_IS_TRACKING.fullmatch(each) or is_private_parameter(each))]
     return f"{path}?{'&'.join(kept)}" if kept else path

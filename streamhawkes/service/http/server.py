@@ -4,14 +4,21 @@ import asyncio
 import socket
 
 import httptools
+import orjson
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from streamhawkes.errors import InputError
+from streamhawkes.service.http.questions import MAX_ROWS
 
 MAX_CONNECTIONS = 1000
 MAX_HEAD_BYTES = 64 << 10
+_LINGER_SECONDS = 2.0
+_TOO_LONG = (
+    f"the request's line and headers are over {MAX_HEAD_BYTES:,} bytes; "
+    f"ask in several requests, each for at most {MAX_ROWS:,} keys"
+)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -49,6 +56,8 @@ class _Protocol(HttpToolsProtocol):
     """Mends two habits of httptools: it keeps headers of any size, and drops the body after an `Upgrade` header."""
 
     _head_bytes: int | None = 0  # None while a body is being read
+    _is_refused = False
+    url = b""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         # asyncio does this only for sockets that it made. Without it, each small answer waits 40 ms for an ACK.
@@ -56,15 +65,18 @@ class _Protocol(HttpToolsProtocol):
         super().connection_made(transport)
 
     def data_received(self, data: bytes) -> None:
+        if self._is_refused:
+            return
         self._unset_keepalive_if_required()
         if self._head_bytes is not None:
             self._head_bytes += len(data)
         try:
             self._parse(data)
         except httptools.HttpParserError:
-            self.send_400_response("Invalid HTTP request received.")
-        if (self._head_bytes or 0) > MAX_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The request's line and headers are over {MAX_HEAD_BYTES:,} bytes.")
+            self._refuse(_TOO_LONG if len(self.url) >= MAX_HEAD_BYTES else "this is not a valid HTTP request")
+        else:
+            if (self._head_bytes or 0) > MAX_HEAD_BYTES:
+                self._refuse(_TOO_LONG)
 
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():
@@ -75,6 +87,15 @@ class _Protocol(HttpToolsProtocol):
         if not self.parser.should_upgrade():
             self._head_bytes = 0
             super().on_message_complete()
+
+    def _refuse(self, reason: str) -> None:
+        """Close a little later, since closing on a client that still sends would reset it before it reads this."""
+        body = orjson.dumps({"error": reason})
+        head = b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
+        self.transport.write(b"%bcontent-length: %d\r\n\r\n%b" % (head, len(body), body))
+        self.transport.write_eof()
+        self.loop.call_later(_LINGER_SECONDS, self.transport.close)
+        self._is_refused = True
 
     def _parse(self, data: bytes) -> None:
         """An offer to upgrade may be ignored (RFC 9110, 7.8), so such a request is parsed again without it."""

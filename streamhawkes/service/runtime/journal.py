@@ -96,13 +96,26 @@ class Journal:
             self._writing += self._writing in self._sizes
             return max(([number, size] for number, size in self._sizes.items()), default=[0, 0])
 
+    @property
+    def holds_read_events(self) -> bool:
+        with self._lock:
+            return any(number <= self._reading for number in self._sizes)
+
     def trim(self, position: list[int]) -> None:
-        """Delete the files that end at or before `position`, and start a new one for a later trim to take."""
+        """Erase all that lies before `position`, and start a new file for a later trim to take.
+
+        In the file that `position` falls in, spaces take its place, so that the later lines keep their offsets.
+        """
         self.seal()
         with self._lock:
             for number in [number for number, size in self._sizes.items() if [number, size] <= position]:
                 self._path(number).unlink(missing_ok=True)
                 del self._sizes[number]
+        number, offset = position
+        if number in self._sizes:
+            with self._path(number).open("r+b") as file:
+                for start in range(0, offset, _READ_BYTES):
+                    file.write(b" " * min(_READ_BYTES, offset - start))
         sync_folder(self._folder)
 
     def close(self) -> None:

@@ -22,18 +22,28 @@ class Saver:
         self._folder = folder
         self._changes = 0
         self._position = ingest.position  # the newest checkpoint's
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def save_if_changed(self) -> None:
-        """Records that gave no event are not progress: under a wrong mapping they must still be there to reread."""
-        if self._ingest.changes != self._changes:
+        """Save if events have come, or if the journal holds texts only because the older checkpoint lacks them.
+
+        Records that gave no event are not progress: under a wrong mapping they must still be there to reread.
+        """
+        source = self._ingest.source
+        if self._ingest.changes != self._changes or (isinstance(source, Journal) and source.holds_read_events):
             self.save()
 
-    def save(self) -> None:
+    def finish(self) -> None:
+        """At a clean stop: both checkpoints take in every POST, which leaves the journal empty."""
+        self._ingest.drain_journal()
+        self.save_if_changed()
+        self.save_if_changed()
+
+    def save(self, *, replace_all: bool = False) -> None:
         """A failure, as on a full disk, leaves the earlier checkpoints and the service as they are."""
         with self._lock:
             try:
-                self._save()
+                (self.replace_all if replace_all else self._save)()
                 self.problem = None
             except OSError as error:
                 self.failures += 1

@@ -4,9 +4,9 @@ from streamhawkes._numba.compiling import inline
 from streamhawkes.text.limits import LONGEST_TERM
 from streamhawkes.text.scanning.buffers import Bytes
 from streamhawkes.text.scanning.characters import IN_WORD, KIND, SPACE
-from streamhawkes.text.scanning.numbers import is_digit
+from streamhawkes.text.scanning.numbers import is_digit, past_digits
 
-APOSTROPHE, PLUS, HYPHEN, DOT, SLASH, COLON, AT, T, W = b"'+-./:@tw"
+APOSTROPHE, PLUS, HYPHEN, DOT, SLASH, COLON, AT, EQUALS, T, W = b"'+-./:@=tw"
 
 
 @inline
@@ -29,10 +29,18 @@ def past_non_word(classes: Bytes, start: int, stop: int) -> int:
     if classes[name_end] == AT and KIND[classes[name_end + 1]] & IN_WORD:
         return name_end
     www = stop - start == 3 and classes[start] == classes[start + 1] == classes[start + 2] == W
-    has_path = classes[name_end] == SLASH and not is_digit(classes[name_end - 1])
+    host_end = past_digits(classes, name_end + 1) if classes[name_end] == COLON else name_end
+    has_path = classes[host_end] == SLASH and not is_digit(classes[name_end - 1])
     if (sign == COLON and classes[stop + 1] == SLASH) or (sign == DOT and (www or has_path)):
         return past_link(classes, stop)
     return 0
+
+
+@inline
+def past_parameters(classes: Bytes, mark: int) -> int:
+    """Where to go on after a question mark: past the parameters of a link, if it starts some."""
+    name_end = past_name(classes, mark + 1)
+    return past_link(classes, mark) if name_end > mark + 1 and classes[name_end] == EQUALS else mark + 1
 
 
 @inline

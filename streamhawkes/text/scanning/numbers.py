@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from streamhawkes._numba.compiling import inline
-from streamhawkes.text.limits import DAY_AND_MONTH_DIGITS, PRIVATE_DIGITS
+from streamhawkes._numba.compiling import inline, lean_kernel
+from streamhawkes.text.limits import DAY_AND_MONTH_DIGITS, DIGITS_WITH_COMMAS, PRIVATE_DIGITS, UNIT_DIGITS
 from streamhawkes.text.scanning.buffers import Bytes
 
-ZERO, NINE, A, Z, DOT, COLON, HYPHEN, SLASH, UNDERSCORE, PERCENT = b"09az.:-/_%"
+ZERO, NINE, A, Z, DOT, COLON, HYPHEN, SLASH, UNDERSCORE, PERCENT, COMMA, SPACE = b"09az.:-/_%, "
 _BETWEEN_GROUPS = np.isin(np.arange(256), list(b" -()/"))
 _WIDEST_GAP = 3
 
@@ -37,24 +37,45 @@ def past_version(classes: Bytes, start: int) -> int:
 @inline
 def past_private_number(classes: Bytes, start: int) -> int:
     """Where the groups of digits at `start` end, if together they are long enough and are no date; else 0."""
-    stop = past_digits(classes, start)
+    return _past_groups(classes, start, True) or _past_groups(classes, start, False)
+
+
+@lean_kernel
+def _past_groups(classes: Bytes, start: int, with_commas: bool) -> int:
+    """The rules are those of `text/privacy.py`."""
+    first = stop = past_digits(classes, start)
     digits = outside_years = longest = 0
+    is_joined = False  # by a comma that does not part thousands
     while True:
         digits += stop - start
         century = 10 * (classes[start] - ZERO) + classes[start + 1] - ZERO
         if stop - start != 4 or century not in (19, 20):
             outside_years += stop - start
             longest = max(longest, stop - start)
+        is_date = longest <= 2 and outside_years <= DAY_AND_MONTH_DIGITS
         start = stop + (classes[stop] == DOT)
-        while classes[stop] != DOT and start - stop < _WIDEST_GAP and _BETWEEN_GROUPS[classes[start]]:
+        has_comma = False
+        while classes[stop] != DOT and start - stop < _WIDEST_GAP:
+            if not (_BETWEEN_GROUPS[classes[start]] or (with_commas and classes[start] == COMMA)):
+                break
+            has_comma |= classes[start] == COMMA
             start += 1
         end = past_digits(classes, start)
-        # A group that runs into a unit or a time of day, as in `2024 1080p`, is not part of the number before it.
-        if end == start or A <= classes[end] <= Z or (classes[end] == COLON and is_digit(classes[end + 1])):
+        if end == start or (classes[end] == COLON and is_digit(classes[end + 1])):
             break
+        is_measure = A <= classes[end] <= Z and end - start <= UNIT_DIGITS
+        if (
+            is_measure
+            and not with_commas
+            and start == stop + 1
+            and classes[stop] == SPACE
+            and (stop == first or is_date)
+        ):
+            break
+        is_joined |= has_comma and end - start != 3
         stop = end
-    is_date = longest <= 2 and outside_years <= DAY_AND_MONTH_DIGITS
-    return stop if digits >= PRIVATE_DIGITS and not is_date else 0
+    is_long = is_joined and digits >= DIGITS_WITH_COMMAS if with_commas else digits >= PRIVATE_DIGITS
+    return stop if is_long and not is_date else 0
 
 
 @inline

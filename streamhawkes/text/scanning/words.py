@@ -21,7 +21,7 @@ from streamhawkes.text.scanning.characters import (
     UNSPACED,
     WORD_JOINER,
 )
-from streamhawkes.text.scanning.links import past_name, past_non_word
+from streamhawkes.text.scanning.links import past_name, past_non_word, past_parameters
 from streamhawkes.text.scanning.numbers import (
     has_private_digits,
     is_digit,
@@ -32,7 +32,7 @@ from streamhawkes.text.scanning.numbers import (
 )
 
 HASH, DOLLAR, AMPERSAND, APOSTROPHE, QUOTE, PARENTHESIS, PLUS, COMMA, HYPHEN, DOT, COLON, AT = b"#$&'\"(+,-.:@"
-C, E, LETTER_O, V = b"ceov"
+QUESTION_MARK, C, E, LETTER_O, V = b"?ceov"
 
 # What `next_word` finds: `fire`, `#fire` or `$now`, `.net`, `u.s.`, the 7 of `iphone 7`, and a term that is not looked
 # up in the built-in stop lists.
@@ -66,6 +66,8 @@ def _next_by_rules(classes: Bytes, start: int) -> Span:
         return _word(classes, start, IN_WORD)
     if first == AT:
         return _nothing(past_name(classes, start + 1))
+    if first == QUESTION_MARK:
+        return _nothing(past_parameters(classes, start))
     if first in (HASH, DOLLAR, DOT) and KIND[classes[start + 1]] and classes[start + 1] != MARK:
         return _signed(classes, start)
     return _nothing(start + 1)
