@@ -1,11 +1,12 @@
 # Each target sets up what it needs in .venv. PYTHON names the interpreter: 3.11 to 3.13.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/installed
 READY := .venv/ready
 
 .PHONY: demo test lint kafka bench pins
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/streamhawkes demo $(ARGS)
 
 test: $(READY)
@@ -29,9 +30,12 @@ pins: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		--output-file constraints.txt pyproject.toml
 
-$(READY): pyproject.toml constraints.txt
+# The demo needs the package alone, and the other targets its `dev` extra too.
+$(INSTALLED): PACKAGE := .
+$(READY): PACKAGE := .[dev]
+$(INSTALLED) $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
+	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable "$(PACKAGE)"
 	$(BIN)/python -m compileall -q streamhawkes connectors
-	touch $@
+	touch $(INSTALLED) $@

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import llvmlite.binding as llvm
 from numba import config
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -41,13 +42,25 @@ class KernelCache(NullCache):  # type: ignore[misc]
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
                 draft = folder / f"{uuid4()}.tmp"
-                draft.write_bytes(dumps(result._reduce()))
+                draft.write_bytes(dumps(_to_run(result)))
                 draft.replace(folder / name)
                 return
 
     def _file_name(self, signature: Any, context: Any) -> str:
         processor = context.codegen().magic_tuple()
         return f"{self._kernel.__name__}-{stamp(self._kernel, signature, processor)}.nbc"
+
+
+def _to_run(result: Any) -> tuple[Any, ...]:
+    """What `_rebuild` takes, without what only a caller's compilation or numba's object mode would need.
+
+    That is the intermediate code, which takes longer to load than the machine code, and the environments of numba's
+    own functions, whose modules import scipy.
+    """
+    (name, form, (machine_code, _)), *described, environments = result._reduce()
+    entry = llvm.parse_assembly(f'define void @"{result.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}')
+    ours = [each for each in environments if not each.globals["__name__"].startswith("numba.")]
+    return (name, form, (machine_code, entry.as_bitcode())), *described, ours
 
 
 @cache

@@ -2,29 +2,41 @@
 
 import gc
 import sys
+import time
 from functools import cache
 from typing import Any
 
 from streamhawkes.cli.output.terminal import note
 
+_SECONDS_BETWEEN_NOTES = 4
+
 
 @cache
 def announce_compiling() -> None:
-    """Say why nothing seems to happen, once, if a kernel turns out not to be in numba's cache."""
+    """If kernels turn out not to be in the cache, say so, and tell every few seconds how far the compiler has got."""
     from numba.core import event
 
-    class Notice(event.Listener):  # type: ignore[misc]
-        is_given = False
+    from streamhawkes._numba.linking import Kernel
 
-        def on_start(self, _: Any) -> None:
-            if not self.is_given:
-                self.is_given = True
-                note("compiling for this machine, which takes up to a minute; later runs start at once")
+    class Progress(event.Listener):  # type: ignore[misc]
+        done = 0
+        told = 0.0
 
-        def on_end(self, _: Any) -> None:
-            pass
+        def on_start(self, compiling: Any) -> None:
+            if not isinstance(kernel := compiling.data["dispatcher"], Kernel):
+                return
+            if not self.done:
+                note("compiling for this machine, which takes about 20 seconds; later runs start at once")
+            elif time.monotonic() > self.told + _SECONDS_BETWEEN_NOTES:
+                note(f"compiling: kernel {self.done + 1}, in {kernel.__module__.partition('.')[2]}")
+            else:
+                return
+            self.told = time.monotonic()
 
-    event.register("numba:compile", Notice())
+        def on_end(self, compiling: Any) -> None:
+            self.done += isinstance(compiling.data["dispatcher"], Kernel)
+
+    event.register("numba:compile", Progress())
 
 
 def hasten() -> None:

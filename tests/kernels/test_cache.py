@@ -53,6 +53,24 @@ def test_a_read_only_install_caches_at_home_or_else_not_at_all(package, tmp_path
     assert step_and_cache_hits(package, blocked) == (1, 0)
 
 
+def test_a_command_tells_how_far_it_has_compiled(tmp_path):
+    program = """
+import numpy as np
+from streamhawkes._numba.key_table import KeyTable
+from streamhawkes.cli import startup
+startup._SECONDS_BETWEEN_NOTES = 0
+startup.announce_compiling()
+KeyTable(4).find(np.ones(1, np.uint64))
+"""
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, again = (
+        subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True, text=True) for _ in range(2)
+    )
+    assert first.stderr.startswith("compiling for this machine")
+    assert first.stderr.splitlines()[1:] == ["compiling: kernel 2, in _numba.key_table"]
+    assert again.stderr == ""
+
+
 SOURCE = """
 import enum, typing, numba, numpy as np
 from numba.extending import intrinsic
