@@ -135,8 +135,11 @@ class OpenLog:
             self._settle_horizon(log)
 
     def _settle_horizon(self, log: Log) -> None:
-        origin = "" if self._horizon else " (chosen to suit the log; see --horizon)"
-        self._horizon = self._horizon or suited_horizon(log.usual_span(), log.count, log.resolution())
+        origin = ""
+        if not self._horizon:
+            step = log.step()
+            origin = f" ({'the step of the totals' if step else 'chosen to suit the log'}; see --horizon)"
+            self._horizon = step or suited_horizon(log.usual_span(), log.count, log.resolution())
         note(f"horizon: {format_duration(self._horizon)}{origin}")
 
 
@@ -172,6 +175,10 @@ def open_log(
         stack.enter_context(log)
         for layout in list(dict.fromkeys(str(reader.layout) for reader in log.readers))[:_SHOWN]:
             note(f"fields: {layout}")
+        for reason in log.passed_over[:_SHOWN]:
+            note(f"passed over: {reason}")
+        if len(log.passed_over) > _SHOWN:
+            note(f"passed over: {len(log.passed_over) - _SHOWN:,} more files that hold no events")
         yield OpenLog(log, horizon, rejections, has_horizon)
 
 

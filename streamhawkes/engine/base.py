@@ -202,6 +202,7 @@ class BaseEngine(Learning, Displayed):
                 "settings": self.settings(),
                 "own_tokenizer": bool(self.tokenizer),
                 "fold": self.fold,
+                "are_totals": self.are_totals,
                 "intake": self._intake.state(),
                 "alerts": alerts,
                 **self._state(),
@@ -226,6 +227,7 @@ class BaseEngine(Learning, Displayed):
     def _restore(self, tree: Tree) -> None:
         """Take up a saved state, once the pipelines have theirs. Words that have since become stop words go."""
         self.fold = tree["fold"]
+        self.are_totals = tree["are_totals"]
         self._intake.restore(tree["intake"])
         if tree["alerts"]:
             self._alerts.restore(tree["alerts"])

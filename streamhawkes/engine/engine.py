@@ -35,9 +35,10 @@ if TYPE_CHECKING:
 class Engine(BaseEngine, base.Transformer):
     """Learns from a stream of events, and tells what is trending. Any thread may call it.
 
-    `horizon` is the unit of its lists: how far `recent` looks back, and `forecast` ahead. `max_keys` bounds the items,
-    and the terms, that it tracks. `timezone` is that of the daily rhythm and of times without a zone. `tokenizer`
-    replaces the built-in way from a text to terms.
+    `horizon` is the unit of its lists: how far `recent` looks back, and `forecast` ahead. It is an hour by default,
+    or the step of a first table that holds totals. `max_keys` bounds the items, and the terms, that it tracks.
+    `timezone` is that of the daily rhythm and of times without a zone. `tokenizer` replaces the built-in way from a
+    text to terms.
 
     >>> engine = Engine(horizon="1h")
     >>> engine.learn_many({"time": [0, 60, 120], "item": ["a", "b", "a"]})

@@ -6,6 +6,7 @@ This lets in one thread at a time, and cuts events into sorted batches. A subcla
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
@@ -36,7 +37,7 @@ Answer = TypeVar("Answer")
 class Learning(ABC):
     def __init__(
         self,
-        horizon: float | str | timedelta = "1h",
+        horizon: float | str | timedelta | None = None,
         max_topics: int = DEFAULT_TOPICS,
         seed: int = 0,
         *,
@@ -56,16 +57,22 @@ class Learning(ABC):
         self.alert_settings = alert_settings
         self.tokenizer = tokenizer
 
+        horizon = "1h" if horizon is None else horizon
         self._settings = Settings.checked(horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings)
-        self.horizon_seconds = self._settings.horizon
         self.fold: Fold | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
+        self.are_totals: bool | None = None  # whether tables hold totals. The first decides it
         about_text = self._settings.topic_settings
         self._terms_of = Tokenizer(about_text.stop_words, about_text.phrases, tokenizer)
         self._waiting: list[dict[str, Any]] = []
+        self._lock = threading.RLock()
+        self._start()
+
+    def _start(self) -> None:
+        """Make all that depends on the horizon."""
+        self.horizon_seconds = self._settings.horizon
         self._ordering = Ordering(self.horizon_seconds / TICKS)
         self._intake = Intake(self.horizon_seconds)
-        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of, about_text.examples)
-        self._lock = threading.RLock()
+        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of, self._settings.topic_settings.examples)
         self._begin()
 
     def learn_one(self, x: Mapping[str, Any]) -> None:
@@ -114,8 +121,13 @@ class Learning(ABC):
         """Each pipeline's answer. The question may be put twice, so it must teach nothing."""
 
     def _read(self, events: Any, fields: FieldNames = None) -> Events:
-        batch = to_events(events, fields, timezone=self.timezone, fold=self.fold)
+        batch = to_events(events, fields, timezone=self.timezone, fold=self.fold, are_totals=self.are_totals)
         self.fold = self.fold or batch.fold
+        if self.are_totals is None and len(batch):
+            self.are_totals = batch.step is not None
+            if batch.step and self.horizon is None:
+                self._settings = replace(self._settings, horizon=batch.step)
+                self._start()
         return batch
 
     def _learn_in_order(self, events: Events, hold: bool, labels: Ints | None = None) -> None:

@@ -10,16 +10,18 @@ import pyarrow as pa
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
+from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample, with_dates, without_misfits
 from streamhawkes.events.columns.items import Fold
-from streamhawkes.events.columns.layout import Layout, candidates, find_layout
+from streamhawkes.events.columns.layout import Layout, find_layout, listed
 from streamhawkes.events.columns.mapping import FieldMapping
-from streamhawkes.events.columns.names import FOUND_BY_NAME, Column
+from streamhawkes.events.columns.names import FOUND_BY_NAME, Column, candidates
 from streamhawkes.events.columns.nesting import Record, as_table, pluck, present_values, table_columns
 from streamhawkes.events.columns.values import Values
 from streamhawkes.events.fields import Fields, as_fields
 from streamhawkes.events.messages.decoding import Reasons, only_objects
 from streamhawkes.events.parser import Columns, parse_columns, times_of
 from streamhawkes.events.times.reader import TimeReader
+from streamhawkes.events.totals import with_totals
 
 _ENOUGH_TO_JUDGE = 100  # rows; a smaller batch may be mostly bad by chance
 _PLAIN = Fields()
@@ -27,13 +29,18 @@ _WEIGHTED = Fields(weight="weight")
 
 
 def to_events(
-    data: Any, fields: Fields | Mapping[str, Any] | None = None, *, timezone: str = "UTC", fold: Fold | None = None
+    data: Any,
+    fields: Fields | Mapping[str, Any] | None = None,
+    *,
+    timezone: str = "UTC",
+    fold: Fold | None = None,
+    are_totals: bool | None = None,
 ) -> Events:
     """Events from a dict of columns, a list of dicts, or a pandas, polars or Arrow table.
 
     `fields` are `Fields` or a dict of their arguments; without them, a column named `weight` is taken too. `timezone`
-    is that of times without one, unless `fields` name another than UTC. `fold` is that of the items which these will
-    join. An event more than five minutes ahead of now is rejected.
+    is that of times without one, unless `fields` name another than UTC. `fold` and `are_totals` are those of the events
+    which these will join. An event more than five minutes ahead of now is rejected.
 
     >>> events = to_events({"time": [0, 1, None], "item": [7, "007", "x"]})
     >>> events.item.to_pylist(), events.rejected
@@ -54,13 +61,17 @@ def to_events(
         return Events(np.empty(0))
     available = table_columns(present_values(records) if table is None else table)
     given = given or (_WEIGHTED if ("weight",) in available else _PLAIN)
-    layout = _layout(replace(given, fold=fold) if fold else given, available, records)
-    columns = {
-        column: pluck(table[column[0]], column[1:]) if table and column[0] in table else pluck(records, column)
-        for column in layout.columns
-    }
-    zone = timezone if given.timezone == "UTC" else given.timezone
-    clock = TimeReader(given.time_format, zone, numbers_are_epochs=True)
+    given = replace(given, fold=fold or given.fold, timezone=timezone if given.timezone == "UTC" else given.timezone)
+
+    def values(column: Column, rows: slice) -> Values:
+        return (
+            pluck(table[column[0]][rows], column[1:]) if table and column[0] in table else pluck(records[rows], column)
+        )
+
+    sample = Sample(min(count, SURVEYED_ROWS), lambda column: values(column, slice(SURVEYED_ROWS)))
+    layout = _layout(given, available, records, sample, are_totals)
+    columns = {column: values(column, slice(None)) for column in layout.columns}
+    clock = TimeReader(given.time_format, given.timezone, numbers_are_epochs=True)
     return _parse(columns, count, layout, clock, damaged)
 
 
@@ -71,12 +82,20 @@ def _refolded(events: Events, fold: Fold | None) -> Events:
     return events.folded(fold) if fold else events
 
 
-def _layout(fields: Fields, available: tuple[Column, ...], records: list[Record]) -> Layout:
+def _layout(
+    fields: Fields, available: tuple[Column, ...], records: list[Record], sample: Sample, are_totals: bool | None
+) -> Layout:
     layout = find_layout(fields, available)
     if records and any(len(candidates(role, available)) > 1 for role in FOUND_BY_NAME):
         mapping = FieldMapping(fields)  # so that one odd record does not choose for the rest
         mapping.notice(records)
         layout = mapping.layout
+    if len(available) > len(layout.columns):  # or else there is nothing to choose
+        layout = with_dates(without_misfits(layout, sample), sample)
+    layout = with_totals(layout, sample, are_totals)
+    if layout.uncounted and not layout.problem():
+        advice = "name the count with Fields(weight=...), or say Fields(weight='none')"
+        warnings.warn(f"each row counts once, whatever its {listed(layout.uncounted)}; {advice}", stacklevel=5)
     if problem := layout.problem():
         # Records name only the fields that they have, so a few of them may well lack one.
         is_sparse = 0 < len(records) < _ENOUGH_TO_JUDGE and "time" in layout.roles

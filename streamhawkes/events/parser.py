@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from streamhawkes.events.batch import Events
 from streamhawkes.events.columns.items import as_items
 from streamhawkes.events.columns.layout import Condition, Layout
-from streamhawkes.events.columns.names import Column
+from streamhawkes.events.columns.names import GONE, Column
 from streamhawkes.events.columns.values import (
     Mask,
     Values,
@@ -20,6 +22,9 @@ from streamhawkes.events.columns.values import (
     as_keys,
     as_numbers,
     as_strings,
+    as_text,
+    empty_to_null,
+    first_filled,
     lengths,
     matches,
     to_numpy,
@@ -37,7 +42,8 @@ MAX_SECONDS_AHEAD = 300  # of a record's arrival
 
 Columns = Mapping[Column, Values]
 
-_READERS = {"item": as_keys, "text": as_strings, "user": as_key, "segment": as_keys, "title": as_strings, "id": as_key}
+_MISSING = ["", "NA", "None", "null", "NaN"]  # in a table, under the original of a post that repeats none
+_READERS = {"item": as_keys, "text": as_text, "user": as_key, "segment": as_keys, "title": as_strings, "id": as_key}
 
 
 class ParseResult(NamedTuple):
@@ -78,11 +84,16 @@ def parse_columns(
 
     `damaged` are the records that could not be split into columns, and `fallback` the times of those that have none.
     """
+    if layout.series:
+        parse = partial(parse_columns, columns, count, clock=clock, damaged=damaged, fallback=fallback, arrival=arrival)
+        return _interleaved([parse(layout.of_series(column)) for column in layout.series])
     verdicts = _Verdicts(count, damaged or {})
     columns = _with_constants(columns, count, layout)
     for condition in layout.conditions:
         verdicts.skip(~_meets(columns[condition.column], condition))
     roles = {role: columns[column] for role, column in layout.roles.items()}
+    for role, originals in layout.originals.items():
+        roles[role] = first_filled([*(_without(columns[each], _MISSING) for each in originals), roles[role]])
     if "heading" in roles:
         roles["text"] = _headed(roles["heading"], roles["text"])
     found: dict[str, Any] = {role: _strings(role, roles[role], layout, verdicts) for role in _READERS if role in roles}
@@ -94,18 +105,24 @@ def parse_columns(
     verdicts.skip(~has_content)
     found["time"] = _times(times_of(columns, count, layout), layout, clock, fallback, arrival, verdicts)
     if "weight" in roles:
-        found["weight"] = _weights(roles["weight"], verdicts)
+        found["weight"] = _weights(roles["weight"], layout, verdicts)
     fold = layout.fold if "item" in found and verdicts.accepted.any() else None
-    private = "text" in found and layout.has_queries
+    found_rows = Events(**found, fold=fold, private="text" in found and layout.has_queries, step=layout.step)
     if verdicts.accepted.all():
-        return ParseResult(Events(**found, fold=fold, private=private), {}, 0)
+        return ParseResult(found_rows, {}, 0)
     rows = np.flatnonzero(verdicts.accepted)
     rejected = len(verdicts.reasons)
-    kept = {role: column.take(rows) for role, column in found.items()}
-    events = Events(
-        **kept, row=rows, skipped=count - len(rows) - rejected, rejected=rejected, fold=fold, private=private
-    )
+    events = replace(found_rows.take(rows), row=rows, skipped=count - len(rows) - rejected, rejected=rejected)
     return ParseResult(events, dict(sorted(verdicts.reasons.items())), empty)
+
+
+def _interleaved(series: list[ParseResult]) -> ParseResult:
+    """The results of each series of the same records, as one in the records' order."""
+    reasons = {row: reason for each in series for row, reason in each.reasons.items()}
+    joined = Events.concat([each.events for each in series])
+    rows = np.concatenate([np.arange(len(each)) if each.row is None else each.row for each, _, _ in series])
+    events = replace(joined, row=rows).take(np.argsort(rows, kind="stable"))
+    return ParseResult(replace(events, skipped=joined.skipped, rejected=len(reasons)), dict(sorted(reasons.items())), 0)
 
 
 def times_of(columns: Columns, count: int, layout: Layout) -> pa.Array:
@@ -126,9 +143,18 @@ def _with_constants(columns: Columns, count: int, layout: Layout) -> Columns:
 
 
 def _headed(headings: Values, bodies: Values) -> pa.Array:
-    """A Reddit post's title and body as one text. Reddit leaves a mark in place of a body that is gone."""
-    texts = pc.replace_substring_regex(as_strings(bodies).array, r"^\[(removed|deleted)\]$", "").fill_null("")
-    return pc.utf8_trim_whitespace(pc.binary_join_element_wise(as_strings(headings).array.fill_null(""), texts, "\n"))
+    parts = (_without_gone(as_text(each).array).fill_null("") for each in (headings, bodies))
+    return empty_to_null(pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, "\n")))
+
+
+def _without_gone(strings: pa.Array) -> pa.Array:
+    """Null in place of a mark such as `[deleted]`."""
+    return _without(strings, GONE) if pc.starts_with(strings, "[").true_count else strings
+
+
+def _without(values: Values, marks: list[str]) -> Values:
+    is_plain = isinstance(values, pa.Array) and values.type == pa.string()
+    return pc.if_else(pc.is_in(values, pa.array(marks)), None, values) if is_plain else values
 
 
 def _meets(values: Values, condition: Condition) -> Mask:
@@ -150,9 +176,9 @@ def _strings(role: str, values: Values, layout: Layout, verdicts: _Verdicts) -> 
     if isinstance(values, pa.Array) and values.null_count == len(values):
         return None
     strings, unusable = as_items(values, layout.fold) if role == "item" else _READERS[role](values)
-    if role in ("item", "text") or getattr(
-        layout.fields, role
-    ):  # an event is not lost to a field that no one asked for
+    if role in ("text", "user"):
+        strings = _without_gone(strings)
+    if role in ("item", "text") or getattr(layout.fields, role):  # no event is lost to a field that no one asked for
         verdicts.reject(unusable, f"the {role} is not text or a number; name a field inside it, as in --{role} a.b")
     limit = MAX_TEXT_BYTES if role in ("text", "title") else MAX_KEY_BYTES
     if strings.null_count == len(strings):
@@ -190,10 +216,12 @@ def _times(
     return seconds
 
 
-def _weights(values: Values, verdicts: _Verdicts) -> NDArray[np.int64]:
+def _weights(values: Values, layout: Layout, verdicts: _Verdicts) -> NDArray[np.int64]:
     texts, unusable = as_strings(values)
     weights = np.where(to_numpy(texts.is_null()), 1.0, as_numbers(texts))
     verdicts.reject(unusable, "the weight is not a number")
+    if not layout.fields.weight:  # a total that is missing is unknown
+        verdicts.skip(to_numpy(texts.is_null()))
     whole = (weights >= 0) & (weights <= MAX_WEIGHT) & (np.floor(weights) == weights)
     whole &= ~matches(texts, r"^[1-9]\d{0,2}\.000$")  # one or a thousand, depending on the country
     advice = f"is not a whole number from 0 to {MAX_WEIGHT:,}, written without separators"

@@ -1,4 +1,7 @@
-"""HTML to the text that a reader would see. A `<` that opens no tag, as in `a < b` or `vector<int>`, stays."""
+"""HTML, Markdown, chat and terminal codes to the text that a reader would see.
+
+A `<` that opens no tag, as in `a < b` or `vector<int>`, stays.
+"""
 
 import html
 import re
@@ -14,9 +17,17 @@ _BLOCKS = (
 )
 _ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)"""
 _ATTRIBUTES = rf"{_ATTRIBUTE}(?:{_ATTRIBUTE}|\s+[\w:-]+)*"  # the first has a value, so `a<b and c>d` is no tag
+_ESCAPE = r"(?:\x1b|\\(?:033|x1[bB]|u001[bB]|e)|#033)"  # as it is, and as programs and syslog spell it out
+_TARGET = r"""\((?:[^()\s]|\([^()\s]*\))+(?: "[^"]*")?\)"""  # of a link in Markdown
 
 # Each pattern with its replacement, in the syntax that RE2 and `re` share.
 _TAGS = [
+    (rf"{_ESCAPE}(?:\[[0-9;:?]*[A-Za-z]|\(B)", ""),
+    (r"<@[!&]?\w+(?:\|[^<>]*)?>|\[~[\w:.-]+\]", "@_"),  # a user's id becomes a mention, which is masked and no term
+    (r"<#\w+\|([^<>]+)>|<(?:https?|mailto):[^\s<>|]+\|([^<>]+)>", r"\1\2"),  # a channel or a link, by its name
+    (rf"<#\w+\|?>|<![a-z]+(?:[\^|][^<>]*)?>|<a?:\w+:\d+>|<t:\d+(?::\w)?>|!\[[^\[\]]*\]{_TARGET}", " "),
+    (rf"\[([^\[\]]*)\]{_TARGET}", r"\1"),
+    (r"(^|[^\w:])(?::[a-z0-9_+-]+: *)+\B|:[a-z]+(?:_[a-z0-9]+)+:\B", r"\1 "),  # emoji codes, but not std::map::find
     (rf"(?i)</?(?:{_INLINE})(?:{_ATTRIBUTES})?\s*/?>", ""),
     (
         r"(?is)<!--.*?-->|<script\b[^<>]*>.*?</script>|<style\b[^<>]*>.*?</style>|<!doctype[^<>]*>|<!\[CDATA\[|\]\]>"
@@ -30,10 +41,10 @@ _ENTITY = "&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"
 
 
 def strip_markup(text: str) -> str:
-    """`text` without tags, and with its entities decoded."""
-    if "<" in text:
+    """`text` without tags and codes, and with its entities decoded."""
+    if re.search(r"[<\[]|:\w", text):
         for pattern, replacement in _TAGS:
-            text = re.sub(pattern, replacement, text)
+            text = re.sub(pattern, replacement, text, flags=re.ASCII)
     return re.sub(_ENTITY, lambda match: _decode(match[0]), re.sub(_AMPERSAND, "&", text))
 
 

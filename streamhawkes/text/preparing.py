@@ -17,13 +17,16 @@ from streamhawkes.text.limits import LONGEST_TEXT
 from streamhawkes.text.markup import decode_entities, strip_tags
 from streamhawkes.text.phrases import mark_phrases, phrase_table
 from streamhawkes.text.scanning.characters import (
+    DIGIT,
     HAS_AMPERSAND,
-    HAS_ANGLE,
+    HAS_BRACKET,
     HAS_CHINESE,
     HAS_HAN,
     HAS_KANA,
     HAS_MARK,
     HAS_SEMICOLON,
+    IN_WORD,
+    KIND,
     Characters,
     classify,
     key_of,
@@ -59,8 +62,12 @@ class Preparer:
 
 def _need_cleaning(found: Characters) -> Bools:
     entity = HAS_AMPERSAND | HAS_SEMICOLON
-    unclean: Bools = (found.contents & (HAS_ANGLE | HAS_MARK) != 0) | (found.contents & entity == entity)
+    unclean: Bools = (found.contents & (HAS_BRACKET | HAS_MARK) != 0) | (found.contents & entity == entity)
     unclean |= np.diff(found.bounds) > LONGEST_TEXT
+    # An emoji's code has a colon before a word, and unlike a time of day not after a digit.
+    colons = np.flatnonzero(found.classes[: found.firsts[-1]] == ord(":"))
+    opens_code = (KIND[found.classes[colons + 1]] & IN_WORD != 0) & (KIND[found.classes[colons - 1]] != DIGIT)
+    unclean[found.firsts.searchsorted(colons[opens_code], "right") - 1] = True
     return unclean
 
 
@@ -72,7 +79,7 @@ def _are_japanese(found: Characters) -> Bools:
 
 
 def _clean(texts: pa.Array) -> pa.Array:
-    texts = _replace_where(texts, pc.match_substring(texts, "<"), strip_tags)
+    texts = _replace_where(texts, pc.match_substring_regex(texts, r"[<\[]|:\w"), strip_tags)
     texts = _replace_where(texts, pc.match_substring(texts, "&"), decode_entities)
     texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT)
     return _replace_where(texts, pc.invert(pc.string_is_ascii(texts)), lambda rows: pc.utf8_normalize(rows, "NFC"))

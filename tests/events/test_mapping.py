@@ -80,6 +80,12 @@ def test_an_object_where_no_one_asked_for_a_user_or_title_costs_no_event():
     assert (len(events), events.user.to_pylist()) == (2, ["u", None])
 
 
+@pytest.mark.parametrize("kind", [list, pa.array])
+def test_a_live_records_content_has_a_say(kind):
+    post = {"ts": 5, "tweet": False, "payload": json.dumps({"body": "cut…", "extended_tweet": {"body": "whole"}})}
+    assert rows(MessageParser().parse(kind(encoded([post] * 2)))) == [{"time": 5, "text": "whole"}] * 2
+
+
 GOOD = b'{"time":5,"item":"a","user":"u"}'
 MESSAGES = st.sampled_from(
     [

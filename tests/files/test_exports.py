@@ -82,6 +82,31 @@ EXPORTS = {
         {"item": ["a"], "user": "u"},
     ),
     "aligned": ("# user  url  date  time\n" + "   u    /a   2025-01-12  00:00 \n" * 2, PAGE),
+    "data of several lines": (f'retry: 5\n\ndata: {{"time": {START},\ndata: "text": "t", "user": "u"}}\n\n' * 2, TEXT),
+    "a flag": ("time,tweet,body,user\n" + f"{START},False,t,u\n" * 2, TEXT),
+    "a flag in JSON": (twice({"time": START, "message": True, "content": "t", "user": "u"}), TEXT),
+    "a tweet's id": ("time,tweet,content,user\n" + f"{START},123,t,u\n" * 2, TEXT),
+    "a duration": ("time,created_at,url,user\n" + f"0.25,{ISO},/a,u\n" * 2, PAGE),
+    "a local time": ("date,sent_at,url,user\n" + f"12/01/2025 05:30,{START},/a,u\n" * 2, PAGE),
+    "a later epoch": ("date,paid_timestamp,url,user\n" + f"2025-01-12 00:00,{START + 400},/a,u\n" * 2, PAGE),
+    "an unusual name for dates": ("Datum,url,user\n" + f"{ISO},/a,u\n" * 2, PAGE),
+    "JSON in a message": (twice({"timestamp": START, "message": json.dumps({"msg": "t", "user": "u"})}), TEXT),
+    "JSON in a cell": ("id,properties\n" + f'1,"{{""time"": {START}, ""url"": ""/a"", ""user"": ""u""}}"\n' * 2, PAGE),
+    "JSON in Parquet": (parquet([{"value": json.dumps({"time": START, "url": "/a", "user": "u"})}] * 2), PAGE),
+    "mongo": (
+        twice({"createdAt": {"$date": {"$numberLong": f"{START}000"}}, "text": "t", "user": {"$oid": "u"}}),
+        TEXT,
+    ),
+    "dynamo": (twice({"Item": {"ts": {"N": f"{START}"}, "url": {"S": "/a"}, "userId": {"S": "u"}}}), PAGE),
+    "pieces": (twice({"time": START, "text": ["un", {"type": "bold", "text": "cut"}]}), {"text": "uncut"}),
+    "typed pieces": (twice({"time": START, "content": [{"text": "a"}, {"text": "b"}]}), {"text": "a b"}),
+    "a whole text": ("time,text,full_text,user\n" + f"{START},…,t,u\n{START},t,,u\n", TEXT),
+    "a long tweet": (twice({"data": TWEET | {"text": "…", "note_tweet": {"text": "t"}}}), POST),
+    "a retweet": (json_lines([TWEET, TWEET | {"text": "RT…", "entities": {}, "retweeted_status": TWEET}]), POST),
+    "a flattened retweet": ("time,text,retweeted_status.text,user\n" + f"{START},RT…,t,u\n{START},t,,u\n", TEXT),
+    "gone": (twice(REDDIT | {"author": "[deleted]", "body": "[removed]", "link_id": "a"}), {"item": ["a"]}),
+    "tickets": ("Created,Subject,Description,Tags\n" + f"{ISO},s,t,A\n" * 2, {"item": ["a"], "text": "s\nt"}),
+    "products": ("date,sku,description,user\n" + f"{ISO},/a,Red mug,u\n" * 2, PAGE),
     "half an emoji": (f'{{"time": {START}, "text": "t\\ud83d"}}\n' * 2, {"text": "t\ufffd"}),
     "zone in the header": ("Time (JST),url,user\n" + "2025-01-12 09:00,/a,u\n" * 2, PAGE),
     "parquet.zst": (pa.compress(parquet([{"time": START, "url": "/a", "user": "u"}] * 2), "zstd", asbytes=True), PAGE),
@@ -94,6 +119,33 @@ def test_an_export_needs_no_options(tmp_path, name):
     content, expected = EXPORTS[name]
     events, rejections = read(tmp_path, content)
     assert (rows(events), rejections) == ([{"time": START} | expected] * 2, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "mapping"),
+    [
+        ("url,body", "/{},t", "text = body; url is not the item (different in every row)"),
+        ("url,page,body", "/{},/a,t", "item = page (folded as links), text = body; url is not the item"),
+        ("url,body", "/a,t", "item = url (folded as links), text = body"),
+        ("url", "/{}", "item = url (folded as links)"),
+    ],
+)
+def test_a_link_that_never_recurs_is_the_item_only_for_want_of_anything_else(tmp_path, header, row, mapping):
+    (path := tmp_path / "log").write_text(f"time,{header}\n" + "".join(f"{START},{row.format(n)}\n" for n in range(4)))
+    with Log([str(path)]) as log:
+        assert str(log.readers[0].layout).startswith(f"time = time, {mapping}")
+
+
+def test_only_a_file_that_was_not_named_is_passed_over_and_never_a_damaged_one(tmp_path):
+    (tmp_path / "day.csv").write_text(table(), "utf-8")
+    (tmp_path / "users.json").write_text('[{"id": 1}]')
+    with Log([str(tmp_path)]) as log:
+        assert log.wait() and log.count == len(EVENTS) and "users.json: no time column" in log.passed_over[0]
+    with pytest.raises(InputError, match=r"users\.json"), Log([f"{tmp_path}/day.csv", f"{tmp_path}/users.json"]):
+        pass
+    (tmp_path / "next.csv.gz").write_bytes(gzip.compress(table().encode())[:-30])
+    with pytest.raises(InputError, match="cut short"), Log([str(tmp_path)]):
+        pass
 
 
 def test_a_record_with_a_list_of_objects_is_no_page(tmp_path):

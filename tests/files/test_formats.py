@@ -6,9 +6,12 @@ import lzma
 import zipfile
 from datetime import UTC, datetime
 
+import fastavro
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from backports import zstd
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -36,6 +39,31 @@ def zipped(*texts):
     return file.getvalue()
 
 
+def long_window(text):
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    return compressor.compress(text.encode()) + compressor.flush()
+
+
+def avro(records, codec="null"):
+    time = {"name": "time", "type": {"type": "long", "logicalType": "timestamp-millis"}}
+    schema = {"type": "record", "name": "view", "fields": [time, {"name": "item", "type": ["null", "string"]}]}
+    fastavro.writer(file := io.BytesIO(), schema, [each | {"time": 1000 * each["time"]} for each in records], codec)
+    return file.getvalue()
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for cells in sheets:
+        sheet = book.create_sheet()
+        for row in cells:
+            sheet.append(row)
+        for cell in sheet["B"]:
+            cell.data_type = "s" if cell.data_type == "f" else cell.data_type  # "=1+1" is a key
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+CELLS = [[datetime.fromtimestamp(time, UTC).replace(tzinfo=None), 7 if key == "7" else key] for time, key in EVENTS]
 NESTED = [{"post": {"at": time, "films": [{"name": key}]}} for time, key in EVENTS]
 ORDINARY = {
     "json lines": json_lines(),
@@ -61,7 +89,15 @@ ORDINARY = {
     "bzip2": bz2.compress(table().encode()),
     "xz": lzma.compress(table().encode("utf-16")),
     "zstd": pa.compress(json_lines().encode(), "zstd", asbytes=True),
+    "zstd with a long window": long_window(json_lines(RECORDS[:60])) + long_window(json_lines(RECORDS[60:])),
     "zip": zipped(table()),
+    "zip of many": zipped(table(events=EVENTS[:60]), "Read me", b"\x89PNG\r\n\x1a\n\0\0", avro(RECORDS[60:])),
+    "workbook": workbook([["Notes"]], [["Shares"], [], ["time", "item"], *CELLS[:60]], [["time", "item"], *CELLS[60:]]),
+    "zipped workbook with a summary": zipped(
+        workbook([["time", "item"], *CELLS], [["date", "count"], [CELLS[0][0], 9]])
+    ),
+    **{f"avro, {codec}": avro(RECORDS, codec) for codec in ("deflate", "snappy", "zstandard")},
+    "server-sent events": ":ok\n\n" + "".join(f"event: view\nid: 1\ndata:{json.dumps(each)}\n\n" for each in RECORDS),
     "parquet": parquet([{"time": datetime.fromtimestamp(time, UTC), "item": key} for time, key in EVENTS]),
 }
 WITH_OPTIONS = {
@@ -129,7 +165,11 @@ def test_an_array_that_is_cut_short_loses_only_its_last_record(tmp_path):
         (table().encode("utf-16-le"), "--encoding"),
         (gzip.compress(table().encode())[:-30], "cut short"),
         (parquet(RECORDS)[:-30], "cut short"),
-        (zipped("a", "b"), "save it as CSV"),
+        (zipped("a", "b"), "no time column"),
+        (zipped(table())[:-30], "cut short"),
+        (long_window(table())[:-9], "cut short"),
+        (avro(RECORDS)[:-30], "cut short"),
+        (workbook([["time"]]).replace(b"xl/worksheets", b"xl/worksheetz"), "damaged"),
         (json.dumps(RECORDS, indent=1).replace('"NA"', "NA"), "line 12 is not valid JSON"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",

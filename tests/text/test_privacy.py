@@ -97,6 +97,8 @@ def test_the_scanner_drops_the_numbers_that_are_masked(number):
 
 
 @quick
-@given(texts_of(["<", ">", "/", "p", "span", " ", 'a="b"', "&", "amp;", "lt;", "#233;", "é", "<!--", "-->"]))
+@given(
+    texts_of(["<", ">", "/", "p", "span", " ", 'a="b"', "&", "amp;", "lt;", "#233;", "é", "<!--", "-->", *":[]()@|"])
+)
 def test_a_column_loses_the_same_markup_as_a_text(text):
     assert decode_entities(strip_tags(pa.array([text], pa.large_string()))).to_pylist() == [strip_markup(text)]

@@ -39,6 +39,12 @@ def test_some_texts_have_no_terms(text):
     ("text", "expected"),
     [
         ("RT @ann: Fire, FIRE near #Boulder! pic.twitter.com/x1", "fire near #boulder"),
+        ("\x1b[1;31mDisk\x1b[0m full #033[32mtoday\\u001b[K", "disk full today"),
+        ("Flood :eyes: :thumbsup::skin-tone-3: :100: river:white_check_mark:", "flood river"),
+        ("std::vector::resize error:timeout:retry", "std vector resize error timeout retry"),
+        ("<@U01AB> <@!123> <!here> <#C04Q|ops> <#1234> <:blob:123> <t:1736:R> <https://a.example|map>", "ops map"),
+        ("![gif](giphy|Ab3|big) [flood map](/a_(b)) /u/river_fan _bad news_ __init__", "flood map bad news __init__"),
+        ("Vue.js, D3.js and ASP.NET crash.Nets fail", "vue.js d3.js asp.net crash nets fail"),
         ("Soldiers die in war", "soldiers die war"),
         ("the AI bill, 12 of 2016: computer down", "ai bill 2016 computer down"),
         ("He won; she won't, and Ann’s dog doesn’t", "won ann dog"),

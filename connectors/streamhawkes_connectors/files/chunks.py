@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from streamhawkes.errors import InputError
+from streamhawkes.events.columns.content import Sample, with_dates, without_misfits
 from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.messages.decoding import NOT_TEXT, Reasons
 from streamhawkes.events.parser import Columns
+from streamhawkes.events.totals import with_totals
 from streamhawkes_connectors.files.sources import InputFile
 
 Originals = Callable[[], Sequence[bytes]]  # gives the records as they were written
@@ -41,9 +43,18 @@ class Rejection(NamedTuple):
         return f"{self.file}, {self.unit} {self.place}: {self.reason}"
 
 
+class NotALogError(InputError):
+    """A file holds something else than events, such as a list of users or a picture."""
+
+
+def surveyed(layout: Layout, sample: Sample) -> Layout:
+    """The layout that a file's names gave, after its first rows have had their say."""
+    return with_totals(with_dates(without_misfits(layout, sample, is_file=True), sample), sample)
+
+
 def usable(layout: Layout, source: InputFile) -> Layout:
     if problem := layout.problem():
-        raise InputError(f"{source.name}: {problem}")
+        raise (NotALogError if layout.step is None else InputError)(f"{source.name}: {problem}")
     return layout
 
 

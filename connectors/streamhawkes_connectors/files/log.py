@@ -16,11 +16,12 @@ import orjson
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, time_zone
+from streamhawkes.events.times.grid import grid_step
 from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import Rejection
 from streamhawkes_connectors.files.elsewhere import Elsewhere, parse_elsewhere
 from streamhawkes_connectors.files.finding import find_sources
-from streamhawkes_connectors.files.formats.detection import open_reader
+from streamhawkes_connectors.files.formats.detection import open_readers
 from streamhawkes_connectors.files.parsing import Parsed, parse_files
 from streamhawkes_connectors.files.runs import Run, Runs
 from streamhawkes_connectors.files.strays import SHARE, count_strays
@@ -60,7 +61,7 @@ class Log:
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             self.sources = find_sources(self._names, self._encoding, cleanup)
-            self.readers = [reader for source in self.sources if (reader := open_reader(source, self.fields))]
+            self.readers, self.passed_over = open_readers(self.sources, self.fields)
             self._fold_alike()
             self._runs = Runs(spill := cleanup.enter_context(TemporaryFile()))
             pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader", _give_way))
@@ -118,6 +119,13 @@ class Log:
         earliest, latest = self._runs.extremes(min(self.count // 10 + 2, (self.count + 1) // 2, 10_000))
         early, late = count_strays(earliest, latest)
         return min(float(latest[late] - earliest[early]) or math.inf, self.last - self.first)
+
+    def step(self) -> float | None:
+        """The seconds between the rows, if the files are tables of totals and have several times."""
+        if any(reader.layout.step is None for reader in self.readers):
+            return None
+        times = np.unique(np.concatenate([np.unique(self._runs.times(run)) for run in self._runs.all]))
+        return grid_step(times[(times >= self.first) & (times <= self.last)], time_zone(self.fields.timezone)) or None
 
     def resolution(self) -> float:
         """The shortest time between two events that are not at once, in seconds."""

@@ -89,6 +89,7 @@ def _settle(clock: TimeReader, reader: FileReader) -> bool:
 def _parse(task: Callable[[], Chunk], reader: FileReader, clock: TimeReader, span: tuple[float, float]) -> Parsed:
     columns, places, damaged, originals = task()
     events, reasons, _ = parse_columns(columns, len(places), reader.layout, clock, damaged=damaged)
+    kept_or_skipped = len(events) + events.skipped
     records = originals() if reasons else ()
     rejections = [
         Rejection(
@@ -109,4 +110,4 @@ def _parse(task: Callable[[], Chunk], reader: FileReader, clock: TimeReader, spa
     if stop - start < len(events):
         place += start if events.row is None else 0
         events = events.take(np.arange(start, stop))  # a copy, which lets the rest go
-    return Parsed(reader, events, place, len(places) - len(events) - len(reasons), rejections)
+    return Parsed(reader, events, place, kept_or_skipped - len(events), rejections)

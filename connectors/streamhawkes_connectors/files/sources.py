@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import shutil
-import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
+from backports import zstd
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.columns.layout import Constants
@@ -38,8 +38,9 @@ _ENCODING_ADVICE = "give its encoding with --encoding, such as cp1252 (Western W
 class InputFile:
     """One file, which can be read from its start any number of times."""
 
-    def __init__(self, name: str, path: Path, encoding: str | None) -> None:
+    def __init__(self, name: str, path: Path, encoding: str | None, *, is_named: bool = True) -> None:
         self.name = name
+        self.is_named = is_named  # False for one of a folder, an archive or a workbook, which need not hold events
         self.path = path
         self.size = path.stat().st_size
         self.partitions = _partitions(Path(name))
@@ -62,7 +63,7 @@ class InputFile:
                 raise InputError(f"{self.name}: this is not {self._encoding} text; {_ENCODING_ADVICE}") from None
             except InputError as error:
                 raise InputError(f"{self.name}: {error}") from None
-            except (EOFError, OSError, lzma.LZMAError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
+            except (EOFError, OSError, lzma.LZMAError, pa.ArrowException, zlib.error, zstd.ZstdError) as error:
                 raise InputError(f"{self.name}: the file is damaged or cut short ({error})") from None
 
     def start(self) -> bytes:
@@ -96,7 +97,7 @@ class InputFile:
                 yield with_newlines(block)
 
     def mark_position(self) -> None:
-        self.position = self._stored.tell()
+        self.position = self.size if self._stored.closed else self._stored.tell()
 
     def check_encoding(self, lines: Sequence[bytes]) -> None:
         """A few lines that are not text are damage. If most of those beyond ASCII are not, the encoding is wrong."""
@@ -145,12 +146,6 @@ def _decompressed(stored: io.BufferedReader) -> Any:
         return bz2.open(stored)
     if magic.startswith(b"\xfd7zXZ"):
         return lzma.open(stored)
-    if magic.startswith(b"\x28\xb5\x2f\xfd"):
-        return io.BufferedReader(pa.CompressedInputStream(stored, "zstd"))
-    if magic.startswith(b"PK\x03\x04"):
-        archive = zipfile.ZipFile(stored)
-        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(members) != 1 or archive.getinfo(members[0]).flag_bits & 1:
-            raise InputError("this is a workbook, or an archive of several or locked files; save it as CSV or unzip it")
-        return archive.open(members[0])
+    if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # a frame, or pzstd's skippable one
+        return zstd.open(stored, options={zstd.DecompressionParameter.window_log_max: 31})  # as `zstd --long=31`
     return stored

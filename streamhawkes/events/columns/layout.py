@@ -1,17 +1,18 @@
 """Which column of a source plays which role in an event."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple, Self
 
 from streamhawkes.events.columns.items import Fold
-from streamhawkes.events.columns.names import FOUND_BY_NAME, Column, plain, rank, unwrapped, usual_fold
+from streamhawkes.events.columns.names import FOUND_BY_NAME, Column, after, candidates, plain, unwrapped, usual_fold
 from streamhawkes.events.columns.values import NAMING_FIELDS
 from streamhawkes.events.fields import ROLES, UNUSED, Fields, split_condition
 
 Pairs = tuple[tuple[str, Column], ...]  # roles with their columns, in a form that can be hashed
+Passed = tuple[tuple[str, Column, str], ...]  # a role, a column whose values do not suit it, and why
 Constants = tuple[tuple[Column, str | None], ...]  # columns that have one value in a whole file: Hive's partitions
 
 
@@ -35,12 +36,38 @@ class Layout:
     absent: dict[str, str]  # the names, by option, that were asked for and that the source has not shown
     available: tuple[Column, ...]
     constants: Constants = ()
+    chosen: Pairs = ()
+    passed: Passed = ()
+    series: tuple[Column, ...] = ()  # each is an item, and holds its weights
+    step: float | None = None  # of a table of totals, as in `Events`
+    uncounted: tuple[Column, ...] = ()  # these look like counts, and are not the weight
 
     @cached_property
     def columns(self) -> list[Column]:
         """Every column that has to be read, once."""
-        used = dict.fromkeys([*self.roles.values(), *(condition.column for condition in self.conditions)])
+        tested = (condition.column for condition in self.conditions)
+        used = dict.fromkeys([*self.roles.values(), *chain(*self.originals.values()), *self.series, *tested])
         return [column for column in used if column not in dict(self.constants)]
+
+    @cached_property
+    def unused(self) -> list[Column]:
+        used = set(self.columns)
+        return [column for column in self.available if column not in used]
+
+    @cached_property
+    def originals(self) -> dict[str, list[Column]]:
+        """The columns that come before a role's own where they have a value: a repeated post's, and an uncut text's."""
+        inner = {column: after("original", unwrapped(column)) for column in self.available}
+        inner = {column: rest for column, rest in inner.items() if rest != unwrapped(column)}
+        found: dict[str, list[Column]] = {}
+        for role in (role for role in ("item", "text") if role in self.roles and not getattr(self.fields, role)):
+            fold = usual_fold(self.roles[role])
+            usual = [rest for rest in candidates(role, inner.values()) if usual_fold(rest) == fold]
+            columns = [column for rest in usual for column in inner if inner[column] == rest]
+            found[role] = sorted(columns, key=lambda column: len(inner[column]) - len(column))  # the innermost first
+        if "text" in found:
+            found["text"] += [each for each in candidates("whole", self.available) if each != self.roles["text"]]
+        return found
 
     @cached_property
     def shown(self) -> dict[str, Column]:
@@ -61,7 +88,7 @@ class Layout:
     @cached_property
     def has_users(self) -> bool:
         """Whether the source's records may hold users' ids, mapped or not."""
-        return "user" in self.shown or any(rank("user", column) for column in self.available)
+        return "user" in self.shown or bool(candidates("user", self.available))
 
     def with_own_names(self) -> Self:
         """For records, which may leave fields out: one that has a role's own name is taken however late it comes."""
@@ -69,9 +96,31 @@ class Layout:
         roles = (role for role in ROLES[1:6] if getattr(self.fields, role) is None and role not in seen)
         return replace(self, roles={role: (role,) for role in roles} | self.roles)
 
+    def choosing(self, **roles: Column) -> "Layout":
+        chosen = tuple((dict(self.chosen) | roles).items())
+        return find_layout(self.fields, self.available, chosen, self.constants, self.passed)
+
+    def without(self, role: str, column: Column, reason: str) -> "Layout":
+        chosen = tuple(pair for pair in self.chosen if pair != (role, column))
+        return find_layout(self.fields, self.available, chosen, self.constants, (*self.passed, (role, column, reason)))
+
+    def of_series(self, column: Column) -> Self:
+        """The layout that reads one of the `series`."""
+        roles = self.roles | {"item": ("",), "weight": column}
+        return replace(self, roles=roles, constants=(*self.constants, (("",), ".".join(column))), series=())
+
     def __str__(self) -> str:
-        remarks = {"item": " (exact)" if self.fold == "exact" else f" (folded as {self.fold})"}
-        return ", ".join(f"{role} = {'.'.join(path)}{remarks.get(role, '')}" for role, path in self.shown.items())
+        fold = " (exact)" if self.fold == "exact" else f" (folded as {self.fold})"
+        roles = [
+            f"{role} = {listed([*self.originals.get(role, ()), column], ' or ')}{fold * (role == 'item')}"
+            for role, column in self.shown.items()
+        ]
+        remarks = [f"{listed([column])} is not the {role} ({reason})" for role, column, reason in self.passed]
+        if self.series:
+            remarks.append(f"one item for each of the columns {listed(self.series)}")
+        if self.uncounted:
+            remarks.append(f"each row counts once, whatever its {listed(self.uncounted)} (see --weight)")
+        return "; ".join([", ".join(roles), *remarks])
 
     def problem(self, *, needs_time: bool = True) -> str | None:
         """Why no events can be read this way, if so."""
@@ -83,17 +132,22 @@ class Layout:
             if is_nameless:
                 return f"no header names the {len(self.available)} columns; give their numbers, as in --time 1 --item 2"
             return f"no time column among {names}; give its name or number with --time"
-        if not self.shown.keys() & {"item", "text"}:
+        if self.step is not None and self.uncounted:
+            advice = "name one with --weight, or count rows with --weight none"
+            return f"this is a table of totals, and the count could be any of {listed(self.uncounted)}; {advice}"
+        if not self.series and not self.shown.keys() & {"item", "text"}:
             return f"no item or text column among {names}; give its name or number with --item or --text"
         return None
 
 
-def listed(columns: Sequence[Column]) -> str:
-    return ", ".join(".".join(column)[:40] for column in columns[:40])
+def listed(columns: Sequence[Column], between: str = ", ") -> str:
+    return between.join(".".join(column)[:80] for column in columns[:40]) + f"{between}…" * (len(columns) > 40)
 
 
 @lru_cache(maxsize=64)
-def find_layout(fields: Fields, available: tuple[Column, ...], chosen: Pairs = (), constants: Constants = ()) -> Layout:
+def find_layout(
+    fields: Fields, available: tuple[Column, ...], chosen: Pairs = (), constants: Constants = (), passed: Passed = ()
+) -> Layout:
     """Give each role its column: the one named for it, else the one `chosen`, else the best of its usual names."""
     every = tuple(dict.fromkeys([*available, *dict(constants)]))
     constants = tuple(constant for constant in constants if constant[0] not in available)
@@ -107,40 +161,42 @@ def find_layout(fields: Fields, available: tuple[Column, ...], chosen: Pairs = (
     names = {role: str(name) for role in ROLES if (name := getattr(fields, role)) is not None}
     roles = {role: named(role, name) for role, name in names.items() if name != UNUSED}
     taken = {column for role, column in roles.items() if role != "title"}
-    free = [column for column in every if column not in taken]
+    unsuited = {column for _, column, _ in passed}
+    free = [column for column in every if column not in taken and column not in unsuited]
     found = {}
     for role in FOUND_BY_NAME:
         # A partition's `date` must not displace the file's own times.
-        if usual := candidates(role, (each for each in free if each in available)) or candidates(role, free):
+        if usual := candidates(role, (each for each in free if each not in dict(constants))) or candidates(role, free):
             found[role] = usual[0]
     found |= {role: column for role, column in chosen if column not in taken}
     roles |= {role: column for role, column in found.items() if role not in names}
     roles |= {role: column for role, column in _implied(roles, free, names).items() if role not in names}
     tests = map(split_condition, fields.where)
     where = tuple(Condition(named("where", name), values, wanted) for name, values, wanted in tests)
-    return Layout(fields, dict(sorted(roles.items())), where, absent, available, constants)
-
-
-def candidates(role: str, columns: Iterable[Column]) -> list[Column]:
-    """The columns that have one of a role's usual names, best first."""
-    ranks = {column: found for column in columns if (found := rank(role, column))}
-    return sorted(ranks, key=ranks.__getitem__)
+    return Layout(fields, dict(sorted(roles.items())), where, absent, available, constants, chosen, passed)
 
 
 def _implied(roles: Mapping[str, Column], free: Sequence[Column], named: Mapping[str, str]) -> dict[str, Column]:
     """The roles that follow from exact names, and from the columns that other roles have."""
-    columns = {plain(unwrapped(column)): column for column in sorted(free, key=len, reverse=True)}
-    time, text = (plain(unwrapped(roles.get(role, ()))) for role in ("time", "text"))
+
+    def best(kind: str, columns: Sequence[Column] = free) -> Column:
+        return next(iter(candidates(kind, columns)), ())
+
+    time, item, text = (roles.get(role, ()) for role in ("time", "item", "text"))
     implied: dict[str, Column] = {role: (role,) for role in ("segment", "title") if (role,) in free}
-    if time in ("time", "時刻") and (day := columns.get("date") or columns.get("日付")):
-        implied["date"] = day
-    if time == "ds" and {"uniqueid", "y"} <= columns.keys():  # Nixtla's series of counts
-        implied |= {"item": columns["uniqueid"], "weight": columns["y"]}
-    if "title" in columns and text == "selftext" and "text" not in named:  # a Reddit post, which may have no body
-        implied["heading"] = columns["title"]
-    if not {*roles, *implied} & {"item", "text"}:  # the last resorts: headlines, and the events of GA4 and Snowplow
-        implied |= {role: columns[name] for role, name in (("text", "title"), ("item", "eventname")) if name in columns}
-    return implied
+    if best("clock", [time]):
+        implied["date"] = best("day")
+    if best("series_time", [time]) and best("series_item") and best("series_weight"):
+        item = best("series_item")
+        implied |= {"item": item, "weight": best("series_weight")}
+    if not text and "text" not in named and (not item or usual_fold(item) in ("hashtags", "tags")):
+        text = implied["text"] = best("last_text")  # beside any other item, these describe the item
+    if not item and not text:
+        implied["item"] = best("last_item")
+    if text and "text" not in named:
+        heading = best("heading") or (best("titled", [text]) and best("title"))
+        implied["heading"] = () if heading == text else heading
+    return {role: column for role, column in implied.items() if column}
 
 
 def _find(name: str, available: Sequence[Column]) -> Column | None:

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from streamhawkes.events.columns.content import Sample, without_misfits
 from streamhawkes.events.columns.items import Fold
-from streamhawkes.events.columns.layout import Constants, Layout, candidates, find_layout
-from streamhawkes.events.columns.names import FOUND_BY_NAME, Column
-from streamhawkes.events.columns.nesting import MAX_COLUMNS, Record, count_values, record_columns
+from streamhawkes.events.columns.layout import Constants, Layout, Passed, find_layout
+from streamhawkes.events.columns.names import FOUND_BY_NAME, Column, candidates
+from streamhawkes.events.columns.nesting import MAX_COLUMNS, Record, count_values, pluck, record_columns
 from streamhawkes.events.fields import Fields
 
 SETTLED = 100  # records that must have had a column before its role keeps it for good
@@ -35,6 +37,8 @@ class FieldMapping:
         self._constants = constants
         self._available: dict[Column, None] = {}
         self._chosen: dict[str, Column] = {}
+        self._passed: Passed = ()  # by the latest records
+        self._table: Layout | None = None
         self._counts = Counter[Column]()  # of the records that had each column with a usual name
         self._fold: Fold | None = fields.fold
         self._update()
@@ -43,15 +47,26 @@ class FieldMapping:
         shown = record_columns(records)
         usual = {role: candidates(role, shown) for role in FOUND_BY_NAME if not self._is_settled(role)}
         wanted = {column for columns in usual.values() for column in columns}
+        if wanted:
+            by_name = find_layout(self._fields, shown)
+            passed = without_misfits(by_name, Sample(len(records), partial(pluck, records))).passed
+            self._passed = tuple(each for each in passed if each[0] in usual)
+        wanted -= {column for _, column, _ in self._passed}
         self._learn(shown, {column: count_values(records, column) for column in wanted})
 
     def notice_header(self, table: Layout) -> None:
-        """A table's header has the last word on which columns there are. A role keeps its own if that is among them."""
+        """A table's header has the last word on which columns there are. A role keeps its own if that is among them.
+
+        Only a source's first table can bring a weight, so that later rows count as earlier ones did.
+        """
         kept = {role: column for role, column in self._chosen.items() if column in table.available}
-        chosen = {role: column for role, column in table.shown.items() if role in FOUND_BY_NAME} | kept
+        roles = FOUND_BY_NAME if self._chosen else (*FOUND_BY_NAME, "weight")
+        chosen = {role: column for role, column in table.shown.items() if role in roles} | kept
         self._chosen = {role: column for role, column in chosen.items() if getattr(self._fields, role) is None}
         self._counts = Counter(dict.fromkeys(self._chosen.values(), SETTLED))
         self._available = dict.fromkeys(table.available)
+        self._passed = tuple(each for each in table.passed if each[:2] not in kept.items())
+        self._table = table
         self._update()
 
     def keep_fold(self) -> None:
@@ -85,7 +100,7 @@ class FieldMapping:
         self._update()
 
     def _learn(self, shown: Sequence[Column], counts: Mapping[Column, int]) -> None:
-        before = (len(self._available), dict(self._chosen))
+        before = (len(self._available), dict(self._chosen), self.layout.passed)
         open_roles = [role for role in FOUND_BY_NAME if not self._is_settled(role)]
         if is_flooded := len(self._available) >= MAX_COLUMNS:  # then only the names in use are remembered
             self._available = dict.fromkeys(self.layout.shown.values())
@@ -95,7 +110,7 @@ class FieldMapping:
         for role in open_roles:
             if present := candidates(role, (column for column in counts if counts[column] and column not in taken)):
                 self._chosen[role] = self._choose(present, self._chosen.get(role))
-        if is_flooded or before != (len(self._available), self._chosen):
+        if is_flooded or before != (len(self._available), self._chosen, self._passed):
             self._update()
 
     def _choose(self, present: list[Column], own: Column | None) -> Column:
@@ -111,4 +126,7 @@ class FieldMapping:
     def _update(self) -> None:
         fields = replace(self._fields, fold=self._fold)
         chosen = tuple(self._chosen.items())
-        self.layout: Layout = find_layout(fields, tuple(self._available), chosen, self._constants).with_own_names()
+        layout = find_layout(fields, tuple(self._available), chosen, self._constants, self._passed)
+        self.layout: Layout = layout.with_own_names()
+        if self._table and "weight" not in self._chosen:
+            self.layout = replace(self.layout, series=self._table.series, uncounted=self._table.uncounted)

@@ -1,50 +1,31 @@
-"""The names that columns usually have, and what a name says of the values under it."""
+"""What a column's name says of the values under it. The names themselves are in names.toml."""
 
 import re
-from functools import lru_cache
+import tomllib
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from pathlib import Path
 
 from streamhawkes.events.columns.items import Fold
 
 Column = tuple[str, ...]  # a name, followed by the names that lead into it where it is nested
 
-_POST = "(tweet|post|status|toot|message|comment|review|article)"
-_HAPPENING = f"({_POST}|event|order|purchase|transaction|invoice|click|search|log|record|publish(ed)?|creation|rating)"
-_DONE = "(sent|received|logged|recorded|collected|submitted|tweeted|viewed|clicked|searched|ordered|purchased)"
-_PAGE_IN_GA4 = "eventparamspagelocation(stringvalue)?"
+_TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+FOUND_BY_NAME = tuple(_TABLE["usual"])
+GONE: list[str] = _TABLE["values"]["gone"]
 
-# Patterns for names as `plain` writes them, best first. A nested name is joined: `user.id` is `userid`.
-_USUAL = {
-    "time": "time timestamp ts datetime createdat eventtime eventtimestamp querytime timeus timems unixtime epoch "
-    "publishedat postedat occurredat createdutc created date eventdate 日時 時刻 タイムスタンプ 日付 "
-    "derivedtstamp collectortstamp (timestamp|datetime|time)(utc|ms|iso8601|local) indexedat "
-    f"{_HAPPENING}(created(at)?|time|timestamp|datetime|date|ts|at)(utc)? (created|published|posted)(on|time|date) "
-    f"date(created|published|posted) {_DONE}(at|on) (visit|view|sale|submission)date ds",
-    "item": f"item {_PAGE_IN_GA4} items itemid query searchquery searchterm keyword hashtags hashtag tags tag "
-    "(entitieshashtags|hashtags|tags)(text|tag|name) entitieshashtags productid product sku contentid articleid "
-    "videoid movieid url pageurl page pagepath key クエリ 検索語 キーワード 商品 pagelocation pageurlpath "
-    "pagepathandscreenclass itemsitemid linkid request(uri|url|path)",
-    "text": "text fulltext query searchquery searchterm message tweet body content comment クエリ 検索語 本文 テキスト "
-    f"{_POST}(text|body|content) rawcontent selftext",
-    "user": "user domainuserid userpseudoid userid uid username userscreenname author authorid customerid visitorid "
-    "anonid ユーザー ユーザーid did author(did|handle|name|username) account(id|acct|username) screenname "
-    "anonymousid distinctid remoteaddr clientip",
-}
-_PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names in _USUAL.items()}
-# The last resort, for a name that is not nested. When the user's account was made is not when the event happened.
-_ANY_TIME = re.compile(r"(?!user|account|author|profile|customer|member)\w+(created(at)?|timestamp|tstamp|datetime)")
-FOUND_BY_NAME = tuple(_USUAL)
 
-# Objects that hold the record itself, as Twitter's `data`, Kafka Connect's `payload` and Bluesky's `commit.record`.
-_WRAPPERS = {"data", "payload", "after", "record", "commit", "post", "tweet", "properties", "_source"}
+@cache
+def _pattern(section: str, kind: str) -> re.Pattern[str]:
+    """Any of a list's patterns. The one that matched is the group named `at` and its place."""
+    words = {name: f"({'|'.join(listed.split())})" for name, listed in _TABLE["words"].items()}
+    patterns = _TABLE[section].get(kind, "(?!)").format_map(words).split()
+    return re.compile("|".join(f"(?P<at{place}>{pattern})" for place, pattern in enumerate(patterns)))
 
-# Patterns for the last words of a name, in lower case and joined by `_`.
-_FOLDS: dict[Fold, str] = {
-    "hashtags": "(hash_?tags?|ハッシュタグ)(_(text|tag|name|list))?",
-    "tags": "tags?(_(text|names?|list))?|keywords|タグ",
-    "queries": "(search)?quer(y|ies)(_text)?|search_?(terms?|text|phrase)|keyword|^q|^search|クエリ|検索語|キーワード",
-    "links": r"\w*urls?|uri|href|(perma)?links?|referr?er|^path|^page|landing_page|(url|request)_?path|"
-    r"page_?(location|path|urlpath)\w*",
-}
+
+def _place(section: str, kind: str, name: str) -> int | None:
+    match = _pattern(section, kind).fullmatch(name)
+    return int(str(match.lastgroup).removeprefix("at")) if match else None
 
 
 def plain(column: Column) -> str:
@@ -56,24 +37,55 @@ def plain(column: Column) -> str:
     return re.sub(r"(?<=.)\(.*\)|[\W_]", "", "".join(column)).casefold()
 
 
-def unwrapped(column: Column) -> Column:
-    """A path without the wrappers at its start. A table that was flattened has its paths as dotted names."""
-    column = tuple(".".join(column).split(".")) if column else ()
-    while len(column) > 1 and column[0] in _WRAPPERS:
+def is_named(kind: str, name: str) -> bool:
+    """Whether a name is in one of the lists under [other]."""
+    return _place("other", kind, plain((name,))) is not None
+
+
+def after(kind: str, column: Column) -> Column:
+    """A path without the names of one kind at its start."""
+    while len(column) > 1 and is_named(kind, column[0]):
         column = column[1:]
     return column
 
 
+def _untyped(column: Column) -> Column:
+    """A path without the types at its end. A table that was flattened has its paths as dotted names."""
+    column = tuple(".".join(column).split(".")) if column else ()
+    while len(column) > 1 and _place("other", "value_type", column[-1]) is not None:
+        column = column[:-1]
+    return column
+
+
 @lru_cache(maxsize=50_000)
-def rank(role: str, column: Column) -> tuple[bool, int] | None:
-    """How usual a column's name is for a role: the lower the better, and None if it is not usual at all."""
-    for is_wrapped, name in ((False, plain(column)), (True, plain(unwrapped(column)))):
-        for place, pattern in enumerate(_PATTERNS[role]):
-            if pattern.fullmatch(name):
-                return is_wrapped, place
-    if role == "time" and len(unwrapped(column)) == 1 and _ANY_TIME.fullmatch(plain(unwrapped(column))):
-        return True, len(_PATTERNS[role])
+def unwrapped(column: Column) -> Column:
+    return after("wrapper", _untyped(column))
+
+
+@lru_cache(maxsize=50_000)
+def _rank(kind: str, column: Column) -> tuple[int, int] | None:
+    """How usual a column's name is for a role or a list under [other]: the lower the better, and None if not at all."""
+    path, inner = _untyped(column), unwrapped(column)
+    section = "usual" if kind in FOUND_BY_NAME else "other"
+    ways = [(section, path), *((section, path[depth:]) for depth in range(1, len(path) - len(inner) + 1))]
+    for way, (section, name) in enumerate(ways + [("weak", inner)] * (len(inner) == 1)):
+        if (place := _place(section, kind, plain(name))) is not None:
+            return 2 if section == "weak" else min(way, 1), place
     return None
+
+
+def candidates(kind: str, columns: Iterable[Column]) -> list[Column]:
+    """The columns that have one of a role's usual names, or a name in a list under [other], best first."""
+    ranks = {column: found for column in columns if (found := _rank(kind, column))}
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _words(column: Column) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", "_".join(unwrapped(column))).strip("_").lower()
+
+
+def is_id(column: Column) -> bool:
+    return _words(column).split("_")[-1] == "id"
 
 
 def usual_fold(column: Column) -> Fold:
@@ -82,5 +94,6 @@ def usual_fold(column: Column) -> Fold:
     >>> [usual_fold((name,)) for name in ("Hashtags", "videoTags", "search_term", "page_url", "tag_id", "etag")]
     ['hashtags', 'tags', 'queries', 'links', 'exact', 'exact']
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", "_".join(unwrapped(column))).strip("_").lower()
-    return next((fold for fold, ends in _FOLDS.items() if re.search(f"(^|_)({ends})$", words)), "exact")
+    words = _words(column)
+    folds: list[Fold] = list(_TABLE["folds"])
+    return next((fold for fold in folds if re.search(f"(^|_)({_pattern('folds', fold).pattern})$", words)), "exact")

@@ -1,5 +1,6 @@
 """The columns inside nested records, whether those are Python objects or Arrow structs."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes.events.columns.names import Column
-from streamhawkes.events.columns.values import Values, to_numpy, typed
+from streamhawkes.events.columns.values import Values, is_string, to_numpy, typed
 
 Record = Mapping[Any, Any]
 
@@ -17,6 +18,7 @@ MAX_COLUMNS = 10_000
 MAX_NAME_CHARACTERS = 256
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # a name with one could be neither printed nor saved
 SURVEYED_MAPS = 1000  # rows in which to look for a map's keys, which its type does not tell
+_SURVEYED_STRINGS = 20  # and in which to look for JSON inside a string
 
 
 def record_columns(records: Sequence[Record], depth: int = MAX_DEPTH) -> tuple[Column, ...]:
@@ -63,6 +65,14 @@ def _as_map(pairs: list[Any]) -> dict[str, Any]:
     return {str(pair.get("key")): pair.get("value") for pair in pairs if isinstance(pair, dict)}
 
 
+def _written_object(value: object) -> dict[str, Any]:
+    """The JSON object inside a string, or else an empty one."""
+    try:
+        return dict(json.loads(value)) if isinstance(value, str) and value.startswith("{") else {}
+    except (RecursionError, ValueError):
+        return {}
+
+
 def _is_name(name: object) -> bool:
     return isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS and not _HALF_A_CHARACTER.search(name)
 
@@ -70,10 +80,12 @@ def _is_name(name: object) -> bool:
 def _inner_columns(values: Values, depth: int) -> tuple[Column, ...]:
     """The paths inside a column. The empty path stands for the column itself, where it holds plain values."""
     if isinstance(values, pa.Array):
-        if not holds_map(values.type):
+        if not holds_map(values.type) and not is_string(values):
             return tuple(_type_columns(values.type))
-        values = _as_objects(values[:SURVEYED_MAPS])
+        values = _as_objects(values[: _SURVEYED_STRINGS if is_string(values) else SURVEYED_MAPS])
     kinds = set(map(type, values))
+    if depth and str in kinds and any(objects := list(map(_written_object, values[:_SURVEYED_STRINGS]))):
+        return ((), *record_columns(objects, depth))
     if depth == 0 or not kinds & {dict, list}:
         return ((),)
     values = [_as_map(value) if is_pairs(value) else value for value in values]
@@ -106,7 +118,7 @@ def _as_objects(values: pa.Array) -> list[Any]:
 
 
 def pluck(values: Values, path: Column) -> Values:
-    """The value at `path` in each record. A path that leads through a list gives a list."""
+    """The value at `path` in each record. It may lead into JSON inside a string. One through a list gives a list."""
     for name in path:
         if isinstance(values, pa.Array):
             values = _arrow_member(values, name)
@@ -122,7 +134,7 @@ def _member(value: Any, name: str) -> object:
     if is_pairs(value) and name not in ("key", "value"):
         value = _as_map(value)
     if not isinstance(value, list):
-        return value.get(name) if isinstance(value, dict) else None
+        return (value if isinstance(value, dict) else _written_object(value)).get(name)
     members = [entry.get(name) for entry in value if isinstance(entry, dict)]
     return [entry for member in members for entry in (member if isinstance(member, list) else (member,))]
 
@@ -130,6 +142,8 @@ def _member(value: Any, name: str) -> object:
 def _arrow_member(values: pa.Array, name: str) -> Values:
     if pa.types.is_struct(values.type) and name in values.type.names:
         return values.flatten()[values.type.names.index(name)]
+    if is_string(values):
+        return [_member(value, name) for value in values.to_pylist()]
     if not hasattr(values.type, "value_field") and not pa.types.is_map(values.type):
         return pa.nulls(len(values), pa.string())
     members = None if holds_map(values.type) else _arrow_member(values.flatten(), name)

@@ -1,7 +1,7 @@
 """A column of any type, as strings, lists of strings or numbers."""
 
 from collections.abc import Sequence
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -51,9 +51,41 @@ def as_strings(values: Values) -> Strings:
             values = pa.array(np.nan_to_num(numbers).astype(np.int64), mask=np.isnan(numbers))
     if pa.types.is_boolean(values.type):
         values = values.cast(pa.string())
-    if values.type not in (pa.string(), pa.large_string(), pa.string_view()) and not pa.types.is_integer(values.type):
+    if not is_string(values) and not pa.types.is_integer(values.type):
         return _spell_each(values.to_pylist())
     return Strings(empty_to_null(values if values.type == pa.string() else values.cast(pa.string())))
+
+
+def as_text(values: Values) -> Strings:
+    """Like `as_strings`, but a text may be a list of pieces: strings, or objects that each have a text."""
+    values = typed(values)
+    if holds_list(values).any():
+        values = [_joined(list(value)) if isinstance(value, _LISTS) else value for value in as_list(values)]
+    return as_strings(values)
+
+
+def _joined(pieces: Sequence[object]) -> object:
+    """Formatted pieces bring their own spaces, and plain words or paragraphs need one."""
+    texts = [piece.get("text", "") if isinstance(piece, dict) else piece for piece in pieces if piece is not None]
+    if len(strings := [text for text in texts if isinstance(text, str)]) < len(texts):
+        return pieces
+    has_spaces = any(isinstance(piece, dict) for piece in pieces) or any(text != text.strip() for text in strings)
+    return ("" if has_spaces else " ").join(strings)
+
+
+def as_list(values: Values) -> list[Any]:
+    return list(values.to_pylist() if isinstance(values, pa.Array) else values)
+
+
+def first_filled(columns: Sequence[Values]) -> Values:
+    """In each row, the first of the columns' values that is not null or empty."""
+    *firsts, last = columns
+    if all(isinstance(each, pa.Array) and each.null_count == len(each) for each in firsts):
+        return last
+    if all(getattr(each, "type", None) == pa.string() for each in columns):
+        return pc.coalesce(*columns)
+    rows = zip(*map(as_list, columns), strict=True)
+    return [next((each for each in row if each not in (None, "", [])), None) for row in rows]
 
 
 def empty_to_null(strings: pa.Array) -> pa.Array:
@@ -104,7 +136,7 @@ def holds_list(values: Values) -> Mask:
 
 def _names(entries: Values, is_listed: Mask) -> list[object]:
     """An object in a list stands for its name, as a tag does on Mastodon and Twitter."""
-    names = entries.to_pylist() if isinstance(entries, pa.Array) else list(entries)
+    names = as_list(entries)
     for place in np.flatnonzero(is_listed):
         if isinstance(entry := names[place], dict):
             names[place] = next((entry[field] for field in NAMING_FIELDS if entry.get(field)), entry)
@@ -125,7 +157,7 @@ def _spell_each(values: Sequence[object]) -> Strings:
     unusable = np.zeros(len(values), bool)
     for row, value in enumerate(values):
         try:
-            texts[row] = _encode(_spell(value)) or None
+            texts[row] = _encode(spell(value)) or None
         except (TypeError, ValueError):
             unusable[row] = True
     return Strings(pa.array(texts, pa.string()), unusable)
@@ -138,7 +170,8 @@ def _encode(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
-def _spell(value: object) -> str:
+def spell(value: object) -> str:
+    """One value as text. Raises `TypeError` for a list or an object."""
     if isinstance(value, str):
         return value
     if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
@@ -154,9 +187,13 @@ def _spell(value: object) -> str:
     if isinstance(value, Decimal):
         digits = "" if value.is_nan() else f"{value:f}"
         return digits.rstrip("0").removesuffix(".") if "." in digits else digits
-    if isinstance(value, int | np.integer | date | time | UUID):
+    if isinstance(value, int | np.integer | date | time | timedelta | UUID):
         return str(value)
     raise TypeError(type(value))
+
+
+def is_string(values: Values) -> bool:
+    return isinstance(values, pa.Array) and values.type in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def is_numeric(values: Values) -> bool:

@@ -103,10 +103,10 @@ def _type(paths: Sequence[Column], values: list[Any]) -> pa.DataType:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {list} and not any(map(is_pairs, values)):
         return pa.list_(_type(paths, [entry for value in values if value for entry in value]))
+    if kinds == {str}:
+        return pa.string()  # the paths, if any, lead into JSON inside it
     if all(paths) and kinds <= {dict}:
         return _struct(paths, values)
-    if any(paths) or not (kinds <= {str} or kinds <= {int, float} or kinds == {bool}):
+    if any(paths) or not (kinds <= {int, float} or kinds == {bool}):
         raise TypeError(kinds)
-    return (
-        pa.float64() if float in kinds else {int: pa.int64(), bool: pa.bool_()}.get(next(iter(kinds), str), pa.string())
-    )
+    return pa.float64() if float in kinds else pa.int64() if int in kinds else pa.bool_() if kinds else pa.string()

@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from streamhawkes.events.columns.layout import candidates
 from streamhawkes.events.columns.mapping import FieldMapping, sample_rows
-from streamhawkes.events.columns.names import FOUND_BY_NAME, Column
+from streamhawkes.events.columns.names import FOUND_BY_NAME, Column, candidates
 from streamhawkes.events.columns.nesting import Record, pluck
-from streamhawkes.events.columns.values import Values, typed
+from streamhawkes.events.columns.values import Values, as_list, first_filled, typed
 from streamhawkes.events.messages.arrow_json import ArrowReader, as_lines, bare_objects
 from streamhawkes.events.messages.decoding import Reasons, decode
 from streamhawkes.events.parser import Columns
@@ -94,7 +93,7 @@ def _joined(parts: list[Values], order: Rows) -> Values:
             (kind,) = kinds
             alike = [array if array.type == kind else pa.nulls(len(array), kind) for array in arrays]
             return pa.concat_arrays(alike).take(order)
-    values = [value for part in parts for value in _as_list(part)]
+    values = [value for part in parts for value in as_list(part)]
     return [values[place] for place in order.tolist()]
 
 
@@ -102,10 +101,5 @@ def _filled(columns: Columns, spares: list[tuple[Column, Column]]) -> Columns:
     filled = dict(columns)
     for own, spare in spares:
         if not isinstance(filled[own], pa.Array) or filled[own].null_count:
-            pairs = zip(_as_list(filled[own]), _as_list(filled[spare]), strict=True)
-            filled[own] = [other if value is None else value for value, other in pairs]
+            filled[own] = first_filled([filled[own], filled[spare]])
     return filled
-
-
-def _as_list(values: Values) -> list[object]:
-    return list(values.to_pylist() if isinstance(values, pa.Array) else values)

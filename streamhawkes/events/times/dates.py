@@ -35,7 +35,10 @@ _SPELLINGS = (
     rf"^{_WEEKDAY}{_MONTH} {_DAY}{_CLOCK}{_ZONE} (?P<year>\d{{4}})$",  # Twitter's, and that of `date`
     r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)t(?P<hour>\d\d):?(?P<minute>\d\d)"
     rf"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d{{1,6}})\d*)?)?{_ZONE}$",
+    r"^(?P<year>\d{4})[-/年m](?P<month>\d\d?)月?$",  # a month stands for its first day
+    rf"^{_MONTH}[-, ] ?(?P<year>\d{{4}})$",
 )
+_UNWRITTEN = {"day": "1", "hour": "", "minute": "", "second": "", "fraction": "", "half": "", "zone": ""}
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -75,7 +78,8 @@ def _read_spellings(texts: pa.Array, zone: tzinfo, order: Order | None) -> Numbe
         found = pc.extract_regex(texts.take(waiting), spelling)
         matched = to_numpy(found.is_valid())
         if matched.any():
-            parts = dict(zip(found.type.names, found.drop_null().flatten(), strict=True))
+            parts = {name: pa.repeat(value, int(matched.sum())) for name, value in _UNWRITTEN.items()}
+            parts |= zip(found.type.names, found.drop_null().flatten(), strict=True)
             seconds[waiting[matched]] = _to_utc(_day(parts, order) * 86400e6 + _clock(parts), parts, zone) / 1e6
         waiting = waiting[~matched]
     return seconds
@@ -98,10 +102,9 @@ def _day(parts: dict[str, pa.Array], order: Order | None) -> Numbers:
 def _clock(parts: dict[str, pa.Array]) -> Numbers:
     """Microseconds since midnight, or NaN."""
     hour, minute, second = (_number(parts, name) for name in ("hour", "minute", "second"))
-    if "half" in parts:
-        added = _look_up(pc.utf8_slice_codeunits(parts["half"], 0, 1), {"a": 0, "p": 12})
-        hour = np.where(np.isnan(added) | (hour > 12), hour, hour % 12 + added)
-    fraction = as_numbers(pc.utf8_rpad(parts["fraction"], 6, "0")) if "fraction" in parts else 0
+    added = _look_up(pc.utf8_slice_codeunits(parts["half"], 0, 1), {"a": 0, "p": 12})
+    hour = np.where(np.isnan(added) | (hour > 12), hour, hour % 12 + added)
+    fraction = as_numbers(pc.utf8_rpad(parts["fraction"], 6, "0"))
     seconds = hour * 3600 + minute * 60 + second
     return np.where((seconds <= 86400) & (minute < 60) & (second <= 60), seconds * 1e6 + fraction, np.nan)
 

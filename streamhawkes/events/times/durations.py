@@ -6,7 +6,12 @@ from datetime import timedelta
 
 from streamhawkes.errors import InputError
 
+HOUR = 3600.0
+DAY = 24 * HOUR
+MONTH = 2_629_746.0  # the mean of the Gregorian calendar: 30.436875 days
+
 _UNITS = {
+    MONTH: ("mo", "month", "months"),
     604800.0: ("w", "week", "weeks"),
     86400.0: ("d", "day", "days"),
     3600.0: ("h", "hr", "hrs", "hour", "hours"),
@@ -45,6 +50,8 @@ def format_duration(seconds: float) -> str:
     >>> format_duration(5400), format_duration(86400 * 7), format_duration(0.25)
     ('1h30m', '7d', '0.25s')
     """
+    if seconds and seconds % MONTH == 0:
+        return f"{seconds // MONTH:.0f}mo"
     for large, small in ((86400, 3600), (3600, 60), (60, 1)):
         if seconds >= large:
             whole, rest = divmod(round(seconds / small), large // small)

@@ -42,6 +42,7 @@ def to_3(engine: Tree) -> None:
 
 def to_4(engine: Tree) -> None:
     """Format 3 is that of release 0.3.0."""
+    engine["are_totals"] = None if engine["intake"]["latest"] is None else False  # its rows go on counting once
 
 
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:

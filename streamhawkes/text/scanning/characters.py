@@ -34,7 +34,7 @@ KIND[[*b"abcdefghijklmnopqrstuvwxyz", OTHER_LETTER, CYRILLIC_OR_HEBREW, HANGUL, 
 KIND[[HAN_OR_KANA, CHINESE_PARTICLE, SOUTHEAST_ASIAN]] = UNSPACED
 
 # What a text holds, as bits.
-HAS_ANGLE, HAS_AMPERSAND, HAS_SEMICOLON, HAS_MARK, HAS_KANA, HAS_HAN, HAS_CHINESE, HAS_UNFOLDED = (
+HAS_BRACKET, HAS_AMPERSAND, HAS_SEMICOLON, HAS_MARK, HAS_KANA, HAS_HAN, HAS_CHINESE, HAS_UNFOLDED = (
     1 << bit for bit in range(8)
 )
 
@@ -43,7 +43,7 @@ _CLASS, _CONTENT, _LENGTH, _FOLDED = range(4)  # the columns of the table; a cla
 _TABLE = np.zeros((0x110000, _FOLDED + LONGEST_FOLDING), np.uint8)  # only pages that are written take memory
 _ASCII_CLASS = np.array([max(byte, SPACE) for byte in bytes(range(0x80)).lower()], np.uint8)
 _ASCII_CONTENT = np.where(np.arange(0x80) == _ASCII_CLASS, 0, HAS_UNFOLDED).astype(np.uint8)
-_ASCII_CONTENT[list(b"<&;")] = HAS_ANGLE, HAS_AMPERSAND, HAS_SEMICOLON
+_ASCII_CONTENT[list(b"<[&;")] = HAS_BRACKET, HAS_BRACKET, HAS_AMPERSAND, HAS_SEMICOLON
 
 _LETTER_CLASSES = [
     (re.compile(f"[{scripts.CHINESE_PARTICLES}]"), CHINESE_PARTICLE),

@@ -6,7 +6,7 @@ from streamhawkes.text.scanning.buffers import Bytes
 from streamhawkes.text.scanning.characters import IN_WORD, KIND, SPACE
 from streamhawkes.text.scanning.numbers import is_digit, past_digits
 
-APOSTROPHE, PLUS, HYPHEN, DOT, SLASH, COLON, AT, EQUALS, T, W = b"'+-./:@=tw"
+APOSTROPHE, PLUS, HYPHEN, DOT, SLASH, COLON, AT, EQUALS, T, U, W = b"'+-./:@=tuw"
 
 
 @inline
@@ -19,12 +19,14 @@ def starts_link(classes: Bytes, position: int) -> bool:
 
 @inline
 def past_non_word(classes: Bytes, start: int, stop: int) -> int:
-    """Where a link, an e-mail address or "won't" that starts with this word ends; else 0."""
+    """Where a link, an e-mail address, u/name or "won't" that starts with this word ends; else 0."""
     sign = classes[stop]
     if sign <= SPACE:
         return 0
     if sign == APOSTROPHE and classes[stop + 1] == T and not KIND[classes[stop + 2]] & IN_WORD:
         return stop + 2
+    if sign == SLASH and stop - start == 1 and classes[start] == U:
+        return past_name(classes, stop + 1)
     name_end = past_name(classes, stop)
     if classes[name_end] == AT and KIND[classes[name_end + 1]] & IN_WORD:
         return name_end

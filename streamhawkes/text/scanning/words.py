@@ -39,6 +39,8 @@ QUESTION_MARK, C, E, LETTER_O, V = b"?ceov"
 NOTHING, WORD, TAG, DOTTED, INITIALS, VERSION, VERBATIM = range(7)
 LONGEST_TICKER = 6
 LONGEST_DOTTED = 4
+LOW_LINE = ord("_")
+_DOTTED_ENDINGS = tuple(int.from_bytes(ending) for ending in b"js ts py rs io ai net".split())
 
 Span = tuple[int, int, int, int]  # what was found, its start and stop, and where to go on
 
@@ -63,7 +65,7 @@ def _next_by_rules(classes: Bytes, start: int) -> Span:
     if first in (HAN_OR_KANA, SOUTHEAST_ASIAN):
         return _pair(classes, start)
     if KIND[first] & IN_WORD and first != MARK:
-        return _word(classes, start, IN_WORD)
+        return _without_emphasis(classes, _word(classes, start, IN_WORD))
     if first == AT:
         return _nothing(past_name(classes, start + 1))
     if first == QUESTION_MARK:
@@ -71,6 +73,16 @@ def _next_by_rules(classes: Bytes, start: int) -> Span:
     if first in (HASH, DOLLAR, DOT) and KIND[classes[start + 1]] and classes[start + 1] != MARK:
         return _signed(classes, start)
     return _nothing(start + 1)
+
+
+@inline
+def _without_emphasis(classes: Bytes, span: Span) -> Span:
+    """Markdown's `_very bad_` has the words `very` and `bad`. `__init__` stays."""
+    found, start, stop, resume = span
+    if found == WORD:
+        start += classes[start] == LOW_LINE and KIND[classes[start + 1]] == LETTER
+        stop -= classes[stop - 1] == LOW_LINE and KIND[classes[stop - 2]] == LETTER
+    return found, start, stop, resume
 
 
 @inline
@@ -180,8 +192,11 @@ def _joins(classes: Bytes, part: int, stop: int, allowed: int) -> bool:
     if sign == HYPHEN:  # k-pop and usb-c, but not once-in-a-lifetime
         leads = left == 1 and not (classes[part - 1] in (HYPHEN, APOSTROPHE) and KIND[classes[part - 2]])
         return bool(leads or (right == 1 and classes[end] not in (HYPHEN, APOSTROPHE)))
-    if sign == DOT:  # gpt-4.5
-        return is_digit(classes[stop - 1]) and is_digit(after)
+    if sign == DOT:  # gpt-4.5 and vue.js, but not two sentences without a space
+        ending = 0
+        for position in range(stop + 1, min(end, stop + 5)):
+            ending = ending << 8 | int(classes[position])
+        return (is_digit(classes[stop - 1]) and is_digit(after)) or ending in _DOTTED_ENDINGS
     if sign == AMPERSAND:  # at&t, but not tom&jerry
         return min(left, right) == 1 or max(left, right) == 2
     if sign in (APOSTROPHE, QUOTE) and classes[stop - 1] == after == CYRILLIC_OR_HEBREW:  # сім'я, צה"ל

@@ -20,7 +20,7 @@ MAX_RECORD_LINES = 1000  # past this, a quote is taken to be unclosed
 class Split(NamedTuple):
     """The records of a block. One whose quote is still open at the end is left for the next block."""
 
-    cells: list[pa.Array]  # a column for each that the layout wants
+    cells: list[pa.Array]  # a column for each that the header wants
     starts: NDArray[np.int64]  # each record's first line, from 0
     stops: NDArray[np.int64]  # the line after its last
     damaged: Reasons
@@ -74,7 +74,7 @@ def _read(block: bytes, header: Header) -> list[pa.Array] | None:
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=header.separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(include_columns=list(types), include_missing_columns=True, column_types=types),
+            pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=types),
         )
     except pa.ArrowException:
         return None
@@ -99,7 +99,7 @@ def split_carefully(block: bytes, header: Header, is_last: bool) -> Split:
         rows.append(row or [])
         starts.append(start)
         stops.append(stop)
-    cells = [pa.array([row[n] if 0 <= n < len(row) else "" for row in rows], pa.string()) for n in header.wanted]
+    cells = [pa.array([row[n] if n < len(row) else "" for row in rows], pa.string()) for n in header.wanted]
     return Split(cells, np.array(starts, np.int64), np.array(stops, np.int64), damaged, stop, b"".join(lines[stop:]))
 
 

@@ -7,44 +7,66 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes.events.columns.layout import Constants, Layout
-from streamhawkes.events.columns.values import matches
+from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample
+from streamhawkes.events.columns.layout import Constants, Layout, find_layout
+from streamhawkes.events.columns.names import Column
+from streamhawkes.events.columns.nesting import pluck, table_columns
+from streamhawkes.events.columns.values import Values, is_string, matches
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.chunks import Chunk, surveyed, usable
 from streamhawkes_connectors.files.formats.access_log import AccessLog, is_access_log
 from streamhawkes_connectors.files.formats.cells import Split, split_carefully, split_regular
 from streamhawkes_connectors.files.formats.header import SURVEYED_LINES, Header, find_header
 from streamhawkes_connectors.files.sources import MAX_LINE_BYTES, InputFile
 
+Cells = dict[Column, pa.Array]
+
 
 class Delimited:
     """Splits lines into the cells that `layout` wants."""
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header, head: bytes) -> None:
         self._header = header
-        self.layout: Layout = header.layout
+        self._places = {name: place for place, name in enumerate(header.layout.available)}
         self.lines = header.lines  # before the first record
+        first_lines = head.splitlines(keepends=True)[self.lines : self.lines + SURVEYED_ROWS]
+        split, cells = self._split(b"".join(first_lines), list(self._places), is_last=False)
+        inner = [path for path in table_columns({name[0]: each for name, each in cells.items()}) if len(path) > 1]
+        by_name = find_layout(header.layout.fields, (*cells, *inner), (), header.layout.constants)
+        self.layout: Layout = surveyed(by_name, Sample(len(split.starts), partial(_values, cells, len(split.starts))))
 
     def split(self, block: bytes, line: int, is_last: bool) -> tuple[Callable[[], Chunk], int, bytes]:
         """The records of whole lines, of which the first is `line` of its file, how many lines they took, and the rest.
 
         Unless the block `is_last`, a record whose quote is still open is left for the next.
         """
-        header = self._header._replace(layout=self.layout)
-        split = split_regular(block, header, is_last) or split_carefully(block, header, is_last)
-        return partial(self._chunk, block, split, line), split.lines, split.rest
+        names = dict.fromkeys(column if column in self._places else column[:1] for column in self.layout.columns)
+        split, cells = self._split(block, [name for name in names if name in self._places], is_last)
+        return partial(self._chunk, block, split, cells, line), split.lines, split.rest
 
-    def _chunk(self, block: bytes, split: Split, line: int) -> Chunk:
+    def _split(self, block: bytes, names: list[Column], is_last: bool) -> tuple[Split, Cells]:
+        header = self._header._replace(wanted=[self._places[name] for name in names])
+        split = split_regular(block, header, is_last) or split_carefully(block, header, is_last)
+        return split, dict(zip(names, split.cells, strict=True))
+
+    def _chunk(self, block: bytes, split: Split, cells: Cells, line: int) -> Chunk:
         def originals() -> list[bytes]:
             lines = block.splitlines()
             return [b"\n".join(lines[start:stop]) for start, stop in zip(split.starts, split.stops, strict=True)]
 
-        columns = dict(zip(self.layout.columns, map(pc.utf8_trim_whitespace, split.cells), strict=True))
-        if (weight := self.layout.roles.get("weight")) in columns:
-            columns[weight] = _ungrouped(columns[weight])
+        columns = {column: _values(cells, len(split.starts), column) for column in self.layout.columns}
+        counts = {self.layout.roles.get("weight"), *self.layout.series}
+        columns |= {name: _ungrouped(each) for name, each in columns.items() if name in counts and is_string(each)}
         is_a_line_each = split.lines == len(split.starts)
         places = range(line, line + split.lines) if is_a_line_each else (line + split.starts).tolist()
         return Chunk(columns, places, split.damaged, originals)
+
+
+def _values(cells: Cells, count: int, column: Column) -> Values:
+    """A column's cells, or what they hold at its path as JSON."""
+    if column in cells:
+        return pc.utf8_trim_whitespace(cells[column])
+    return pluck(cells.get(column[:1], pa.nulls(count, pa.string())), column[1:])
 
 
 Table = Delimited | AccessLog
@@ -54,7 +76,9 @@ def find_table(head: bytes, fields: Fields, constants: Constants = ()) -> Table:
     """How to split a file whose first lines are `head`."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
     lines = [line.decode(errors="replace") for line in head.splitlines()[:SURVEYED_LINES]]
-    return AccessLog(fields, constants) if is_access_log(lines) else Delimited(find_header(lines, fields, constants))
+    if is_access_log(lines):
+        return AccessLog(fields, constants)
+    return Delimited(find_header(lines, fields, constants), head)
 
 
 class TableFile:
@@ -89,7 +113,7 @@ def _ungrouped(counts: pa.Array) -> pa.Array:
 
     1,500 may also be one and a half, unless the column has small numbers without decimals, and none with.
     """
-    counts = pc.utf8_normalize(counts, "NFKC")
+    counts = pc.replace_substring_regex(pc.utf8_normalize(counts, "NFKC"), "^<1$", "0")
     grouped = matches(counts, r"^[1-9]\d{0,2}([,. '’]\d{3})+$")
     if not grouped.any():
         return counts

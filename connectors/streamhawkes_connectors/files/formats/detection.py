@@ -1,37 +1,61 @@
 """Tells a file's format from its content, since names such as `export.txt` and standard input say nothing."""
 
 import re
+from collections.abc import Sequence
 
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import FileReader
+from streamhawkes_connectors.files.chunks import FileReader, NotALogError
 from streamhawkes_connectors.files.formats.delimited import TableFile
-from streamhawkes_connectors.files.formats.json_documents import JsonDocuments
-from streamhawkes_connectors.files.formats.json_lines import JsonLines
+from streamhawkes_connectors.files.formats.documents import Documents, avro_values, json_values
+from streamhawkes_connectors.files.formats.json_lines import JsonLines, without_event_fields
 from streamhawkes_connectors.files.sources import HEAD_BYTES, InputFile
+
+_BINARY_START = 32  # characters, among which a picture or UTF-16 without its mark has a zero
+
+
+def open_readers(sources: Sequence[InputFile], fields: Fields) -> tuple[list[FileReader], list[str]]:
+    """The readers of the files that hold events, and why any other file of a folder or an archive is passed over."""
+    readers: list[FileReader] = []
+    others = {}
+    for source in sources:
+        try:
+            readers += filter(None, [open_reader(source, fields)])
+        except NotALogError as error:
+            if source.is_named:
+                raise
+            others[source] = error
+    if others and not readers:
+        raise others[max(others, key=lambda source: source.size)]
+    if not all(reader.layout.series for reader in readers):
+        summaries = [reader for reader in readers if reader.layout.series and not reader.source.is_named]
+        others |= {each.source: NotALogError(f"{each.source.name}: a summary beside the events") for each in summaries}
+    return [reader for reader in readers if reader.source not in others], list(map(str, others.values()))
 
 
 def open_reader(source: InputFile, fields: Fields) -> FileReader | None:
     """The reader for a file, or None if the file is empty."""
-    if source.start().startswith(b"PAR1"):
+    if (start := source.start()).startswith(b"PAR1"):
         from streamhawkes_connectors.files.formats.parquet import Parquet  # slow to import
 
         return Parquet(source, fields)
+    if start.startswith(b"Obj\x01"):
+        return Documents(source, fields, avro_values)
     with source.open_text("replace") as text:
         head = text.read(HEAD_BYTES).strip()
-        if "\0" in head[:4]:
-            raise UnicodeError  # UTF-16 without its mark
+    if "\0" in head[:_BINARY_START] or head.startswith("%PDF"):
+        raise NotALogError(f"{source.name}: this is no text, table or log; if it is UTF-16, see --encoding")
     if re.fullmatch(r"(\[\s*\])?", head):
         return None
     if re.match(r"(window\.YTD\.[\w.]+ = )?\[\s*\{", head):
-        return JsonDocuments(source, fields)
+        return Documents(source, fields, json_values)
     if "\n" in head and has_object_lines(head):
         return JsonLines(source, fields)
-    return JsonDocuments(source, fields) if head.startswith("{") else TableFile(source, fields)
+    return Documents(source, fields, json_values) if head.startswith("{") else TableFile(source, fields)
 
 
 def has_object_lines(head: str) -> bool:
-    """Whether a text is JSON Lines, though some of its lines may be damaged."""
-    lines = [line.rstrip() for line in head.split("\n", 100)[:100] if line.strip()]
+    """Whether a text is JSON Lines or server-sent events, though some of its lines may be damaged."""
+    lines = [line.rstrip() for line in without_event_fields(head.encode()).decode().split("\n") if line.strip()][:100]
     objects = sum(line.lstrip().startswith("{") and line.endswith("}") for line in lines)
-    is_indented_json = lines[0] == "{" or lines[0].endswith("[")
+    is_indented_json = bool(lines) and (lines[0] == "{" or lines[0].endswith("["))
     return objects >= len(lines) / 3 and not is_indented_json

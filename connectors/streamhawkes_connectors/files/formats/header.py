@@ -23,18 +23,13 @@ Rows = dict[int, list[str]]  # each record's cells, by its first line
 class Header(NamedTuple):
     separator: str
     lines: int  # before the first record: titles, notes, and the names if there are any
-    layout: Layout  # its `available` has a name for each column
+    layout: Layout  # by the names alone. Its `available` has one for each column
     named: int  # columns, without the nameless ones that separators at the end of the header make
+    wanted: Sequence[int] = ()  # the places of the cells to read
 
     @property
     def width(self) -> int:
         return len(self.layout.available)
-
-    @property
-    def wanted(self) -> list[int]:
-        """Where in a row each of the layout's columns is, or -1 for one that the table lacks."""
-        names = self.layout.available
-        return [names.index(column) if column in names else -1 for column in self.layout.columns]
 
     def fits(self, row: list[str]) -> bool:
         """Whether a row has the table's cells. Empty ones at the end of the header or of the row do not count."""

@@ -1,5 +1,6 @@
 """JSON Lines. Arrow parses a block whose lines are all regular, and orjson any other, line by line."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -7,18 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamhawkes.errors import InputError
+from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample
 from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.columns.mapping import FieldMapping
 from streamhawkes.events.columns.nesting import Record, pluck
 from streamhawkes.events.fields import Fields
 from streamhawkes.events.messages.arrow_json import ArrowReader
 from streamhawkes.events.messages.decoding import decode_values, encode, only_objects
-from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.chunks import Chunk, NotALogError, surveyed, usable
 from streamhawkes_connectors.files.formats.pages import PageList, find_page_list
 from streamhawkes_connectors.files.sources import InputFile
 
 _SURVEYED_BLOCKS = 16  # how far to look for a field that the first records lack
+_EVENT_FIELD = re.compile(rb'^(?:data: ?|(?:event|id|retry):.*|:[^"\n]*$)', re.MULTILINE)
+_DATA_OF_SEVERAL_LINES = re.compile(rb"^data:.*[^}\n]\n(?:data:.*\n)+", re.MULTILINE)
 
 
 class Decoded(NamedTuple):
@@ -60,7 +63,7 @@ class JsonLines:
 
 def decode_lines(block: bytes, line: int, page_list: PageList | None) -> Decoded:
     """The records in whole lines, of which the first is `line` of its file."""
-    lines = block.splitlines()
+    lines = without_event_fields(block).splitlines()
     places = [place for place, text in enumerate(lines, line) if text.strip()]
     lines = [lines[place - line] for place in places]
     values = decode_values([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
@@ -75,6 +78,18 @@ def decode_lines(block: bytes, line: int, page_list: PageList | None) -> Decoded
         return [lines[row] if isinstance(record, ValueError) else encode(record) for row, record in pairs]
 
     return Decoded(records, [places[row] for row in rows], originals)
+
+
+def without_event_fields(block: bytes) -> bytes:
+    """Lines of server-sent events with only their data left, each on the line where it starts. Others stay."""
+    if block.startswith(b"{") and b"\ndata:" not in block:
+        return block
+    return _EVENT_FIELD.sub(b"", _DATA_OF_SEVERAL_LINES.sub(_on_one_line, block))
+
+
+def _on_one_line(data: re.Match[bytes]) -> bytes:
+    parts = data[0].split(b"\ndata:")
+    return b"".join(parts) + b"\n" * (len(parts) - 1)
 
 
 def page_list_of(head: bytes, fields: Fields) -> PageList | None:
@@ -96,10 +111,14 @@ def survey(batches: Iterable[list[Record]], fields: Fields, source: InputFile) -
     """The layout that a file's first records show, and the last of those records."""
     mapping = FieldMapping(fields, source.partitions)
     records: list[Record] = []
-    for records in islice(batches, _SURVEYED_BLOCKS):
-        mapping.notice(records)
-        if not mapping.layout.problem():
+    layout = mapping.layout
+    for batch in islice(batches, _SURVEYED_BLOCKS):
+        mapping.notice(records := batch[:SURVEYED_ROWS])
+        if mapping.layout.problem():
+            mapping.notice(batch[SURVEYED_ROWS:])
+        layout = surveyed(mapping.layout, Sample(len(records), partial(pluck, records)))
+        if layout.step is not None or not layout.problem():
             break
-    if not mapping.layout.available:
-        raise InputError(f"{source.name}: no events: nothing in it is a JSON object with fields")
-    return usable(mapping.layout, source), records
+    if not layout.available:
+        raise NotALogError(f"{source.name}: no events: nothing in it is a JSON object with fields")
+    return usable(layout if layout.series else layout.with_own_names(), source), records

@@ -5,13 +5,12 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from streamhawkes.events.columns.layout import Layout, find_layout
-from streamhawkes.events.columns.names import Column
+from streamhawkes.events.columns.names import Column, is_named
 from streamhawkes.events.columns.nesting import is_pairs, record_columns
 from streamhawkes.events.fields import ROLES, Fields
 
 _SURVEYED = 20  # pages, and records of a list
 _DEEPEST = 4  # names in the path to the list
-_RESULTS = {"data", "items", "results", "records", "events", "batch", "hits", "children", "feed", "posts", "statuses"}
 
 
 class PageList(NamedTuple):
@@ -50,7 +49,7 @@ def find_page_list(fields: Fields, values: Sequence[Any], *, is_whole_file: bool
     elif is_whole_file:
         usable = usable or list(lists)
     elif "time" in outer.shown:
-        usable = [found for found in usable if not found.path or found.path[-1] in _RESULTS]
+        usable = [found for found in usable if not found.path or is_named("results", found.path[-1])]
     # Twitter's `includes.tweets` may be longer than its `data`, and is deeper.
     return min(usable, key=lambda found: (len(found.path), -len(lists[found])), default=None)
 

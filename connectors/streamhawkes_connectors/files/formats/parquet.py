@@ -8,10 +8,13 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet
 
+from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample
 from streamhawkes.events.columns.layout import find_layout
-from streamhawkes.events.columns.nesting import SURVEYED_MAPS, holds_map, pluck, table_columns
+from streamhawkes.events.columns.names import Column
+from streamhawkes.events.columns.nesting import pluck, table_columns
+from streamhawkes.events.columns.values import Values
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import Chunk, usable
+from streamhawkes_connectors.files.chunks import Chunk, surveyed, usable
 from streamhawkes_connectors.files.sources import InputFile
 
 
@@ -21,14 +24,13 @@ class Parquet:
     def __init__(self, source: InputFile, fields: Fields) -> None:
         self.source = source
         with self._open() as file:
-            sample = {field.name: pa.nulls(0, field.type) for field in file.schema_arrow}
-            if maps := [name for name, values in sample.items() if holds_map(values.type)]:
-                for batch in file.iter_batches(SURVEYED_MAPS, columns=maps):
-                    sample |= dict(zip(batch.schema.names, batch.columns, strict=True))
-                    break
+            empty = pa.RecordBatch.from_pylist([], file.schema_arrow)
+            first = next(file.iter_batches(SURVEYED_ROWS, use_threads=False), empty)
             # Spark, Hive and Impala write these in UTC, and Arrow gives them no zone.
             self._in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
-        self.layout = usable(find_layout(fields, table_columns(sample), (), source.partitions), source)
+        available = table_columns(dict(zip(first.schema.names, first.columns, strict=True)))
+        by_name = find_layout(fields, available, (), source.partitions)
+        self.layout = usable(surveyed(by_name, Sample(len(first), partial(self._values, first))), source)
 
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
         names = list(dict.fromkeys(column[0] for column in self.layout.columns))
@@ -51,8 +53,10 @@ class Parquet:
             rows = pa.record_batch(plain, names=batch.schema.names).to_pylist()
             return [json.dumps(row, ensure_ascii=False, default=str).encode() for row in rows]
 
-        columns = {path: pluck(batch[path[0]], path[1:]) for path in self.layout.columns}
-        for path, values in columns.items():
-            if ".".join(path) in self._in_utc and isinstance(values, pa.Array):
-                columns[path] = values.cast(pa.timestamp(values.type.unit, "UTC"))
+        columns = {path: self._values(batch, path) for path in self.layout.columns}
         return Chunk(columns, range(first, first + batch.num_rows), {}, originals)
+
+    def _values(self, batch: pa.RecordBatch, path: Column) -> Values:
+        values = pluck(batch[path[0]], path[1:]) if path[0] in batch.schema.names else pa.nulls(len(batch))
+        is_in_utc = ".".join(path) in self._in_utc and isinstance(values, pa.Array)
+        return values.cast(pa.timestamp(values.type.unit, "UTC")) if is_in_utc else values

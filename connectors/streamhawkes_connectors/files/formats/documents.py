@@ -1,4 +1,4 @@
-"""JSON that is not a record a line: an array, indented objects one after another, or pages that each hold an array."""
+"""Records that are not one a line: Avro, and JSON as an array, as indented objects, or as pages that hold arrays."""
 
 import json
 import re
@@ -22,10 +22,11 @@ _CHUNK_RECORDS = 20_000
 _BETWEEN = re.compile(r"(window\.YTD\.[\w.]+ =)?[\s,\[\]]*")  # around an array's objects; Twitter's archive names it
 
 
-class JsonDocuments:
+class Documents:
     unit = "record"
 
-    def __init__(self, source: InputFile, fields: Fields) -> None:
+    def __init__(self, source: InputFile, fields: Fields, values: Callable[[InputFile], Iterator[Any]]) -> None:
+        self._values = values
         self.source = source
         self._fields = fields
         self.layout, _ = survey((only_objects(batch)[0] for batch in self._batches()), fields, source)
@@ -43,15 +44,29 @@ class JsonDocuments:
         return Chunk(columns, range(first, first + len(values)), damaged, originals)
 
     def _batches(self) -> Iterator[list[Any]]:
-        with self.source.open_text() as text:
-            values = _values(text)
-            first = list(islice(values, 2))
-            records = chain(first, values)
-            if (page_list := find_page_list(self._fields, first, is_whole_file=len(first) == 1)) is not None:
-                records = chain.from_iterable(map(page_list.records, records))
-            while batch := list(islice(records, _CHUNK_RECORDS)):
-                self.source.mark_position()
-                yield batch
+        values = self._values(self.source)
+        first = list(islice(values, 2))
+        records = chain(first, values)
+        if (page_list := find_page_list(self._fields, first, is_whole_file=len(first) == 1)) is not None:
+            records = chain.from_iterable(map(page_list.records, records))
+        while batch := list(islice(records, _CHUNK_RECORDS)):
+            self.source.mark_position()
+            yield batch
+
+
+def avro_values(source: InputFile) -> Iterator[object]:
+    import fastavro
+
+    with source.open() as content:
+        try:
+            yield from fastavro.reader(content)
+        except (LookupError, ValueError, fastavro.schema.SchemaParseException) as error:
+            raise InputError(f"the file is damaged or cut short ({error})") from None
+
+
+def json_values(source: InputFile) -> Iterator[object]:
+    with source.open_text() as text:
+        yield from _values(text)
 
 
 def _values(file: IO[str]) -> Iterator[object]:
