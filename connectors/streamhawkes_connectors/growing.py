@@ -1,6 +1,7 @@
 """Events from a file that is still being written: JSON Lines, a table or an access log."""
 
 import logging
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,10 @@ from streamhawkes_connectors.tail import Position, Tail
 log = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20  # also the most that one read takes
-_FINISHED = (".gz", ".zst", ".bz2", ".xz", ".zip", ".parquet", ".xlsx")
+_PLAY = "play it with --speed, such as --speed 600"
+_FINISHED = (".gz", ".zst", ".bz2", ".xz", ".zip", ".parquet", ".avro", ".xlsx", ".xls", ".ods")
+# A first line that opens indented JSON, or an array that does not end with it.
+_DOCUMENT = re.compile(rb"\s*(.*[\[{]\r?\n|\W*\[\s*\{.*(,\s*\n|\Z))")
 
 
 class GrowingFile:
@@ -26,8 +30,8 @@ class GrowingFile:
     lost = 0  # what a rotation took away has no known size
 
     def __init__(self, path: Path, reader: Reader, encoding: str | None = None, *, from_end: bool = False) -> None:
-        if path.suffix.lower() in _FINISHED:
-            raise InputError(f"{path}: such a file cannot be followed as it grows; play it with --speed")
+        if path.suffix.lower() in _FINISHED or path.is_dir():
+            raise InputError(f"{path}: this cannot be followed as it grows; {_PLAY}")
         self.name = f"file:{path.absolute()}"
         self.backlog: int | None = None
         self._path = path
@@ -71,7 +75,9 @@ class GrowingFile:
         if not self._path.is_file():
             raise InputError(f"{self._path}: no such file; check the name, or create it empty")
         if b"\0" in self._tail.peek(4):
-            raise InputError(f"{self._path}: UTF-16 or binary, which cannot be followed; play it with --speed")
+            raise InputError(f"{self._path}: UTF-16 or binary, which cannot be followed; {_PLAY}")
+        if _DOCUMENT.match(self._tail.peek(MAX_LINE_BYTES)):
+            raise InputError(f"{self._path}: JSON can be followed only if each record is on its own line; {_PLAY}")
         while self._from_end and (whole := _whole_lines(self._tail.peek(MAX_LINE_BYTES))):
             self._tail.advance(whole)
         self._started = True

@@ -155,6 +155,22 @@ def test_what_cannot_be_followed_is_refused(tmp_path, follow, name, advice):
         follow(tmp_path / name).read()
 
 
+@pytest.mark.parametrize("form", ["array", "indented array", "indented objects"])
+def test_json_that_is_no_record_a_line_is_refused_with_advice(path, follow, form):
+    append(path, ORDINARY[form].encode())
+    with pytest.raises(InputError, match="--speed"):
+        follow(path).read()
+
+
+def test_a_growing_table_of_totals_takes_its_count_unless_its_mapping_is_saved(path, follow):
+    append(path, b"date,item,count\n2025-01-13,a,5\n2025-01-14,a,7\n")
+    assert drain(follow(path)).weight.tolist() == [5, 7]
+    saved = Reader(Fields())
+    saved.restore({"roles": {"item": {"column": ["item"], "records": 100}}, "fold": "exact"})
+    with closing(GrowingFile(path, saved)) as source:
+        assert drain(source).weight is None
+
+
 FOLLOWED = {name: text for name, text in ORDINARY.items() if name in ("csv", "tsv", "title", "spaces", "excel")}
 FOLLOWED |= {name: EXPORTS[name][0] for name in ("twitter pages", "combined log", "aligned", "nixtla")}
 FOLLOWED["stray quotes"] = "time\ttext\n" + f'{T0}\t"best tv\n' + f"{T0}\tplain\n" * 3 + f'{T0}\ttv 55"\n'
