@@ -22,6 +22,8 @@ class PipelineWorker(Pipeline):
             if isinstance(task, Counts):
                 self.track_shares(*task)
             elif isinstance(task, KeyBatch):
+                if task.typed:  # the topics' words are listed as the shards' terms are
+                    self.query_users.note(task.typed, {"terms": task.term_occurrences()})
                 self.labels = self.find_topics(task)
                 self.track(task)
             else:
@@ -42,7 +44,7 @@ class Shard(PipelineWorker):
         """The shard's own keys, forecast with the pooled `learners` of all shards. Terms have no topics yet."""
         trends = copy(self.trends(query.segment))
         trends.forecasters = {kind: self._shown(each, learners[kind]) for kind, each in trends.forecasters.items()}
-        return Tables(trends, self.topics, query)
+        return Tables(trends, self.topics, self.query_users, query)
 
     def _shown(self, own: Forecaster, learner: LearnerSummary) -> Forecaster:
         """A shallow copy, since reading must change nothing, with ids for its groups that no other shard has."""
@@ -57,4 +59,4 @@ class Shard(PipelineWorker):
 
 class TopicWorker(PipelineWorker):
     def tables(self, query: Query) -> Tables:
-        return Tables(self.trends(query.segment), self.topics, query)
+        return Tables(self.trends(query.segment), self.topics, self.query_users, query)

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from itertools import chain, groupby
+from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -19,10 +20,11 @@ from streamhawkes.engine.learning import Learning
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings, whole_number
 from streamhawkes.errors import InputError
-from streamhawkes.events import Fold, fold_keys, format_duration, parse_duration, parse_time, time_zone
+from streamhawkes.events import fold_keys, format_duration, parse_duration, parse_time, time_zone
+from streamhawkes.events.columns.items import exclusions
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import KINDS, Kind, Snapshot
-from streamhawkes.text.folding import Exclusions, term_keys
+from streamhawkes.text.folding import term_keys
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -169,21 +171,29 @@ class BaseEngine(Learning, Displayed):
                 "coverage": covered / judged if judged else np.nan,
             }
 
-    def forget(self, kind: Kind, key: str | int) -> None:
-        """Delete a key's row and all else that names it, in every segment. New events for it start from zero."""
+    def forget(self, kind: Kind, key: str | int | Iterable[str | int]) -> None:
+        """Delete the rows of one key or several, and all else that names them, in every segment.
+
+        A term takes with it the terms, queries, tags, titles and examples that hold it. New events start from zero.
+        """
+        named = [str(each) for each in as_list(key)]
         with self._lock:
-            alerts = self._current_alerts()
-            keys = sorted({*self._keys(kind, [key]), *(term_keys(str(key)) if kind == "terms" else ())})
-            for each in keys:
-                alerts.forget_key(kind, each)
-            self._change_each(lambda pipeline: pipeline.forget(kind, keys))
+            self._catch_up()
+            keys = [(kind, each) for each in {*named, *self._keys(kind, named)}]
+            if kind == "terms":
+                hidden = exclusions(frozenset(each.removeprefix("#") for each in named), self.fold)
+                keys += [(kind, each) for each in hidden.keys(kind)]
+                keys += chain(*self._ask_each(methodcaller("blocked_keys", hidden)))
+                self._change_each(methodcaller("forget_titles", hidden))
+            self._forget_keys(keys)
 
     def forget_user(self, user: str | int) -> None:
-        """Delete a user's examples and recent texts. Their events stay in the counts, which name no user."""
+        """Delete a user's examples, recent texts, and unlisted queries. Other counts stay, and name no user."""
         hashed = int(hash_strings(pa.array([str(user)]))[0])
         with self._lock:
             self._current_alerts().forget_user(hashed)
-            self._change_each(lambda pipeline: pipeline.forget_user(hashed))
+            self._forget_keys(chain(*self._ask_each(methodcaller("own_queries", hashed))))
+            self._change_each(methodcaller("forget_user", hashed))
 
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments but the tokenizer, as JSON values."""
@@ -231,10 +241,16 @@ class BaseEngine(Learning, Displayed):
         self._intake.restore(tree["intake"])
         if tree["alerts"]:
             self._alerts.restore(tree["alerts"])
-        for word in set(self._settings.topic_settings.stop_words) - set(
-            tree["settings"]["topic_settings"]["stop_words"]
-        ):
-            self.forget("terms", word)
+        stopped = set(self._settings.topic_settings.stop_words) - set(tree["settings"]["topic_settings"]["stop_words"])
+        self._forget_keys(("terms", key) for word in stopped for key in term_keys(word))
+
+    def _forget_keys(self, keys: Iterable[tuple[Kind, str]]) -> None:
+        """Exactly these."""
+        for kind, named in groupby(sorted(set(keys)), itemgetter(0)):
+            alerts, own = self._current_alerts(), [key for _, key in named]
+            for key in own:
+                alerts.forget_key(kind, key)
+            self._change_each(methodcaller("forget", kind, own))
 
     def _current_alerts(self) -> AlertHistory:
         self._learn_all_given()
@@ -255,14 +271,8 @@ class BaseEngine(Learning, Displayed):
                 "its events count in the overall lists"
             )
         times = [self._intake.latest, None if at is None else parse_time(at, self.timezone)]
-        excluded = _exclusions(frozenset(map(str, as_list(exclude))), self.fold)
+        excluded = exclusions(frozenset(map(str, as_list(exclude))), self.fold)
         return Query(max((time for time in times if time is not None), default=None), segment, excluded)
-
-
-@lru_cache(maxsize=8)
-def _exclusions(entries: frozenset[str], fold: Fold | None) -> Exclusions:
-    """Cached, as a service passes its whole blocklist with every question."""
-    return Exclusions([*entries, *fold_keys([*entries], fold)])
 
 
 def known_kind(kind: Kind) -> Kind:

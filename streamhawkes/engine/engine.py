@@ -38,7 +38,7 @@ class Engine(BaseEngine, base.Transformer):
     `horizon` is the unit of its lists: how far `recent` looks back, and `forecast` ahead. It is an hour by default,
     or the step of a first table that holds totals. `max_keys` bounds the items, and the terms, that it tracks.
     `timezone` is that of the daily rhythm and of times without a zone. `tokenizer` replaces the built-in way from a
-    text to terms.
+    text to terms. A search query, or a word of one, is listed once `query_min_users` have typed it.
 
     >>> engine = Engine(horizon="1h")
     >>> engine.learn_many({"time": [0, 60, 120], "item": ["a", "b", "a"]})
@@ -76,7 +76,7 @@ class Engine(BaseEngine, base.Transformer):
             self._tracking = None
 
     def _tables(self, query: Query) -> Tables:
-        return Tables(self._pipeline.trends(query.segment), self._pipeline.topics, query)
+        return Tables(self._pipeline.trends(query.segment), self._pipeline.topics, self._pipeline.query_users, query)
 
     def _ask_each(self, question: Callable[[Pipeline], Answer]) -> list[Answer]:
         return [question(self._pipeline)]

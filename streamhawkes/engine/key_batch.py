@@ -16,6 +16,7 @@ from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.origin import Extent
+from streamhawkes.tracking.query_users import NEVER, Typed
 
 
 class Share(NamedTuple):
@@ -25,6 +26,7 @@ class Share(NamedTuple):
     events: int
     occurrences: dict[Kind, Occurrences]
     extents: dict[Kind, Extent]  # of each kind that occurs. A shard gets those of all shards, so that they begin alike
+    typed: Typed | None = None  # if the whole stream's share holds search queries
 
 
 @dataclass
@@ -37,6 +39,7 @@ class KeyBatch:
     text: pa.Array | None = None
     terms: Terms | None = None
     private: bool = False  # whether the texts are search queries
+    typed: Typed | None = None
     occurrences: dict[Kind, Occurrences] = field(default_factory=dict)
     merges: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # of topics: event, lost id, surviving id
 
@@ -51,15 +54,23 @@ class KeyBatch:
         if events.item is not None:
             batch._add_items(events.item, events.title)
         if terms is not None:
-            rows = np.arange(len(events)).repeat(np.diff(terms.offsets))
-            batch._add("terms", rows, terms.hashes, terms.strings, terms.written)
+            batch.occurrences["terms"] = batch.term_occurrences()
+        if events.private or events.private_items:
+            kinds: dict[Kind, bool] = {"items": events.private_items, "terms": events.private}
+            first_user = batch.first + int((user != 0).argmax()) if user.any() else NEVER
+            batch.typed = Typed([kind for kind in kinds if kinds[kind]], first_user)
         return batch
+
+    def term_occurrences(self) -> Occurrences:
+        assert self.terms is not None
+        rows = np.arange(len(self.time)).repeat(np.diff(self.terms.offsets))
+        return self._occurrences(rows, self.terms.hashes, self.terms.strings, self.terms.written)
 
     def add_topics(self, topics: Ints, prompted: Bools, merges: Ints) -> None:
         """The arguments are the topic model's `Assignments`."""
         rows = np.flatnonzero(topics >= 0)
-        self._add("topics", rows, topic_keys(topics[rows]), pa.array(topics[rows]))
-        self.occurrences["topics"] = replace(self.occurrences["topics"], prompted=prompted[rows])
+        found = self._occurrences(rows, topic_keys(topics[rows]), pa.array(topics[rows]))
+        self.occurrences["topics"] = replace(found, prompted=prompted[rows])
         self.merges = merges + np.array([self.first, 0, 0])
 
     def texts_only(self) -> Self:
@@ -67,7 +78,7 @@ class KeyBatch:
         return replace(self, occurrences={})
 
     def shares(self) -> list[Share]:
-        shares = [_share(None, len(self.time), self.occurrences)]
+        shares = [_share(None, len(self.time), self.occurrences)._replace(typed=self.typed)]
         if self.segments:
             edges = {
                 kind: np.r_[0, np.bincount(each.event - self.first, minlength=len(self.time)).cumsum()]
@@ -82,14 +93,14 @@ class KeyBatch:
         rows, names = flatten(item)
         if title is not None and not isinstance(rows, slice):
             title = title.take(pa.array(rows, mask=np.bincount(rows)[rows] > 1))  # it names one item, not several
-        self._add("items", rows, hash_strings(names), names, title)
+        self.occurrences["items"] = self._occurrences(rows, hash_strings(names), names, title)
 
-    def _add(
-        self, kind: Kind, rows: Ints | slice, keys: Hashes, names: pa.Array, title: pa.Array | None = None
-    ) -> None:
+    def _occurrences(
+        self, rows: Ints | slice, keys: Hashes, names: pa.Array, title: pa.Array | None = None
+    ) -> Occurrences:
         event = np.arange(self.first, self.first + len(self.time)) if isinstance(rows, slice) else self.first + rows
         columns = self.time[rows], keys, self.user[rows], self.weight[rows], event
-        self.occurrences[kind] = Occurrences(*columns, names, title)
+        return Occurrences(*columns, names, title)
 
 
 def key_hashes(kind: Kind, keys: Sequence[str]) -> Hashes:

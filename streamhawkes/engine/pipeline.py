@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.alerts.detection.detector import Report
@@ -12,7 +13,11 @@ from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.trends import Trends
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.snapshot import Kind
+from streamhawkes.text.folding import Exclusions
 from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.topics.online.state import SEVERAL_USERS
+from streamhawkes.tracking.keys import Keys
+from streamhawkes.tracking.query_users import QueryUsers
 
 SEGMENT_SHARE = 16  # a segment keeps this many times fewer keys than the whole stream...
 FEWEST_SEGMENT_KEYS = 1024  # ...but no fewer than this
@@ -33,13 +38,16 @@ class Pipeline:
         self._settings = settings
         self._shards = shards
         self.topics = TopicModel(settings.max_topics, settings.seed, settings.topic_settings)
+        self.query_users = QueryUsers(settings.query_min_users, settings.max_keys)
         self._trends: dict[str | None, Trends] = {None: Trends(settings, shards)}
 
     def find_topics(self, batch: KeyBatch) -> Ints:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""
         if batch.terms is None:
             return np.full(len(batch.time), -1)
-        assigned = self.topics.assign(batch.time, batch.terms, batch.user, batch.weight, batch.text, batch.private)
+        # The topic model takes a query for an example once `SEVERAL_USERS` have typed it.
+        texts = None if batch.private and self._settings.query_min_users > SEVERAL_USERS else batch.text
+        assigned = self.topics.assign(batch.time, batch.terms, batch.user, batch.weight, texts, batch.private)
         batch.add_topics(*assigned)
         return assigned.topic
 
@@ -51,6 +59,8 @@ class Pipeline:
         for segment in dropped:
             self._trends.pop(segment, None)
         for share in shares:
+            if share.typed:
+                self.query_users.note(share.typed, share.occurrences)
             if share.segment not in self._trends:
                 self._trends[share.segment] = self.trends(share.segment)
             self._trends[share.segment].learn(share, merges)
@@ -89,20 +99,52 @@ class Pipeline:
             hashes = topic_keys(ids := self.topics.resolve(hashes.astype(np.int64)))
             for topic in ids[ids >= 0].tolist():
                 self.topics.forget_topic(topic)
-        for term in keys if kind == "terms" else ():
-            self.topics.forget_term(term)
+        if kind == "terms":
+            self.topics.forget_terms(keys)
+        self.query_users.forget(kind, hashes)
         for trends in self._trends.values():
             trends.forget(kind, hashes)
+
+    def blocked_keys(self, hidden: Exclusions) -> list[tuple[Kind, str]]:
+        """The terms that hold these words, and the items that do if they are words too."""
+        from streamhawkes.text.matching import blocks_column  # with the scanner, which a stream of items is spared
+
+        return [
+            (kind, name)
+            for kind, keys in self._key_tables()
+            if hidden.reads(kind)
+            for name in keys.names.filter(blocks_column(hidden, keys.names, kind)).to_pylist()
+        ]
+
+    def forget_titles(self, hidden: Exclusions) -> None:
+        """Delete the items' titles that hold these words."""
+        from streamhawkes.text.matching import occur_in_column
+
+        for keys in (keys for kind, keys in self._key_tables() if kind == "items"):
+            titles = keys.titles[: keys.size]
+            titles[occur_in_column(hidden, pa.array(titles, pa.large_string()))] = None
+
+    def own_queries(self, user: int) -> list[tuple[Kind, str]]:
+        """The unlisted queries and words that no other user has typed."""
+        own = self.query_users.typed_only_by(user)
+        return [
+            (kind, name)
+            for kind, keys in self._key_tables()
+            if kind in own and ((slots := keys.find(own[kind])) >= 0).any()
+            for name in keys.names.take(slots[slots >= 0]).to_pylist()
+        ]
 
     def forget_user(self, user: int) -> None:
         """Delete what is kept under a user's hash."""
         self.topics.forget_user(user)
+        self.query_users.forget_user(user)
         for trends in self._trends.values():
             for forecaster in trends:
                 forecaster.tracker.forget_user(user)
 
     def state(self) -> Tree:
-        return {"topics": self.topics.state(), "trends": [[name, each.state()] for name, each in self._trends.items()]}
+        trends = [[name, each.state()] for name, each in self._trends.items()]
+        return {"topics": self.topics.state(), "query_users": self.query_users.state(), "trends": trends}
 
     def restore(self, tree: Tree) -> None:
         settings = self._settings
@@ -110,5 +152,9 @@ class Pipeline:
             self.topics = TopicModel.from_state(
                 tree["topics"], settings.max_topics, settings.seed, settings.topic_settings
             )
+        self.query_users.restore(tree["query_users"])
         for segment, saved in tree["trends"]:
             self._trends.setdefault(segment, self.trends(segment)).restore(saved)
+
+    def _key_tables(self) -> list[tuple[Kind, Keys]]:
+        return [(each.tracker.kind, each.tracker.keys) for trends in self._trends.values() for each in trends]

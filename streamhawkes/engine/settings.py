@@ -13,6 +13,7 @@ from streamhawkes.events import format_duration, parse_duration, time_zone
 from streamhawkes.topics.settings import TopicSettings
 
 HORIZONS = (0.001, 10 * 366 * 86400)  # the shortest and the longest, in seconds
+MOST_QUERY_USERS = 100  # each takes four bytes for each query
 _KERNEL = ("kernel", "cutoff", "exponent", "decay")
 
 
@@ -25,6 +26,7 @@ class Settings:
     timezone: str
     topic_settings: TopicSettings
     alert_settings: AlertSettings
+    query_min_users: int
 
     @classmethod
     def checked(
@@ -36,11 +38,14 @@ class Settings:
         timezone: str,
         topic_settings: TopicSettings | Mapping[str, Any] | None,
         alert_settings: AlertSettings | Mapping[str, Any] | None = None,
+        query_min_users: int = 3,
     ) -> Self:
         """From the arguments of `Engine`."""
         if not HORIZONS[0] <= (seconds := parse_duration(horizon)) <= HORIZONS[1]:
             raise InputError(f"the horizon must be from a millisecond to ten years, not {horizon!r}")
         time_zone(timezone)
+        if whole_number("query_min_users", query_min_users, 1) > MOST_QUERY_USERS:
+            raise InputError(f"query_min_users must be at most {MOST_QUERY_USERS}, not {query_min_users}")
         return cls(
             horizon=seconds,
             max_topics=whole_number("max_topics", max_topics, 1),
@@ -49,6 +54,7 @@ class Settings:
             timezone=timezone,
             topic_settings=TopicSettings(**_as_dict(topic_settings)),
             alert_settings=AlertSettings(**_as_dict(alert_settings)),
+            query_min_users=int(query_min_users),
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class Events:
     rejected: int = 0  # damaged records
     fold: Fold | None = None  # how the items were folded, if there are any
     private: bool = False  # the texts are search queries, which their writers did not publish
+    private_items: bool = False  # and the items
     step: float | None = None  # seconds between the rows of a table of totals; 0 if they do not show it
 
     def __len__(self) -> int:
@@ -74,6 +75,7 @@ class Events:
             fold=fold,
             private=any(batch.private for batch in batches),
             step=next((batch.step for batch in batches if batch.step is not None), None),
+            private_items=any(batch.private_items for batch in batches),
             **columns,
         )
 
@@ -91,7 +93,7 @@ class Events:
 
     def _marks(self) -> dict[str, Any]:
         """What holds for every event, and so for any part of the batch."""
-        return {"fold": self.fold, "private": self.private, "step": self.step}
+        return {"fold": self.fold, "private": self.private, "private_items": self.private_items, "step": self.step}
 
     def _columns(self) -> dict[str, Any]:
         names = ("time", *_STRINGS, "weight", "row")

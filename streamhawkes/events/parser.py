@@ -107,7 +107,8 @@ def parse_columns(
     if "weight" in roles:
         found["weight"] = _weights(roles["weight"], layout, verdicts)
     fold = layout.fold if "item" in found and verdicts.accepted.any() else None
-    found_rows = Events(**found, fold=fold, private="text" in found and layout.has_queries, step=layout.step)
+    private, private_items = "text" in found and layout.has_queries, "item" in found and layout.has_query_items
+    found_rows = Events(**found, fold=fold, private=private, private_items=private_items, step=layout.step)
     if verdicts.accepted.all():
         return ParseResult(found_rows, {}, 0)
     rows = np.flatnonzero(verdicts.accepted)

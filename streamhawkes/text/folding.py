@@ -7,7 +7,9 @@ Latin accents stay, since they tell words apart.
 import re
 import unicodedata
 from collections.abc import Iterable
+from copy import copy
 from functools import cache
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -70,6 +72,11 @@ def fold_entry(entry: str) -> str:
     return " ".join(fold(entry).split())
 
 
+def fold_phrase(text: str) -> str:
+    """As `fold_entry`, and a hyphen is a space."""
+    return " ".join(fold(text).replace("-", " ").split())
+
+
 def term_keys(entry: str) -> set[str]:
     """The keys under which a word may be counted: as it is, as a hashtag or ticker, without dots or a particle."""
     word = fold_entry(entry)
@@ -81,54 +88,56 @@ def term_keys(entry: str) -> set[str]:
     return keys if word else set()
 
 
-_VERSION = r"([^0-9 -])[ -][0-9][0-9a-z.-]*$"  # as in `iphone 7` and `gpt-4o`
 _ATTACHING = re.compile(f"[{UNSPACED}{HANGUL}]")  # scripts in which a word may end at any letter
 
 
 class Exclusions:
-    """Words and keys that must not be shown, however they are spelled.
+    """Words and keys that must not be shown, however they are spelled. `matching.py` applies them to columns.
+
+    If `items_are_words`, as queries and tags are, an item that holds an entry is blocked, as such a term always is.
 
     >>> hidden = Exclusions(["Fußball"])
     >>> hidden.blocks("#fussball", "terms"), hidden.blocks("fussball news", "items"), hidden.occur_in("FUSSBALL news")
     (True, False, True)
     """
 
-    def __init__(self, entries: Iterable[str] = ()) -> None:
+    def __init__(self, entries: Iterable[str] = (), items_are_words: bool = False) -> None:
         self.entries = frozenset(map(fold_entry, [entries] if isinstance(entries, str) else entries)) - {""}
+        self.phrases = frozenset(map(fold_phrase, self.entries)) - {""}
+        self._items_are_words = items_are_words
         self._terms = {key for entry in self.entries for key in term_keys(entry)}
         self._items = {sign + entry.removeprefix("#") for entry in self.entries for sign in ("", "#")}
-        self._lengths = {len(entry) for entry in self.entries}
+        self._lengths = {len(phrase) for phrase in self.phrases}
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self._terms)
+
+    def with_terms(self, terms: Iterable[str]) -> Self:
+        """These exclusions, and exactly these terms too."""
+        more = copy(self)
+        more._terms = self._terms | set(terms)
+        return more
+
+    def keys(self, kind: str) -> set[str]:
+        """The folded keys of this kind that are an entry, or its hashtag."""
+        return self._terms if kind == "terms" else self._items
+
+    def reads(self, kind: str) -> bool:
+        """Whether a key of this kind is also blocked for a word in it."""
+        return kind == "terms" or (kind == "items" and self._items_are_words)
 
     def blocks(self, key: str | int, kind: str) -> bool:
-        """Whether a key of this kind is an entry or its hashtag. A term is also blocked with a number after it."""
-        folded = fold_entry(str(key))
-        if kind != "terms":
-            return folded in self._items
-        return folded in self._terms or re.sub(_VERSION, r"\1", folded) in self._terms
-
-    def blocks_column(self, keys: pa.Array, kind: str) -> NDArray[np.bool_]:
-        """`blocks` of each key, and False for null."""
-        if not self.entries:
-            return np.zeros(len(keys), np.bool_)
-        folded = _fold_entries(keys)
-        listed = pa.array(self._terms if kind == "terms" else self._items, folded.type)
-        blocked = _true(pc.is_in(folded, listed))
-        if kind == "terms":
-            blocked |= _true(pc.is_in(pc.replace_substring_regex(folded, _VERSION, r"\1"), listed))
-        return blocked
+        return fold_entry(str(key)) in self.keys(kind) or (self.reads(kind) and self.occur_in(str(key)))
 
     def occur_in(self, text: str) -> bool:
         """Whether an example or a title holds an entry as whole words: `ash` is in `#Ash cloud`, not in `cash`."""
-        if not self.entries:
+        if not self.phrases:
             return False
-        folded = fold_entry(text)
+        folded = fold_phrase(text)
         inside = [unicodedata.category(each)[0] in "LMN" and not _ATTACHING.match(each) for each in folded]
         edges = {0, len(folded)} | {place for place in range(1, len(folded)) if not all(inside[place - 1 : place + 1])}
         return any(
-            start + length in edges and folded[start : start + length] in self.entries
+            start + length in edges and folded[start : start + length] in self.phrases
             for start in edges
             for length in self._lengths
         )
@@ -146,7 +155,7 @@ def match_quality(query: str, *labels: pa.Array) -> NDArray[np.int8]:
     >>> match_quality("GO", pa.array(["rust", "google", "go 1.5", "#go", "go"])).tolist()
     [0, 1, 2, 3, 4]
     """
-    columns = [_fold_entries(column) for column in labels]
+    columns = [fold_entries(column) for column in labels]
     joined = pc.binary_join_element_wise(*columns, pa.scalar(" ", pa.large_string()))
     query = fold_entry(query)
     rows = np.arange(len(joined))
@@ -164,7 +173,8 @@ def match_quality(query: str, *labels: pa.Array) -> NDArray[np.int8]:
     return quality
 
 
-def _fold_entries(column: pa.Array) -> pa.Array:
+def fold_entries(column: pa.Array) -> pa.Array:
+    """`fold_entry` of each value, as large strings, and "" for null."""
     folded = fold_column(column.cast(pa.large_string()).fill_null(""))
     if not pc.match_substring_regex(folded, r"^ | $|  |[\t-\r]").true_count:
         return folded

@@ -46,10 +46,7 @@ class Preparer:
 
     def __call__(self, texts: pa.Array) -> Characters:
         """`texts` are large strings without nulls."""
-        found = classify(texts)
-        if (unclean := _need_cleaning(found)).any():
-            texts = _replace_where(texts, pa.array(unclean), _clean)
-            found = classify(texts)
+        texts, found = cleaned(texts)
         if self._phrases:
             texts = mark_phrases(found, self._phrases)
             found = classify(texts)
@@ -58,6 +55,15 @@ class Preparer:
 
             found = classify(_replace_where(texts.cast(pa.large_binary()), pa.array(japanese), mark_terms))
         return found
+
+
+def cleaned(texts: pa.Array) -> tuple[pa.Array, Characters]:
+    """Large strings without nulls as a reader sees them, cut to length; and their characters."""
+    found = classify(texts)
+    if (unclean := _need_cleaning(found)).any():
+        texts = _replace_where(texts, pa.array(unclean), _clean)
+        found = classify(texts)
+    return texts, found
 
 
 def _need_cleaning(found: Characters) -> Bools:

@@ -35,3 +35,79 @@ def test_a_value_that_cannot_be_read_is_quoted_masked():
     records = [{"time": "jane doe, ann@example.com", "item": "a"}, {"time": START, "item": "a", "n": "call 555-0104"}]
     MessageParser(Fields(weight="n")).parse_records(records, START, on_reject=reasons.__setitem__)
     assert "'… …, [email]'" in reasons[0] and "'call [number]'" in reasons[1]
+
+
+def searches(query, users, at=START):
+    return [{"time": at + number, "query": query, "user": user, "segment": "en"} for number, user in enumerate(users)]
+
+
+def shown(engine, **options):
+    """Every name in the lists, and in searches, overall and in the segment."""
+    snapshots = [engine.snapshot(segment=segment, **options) for segment in (None, "en")]
+    tables = [getattr(snapshot, kind) for snapshot in snapshots for kind in ("items", "topics", "terms", "groups")]
+    tables += [engine.search(kind, "zorblat", **options) for kind in ("items", "topics", "terms")]
+    return str([table.to_pylist() for table in tables]).lower()
+
+
+@pytest.fixture
+def shop():
+    engine = Engine()
+    engine.learn_many(searches("red leather shoes", "abcdefgh") + searches("red leather shoes zorblat", ["ann"] * 9))
+    return engine
+
+
+def test_a_query_and_its_words_are_listed_from_the_third_user_on(shop):
+    shop.learn_many(searches("red leather shoes zorblat", ["bob", None, None], START + 60))
+    assert "leather" in str(shop.snapshot().topics["words"]) and "zorblat" not in shown(shop)
+    assert shop.lookup("terms", "zorblat")["count"] == 12
+    shop = shop.clone(include_attributes=True)
+    shop.learn_many(searches("red leather shoes zorblat", ["cy"], START + 120))
+    snapshot = shop.snapshot()
+    assert all("zorblat" in str(table.to_pylist()) for table in (snapshot.items, snapshot.terms, snapshot.topics))
+
+
+def test_the_number_of_users_can_change(shop):
+    assert "zorblat" in shown(shop.clone({"query_min_users": 1}, include_attributes=True))
+    assert "leather" not in shown(shop.clone({"query_min_users": 4}, include_attributes=True))
+
+
+@pytest.mark.parametrize(
+    ("record", "fields", "is_listed"),
+    [
+        ({"query": "zorblat"}, {}, True),
+        ({"item": "zorblat", "user": "ann"}, {}, True),
+        ({"query": "zorblat", "user": "ann"}, {"fold": "exact", "text": "none"}, False),
+        ({"item": "sku", "query": "zorblat", "user": "ann"}, {}, False),
+    ],
+)
+def test_only_queries_with_users_wait(record, fields, is_listed):
+    (engine := Engine()).learn_many([record | {"time": START}], fields)
+    assert ("zorblat" in shown(engine)) == is_listed
+    assert ("sku" in shown(engine)) == (record.get("item") == "sku")
+
+
+def test_a_forgotten_users_own_queries_leave_the_state(shop, tmp_path):
+    shop.learn_many(searches("blue hat", ["ann", "bob"], START + 60))
+    shop.forget_user("ann")
+    shop.save(tmp_path / "state")
+    assert b"zorblat" not in (tmp_path / "state").read_bytes()
+    shop.learn_many(searches("blue hat", ["cy"], START + 120))
+    assert shop.lookup("items", "blue hat")["count"] == 3 and "hat" not in by_key(shop.snapshot().terms)
+
+
+def test_a_popular_query_stays_listed_among_endless_others():
+    (engine := Engine(max_keys=50)).learn_many(searches("shoes", "abc"))
+    for start in range(10, 500, 10):
+        engine.learn_many([searches(f"q{start + n}" if n else "shoes", "a", START + start)[0] for n in range(10)])
+    assert list(by_key(engine.snapshot().items)) == ["shoes"]
+
+
+@pytest.mark.parametrize("item", ["query", "url"])
+def test_a_forgotten_or_blocked_word_is_in_no_answer(item):
+    record = {item: "zorblat news" if item == "query" else "/1", "text": "Police hold Zorblat 2 and zorblat-x"}
+    record |= {"title": "Zorblat held", "segment": "en"}
+    (engine := Engine()).learn_many([record | {"time": START + n, "user": n} for n in range(9)])
+    assert "zorblat 2" in shown(engine) and "zorblat" not in shown(engine, exclude=["Zorblat"])
+    engine.forget("terms", "Zorblat")
+    assert "zorblat" not in shown(engine) and "police" in shown(engine)
+    assert len(engine.snapshot().items) == (item == "url")

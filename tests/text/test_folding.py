@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamhawkes.text.folding import Exclusions, fold, fold_column, match_quality
-from tests.text.helpers import quick, terms_of
+from streamhawkes.text.matching import blocks_column, occur_in_column
+from tests.text.helpers import quick, terms_of, texts_of
 
 
 @quick
@@ -38,7 +39,7 @@ def test_an_entry_blocks_every_term_of_its_word(entry, text):
     assert terms
     assert all(hidden.blocks(term, "terms") for term in terms)
     assert (
-        hidden.blocks_column(pa.array([*terms, "other", None]), "terms").tolist() == [True] * len(terms) + [False] * 2
+        blocks_column(hidden, pa.array([*terms, "other", None]), "terms").tolist() == [True] * len(terms) + [False] * 2
     )
     assert hidden.occur_in(f"see {text}!")
 
@@ -47,8 +48,8 @@ def test_an_entry_blocks_whole_items():
     hidden = Exclusions(["ash", "#SnowDay", "new  york", "7"])
     items = {"ASH": True, "#ash": True, "ash cloud": False, "ash-7": False, "snowday": True, " New\tYork": True}
     assert {item: hidden.blocks(item, "items") for item in items} == items
-    assert hidden.blocks_column(pa.array(items), "items").tolist() == list(items.values())
-    assert hidden.blocks_column(pa.array([7, 70]), "topics").tolist() == [True, False]
+    assert blocks_column(hidden, pa.array(items), "items").tolist() == list(items.values())
+    assert blocks_column(hidden, pa.array([7, 70]), "topics").tolist() == [True, False]
 
 
 def test_an_entry_occurs_only_as_whole_words():
@@ -62,6 +63,16 @@ def test_an_entry_occurs_only_as_whole_words():
         "": False,
     }
     assert {text: hidden.occur_in(text) for text in texts} == texts
+
+
+PIECES = ["ash", "A", "é", "7", " ", "-", "–", "#", "_", "+", "\xa0", "地", "震", "가", "🔥", "—"]
+
+
+@quick
+@given(st.lists(texts_of(PIECES, 3), max_size=3), st.lists(texts_of(PIECES, 8), max_size=5))
+def test_a_column_holds_an_entry_where_its_texts_do(entries, texts):
+    hidden = Exclusions(entries)
+    assert occur_in_column(hidden, pa.array(texts, pa.string())).tolist() == list(map(hidden.occur_in, texts))
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_a_forgotten_user_leaves_no_hash_and_no_example():
 
 def test_a_forgotten_term_is_in_no_word_and_no_example():
     model = story()
-    model.forget_term("Runners")
+    model.forget_terms(["Runners"])
     assert "runners" not in model.state()["words"]["names"].to_pylist() + saved_examples(model).split()
     assert (topic_of(model, "runners"), topic_of(model, "boston")) == (-1, 0)
     assert learn(model, anonymous(STORY)).tolist() == [0] * 4

@@ -30,6 +30,9 @@ class EngineOptions:
     ] = None
     max_topics: Annotated[int | None, _model("Topics kept; a few dozen give broad themes.", "N", "4000", min=1)] = None
     max_keys: Annotated[int | None, _model("Items or words kept; the coldest make way.", "N", "1000000", min=1)] = None
+    query_min_users: Annotated[
+        int | None, _model("List a search query once so many users have typed it.", "N", "3", min=1)
+    ] = None
     seed: Annotated[int | None, _model("The same seed and events give the same result.", "N", "0", min=0)] = None
     stop_words: Annotated[Path | None, _topics("Words to ignore as well as the built-in ones, one a line.", "FILE")] = (
         None
@@ -53,6 +56,7 @@ class EngineOptions:
             "horizon": None if self.horizon is None else parse_duration(self.horizon),
             "max_topics": self.max_topics,
             "max_keys": self.max_keys,
+            "query_min_users": self.query_min_users,
             "seed": self.seed,
             "timezone": fields.timezone,
             "topic_settings": self._topic_settings(),

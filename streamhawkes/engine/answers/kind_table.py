@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,20 @@ from streamhawkes.text.folding import Exclusions, fold_entry
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.tracking.accumulators import LONG
 from streamhawkes.tracking.features import TrackerView
+from streamhawkes.tracking.query_users import QueryUsers
 
+ALL_WORDS = 1000  # more than a topic keeps
 MOST_OWN = 0.99  # of a topic's branching within a user's texts, so that N∞ stays finite
 
 
 class ItemTable:
     kind: Kind = "items"
 
-    def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, topics: TopicModel) -> None:
+    def __init__(
+        self, forecaster: Forecaster, at: float, excluded: Exclusions, topics: TopicModel, query_users: QueryUsers
+    ) -> None:
         self._topics = topics
+        self._query_users = query_users
         self.keys = forecaster.tracker.keys
         self._forecaster = forecaster
         self._at = at
@@ -38,7 +44,12 @@ class ItemTable:
     @cached_property
     def shown(self) -> Bools:
         """By slot, whether a key may be listed."""
-        return ~self._excluded.blocks_column(self.keys.names, self.kind)
+        shown = self._query_users.listable(self.kind, self.keys.hashes[: self.keys.size])
+        if self._excluded:
+            from streamhawkes.text.matching import blocks_column  # with the scanner, which a stream of items is spared
+
+            shown &= ~blocks_column(self._excluded, self.keys.names, self.kind)
+        return shown
 
     def find(self, keys: Sequence[str]) -> Ints:
         """The slots of keys as users name them, or -1."""
@@ -46,7 +57,12 @@ class ItemTable:
 
     def labels(self, slots: Ints) -> pa.Array:
         """What the keys are searched for and recognised by, besides their names."""
-        return pa.array(self.keys.titles[slots], pa.string())
+        titles = pa.array(self.keys.titles[slots], pa.string())
+        if self._excluded:
+            from streamhawkes.text.matching import occur_in_column
+
+            titles = pc.if_else(occur_in_column(self._excluded, titles), None, titles)
+        return titles
 
     def rows(self, slots: Ints, curves: bool) -> pa.Table:
         columns = self.outlook.figures(slots, curves)
@@ -75,13 +91,18 @@ class TermTable(ItemTable):
 class TopicTable(ItemTable):
     kind: Kind = "topics"
 
-    def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, topics: TopicModel) -> None:
-        super().__init__(forecaster, at, excluded, topics)
-        self._ids = self.keys.hashes[: self.keys.size].astype(np.int64)
+    @cached_property
+    def _ids(self) -> Ints:
+        return self.keys.hashes[: self.keys.size].astype(np.int64)
 
     @cached_property
     def shown(self) -> Bools:
-        return np.isin(self._ids, self._topics.listed()) & ~self._excluded.blocks_column(self.keys.names, self.kind)
+        """A topic of queries is listed once one of its words is."""
+        shown: Bools = super().shown & np.isin(self._ids, self._topics.listed())
+        if self._query_users.guards("terms"):
+            ids = self._ids[shown]
+            shown[shown] = [bool(words) for words in self._topics.words(ids, 1, self._hidden(ids))]
+        return shown
 
     def find(self, keys: Sequence[str]) -> Ints:
         """The id of a topic that was merged leads to the survivor."""
@@ -89,7 +110,7 @@ class TopicTable(ItemTable):
         return np.where(np.isin(ids, self._topics.listed()), self.keys.find(topic_keys(ids)), -1)
 
     def labels(self, slots: Ints) -> pa.Array:
-        words = self._topics.words(self._ids[slots], blocked=self._excluded)
+        words = self._topics.words(self._ids[slots], blocked=self._hidden(self._ids[slots]))
         return pa.array([" ".join(each) for each in words], pa.string())
 
     def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
@@ -100,7 +121,7 @@ class TopicTable(ItemTable):
         come, so one that is over sets off nothing. No cascade is larger than its whole topic.
         """
         ids = self._ids[slots]
-        described = self._topics.describe(ids, self._excluded)
+        described = self._topics.describe(ids, self._hidden(ids))
         of_late = TrackerView(self._forecaster.tracker, self._at).read(slots).decayed[:, LONG]
         spread = np.minimum(figures["cascade_size"], 1 + of_late + figures["remaining"])
         own = self._topics.branching(ids)
@@ -112,6 +133,15 @@ class TopicTable(ItemTable):
             "branching": 1 - 1 / size,
             "cascade_size": size,
         }
+
+    def _hidden(self, ids: Ints) -> Exclusions:
+        """What is excluded, and those words of these topics that too few users have typed."""
+        if not self._query_users.guards("terms"):
+            return self._excluded
+        words = list({word for own in self._topics.words(ids, ALL_WORDS) for word in own})
+        return self._excluded.with_terms(
+            compress(words, ~self._query_users.listable("terms", key_hashes("terms", words)))
+        )
 
 
 TABLES: dict[Kind, type[ItemTable]] = {table.kind: table for table in (ItemTable, TermTable, TopicTable)}

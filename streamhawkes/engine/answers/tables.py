@@ -14,6 +14,7 @@ from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.snapshot import GROUPS, KINDS, Kind
 from streamhawkes.text.folding import Exclusions, match_quality
 from streamhawkes.topics.online.model import TopicModel
+from streamhawkes.tracking.query_users import QueryUsers
 
 MEMBERS = 20  # that name a group
 
@@ -48,10 +49,10 @@ class TableSource(Protocol):
 
 
 class Tables:
-    def __init__(self, trends: Trends, topics: TopicModel, query: Query) -> None:
+    def __init__(self, trends: Trends, topics: TopicModel, query_users: QueryUsers, query: Query) -> None:
         self._trends = trends
         self._kinds = {
-            kind: TABLES[kind](forecaster, query.at or 0.0, query.exclude, topics)
+            kind: TABLES[kind](forecaster, query.at or 0.0, query.exclude, topics, query_users)
             for kind, forecaster in sorted(trends.forecasters.items())
         }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -19,7 +20,7 @@ from streamhawkes.events.columns.values import (
     matches,
     to_numpy,
 )
-from streamhawkes.text.folding import fold_column
+from streamhawkes.text.folding import Exclusions, fold_column
 from streamhawkes.text.privacy import is_private_parameter, mask_contacts, replace_matching, without_credentials
 
 Fold = Literal["exact", "hashtags", "tags", "queries", "links"]
@@ -66,6 +67,12 @@ def fold_keys(keys: Sequence[object], fold: Fold | None) -> list[str]:
     """
     strings = as_key(list(keys)).array
     return list((strings if fold in (None, "exact") else _fold(strings, fold)).fill_null("").to_pylist())
+
+
+@lru_cache(maxsize=8)  # a service passes its whole blocklist with every question
+def exclusions(entries: frozenset[str], fold: Fold | None) -> Exclusions:
+    """Of entries as they were typed and as items are counted, such as a link without its tracking parameters."""
+    return Exclusions([*entries, *fold_keys([*entries], fold)], items_are_words=fold in ("queries", *_BETWEEN))
 
 
 def _fold_cells(cells: pa.Array, fold: Fold) -> pa.Array:

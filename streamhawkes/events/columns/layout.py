@@ -86,6 +86,11 @@ class Layout:
         return usual_fold(text) == "queries" or (self.fold == "queries" and text == self.roles.get("item"))
 
     @cached_property
+    def has_query_items(self) -> bool:
+        """Whether the items are, however they are folded."""
+        return "queries" in (self.fold, usual_fold(self.roles.get("item", ())))
+
+    @cached_property
     def has_users(self) -> bool:
         """Whether the source's records may hold users' ids, mapped or not."""
         return "user" in self.shown or bool(candidates("user", self.available))

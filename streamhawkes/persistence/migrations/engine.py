@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.persistence.migrations import forecaster, refresh, topics, tracker
+from streamhawkes.persistence.migrations import forecaster, privacy, refresh, topics, tracker
 
 Tree = dict[str, Any]
 
@@ -43,6 +43,8 @@ def to_3(engine: Tree) -> None:
 def to_4(engine: Tree) -> None:
     """Format 3 is that of release 0.3.0."""
     engine["are_totals"] = None if engine["intake"]["latest"] is None else False  # its rows go on counting once
+    for pipeline in [*engine["shards"], engine["topic_worker"]] if "shards" in engine else [engine["pipeline"]]:
+        pipeline["query_users"] = privacy.query_users(engine, pipeline)
 
 
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:

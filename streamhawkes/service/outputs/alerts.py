@@ -10,8 +10,9 @@ from collections.abc import Iterable
 import orjson
 import pyarrow.compute as pc
 
+from streamhawkes.events.columns.items import exclusions
 from streamhawkes.service.outputs.sinks import Outlet
-from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, exclusions
+from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.service.runtime.predictor import View
 from streamhawkes.service.runtime.state import SideFile
@@ -91,7 +92,7 @@ class AlertDelivery:
 
     def forget(self, keys: Iterable[str | int], view: View) -> None:
         """Take these keys, and all example texts, out of what is kept here. The engine has forgotten them already."""
-        hidden = exclusions([str(key) for key in keys], self._ingest.engine.fold)
+        hidden = exclusions(frozenset(map(str, keys)), self._ingest.engine.fold)
         with self._lock:
             self.recent.clear()
             for message in (*self._unsent, *self._open.values(), *self._withheld.values()):

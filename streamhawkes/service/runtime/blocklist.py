@@ -1,12 +1,11 @@
 """Keys that no output may show, from a file that can change at any time."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.columns.items import Fold, fold_keys
+from streamhawkes.events.columns.items import Fold, exclusions
 from streamhawkes.text.folding import Exclusions
 
 log = logging.getLogger(__name__)
@@ -46,13 +45,8 @@ class Blocklist:
         if version != self._version:
             lines = (line.strip() for line in self._path.read_text(encoding="utf-8-sig").splitlines())
             self.keys = [line for line in lines if line and not line.startswith("# ")]
-            self.hidden = exclusions(self.keys, fold)
+            self.hidden = exclusions(frozenset(self.keys), fold)
             self._version = version
-
-
-def exclusions(keys: Sequence[str], fold: Fold | None) -> Exclusions:
-    """Of keys as they were typed and as items are counted, such as a link without its tracking parameters."""
-    return Exclusions([*keys, *fold_keys(keys, fold)])
 
 
 def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:
@@ -60,7 +54,7 @@ def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:
     if row is None or hidden.blocks(row["key"], kind):
         return None
     if not row.get("words"):
-        return row
+        return row | {"title": None} if hidden.occur_in(row.get("title") or "") else row
     words = [word for word in row["words"] if not hidden.blocks(word, "terms")]
     return row | {"words": words} | _censor_texts(row, hidden, " ".join(words[:3]))
 

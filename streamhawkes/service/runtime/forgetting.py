@@ -25,8 +25,8 @@ def forget(service: Service, what: Forget) -> None:
     keys = [(kind, key) for kind in KINDS for key in getattr(what, kind)]
     ingest.drain_journal()  # else events that were acknowledged before would bring them back
     with ingest.learning:
-        for kind, key in keys:
-            ingest.engine.forget(kind, key)
+        for kind in KINDS:
+            ingest.engine.forget(kind, getattr(what, kind))
         for user in what.users:
             ingest.engine.forget_user(user)
         ingest.changes += 1

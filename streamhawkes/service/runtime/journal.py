@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 MAX_BACKLOG_BYTES = 256 << 20
 _READ_BYTES = 1 << 20
-_ATTRIBUTES = ("skipped", "rejected", "fold", "private")  # of `Events`, beside its columns
+_ATTRIBUTES = ("skipped", "rejected", "fold", "private", "private_items")  # of `Events`, beside its columns
 
 
 class Journal:

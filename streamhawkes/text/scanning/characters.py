@@ -184,10 +184,17 @@ def write_key(text: Characters, row: int, start: int, stop: int, out: Bytes, siz
             out[np.uint64(size)] = found
             size += found != SPACE or text.classes[position - 1] != SPACE
         else:
-            code, _ = decode(text.data, text.bounds[row] + text.offsets[position])
-            for byte in range(text.table[code, _LENGTH]):
-                out[size] = text.table[code, _FOLDED + byte]
-                size += 1
+            size = write_character(text, row, position, out, size)
         if size > limit:
             break
+    return size
+
+
+@inline
+def write_character(text: Characters, row: int, position: int, out: Bytes, size: int) -> int:
+    """Write the folding of one character beyond ASCII at `out[size]`, and return where it ends."""
+    code, _ = decode(text.data, text.bounds[row] + text.offsets[position])
+    for byte in range(text.table[code, _LENGTH]):
+        out[size] = text.table[code, _FOLDED + byte]
+        size += 1
     return size

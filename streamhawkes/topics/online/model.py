@@ -1,6 +1,6 @@
 """The online model as the engine sees it: texts in, topics' ids out, and questions about those ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -136,12 +136,12 @@ class TopicModel:
         slots = self._slots_of([topic])
         self._store.drop_topics(slots[slots != NONE])
 
-    def forget_term(self, term: str) -> None:
-        """Delete a word from every topic, and the examples that hold it."""
+    def forget_terms(self, terms: Sequence[str]) -> None:
+        """Delete words from every topic, and the examples that hold them."""
         store = self._store
-        keys = pa.array(term_keys(term), pa.string())
+        keys = pa.array({key for term in terms for key in term_keys(term)}, pa.string())
         store.keep_words(~np.isin(np.arange(store.words.size), self._rows_of(keys)) & ~self._is_named(keys))
-        holds = np.vectorize(Exclusions([term.removeprefix("#")]).occur_in, [bool])
+        holds = np.vectorize(Exclusions(term.removeprefix("#") for term in terms).occur_in, [bool])
         texts = store.examples.of(np.arange(len(store.topics)), np.ones(len(store.topics), bool))
         store.examples.delete(store.topics, holds(np.where(texts.astype(bool), texts, "")))
 
