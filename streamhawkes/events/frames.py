@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
-from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample, with_dates, without_misfits
+from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample, by_content
 from streamhawkes.events.columns.items import Fold
 from streamhawkes.events.columns.layout import Layout, find_layout, listed
 from streamhawkes.events.columns.mapping import FieldMapping
@@ -91,7 +91,7 @@ def _layout(
         mapping.notice(records)
         layout = mapping.layout
     if len(available) > len(layout.columns):  # or else there is nothing to choose
-        layout = with_dates(without_misfits(layout, sample), sample)
+        layout = by_content(layout, sample)
     layout = with_totals(layout, sample, are_totals)
     if layout.uncounted and not layout.problem():
         advice = "name the count with Fields(weight=...), or say Fields(weight='none')"

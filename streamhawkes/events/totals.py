@@ -47,7 +47,8 @@ def with_totals(layout: Layout, sample: Sample, are_totals: bool | None = None) 
             return replace(table.choosing(weight=counts[0]), step=step)
         if counts:
             return replace(table, step=step, uncounted=tuple(counts))  # which is a `Layout.problem`
-        return replace(layout, uncounted=tuple(numbers))
+        if table is layout:
+            return replace(layout, uncounted=tuple(numbers))
     return layout if "weight" in layout.roles else replace(layout, uncounted=tuple(counts))
 
 
@@ -59,6 +60,7 @@ def _keyed(layout: Layout, sample: Sample, free: list[Column], series: list[Colu
     words = [column for column in free if not sample.holds(column, NUMBER, MOST)]
     words += [layout.roles["text"]] if "text" in layout.shown else []
     keys = [column for column in layout.unused if is_id(column)] or words
+    keys = [column for column in keys if len(sample.keys(column).unique()) > 1] or keys
     if len(keys) == 1 and len(sample.keys(keys[0])) > MOST * sample.count and not layout.fields.item:
         yield layout.choosing(item=keys[0])
     if "text" not in layout.shown:

@@ -88,9 +88,11 @@ EXPORTS = {
     "a tweet's id": ("time,tweet,content,user\n" + f"{START},123,t,u\n" * 2, TEXT),
     "a duration": ("time,created_at,url,user\n" + f"0.25,{ISO},/a,u\n" * 2, PAGE),
     "a local time": ("date,sent_at,url,user\n" + f"12/01/2025 05:30,{START},/a,u\n" * 2, PAGE),
+    "a local time in JSON": (twice({"time": "2025-01-11 19:00", "utc": ISO, "text": "t", "user": "u"}), TEXT),
     "a later epoch": ("date,paid_timestamp,url,user\n" + f"2025-01-12 00:00,{START + 400},/a,u\n" * 2, PAGE),
     "an unusual name for dates": ("Datum,url,user\n" + f"{ISO},/a,u\n" * 2, PAGE),
     "JSON in a message": (twice({"timestamp": START, "message": json.dumps({"msg": "t", "user": "u"})}), TEXT),
+    "JSON beside an item": (twice({"ts": START, "message": json.dumps({"url": "/a", "user": "u"})}), PAGE),
     "JSON in a cell": ("id,properties\n" + f'1,"{{""time"": {START}, ""url"": ""/a"", ""user"": ""u""}}"\n' * 2, PAGE),
     "JSON in Parquet": (parquet([{"value": json.dumps({"time": START, "url": "/a", "user": "u"})}] * 2), PAGE),
     "mongo": (
@@ -124,13 +126,16 @@ def test_an_export_needs_no_options(tmp_path, name):
 @pytest.mark.parametrize(
     ("header", "row", "mapping"),
     [
-        ("url,body", "/{},t", "text = body; url is not the item (different in every row)"),
-        ("url,page,body", "/{},/a,t", "item = page (folded as links), text = body; url is not the item"),
-        ("url,body", "/a,t", "item = url (folded as links), text = body"),
+        ("url,body", "/{},text", "text = body; url is not the item (different in every row)"),
+        ("url,page,body", "/{},/a,text", "item = page (folded as links), text = body; url is not the item"),
+        ("url,body", "/a,text", "item = url (folded as links), text = body"),
+        ("title,comment", "Tea,edit {}", "item = title (exact), text = comment"),
+        ("message,body", "f,text", "text = body; message is not the text (true or false)"),
+        ("key,offset,body", "ann,{},text", "text = body; key is not the item"),
         ("url", "/{}", "item = url (folded as links)"),
     ],
 )
-def test_a_link_that_never_recurs_is_the_item_only_for_want_of_anything_else(tmp_path, header, row, mapping):
+def test_a_files_rows_have_a_say_and_the_mapping_tells_it(tmp_path, header, row, mapping):
     (path := tmp_path / "log").write_text(f"time,{header}\n" + "".join(f"{START},{row.format(n)}\n" for n in range(4)))
     with Log([str(path)]) as log:
         assert str(log.readers[0].layout).startswith(f"time = time, {mapping}")

@@ -67,6 +67,10 @@ def test_in_any_other_table_a_row_counts_once(tmp_path, content):
     assert read(tmp_path, content)[0].weight is None
 
 
+def test_totals_as_a_spreadsheet_shows_them(tmp_path):
+    assert sums(read(tmp_path, table("date,a,b,c", '"1,200",<1,"2,000"'))[0]) == {"a": 7200, "c": 12000}
+
+
 def test_a_count_that_is_not_taken_is_pointed_out(tmp_path):
     (path := tmp_path / "log").write_text(table("date,item,country,count", "a,de,5", "a,fr,2"))
     with Log([str(path)]) as log:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.columns.content import Sample, with_dates, without_misfits
+from streamhawkes.events.columns.content import Sample, by_content
 from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.messages.decoding import NOT_TEXT, Reasons
 from streamhawkes.events.parser import Columns
@@ -49,7 +49,7 @@ class NotALogError(InputError):
 
 def surveyed(layout: Layout, sample: Sample) -> Layout:
     """The layout that a file's names gave, after its first rows have had their say."""
-    return with_totals(with_dates(without_misfits(layout, sample, is_file=True), sample), sample)
+    return with_totals(by_content(layout, sample, is_file=True), sample)
 
 
 def usable(layout: Layout, source: InputFile) -> Layout:

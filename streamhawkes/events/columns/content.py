@@ -6,21 +6,25 @@ from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.columns.names import Column, candidates
-from streamhawkes.events.columns.values import Values, as_key
+from streamhawkes.events.columns.values import Values, as_key, is_string, typed
 from streamhawkes.events.times.durations import HOUR
 from streamhawkes.events.times.reader import TimeReader, time_column
 
 SURVEYED_ROWS = 2000
 MOST = 0.75  # of a column's values. The rest may be damage, or a word for a missing value
-NUMBER = r"[-+]?[$€£¥]?\d+([,. '’]\d{3})*([.,]\d+)? ?%?"
+NUMBER = r"[-+<]?[$€£¥]?\d+([,. '’]\d{3})*([.,]\d+)? ?%?"
 
-_FLAG = "(?i)true|false"
+_FLAG = "(?i)true|false|yes|no|[tfyn]"
+_EXACT_TIME = r"\d{10,19}(\.\d+)?|.*:\d.*(Z|UTC|[+-]\d\d:?\d\d)"
 _LINK = r"(https?://|www\.|/)\S*"
-_FEWEST_DISTINCT = 3  # rows that can show that a link never recurs
+_FEWEST_ROWS = 3  # that can show whether values recur
 _COMPARED_TIMES = 100
+_IS_FLAG = "true or false"
+_IS_NUMBER = "plain numbers"
 
 
 class Sample:
@@ -30,6 +34,13 @@ class Sample:
         self.count = count
         self.values = cache(values)
         self.keys = cache(lambda column: as_key(self.values(column)).array.drop_null())
+
+    def times(self, column: Column) -> pa.Array:
+        return time_column(self.values(column)[:_COMPARED_TIMES])
+
+    def distinct(self, column: Column) -> float:
+        """The share of a column's values that are distinct, or NaN if they are too few to tell."""
+        return len(keys.unique()) / len(keys) if len(keys := self.keys(column)) >= _FEWEST_ROWS else np.nan
 
     def holds(self, column: Column, pattern: str, share: float = 1) -> bool:
         """Whether a column has values, and that `share` of them match."""
@@ -41,64 +52,63 @@ class Sample:
         return len(keys) > 0
 
 
-def without_misfits(layout: Layout, sample: Sample, *, is_file: bool = False) -> Layout:
-    """Pass over each column that was found by its name, and whose values do not suit its role.
+def by_content(layout: Layout, sample: Sample, *, is_file: bool = False) -> Layout:
+    """The layout that names gave, without the columns whose values do not suit their roles, and with the best time.
 
-    The role needs another column to take, unless this one holds flags, or is the item of a file that has a text.
+    What only all the rows together can show counts only in a file, as a stream's next batch may be unlike this one.
     """
-    for role, column in layout.shown.items():
-        if getattr(layout.fields, role, None) or not (reason := _misfit(role, column, layout, sample, is_file)):
+    for role in ("item", "text", "user", "time"):
+        if getattr(layout.fields, role) or not (column := layout.shown.get(role)):
             continue
-        other = layout.without(role, column, reason)
-        if role in other.shown or sample.holds(column, _FLAG) or (is_file and role == "item" and not other.problem()):
-            return without_misfits(other, sample, is_file=is_file)
-    return layout
+        if reason := _misfit(role, column, layout, sample, is_file):
+            other = layout.without(role, column, reason)
+            if role in other.shown or reason == _IS_FLAG or (reason != _IS_NUMBER and not other.problem()):
+                return by_content(other, sample, is_file=is_file)
+    title = layout.shown.get("title")
+    if is_file and title and "item" not in layout.shown and 0 < sample.distinct(title) < MOST:
+        layout = layout.choosing(item=title)  # such as that of a page which is edited
+    return layout if layout.fields.time or not sample.count else _with_time(layout, sample)
 
 
 def _misfit(role: str, column: Column, layout: Layout, sample: Sample, is_file: bool) -> str | None:
     holds = partial(sample.holds, column)
     if role == "time":
-        others = [other for other in candidates("time", layout.available) if other != column]
-        if others and holds(r"\d{1,4}(\.\d+)?"):
-            return "small numbers"
-        return "no zone" if any(_is_local_form(column, other, layout, sample) for other in others) else None
-    if role not in ("item", "text", "user") or layout.roles.get("item") == column == layout.roles.get("text"):
+        return _IS_NUMBER if len(candidates("time", layout.available)) > 1 and holds(r"\d{1,4}(\.\d+)?") else None
+    if layout.roles.get("item") == column == layout.roles.get("text") or (column == (role,) and role != "text"):
         return None
-    if holds(_FLAG) and column != (role,):
-        return "true or false"
     if holds(r"\{.*\}") and any(other[:-1] == column for other in layout.available):
         return "JSON"
-    if role == "text" and holds(NUMBER):
-        return "numbers"
-    # One batch of a stream cannot show this, as the next may have the same links.
-    if role == "item" and is_file and column != (role,) and (holds(_LINK) or column == ("key",)):
-        keys = sample.keys(column)
-        return "different in every row" if len(keys.unique()) == len(keys) >= _FEWEST_DISTINCT else None
-    return None
+    if is_file or not is_string(typed(sample.values(column))):  # one message may well be "no" or "42"
+        if holds(_FLAG) and (sample.count >= _FEWEST_ROWS or holds("(?i)true|false")):
+            return _IS_FLAG
+        if role == "text" and holds(NUMBER):
+            return _IS_NUMBER
+    if column == ("key",) and candidates("envelope", layout.available):
+        return "a message's key"
+    is_address = role == "item" and is_file and (holds(_LINK) or column == ("key",))
+    return "different in every row" if is_address and sample.distinct(column) == 1 else None
 
 
-def _is_local_form(column: Column, other: Column, layout: Layout, sample: Sample) -> bool:
-    """Whether a column holds, without a zone, the times that another holds as epochs or with a zone."""
+def _with_time(layout: Layout, sample: Sample) -> Layout:
+    """An exact time beats its local form. Where no name is that of a time, the only column of dates is the time."""
+    others = [column for column in layout.unused if not candidates("no_time", [column])]
+    if not (own := layout.shown.get("time")):
+        words = [column for column in others if not sample.holds(column, NUMBER, MOST)]
+        dated = [column for column in words if np.isfinite(_either_way(sample, column, layout)).any(0).mean() > MOST]
+        return layout.choosing(time=dated[0]) if len(dated) == 1 else layout
     clock = TimeReader("day-first", layout.fields.timezone)
-    local, exact = (time_column(sample.values(each)[:_COMPARED_TIMES]) for each in (column, other))
-    if layout.fields.time_format or not clock.for_column(column).lacks_zone(local).any():
-        return False
-    readings = [TimeReader(order, "UTC").read(local) for order in ("day-first", "month-first")]
-    offsets = np.fmin(*np.abs(readings - clock.for_column(other).read(exact)))
-    is_offset = (offsets <= 14 * HOUR) & ((offsets + 60) % 900 < 120)  # the local time may lack its seconds
-    return bool(np.mean(is_offset & ~clock.for_column(other).lacks_zone(exact)) > MOST)
-
-
-def with_dates(layout: Layout, sample: Sample) -> Layout:
-    """Where no name is that of a time, the only column of written dates is the time."""
-    if "time" in layout.shown or layout.fields.time:
+    if layout.fields.time_format or not others or not clock.for_column(own).lacks_zone(sample.times(own)).any():
         return layout
-    named = [each for each in layout.unused if not candidates("no_time", [each])]
-    words = [each for each in named if not sample.holds(each, NUMBER, MOST)]
-    dated = [each for each in words if _are_dates(sample.keys(each)[:_COMPARED_TIMES], layout.fields.time_format)]
-    return layout.choosing(time=dated[0]) if len(dated) == 1 else layout
+    for other in (column for column in others if sample.holds(column, _EXACT_TIME)):
+        offsets = np.fmin(*np.abs(_either_way(sample, own, layout) - clock.read(sample.times(other))))
+        quarters, seconds = np.divmod(offsets + 60, HOUR / 4)  # the local time may lack its seconds
+        is_offset = (offsets <= 14 * HOUR) & (seconds < 120)
+        if is_offset.mean() > MOST and np.ptp(quarters[is_offset]) <= 4:  # summer time moves it by an hour
+            return layout.without("time", own, "no zone").choosing(time=other)
+    return layout
 
 
-def _are_dates(values: pa.Array, time_format: str | None) -> bool:
-    clocks = (TimeReader(time_format or order, "UTC") for order in ("day-first", "month-first"))
-    return any(np.isfinite(clock.read(values)).sum() > MOST * len(values) for clock in clocks)
+def _either_way(sample: Sample, column: Column, layout: Layout) -> NDArray[np.float64]:
+    """(2, rows): a column's times as if in UTC, with days first and with months first."""
+    formats = (layout.fields.time_format or order for order in ("day-first", "month-first"))
+    return np.array([TimeReader(each, "UTC").read(sample.times(column)) for each in formats])

@@ -200,7 +200,7 @@ def _implied(roles: Mapping[str, Column], free: Sequence[Column], named: Mapping
         implied["item"] = best("last_item")
     if text and "text" not in named:
         heading = best("heading") or (best("titled", [text]) and best("title"))
-        implied["heading"] = () if heading == text else heading
+        implied["heading"] = () if heading in (text, item) else heading
     return {role: column for role, column in implied.items() if column}
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from streamhawkes.events.columns.content import Sample, without_misfits
+from streamhawkes.events.columns.content import Sample, by_content
 from streamhawkes.events.columns.items import Fold
 from streamhawkes.events.columns.layout import Constants, Layout, Passed, find_layout
 from streamhawkes.events.columns.names import FOUND_BY_NAME, Column, candidates
@@ -48,9 +48,11 @@ class FieldMapping:
         usual = {role: candidates(role, shown) for role in FOUND_BY_NAME if not self._is_settled(role)}
         wanted = {column for columns in usual.values() for column in columns}
         if wanted:
-            by_name = find_layout(self._fields, shown)
-            passed = without_misfits(by_name, Sample(len(records), partial(pluck, records))).passed
-            self._passed = tuple(each for each in passed if each[0] in usual)
+            judged = by_content(find_layout(self._fields, shown), Sample(len(records), partial(pluck, records)))
+            self._passed = tuple(each for each in judged.passed if each[0] in usual)
+            if usual.get("time") and (exact := dict(judged.chosen).get("time")):  # whatever its name
+                self._chosen["time"] = exact
+                self._counts[exact] = SETTLED
         wanted -= {column for _, column, _ in self._passed}
         self._learn(shown, {column: count_values(records, column) for column in wanted})
 
@@ -100,9 +102,8 @@ class FieldMapping:
         self._update()
 
     def _learn(self, shown: Sequence[Column], counts: Mapping[Column, int]) -> None:
-        before = (len(self._available), dict(self._chosen), self.layout.passed)
         open_roles = [role for role in FOUND_BY_NAME if not self._is_settled(role)]
-        if is_flooded := len(self._available) >= MAX_COLUMNS:  # then only the names in use are remembered
+        if len(self._available) >= MAX_COLUMNS:  # then only the names in use are remembered
             self._available = dict.fromkeys(self.layout.shown.values())
         self._available |= dict.fromkeys(shown)
         self._counts.update(counts)
@@ -110,7 +111,12 @@ class FieldMapping:
         for role in open_roles:
             if present := candidates(role, (column for column in counts if counts[column] and column not in taken)):
                 self._chosen[role] = self._choose(present, self._chosen.get(role))
-        if is_flooded or before != (len(self._available), self._chosen, self._passed):
+        layout = self.layout
+        if (layout.available, dict(layout.chosen), layout.passed) != (
+            tuple(self._available),
+            self._chosen,
+            self._passed,
+        ):
             self._update()
 
     def _choose(self, present: list[Column], own: Column | None) -> Column:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
@@ -12,7 +11,7 @@ import pyarrow.json
 from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.columns.names import Column
 from streamhawkes.events.columns.nesting import Record, is_pairs, pluck
-from streamhawkes.events.columns.values import Mask, Values
+from streamhawkes.events.columns.values import Mask, Values, to_numpy
 from streamhawkes.events.messages.decoding import FRAME_BYTES
 
 _CACHED_BYTES = 1 << 18  # Arrow parses this much at a time, which stays in the processor's cache
@@ -56,36 +55,17 @@ class ArrowReader:
 
 def bare_objects(messages: pa.Array) -> tuple[pa.Array, Mask]:
     """Binary messages without Confluent's frames and final newlines, and which of them look like one object."""
-    first, last = _end_bytes(messages)
-    if (first == 0).any():
-        messages = pc.if_else(first == 0, pc.binary_slice(messages, FRAME_BYTES, 2**31 - 1), messages)
-    if (last == ord("\n")).any():
-        messages = pc.if_else(last == ord("\n"), pc.binary_slice(messages, 0, -1), messages)
-    if (first == 0).any() or (last == ord("\n")).any():
-        first, last = _end_bytes(messages)
-    return messages, (first == ord("{")) & (last == ord("}"))
+    if (is_framed := pc.starts_with(messages, "\0")).true_count:
+        messages = pc.if_else(is_framed, pc.binary_slice(messages, FRAME_BYTES, 2**31 - 1), messages)
+    if (has_newline := pc.ends_with(messages, "\n")).true_count:
+        messages = pc.if_else(has_newline, pc.binary_slice(messages, 0, -1), messages)
+    return messages, to_numpy(pc.and_(pc.starts_with(messages, "{"), pc.ends_with(messages, "}")))
 
 
 def as_lines(messages: pa.Array) -> pa.Buffer:
-    """Binary messages, none of them null, with a newline after each."""
-    empty, newline = (pa.scalar(each, messages.type) for each in (b"", b"\n"))
-    lines = pc.binary_join_element_wise(messages, empty, newline)
-    return lines.buffers()[2].slice(0, int(_offsets(lines)[-1]))
-
-
-def _offsets(messages: pa.Array) -> np.typing.NDArray[np.int64]:
-    return np.frombuffer(messages.buffers()[1], np.int64, len(messages) + 1, 8 * messages.offset)
-
-
-def _end_bytes(messages: pa.Array) -> tuple[np.typing.NDArray[np.int16], np.typing.NDArray[np.int16]]:
-    """Each message's first and last byte, or -1 if it has none."""
-    offsets = _offsets(messages)
-    first, last = np.full((2, len(messages)), -1, np.int16)
-    if (filled := offsets[1:] > offsets[:-1]).any():
-        data = np.frombuffer(messages.buffers()[2], np.uint8)
-        first[filled] = data[offsets[:-1][filled]]
-        last[filled] = data[offsets[1:][filled] - 1]
-    return first, last
+    """Binary messages, none of them null, a line each."""
+    lines = pa.LargeListArray.from_arrays([0, len(messages)], messages)
+    return pc.binary_join(lines, pa.scalar(b"\n", messages.type))[0].as_buffer()
 
 
 def _entries(values: list[Any]) -> list[Any]:

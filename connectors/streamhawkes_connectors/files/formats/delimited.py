@@ -56,7 +56,9 @@ class Delimited:
 
         columns = {column: _values(cells, len(split.starts), column) for column in self.layout.columns}
         counts = {self.layout.roles.get("weight"), *self.layout.series}
-        columns |= {name: _ungrouped(each) for name, each in columns.items() if name in counts and is_string(each)}
+        commas_group = self.layout.step is not None and self._header.separator == ","  # a total has no decimals
+        for name in (name for name in counts & columns.keys() if name and is_string(columns[name])):
+            columns[name] = _ungrouped(columns[name], commas_group)
         is_a_line_each = split.lines == len(split.starts)
         places = range(line, line + split.lines) if is_a_line_each else (line + split.starts).tolist()
         return Chunk(columns, places, split.damaged, originals)
@@ -108,7 +110,7 @@ class TableFile:
         return chunk
 
 
-def _ungrouped(counts: pa.Array) -> pa.Array:
+def _ungrouped(counts: pa.Array, commas_group: bool) -> pa.Array:
     """Whole numbers as a spreadsheet shows them, such as 1,500 or 1 500, without their separators.
 
     1,500 may also be one and a half, unless the column has small numbers without decimals, and none with.
@@ -118,5 +120,5 @@ def _ungrouped(counts: pa.Array) -> pa.Array:
     if not grouped.any():
         return counts
     if not matches(counts, r"^\d{1,3}$").any() or (matches(counts, r"^\d+[,.]\d+$") & ~grouped).any():
-        grouped = grouped & ~matches(counts, r"^\d+[,.]\d+$")
+        grouped = grouped & ~matches(counts, r"^\d+\.\d+$" if commas_group else r"^\d+[,.]\d+$")
     return pc.if_else(grouped, pc.replace_substring_regex(counts, r"\D", ""), counts)
