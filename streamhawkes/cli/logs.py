@@ -64,6 +64,7 @@ class OpenLog:
 
     def __init__(self, log: Log, horizon: float | None, rejections: _Rejections, has_horizon: bool) -> None:
         self.fields = log.fields
+        self.has_weights = any("weight" in reader.layout.roles or reader.layout.series for reader in log.readers)
         self._log = log
         self._rejections = rejections
         self._horizon = horizon or 0.0

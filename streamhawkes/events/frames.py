@@ -117,6 +117,8 @@ def _parse(columns: Columns, count: int, layout: Layout, clock: TimeReader, dama
 
 def _named_columns(data: Any) -> dict[str, Values] | None:
     """A table's columns by name, or None for a sequence of records."""
+    if hasattr(data, "iloc") and data.ndim == 1 and data.index.dtype.kind == "M":  # one series of pandas
+        data = data.to_frame(data.name or "y")
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     elif hasattr(data, "iloc") and hasattr(data, "columns"):  # pandas, whose index may hold the times

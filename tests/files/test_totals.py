@@ -90,6 +90,16 @@ def test_several_counts_are_refused_until_one_is_named(tmp_path):
     assert [sums(read(tmp_path, content, weight=name)[0]) for name in ("clicks", "none")] == [{"a": 30}, {"a": 6}]
 
 
+def test_files_of_which_only_some_look_like_totals_are_refused(tmp_path):
+    days = table("date,sku,quantity", "a,5", times=DAYS[:1]), table("date,sku,quantity", "a,5", "a,2", times=DAYS[1:2])
+    with pytest.raises(InputError, match=r"1\.log is no table of totals.*--weight"):
+        read(tmp_path, *days)
+
+
+def test_a_series_of_pandas():
+    assert sums(to_events(pd.Series([5] * 6, pd.to_datetime(DAYS), name="visits"))) == {"visits": 30}
+
+
 def spelled(frequency, count=30, pattern="%Y-%m-%d %H:%M", start="2021-03-13"):
     return pd.date_range(start, periods=count, freq=frequency).strftime(pattern)
 

@@ -14,8 +14,6 @@ from streamhawkes.cli.output.terminal import note, progress
 if TYPE_CHECKING:
     from streamhawkes.events import Events
 
-_NAMED_ON_REQUEST = ("weight", "id")  # `serve` finds the other fields by itself
-
 
 def send(
     files: Files,
@@ -43,7 +41,7 @@ def send(
     sent = 0
     with closing(sink), open_log(files, fields, reading, has_horizon=False) as log:
         playback = Playback("log", log.batches(), speed or math.inf)
-        needed = [f"--{role} {role}" for role in _NAMED_ON_REQUEST if getattr(fields, role)]
+        needed = ["--weight weight"] * log.has_weights + ["--id id"] * bool(fields.id)  # `serve` finds the others
         if log.fields.fold not in (None, "exact"):
             needed.append(f"--fold {log.fields.fold}")
         if needed:

@@ -13,7 +13,7 @@ Files = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE...",
-        help="JSON Lines, JSON, CSV, TSV or Parquet, compressed or not; a folder; a pattern; or - for standard input.",
+        help="JSON, CSV, Excel, Parquet or Avro, compressed or not; a zip, folder or pattern; or - for standard input.",
     ),
 ]
 
@@ -44,7 +44,7 @@ class FieldOptions:
         str | None, _field("A country, language or the like, or a list of them, to keep separate lists for.")
     ] = None
     title: Annotated[str | None, _field("The item's name, for display.")] = None
-    weight: Annotated[str | None, _field("How many events the record stands for.")] = None
+    weight: Annotated[str | None, _field("How many events the record stands for. Found in a table of totals.")] = None
     id: Annotated[str | None, _field("The event's id; a repeat is dropped.")] = None
     fold: Annotated[
         str | None, _field("Items are exact, hashtags, tags, queries or links. Told from the column's name.", "KIND")

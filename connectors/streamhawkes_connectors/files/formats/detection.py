@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from streamhawkes.errors import InputError
 from streamhawkes.events.fields import Fields
 from streamhawkes_connectors.files.chunks import FileReader, NotALogError
 from streamhawkes_connectors.files.formats.delimited import TableFile
@@ -26,10 +27,15 @@ def open_readers(sources: Sequence[InputFile], fields: Fields) -> tuple[list[Fil
             others[source] = error
     if others and not readers:
         raise others[max(others, key=lambda source: source.size)]
+    uneven = [reader for reader in readers if reader.layout.uncounted]
+    if uneven and any(reader.layout.roles.get("weight") in uneven[0].layout.uncounted for reader in readers):
+        advice = "name their count with --weight, or count rows with --weight none"
+        raise InputError(f"{uneven[0].source.name} is no table of totals, as other files are; {advice}")
     if not all(reader.layout.series for reader in readers):
         summaries = [reader for reader in readers if reader.layout.series and not reader.source.is_named]
         others |= {each.source: NotALogError(f"{each.source.name}: a summary beside the events") for each in summaries}
-    return [reader for reader in readers if reader.source not in others], list(map(str, others.values()))
+    reasons = [str(error).partition("; give")[0] for error in others.values()]  # its advice would be for all files
+    return [reader for reader in readers if reader.source not in others], reasons
 
 
 def open_reader(source: InputFile, fields: Fields) -> FileReader | None:
