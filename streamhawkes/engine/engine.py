@@ -37,8 +37,9 @@ class Engine(BaseEngine, base.Transformer):
 
     `horizon` is the unit of its lists: how far `recent` looks back, and `forecast` ahead. It is an hour by default,
     or the step of a first table that holds totals. `max_keys` bounds the items, and the terms, that it tracks.
-    `timezone` is that of the daily rhythm and of times without a zone. `tokenizer` replaces the built-in way from a
-    text to terms. A search query, or a word of one, is listed once `query_min_users` have typed it.
+    `timezone` is that of the daily rhythm and of times without a zone. `holidays` is a country such as `US` or
+    `DE-BY`, or `none`; by default it is the time zone's. `tokenizer` replaces the built-in way from a text to terms.
+    A search query, or a word of one, is listed once `query_min_users` have typed it.
 
     >>> engine = Engine(horizon="1h")
     >>> engine.learn_many({"time": [0, 60, 120], "item": ["a", "b", "a"]})

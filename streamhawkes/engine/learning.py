@@ -44,6 +44,7 @@ class Learning(ABC):
         max_keys: int = 1_000_000,
         timezone: str = "UTC",
         query_min_users: int = 3,
+        holidays: str | None = None,
         topic_settings: TopicSettings | Mapping[str, Any] | None = None,
         alert_settings: AlertSettings | Mapping[str, Any] | None = None,
         tokenizer: Split | None = None,
@@ -55,13 +56,14 @@ class Learning(ABC):
         self.max_keys = max_keys
         self.timezone = timezone
         self.query_min_users = query_min_users
+        self.holidays = holidays
         self.topic_settings = topic_settings
         self.alert_settings = alert_settings
         self.tokenizer = tokenizer
 
         horizon = "1h" if horizon is None else horizon
         self._settings = Settings.checked(
-            horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings, query_min_users
+            horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings, query_min_users, holidays
         )
         self.fold: Fold | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
         self.are_totals: bool | None = None  # whether tables hold totals. The first decides it

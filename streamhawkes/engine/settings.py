@@ -11,6 +11,7 @@ from streamhawkes.alerts.settings import AlertSettings
 from streamhawkes.errors import InputError
 from streamhawkes.events import format_duration, parse_duration, time_zone
 from streamhawkes.topics.settings import TopicSettings
+from streamhawkes.tracking.holidays import checked_country
 
 HORIZONS = (0.001, 10 * 366 * 86400)  # the shortest and the longest, in seconds
 MOST_QUERY_USERS = 100  # each takes four bytes for each query
@@ -27,6 +28,7 @@ class Settings:
     topic_settings: TopicSettings
     alert_settings: AlertSettings
     query_min_users: int
+    holidays: str | None  # None for those of the time zone's country
 
     @classmethod
     def checked(
@@ -39,6 +41,7 @@ class Settings:
         topic_settings: TopicSettings | Mapping[str, Any] | None,
         alert_settings: AlertSettings | Mapping[str, Any] | None = None,
         query_min_users: int = 3,
+        holidays: str | None = None,
     ) -> Self:
         """From the arguments of `Engine`."""
         if not HORIZONS[0] <= (seconds := parse_duration(horizon)) <= HORIZONS[1]:
@@ -55,6 +58,7 @@ class Settings:
             topic_settings=TopicSettings(**_as_dict(topic_settings)),
             alert_settings=AlertSettings(**_as_dict(alert_settings)),
             query_min_users=int(query_min_users),
+            holidays=None if holidays is None else checked_country(holidays),
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -91,7 +91,8 @@ class Trends(Saved):
             max(TOPIC_KEYS_EACH * settings.max_topics, FEWEST_TOPIC_KEYS) if kind == "topics" else settings.max_keys
         )
         zone = time_zone(settings.timezone)
-        tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, self._whole is not None)
+        of_segment = self._whole is not None
+        tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, of_segment, settings.holidays)
         is_watched = settings.alert_settings.watches(kind, self._segment)
         if self._whole and not is_watched:
             return Forecaster(tracker, settings.seed, self._whole.forecasters[kind].learner, learns=False)

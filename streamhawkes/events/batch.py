@@ -25,7 +25,7 @@ class Events:
     segment: pa.Array | None = None  # or lists, like `item`
     title: pa.Array | None = None
     id: pa.Array | None = None
-    weight: NDArray[np.int64] | None = None  # 1 or more
+    weight: NDArray[np.int64] | None = None  # 1 or more; a total, which has no text and no user, may be 0
     row: NDArray[np.int64] | None = None  # each event's row among the records given; None if all were accepted
     skipped: int = 0  # records left out on purpose: filtered, or without item and text
     rejected: int = 0  # damaged records

@@ -227,5 +227,6 @@ def _weights(values: Values, layout: Layout, verdicts: _Verdicts) -> NDArray[np.
     whole &= ~matches(texts, r"^[1-9]\d{0,2}\.000$")  # one or a thousand, depending on the country
     advice = f"is not a whole number from 0 to {MAX_WEIGHT:,}, written without separators"
     verdicts.reject(~whole, lambda row: f"the weight {mask_value(texts[row])!r} {advice}")
-    verdicts.skip(weights == 0)
+    if layout.roles.keys() & {"text", "user"}:  # elsewhere it is a total, which tells that there was nothing
+        verdicts.skip(weights == 0)
     return np.where(whole, weights, 1).astype(np.int64)

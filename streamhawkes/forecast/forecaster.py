@@ -20,7 +20,8 @@ class Forecaster(Saved):
         self.learner = learner or Learner()
         self.trainer = Trainer(tracker, self.learner, seed) if learns else None
         if self.trainer:
-            tracker.parts.insert(0, self.trainer)
+            tracker.parts.insert(1, self.trainer)  # after the closures, whose days it must not learn from
+            tracker.closures.on_closure = self.trainer.leave_out
 
     @property
     def record(self) -> Floats:

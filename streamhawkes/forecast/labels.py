@@ -60,6 +60,12 @@ class DelayedLabels(Saved):
         self.counter[np.isin(self.counter, counters)] = -1
         self._keys[counters] = self._newest[counters] = 0
 
+    def leave_out(self, start: float, end: float) -> None:
+        """The examples from before `end` lose their labels that reach past `start`, and get no more."""
+        is_before = self.time < end
+        self.labels[is_before[:, None] & (self.time[:, None] + self._distances > start)] = np.nan
+        self.counter[is_before] = -1
+
     def between(self, start: int, stop: int) -> tuple[list[NDArray[Any]], Floats]:
         """The columns and labels of the examples with these numbers, as far as the ring still holds them."""
         places = np.arange(max(start, self.added - CAPACITY), stop) % CAPACITY

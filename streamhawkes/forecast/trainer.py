@@ -71,11 +71,19 @@ class Trainer(Saved):
             view = TrackerView(tracker, tracker.latest)  # rows of totals are forecast as they land
         self.for_blend.advance(view.at)
         self.for_network.advance(view.at)
+        self.for_network.labels[:, view.grain / 2 > DISTANCES] = np.nan  # between rows of totals, nothing is known
         if self.for_network.matured[HORIZON] - self.judged > min(self.judged / 8, JUDGED_AT_ONCE):
             self._judge()
         self._teach(min(max(events // EVENTS_A_STEP, STEPS[0]), STEPS[1]))
         self._sample(view, min(max(events // 4, BLEND_SAMPLE[0]), BLEND_SAMPLE[1]))
         self.schedule.plan(view, self.rng.random())
+
+    def leave_out(self, start: float, end: float) -> None:
+        """Learn nothing more from the forecasts that reach into a closure, and make none during it."""
+        self.for_blend.leave_out(start, end)
+        self.for_network.leave_out(start, end)
+        self.schedule.soonest = max(self.schedule.soonest, end)
+        self.schedule.time = max(self.schedule.time, end)
 
     def restore(self, tree: Tree) -> None:
         """A state of format 2 has only the record."""

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records, fade, inline, kernel, lean_kernel, prefetch
 from streamhawkes._numba.hashing import MISSING, scramble
-from streamhawkes.tracking.clock import DAY, WEEK, Clock, hour_on, local_hours
+from streamhawkes.tracking.clock import DAY, WEEK, Clock, hour_on, local_hours, place_of_day
 
 MEMORIES = 4.0 ** np.arange(-3, 5)  # of the decayed counts, in horizons of activity time: 1/64 to 256
 DECAYS, SCALES = 1 / MEMORIES, len(MEMORIES)
 LONG = SCALES - 2  # the memory that tells what is usual: 64 horizons
 TICKS = 8  # a horizon's parts, which `recent` slides by
 HISTORY = 24  # past horizons kept
+WEEKS = 8  # of hourly counts
 FULL = 2**32 - 1  # where a 32-bit count stops
 
 # `distinct` counts a key's distinct users: its events, with each user counted once a horizon.
@@ -51,6 +52,7 @@ class Hours(NamedTuple):
     distinct: NDArray[np.uint32]  # (hours, columns)
     day: Ints  # (1): the newest day in the ring
     seasonal: Floats  # (WEEK, columns): the rate at each hour of the week, relative to the clock
+    daily: Floats  # (days, the first columns): likewise, on each of the clock's days
 
 
 class Moment(NamedTuple):
@@ -61,9 +63,13 @@ class Moment(NamedTuple):
     start: float  # the activity time at which the hour begins
     speed: float  # and the activity in it
     in_week: np.uint64
+    in_days: np.uint64
     in_hours: int  # the hour's place in the ring of `Hours`, or -1 if that has moved on
     in_recent: np.uint64
     in_history: np.uint64
+
+
+_NEVER = Moment(-(2**62), 0, 0.0, 0.0, np.uint64(0), np.uint64(0), -1, np.uint64(0), np.uint64(0))
 
 
 @kernel
@@ -102,14 +108,15 @@ def forget_user(seen: Hashes, keys: Hashes, user: np.uint64) -> None:
 
 @lean_kernel
 def accumulate(
-    rows: Records, total: Records, hours: Hours, clock: Clock, grid: Grid, decays: Floats,
+    rows: Records, total: Records, hours: Hours, clock: Clock, grid: Grid, decays: Floats, gains: Floats,
     slots: Ints, time: Floats, weight: Ints, distinct: Ints, activity: Floats,
 ) -> None:  # fmt: skip
     """Add each event to its key's row, to the stream's `total` and to its hour, and write its time to `activity`.
 
     `decays` are `DECAYS`. A loop over an argument vectorises, where one of a known length is only unrolled.
+    `gains` (SCALES) are what an event adds to each decayed count: 1, or less if it is spread over the time before it.
     """
-    moment = _moment(hours, clock, int(np.floor(local_hours(clock, time[0]))), tick_of(grid, time[0]))
+    moment = _NEVER  # a second call of `_moment` might round differently, and results would depend on the batches
     for n in range(len(slots)):
         prefetch(rows, slots[min(n + AHEAD, len(slots) - 1)])
         row = rows[np.uint64(slots[n])]
@@ -120,17 +127,20 @@ def accumulate(
         activity[n] = now = moment.start + (wall - moment.hour) * moment.speed
         if row.count == 0 or time[n] < row.since:
             _begin(row, time[n], now, tick)
-        _add_decayed(row, now, weight[n], distinct[n], hours.seasonal[moment.in_week, np.uint32(row.profile)], decays)
+        column = np.uint32(row.profile)
+        seasonal = hours.seasonal[moment.in_week, column]
+        seasonal *= hours.daily[moment.in_days, column if column < hours.daily.shape[1] else np.uint32(0)]
+        _add_decayed(row, now, weight[n], distinct[n], seasonal, decays, gains)
         _add_recent(row, moment, weight[n], distinct[n])
         row.count += weight[n]
         if abs(now - total[0].last) < TOGETHER:
             for s in range(SCALES):
-                total[0].decayed[s] += weight[n]
+                total[0].decayed[s] += weight[n] * gains[s]
             total[0].distinct += distinct[n]
         else:
-            _add_decayed(total[0], now, weight[n], distinct[n], 1.0, decays)
+            _add_decayed(total[0], now, weight[n], distinct[n], 1.0, decays, gains)
         if moment.in_hours >= 0:
-            hourly, column = hours.distinct[moment.in_hours], np.uint32(row.profile)
+            hourly = hours.distinct[moment.in_hours]
             hourly[column] = min(hourly[column] + distinct[n] * (column > 0), FULL)
             hourly[0] = min(hourly[0] + distinct[n], FULL)
 
@@ -185,7 +195,8 @@ def _moment(hours: Hours, clock: Clock, hour: int, tick: int) -> Moment:
     start, speed = hour_on(clock, hour)
     in_hours = hour % len(hours.distinct) if _open_day(hours, hour // DAY) else -1
     in_recent, in_history = np.uint64(tick % (TICKS + 1)), np.uint64(horizon_of(tick) % (HISTORY + 1))
-    return Moment(hour, tick, start, speed, np.uint64(hour % WEEK), in_hours, in_recent, in_history)
+    in_week, in_days = np.uint64(hour % WEEK), np.uint64(place_of_day(clock, hour))
+    return Moment(hour, tick, start, speed, in_week, in_days, in_hours, in_recent, in_history)
 
 
 @inline
@@ -205,11 +216,13 @@ def fades(gap: float, decay: float) -> tuple[float, float]:
 
 
 @inline
-def _add_decayed(row: Any, now: float, events: int, distinct: int, seasonal: float, decays: Floats) -> None:
+def _add_decayed(
+    row: Any, now: float, events: int, distinct: int, seasonal: float, decays: Floats, gains: Floats
+) -> None:
     gap, decayed = now - row.last, row.decayed
     for s in range(len(decays)):
         kept, added = fades(gap, decays[s])
-        decayed[s] = decayed[s] * kept + events / seasonal * added
+        decayed[s] = decayed[s] * kept + events / seasonal * added * gains[s]
     kept, added = fades(gap, DECAYS[LONG])
     row.distinct = row.distinct * kept + distinct / seasonal * added
     row.last = max(row.last, now)

@@ -7,7 +7,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints, Records, fade, kernel
 from streamhawkes.tracking import counts
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, SCALES
-from streamhawkes.tracking.clock import activity_by_hour, activity_until
+from streamhawkes.tracking.clock import activity_until
 from streamhawkes.tracking.reading import Reading, Span
 from streamhawkes.tracking.refresh.view import HawkesView
 from streamhawkes.tracking.tracker import Tracker
@@ -20,11 +20,17 @@ class TrackerView:
         self.start = tracker.start  # of the stream, in epoch seconds
         began = (self.start - tracker.grid.origin) / tracker.horizon  # in activity time
         latest = tracker.activity(tracker.latest)
-        # The spacing of a stream whose events come in lumps, such as daily totals; near 0 for any other.
-        spacing = min((latest - began + 1) / tracker.instants, 1.0)
-        self.grain = max(spacing * (1 - tracker.instants / max(tracker.events, 1)), 1e-9)
-        self.now = max(tracker.activity(at) - self.grain, latest)  # silence says nothing until the next lump is due
-        self.elapsed = self.now - began + 1 / tracker.instants  # a first instant stands for a horizon
+        # The grain is the spacing of a stream whose events come in lumps, and near 0 for any other. Silence says
+        # nothing until the next lump is due. The first instant stands for a step, or at first for a horizon.
+        if step := tracker.totals.step:
+            self.grain = min(step / tracker.horizon, 1.0)
+            self.now = max(tracker.activity(at - step), latest)
+            self.elapsed = self.now - began + step / tracker.horizon
+        else:
+            spacing = min((latest - began + 1) / tracker.instants, 1.0)
+            self.grain = max(spacing * (1 - tracker.instants / max(tracker.events, 1)), 1e-9)
+            self.now = max(tracker.activity(at) - self.grain, latest)
+            self.elapsed = self.now - began + 1 / tracker.instants
         self.hawkes = HawkesView(self)
         self._rows = tracker.keys.rows
         self._seasonality = tracker.seasonality
@@ -84,14 +90,16 @@ class TrackerView:
     @cached_property
     def per_count(self) -> Floats:
         """(SCALES): the steady rate that each unit of a decayed count stands for, given the stream's age."""
-        rate: Floats = np.expm1(-self.grain * DECAYS) / np.expm1(-self.elapsed * DECAYS) / self.grain
+        grain = (
+            1e-9 if self.tracker.totals.step else self.grain
+        )  # a row of totals is counted as if spread over its step
+        rate: Floats = np.expm1(-grain * DECAYS) / np.expm1(-self.elapsed * DECAYS) / grain
         return rate
 
     def pace(self, start: float, stop: float) -> tuple[float, Floats]:
         """The activity time between two times, and the mean of each seasonal profile in it."""
-        by_hour = activity_by_hour(self._seasonality.clock, start, stop)
-        duration = max(float(by_hour.sum()), 1e-9)
-        return duration, by_hour @ self._seasonality.profiles / duration
+        exposure = np.maximum(self._exposure_from(start, np.array([stop - start]))[:, 0], 1e-9)
+        return float(exposure[0]), exposure / exposure[0]
 
     def exposure(self, seconds: Floats) -> Floats:
         """(profiles, distances): the activity time until so many seconds later, weighted by each seasonal profile."""
@@ -108,7 +116,7 @@ class TrackerView:
         return Span(duration, seasonal, self.hawkes.from_groups(duration))
 
     def _exposure_from(self, start: float, seconds: Floats) -> Floats:
-        return self._seasonality.profiles.T @ activity_until(self._seasonality.clock, start, seconds).T
+        return activity_until(self._seasonality.profile_clocks, start, seconds)
 
     def _distinct(self, rows: Records, slots: Ints) -> Floats:
         idle = np.maximum(self.now - rows["last"][slots], 0)

@@ -1,11 +1,14 @@
 """The daily and weekly rhythm in hourly counts, believed as far as it repeats. One wild day does not bend it."""
 
+import math
+
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, kernel
 from streamhawkes.tracking.clock import DAY, WEEK
 
 TINY = 1e-9
+QUIETEST = 0.1  # the lowest value of a key's own profile or factor, which its events are divided by
 
 
 def weekly_profile(counts: Floats, expected: Floats, first_hour: int, least_trust: float) -> Floats:
@@ -20,6 +23,16 @@ def weekly_profile(counts: Floats, expected: Floats, first_hour: int, least_trus
         if counts.shape[1] >= 2 * period:
             _refine(profile, counts, expected, skipped, int(first_hour), period, width, least_trust)
     return profile
+
+
+def spread_totals(counts: Floats, step: float) -> Floats:
+    """`counts` (rows, times) that come every `step` times, each shared among the times of the step up to it."""
+    stamps = np.flatnonzero(counts[0])
+    if step <= 1 or not len(stamps):
+        return counts
+    times = np.arange(counts.shape[1])
+    following = stamps.take(stamps.searchsorted(times), mode="clip")
+    return counts.take(following, 1) * ((times <= following) & (following - times < math.ceil(step))) / step
 
 
 @kernel

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from streamhawkes._numba.compiling import Floats, Ints, lean_kernel
+from streamhawkes._numba.compiling import Floats, Ints, Records, lean_kernel
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.occurrences import Counted, Occurrences
+from streamhawkes.tracking.totals import Totals
 
 
 class Deadline(NamedTuple):
     """Due before the first event that is later than `time` and than all before it, once `events` are in.
 
     A deadline waits for time to move on, so it never splits an instant, and a row of weight 3 acts as three rows.
+    A row of weight 0 acts as one, so that the parts learn from totals of zero too.
     """
 
     time: float  # epoch seconds
     events: float  # of the tracker, since its start
+    silence: float = 0.0  # seconds without an event that must come just before it
 
 
 class Stream(Protocol):
@@ -23,7 +26,10 @@ class Stream(Protocol):
 
     horizon: float
     keys: Keys
+    total: Records
+    totals: Totals
     events: int
+    instants: int
     latest: float
 
     @property
@@ -54,15 +60,16 @@ class Watcher(Protocol):
 
 @lean_kernel
 def first_due(time: Floats, weight: Ints, latest: float, events: int, deadlines: Floats) -> tuple[int, int]:
-    """How many rows come before the first of the `deadlines` (n, 2), and which that is; or all rows, and -1.
+    """How many rows come before the first of the `deadlines` (n, 3), and which that is; or all rows, and -1.
 
     `latest` and `events` are the tracker's newest time and its count of events before these rows.
     """
     for row in range(len(time)):
         if time[row] > latest:
+            gap = time[row] - latest
             latest = time[row]
             for which in range(len(deadlines)):
-                if (latest > deadlines[which, 0]) & (events >= deadlines[which, 1]):
+                if (latest > deadlines[which, 0]) & (events >= deadlines[which, 1]) & (gap > deadlines[which, 2]):
                     return row, which
-        events += weight[row]
+        events += max(weight[row], 1)
     return len(time), -1

@@ -1,4 +1,4 @@
-"""The daily and weekly rhythm: the activity clock of the whole stream, and the busiest keys' own profiles."""
+"""Rhythms and the calendar: the activity clock of the whole stream, and the busiest keys' own profiles."""
 
 import math
 from weakref import proxy
@@ -9,39 +9,75 @@ from numpy.typing import NDArray
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, Records, kernel
 from streamhawkes.persistence.saved import Saved
-from streamhawkes.tracking.accumulators import DECAYS, Hours
-from streamhawkes.tracking.clock import DAY, HOUR, WEEK, activity, local_hours, reset, utc_offset
+from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES, WEEKS, Hours
+from streamhawkes.tracking.clock import (
+    DAY,
+    HOUR,
+    SLOWEST,
+    WEEK,
+    Clock,
+    activity,
+    activity_until,
+    clock_of,
+    local_hours,
+    set_to,
+    utc_offset,
+)
+from streamhawkes.tracking.days import Days
+from streamhawkes.tracking.holidays import country_of
 from streamhawkes.tracking.occurrences import Counted
-from streamhawkes.tracking.profile import weekly_profile
+from streamhawkes.tracking.profile import QUIETEST, spread_totals, weekly_profile
 from streamhawkes.tracking.schedule import Deadline, Stream
 
-WEEKS = 8  # of hourly counts
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
 PROFILE_EVENTS = 20  # that such a key has in its longest memory
+CALENDAR_EVENTS = 10  # that one has in a day, or in a longer step of totals, for its days to be kept too
 FEWEST_EVENTS = 200  # between updates
 HOURS_AN_EVENT = 8  # hourly counts that may be gone over for each event, so that the work follows the events
 FEWEST_DAYS = 2  # on which a key must have events before a profile is sought for it
-FASTEST = 8.0  # the clock's top speed; a key that peaks more sharply has its own profile for that
-SLOWEST = 0.01  # no hour is ruled out
+FASTEST = 8.0  # the clock's top speed in an ordinary week; a key that peaks more sharply has its own profile for that
 OWN_TRUST = 0.5  # from 0 to 1: how well a key's days must agree before it gets a profile of its own
-QUIETEST = 0.1  # the lowest value of a key's own profile, which its events are divided by
+_UNSPREAD = np.ones(SCALES)
 
 
 class Seasonality(Saved):
     """Learns from the hourly counts each midnight at first, and later once a week."""
 
-    SAVED = ("clock", "hours", "zone", "due_time", "due_events", "profiles_due")
+    SAVED = ("clock", "hours", "days", "zone", "step_seen", "due_time", "due_events", "profiles_due")
 
-    def __init__(self, tracker: Stream, zone: ZoneInfo, start: float) -> None:
-        self._tracker = proxy(tracker)
+    def __init__(self, tracker: Stream, zone: ZoneInfo, holidays: str | None, start: float) -> None:
+        self._tracker: Stream = proxy(tracker)
         self._zone = zone
         self.zone = str(zone)  # that the hourly counts are kept in
-        self.clock = reset(None, np.ones(WEEK), tracker.horizon, start, utc_offset(zone, start))
-        today = self._day(start)
-        self.hours = Hours(np.zeros((WEEKS * WEEK, 1), np.uint32), np.array([today]), np.ones((WEEK, 1)))
+        self.step_seen = 0.0  # the step of totals that they are kept for
+        steady = clock_of(np.full(WEEK, HOUR / tracker.horizon), utc_offset(zone, start), 0, np.ones(1))
+        self.clock = set_to(steady, start, 0.0)
+        today = self.day(start)
+        counts = np.zeros((WEEKS * WEEK, 1), np.uint32)
+        self.hours = Hours(counts, np.array([today]), np.ones((WEEK, 1)), np.ones((1, 1)))
+        self.days = Days(tracker.horizon, holidays or country_of(self.zone), today)
         self._list_profiles()
         self.profiles_due = 0  # the events after which the keys' own profiles are learned again
         self._schedule(start, 0)
+
+    @property
+    def first_day(self) -> int:
+        """The first whole one."""
+        return self.day(self._tracker.start) + 1
+
+    @property
+    def sharp(self) -> Bools:
+        """The profiles that are so marked that the Hawkes model would take their peaks for cascades."""
+        sharp: Bools = self.hours.seasonal.std(0) > 1
+        return sharp
+
+    def day(self, time: float) -> int:
+        """Since 1970, on the wall clock."""
+        return math.floor(local_hours(self.clock, time) / DAY)
+
+    def midnight(self, day: int) -> float:
+        """The last moment before a day, in epoch seconds."""
+        return day * DAY * HOUR - self.clock.utc_offset + 1e-3
 
     def deadlines(self) -> list[Deadline]:
         return [Deadline(self.due_time, self.due_events)]
@@ -52,87 +88,140 @@ class Seasonality(Saved):
     def step(self, coming: float) -> None:
         """Learn from the whole days before the `coming` event."""
         tracker = self._tracker
-        end = int(self.hours.day[0]) + 1
-        hours = np.arange(max(self._first_day(), end - 7 * WEEKS) * DAY, min(end, self._day(coming)) * DAY)
+        newest, today = int(self.hours.day[0]), self.day(coming)
+        end, days_a_row = min(newest + 1, today), max(tracker.totals.step / (DAY * HOUR), 1.0)
+        self.days.extend(self.hours, self.first_day, end, days_a_row)
         has_budget = tracker.events >= self.profiles_due
         if has_budget:
-            self._choose_keys(tracker.keys.live, activity(self.clock, tracker.latest))
-        speed = np.ones(WEEK)
-        if len(hours):
-            columns = _recurring(self.hours.distinct) if has_budget else np.zeros(1, np.int64)
-            counts = _spread_totals(_gather(self.hours.distinct, hours, columns))
-            speed = _speed(weekly_profile(counts[:1], np.ones(counts.shape[1]), hours[0], 0.0)[0])
-            if has_budget:
-                own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
-                self.hours.seasonal[:, columns[1:]] = own.T / (own @ speed / WEEK)
-                work = counts.size + self.hours.distinct.size // 8
-                self.profiles_due = tracker.events + min(work // HOURS_AN_EVENT, tracker.events // 2)
-        if has_budget:
-            self._list_profiles()
-        self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, utc_offset(self._zone, coming))
+            self._choose_keys(tracker.keys.live, days_a_row)
+        hours = np.arange(max(self.first_day, newest + 1 - 7 * WEEKS) * DAY, end * DAY)
+        speed = self._learn_week(hours, has_budget) if len(hours) and days_a_row == 1 else np.ones(WEEK)
+        self.days.move_to(today)
+        self.days.learn(newest, days_a_row)
+        self._reset(speed * (HOUR / tracker.horizon), self._offset(coming))
         self._schedule(coming, tracker.events)
+
+    def slow_down(self, days: Ints, shares: Floats) -> None:
+        """These days of the last weeks had only these `shares` of the activity that was expected."""
+        self.days.move_to(max(int(days[-1]), self.day(self._tracker.latest)))
+        factors, places = self.days.factors[:, 0], days - self.days.first_day
+        factors[places] = np.maximum(factors[places] * shares, SLOWEST)
+        self._reset(np.diff(self.clock.passed), self.clock.utc_offset)
+
+    def for_counting(self, time: float) -> tuple[Hours, Floats]:
+        """The `hours` and `gains` of `accumulate`. A row of totals at `time` is spread over the step up to it."""
+        if not (step := self._tracker.totals.step):
+            return self.hours, _UNSPREAD
+        exposure = activity_until(self.profile_clocks, time - step, np.array([step]))[:, 0]
+        seasonal = np.tile(exposure[self.profile_of] / exposure[0], (WEEK, 1))
+        hours = self.hours._replace(seasonal=seasonal, daily=np.ones((len(self.hours.daily), 1)))
+        return hours, _gains(exposure[0])
 
     def follow_zone(self) -> None:
         """Call this once the tracker is restored. Its time zone may have changed."""
         if self.zone != str(self._zone):
-            self._move_to_zone()
+            self.zone = str(self._zone)
+            self._move_to_offset()
+        self._list_profiles()
+
+    def follow_step(self) -> None:
+        """Call this before rows are counted, since they may have shown the step of totals."""
+        tracker = self._tracker
+        if self.step_seen != tracker.totals.step:
+            before, after = (_gains(step / tracker.horizon) for step in (self.step_seen, tracker.totals.step))
+            for rows in (tracker.keys.live, tracker.total):
+                rows["decayed"] *= after / before  # as if the earlier rows had been spread over this step too
+            self.step_seen = tracker.totals.step
+            self._move_to_offset()
+
+    def _learn_week(self, hours: Ints, with_keys: bool) -> Floats:
+        """Returns the clock's speed. What the calendar explains is left out, so a holiday bends no weekday."""
+        tracker = self._tracker
+        columns = _recurring(self.hours.distinct) if with_keys else np.zeros(1, np.int64)
+        counts = _gather(self.hours.distinct, hours, columns)
+        counts = spread_totals(counts, tracker.totals.step / HOUR or _hours_between(counts[0]))
+        factors = self.days.factors_on(hours[::DAY] // DAY, columns)
+        speed = _speed(weekly_profile(counts[:1], factors[0].repeat(DAY), hours[0], 0.0)[0])
+        if with_keys:
+            counts.reshape(len(columns), -1, DAY)[1:] /= factors[1:, :, None]
+            own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
+            self.hours.seasonal[:, columns[1:]] = own.T / (own @ speed / WEEK)
+            work = counts.size + self.hours.distinct.size // 8
+            self.profiles_due = tracker.events + min(work // HOURS_AN_EVENT, tracker.events // 2)
+        return speed
+
+    def _reset(self, speed: Floats, offset: float) -> None:
+        """Take up a new speed, offset and factors. The activity time of the newest event stays as it is."""
+        latest, daily = self._tracker.latest, self.days.factors.copy()
+        clock = clock_of(speed, offset, self.days.first_day, self.days.factors[:, 0].copy())
+        self.clock = set_to(clock, latest, activity(self.clock, latest))
+        daily[:, 0] = 1
+        self.hours = self.hours._replace(daily=daily)
         self._list_profiles()
 
     def _list_profiles(self) -> None:
         """Most busy keys have no rhythm of their own, so readers get a short list: a flat profile, then the others."""
-        has_own = np.ptp(self.hours.seasonal, 0) > 0
-        self.profiles: Floats = np.c_[np.ones(WEEK), self.hours.seasonal[:, has_own]]  # (WEEK, profiles)
+        clock, (_, _, seasonal, daily) = self.clock, self.hours
+        has_own = np.ptp(seasonal, 0) > 0
+        has_own[: daily.shape[1]] |= np.ptp(daily, 0) > 0
+        columns = np.r_[0, np.flatnonzero(has_own)]
+        speeds = np.diff(clock.passed)[:, None] * seasonal.take(columns, 1)
+        factors = clock.factors[:, None] * daily.take(columns * (columns < daily.shape[1]), 1)
+        self.profile_clocks: Clock = clock_of(speeds, clock.utc_offset, clock.first_day, factors)
         self.profile_of: Ints = has_own.cumsum() * has_own  # by column of the hourly counts
 
-    def _move_to_zone(self) -> None:
+    def _offset(self, time: float) -> float:
+        """From UTC. Rows of daily or longer totals are evenly spaced, so the clocks never change for them."""
+        return self.clock.utc_offset if self.step_seen >= DAY * HOUR else utc_offset(self._zone, time)
+
+    def _move_to_offset(self) -> None:
+        """A row of daily or longer totals is made to end the day of its date, whatever hour it is stamped with."""
         tracker = self._tracker
         offset = utc_offset(self._zone, tracker.latest)
+        if self.step_seen >= DAY * HOUR:
+            offset += DAY * HOUR - (tracker.latest + offset) % (DAY * HOUR)
         shift = round((offset - self.clock.utc_offset) / HOUR)
-        speed = np.roll(np.diff(self.clock.passed), shift) * (tracker.horizon / HOUR)
-        self.clock = reset(self.clock, speed, tracker.horizon, tracker.latest, offset)
-        today = self._day(tracker.latest)
+        self.hours = self.hours._replace(seasonal=np.roll(self.hours.seasonal, shift, 0))
+        self._reset(np.roll(np.diff(self.clock.passed), shift), offset)
+        today = self.day(tracker.latest)
         counts = np.roll(self.hours.distinct, shift, 0)
         to_come = np.arange(math.floor(local_hours(self.clock, tracker.latest)) + 1, (today + 1) * DAY)
         counts[to_come % len(counts)] = 0
-        self.hours = Hours(counts, np.array([today]), np.roll(self.hours.seasonal, shift, 0))
-        self.zone = str(self._zone)
+        self.hours = self.hours._replace(distinct=counts, day=np.array([today]))
         self._schedule(tracker.latest, tracker.events)
 
-    @property
-    def sharp(self) -> Bools:
-        """The profiles that are so marked that the Hawkes model would take their peaks for cascades."""
-        sharp: Bools = self.hours.seasonal.std(0) > 1
-        return sharp
-
-    def _choose_keys(self, rows: Records, now: float) -> None:
+    def _choose_keys(self, rows: Records, days_a_row: float) -> None:
         """Give the busiest keys a column each. Those that had one keep its counts."""
-        decayed = rows["decayed"][:, -1] * np.exp(-(now - rows["last"]) * DECAYS[-1])
+        tracker = self._tracker
+        decayed = rows["decayed"][:, -1] * np.exp(-(tracker.activity(tracker.latest) - rows["last"]) * DECAYS[-1])
         busy = np.flatnonzero((decayed >= PROFILE_EVENTS) | (rows["profile"] > 0))
-        busy = busy[np.argsort(-decayed[busy], kind="stable")[:PROFILES]]
-        columns = np.r_[0, rows["profile"][busy]]
-        counts = self.hours.distinct.take(np.asarray(columns, np.int64), 1)
+        age = (tracker.latest - tracker.start) / tracker.horizon + 1
+        a_day = decayed[busy] / (-MEMORIES[-1] * np.expm1(-age * DECAYS[-1])) * (DAY * HOUR / tracker.horizon)
+        all_year = np.r_[0, self.days.mean_counts[1:], 0].take(rows["profile"][busy], mode="clip")  # out of season
+        a_day = np.maximum(a_day, all_year)
+        busy = busy[np.argsort(-a_day, kind="stable")[:PROFILES]]
+        columns = np.r_[0, rows["profile"][busy]].astype(np.int64)
+        counts = self.hours.distinct.take(columns, 1)
         counts[:, 1:] *= columns[1:] > 0
-        self.hours = Hours(counts, self.hours.day, np.ones((WEEK, len(columns))))
+        self.hours = self.hours._replace(distinct=counts, seasonal=np.ones((WEEK, len(columns))))
+        self.days.keep(columns[: 1 + np.count_nonzero(a_day * days_a_row >= CALENDAR_EVENTS)])
         rows["profile"] = 0
         rows["profile"][busy] = np.arange(1, len(columns))
 
-    def _first_day(self) -> int:
-        """The first whole one."""
-        return self._day(self._tracker.start) + 1
-
-    def _day(self, time: float) -> int:
-        return math.floor(local_hours(self.clock, time) / DAY)
-
     def _schedule(self, time: float, events: int) -> None:
         """The next update is at a midnight, or sooner if the clocks change."""
-        wait = min(max((self._day(time) - self._first_day()) // 4, 0), 6)
-        self.due_time = (self._day(time) + 1 + wait) * DAY * HOUR - self.clock.utc_offset + 1e-3
+        wait = min(max((self.day(time) - self.first_day) // 4, 0), 6)
+        self.due_time = self.midnight(self.day(time) + 1 + wait)
         self.due_events = events + FEWEST_EVENTS
-        if utc_offset(self._zone, self.due_time) != self.clock.utc_offset:
+        if self._offset(self.due_time) != self.clock.utc_offset:
             hours = np.arange(time // HOUR + 1, self.due_time / HOUR + 1) * HOUR
-            change = next(hour for hour in hours if utc_offset(self._zone, hour) != self.clock.utc_offset)
-            self.due_time = float(change)
+            self.due_time = float(next(hour for hour in hours if self._offset(hour) != self.clock.utc_offset))
             self.due_events = events
+
+
+def _gains(duration: float) -> Floats:
+    """What is left in each decayed count of an event that was spread evenly over `duration`, in activity time."""
+    return -np.expm1(-duration * DECAYS) * MEMORIES / duration if duration else _UNSPREAD
 
 
 @kernel
@@ -156,14 +245,12 @@ def _gather(ring: NDArray[np.uint32], hours: Ints, columns: Ints) -> Floats:
     return ring.take(columns, 1).take(hours % len(ring), 0).T.astype(float, order="C")
 
 
-def _spread_totals(counts: Floats) -> Floats:
-    """Counts that come only every so many hours, such as daily totals, shared among the hours up to each."""
-    stamps = np.flatnonzero(counts[0])
-    gaps = np.diff(stamps)
-    if len(gaps) < 3 or (gap := int(np.median(gaps))) == 1 or np.mean(gaps == gap) < 0.7:
-        return counts
-    widths = np.r_[stamps[0] + 1, gaps]
-    return np.ascontiguousarray((counts[:, stamps] / np.maximum(widths, gap)).repeat(widths, axis=1))
+def _hours_between(counts: Floats) -> int:
+    """The usual gap between the hours that have any count, if it is regular, as where events have only a date; or 1."""
+    gaps = np.diff(np.flatnonzero(counts))
+    if len(gaps) < 3 or np.mean(gaps == (gap := int(np.median(gaps)))) < 0.7:
+        return 1
+    return gap
 
 
 def _speed(profile: Floats) -> Floats:

@@ -19,12 +19,14 @@ from streamhawkes.tracking.accumulators import (
     merge_rows,
 )
 from streamhawkes.tracking.clock import activity
+from streamhawkes.tracking.closures import Closures
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.occurrences import Counted, Occurrences
 from streamhawkes.tracking.origin import Origin
 from streamhawkes.tracking.refresh.live import LiveModel
 from streamhawkes.tracking.schedule import Part, Watcher, first_due
 from streamhawkes.tracking.seasonality import Seasonality
+from streamhawkes.tracking.totals import Totals
 
 EVICTED_SHARE = 0.25  # of a full table, at one go
 
@@ -36,7 +38,7 @@ class Tracker(Saved):
     """
 
     SAVED = (
-        *("keys", "total", "origin", "seasonality", "hawkes"),
+        *("keys", "total", "origin", "totals", "seasonality", "closures", "hawkes"),
         *("events", "latest", "previous", "instants", "evicted"),
     )
 
@@ -49,6 +51,7 @@ class Tracker(Saved):
         start: float,
         kind: Kind = "items",
         of_segment: bool = False,
+        holidays: str | None = None,
     ) -> None:
         self.kind = kind
         self.horizon = horizon
@@ -62,9 +65,12 @@ class Tracker(Saved):
         self.instants = 1  # the rows at another time than the one before
         self.evicted = 0
         self.origin = Origin(horizon, start)
-        self.seasonality = Seasonality(self, zone, start)
+        self.totals = Totals(horizon, zone)
+        self.seasonality = Seasonality(self, zone, holidays, start)
+        self.closures = Closures(self, self.seasonality, start)
         self.hawkes = LiveModel(self, self.seasonality, seed, kind == "topics", of_segment)
-        self.parts: list[Part] = [self.seasonality, self.hawkes]  # of two that are due at once, the first steps first
+        # Of two parts that are due at once, the first steps first.
+        self.parts: list[Part] = [self.closures, self.seasonality, self.hawkes]
         self.watcher: Watcher | None = None
 
     @property
@@ -81,16 +87,21 @@ class Tracker(Saved):
 
     def learn(self, batch: Occurrences) -> None:
         """Count the rows, and stop at each part's deadlines on the way. Where a batch ends makes no difference."""
+        for piece in self.totals.evenly_spaced(batch):
+            self.seasonality.follow_step()
+            self._learn(piece)
+        self.keys.store_strings()
+
+    def _learn(self, batch: Occurrences) -> None:
         done = 0
         while done < len(batch):
             due = [(part, deadline) for part in self.parts for deadline in part.deadlines()]
-            deadlines = np.array([deadline for _, deadline in due], float).reshape(-1, 2)
+            deadlines = np.array([deadline for _, deadline in due], float).reshape(-1, 3)
             rows, which = first_due(batch.time[done:], batch.weight[done:], self.latest, self.events, deadlines)
             if rows:
                 done += self._admit(batch if rows == len(batch) else batch[done : done + rows])
             else:
                 due[which][0].step(float(batch.time[done]))
-        self.keys.store_strings()
 
     def merge(self, lost: int, survivor: int, name: str) -> None:
         """Move the counts of the key with the hash `lost` to another, which has this `name` if it is new."""
@@ -149,7 +160,8 @@ class Tracker(Saved):
     def _count(self, batch: Occurrences, slots: Ints, distinct: Ints) -> None:
         self.keys.note_titles(slots, batch.title)
         now = np.empty(len(batch))
-        counters = self.keys.rows, self.total, self.seasonality.hours, self.seasonality.clock, self.grid, DECAYS
+        hours, gains = self.seasonality.for_counting(float(batch.time[0]))
+        counters = self.keys.rows, self.total, hours, self.seasonality.clock, self.grid, DECAYS, gains
         accumulate(*counters, slots, batch.time, batch.weight, distinct, now)
         self.latest, changes, events = _advance(self.latest, self.previous, batch.time, batch.weight)
         self.previous = float(batch.time[-1])
@@ -179,5 +191,5 @@ def _advance(latest: float, previous: float, time: Floats, weight: Ints) -> tupl
         latest = max(latest, time[row])
         changes += time[row] != previous
         previous = time[row]
-        events += weight[row]
+        events += max(weight[row], 1)
     return latest, changes, events

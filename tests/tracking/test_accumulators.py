@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.engine.intake.repeats import Repeats
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY
-from streamhawkes.tracking.clock import activities, activity_by_hour, reset
+from streamhawkes.tracking.clock import activities, activity_until, clock_of, set_to
 from streamhawkes.tracking.counts import history, recent
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.occurrences import Occurrences
@@ -120,16 +120,19 @@ def test_the_window_holds_the_newest_events_whatever_their_weight():
     assert dict(zip(*np.unique(time, return_counts=True), strict=True)) == {2: SIZE - 15, 3: 2}
 
 
-def test_the_clock_is_the_integral_of_its_speed_and_never_jumps():
-    speed = np.random.default_rng(0).uniform(0.1, 2, 168)
-    first = reset(None, np.ones(168), 7200.0, START, 0.0)
-    clock = reset(first, speed, 7200.0, START + 36_000, 0.0)
-    minutes = START + 36_000 + np.arange(0, 2_000_000, 20.0)
-    hour = (minutes[:-1] // 3600 % 168).astype(int)
-    assert activities(clock, minutes) == pytest.approx(5 + np.r_[0, np.cumsum(speed[hour])] / 360, abs=1e-5)
-    assert activity_by_hour(clock, minutes[0], minutes[-1]) == pytest.approx(
-        np.bincount(hour, speed[hour]) / 360, abs=1e-5
+def test_clocks_are_the_integrals_of_their_speeds():
+    rng, first_day = np.random.default_rng(0), int(START // 86400) + 2
+    speeds, factors = (
+        rng.uniform(0.1, 2, (168, 3)),
+        np.pad(rng.uniform(0.1, 2, (9, 3)), [(1, 1), (0, 0)], constant_values=1),
     )
+    times = START + np.arange(0, 2_000_000, 20.0)
+    hour = (times[:-1] // 3600).astype(int)
+    steps = speeds[hour % 168] * factors.take(hour // 24 - first_day, 0, mode="clip") / 180
+    clock = set_to(clock_of(speeds[:, 0], 0.0, first_day, factors[:, 0]), START, 5.0)
+    assert activities(clock, times) == pytest.approx(5 + np.r_[0, steps[:, 0].cumsum()], abs=1e-5)
+    together = activity_until(clock_of(speeds, 0.0, first_day, factors), START, times[1::97] - START)
+    assert together == pytest.approx(steps.cumsum(0)[::97].T, abs=1e-5)
 
 
 def test_repeats_are_remembered_for_a_million_ids():

@@ -89,6 +89,8 @@ def _occurrences(data: Events, start: Moment, end: Moment) -> tuple[Floats, pa.A
     first = 0 if start is None else int(np.searchsorted(events.time, parse_time(start)))
     stop = None if end is None else int(np.searchsorted(events.time, parse_time(end), "right"))
     events = events[first:stop]
+    if events.weight is not None:
+        events = events.take(np.flatnonzero(events.weight))  # a total of zero is no event
     names = pa.nulls(len(events), pa.string()) if events.item is None else events.item
     rows: slice | Ints = slice(None)
     if pa.types.is_list(names.type):

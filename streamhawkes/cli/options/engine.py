@@ -34,6 +34,9 @@ class EngineOptions:
         int | None, _model("List a search query once so many users have typed it.", "N", "3", min=1)
     ] = None
     seed: Annotated[int | None, _model("The same seed and events give the same result.", "N", "0", min=0)] = None
+    holidays: Annotated[
+        str | None, _model("Whose holidays to learn, such as US or DE-BY, or none.", "COUNTRY", "that of --timezone")
+    ] = None
     stop_words: Annotated[Path | None, _topics("Words to ignore as well as the built-in ones, one a line.", "FILE")] = (
         None
     )
@@ -59,6 +62,7 @@ class EngineOptions:
             "query_min_users": self.query_min_users,
             "seed": self.seed,
             "timezone": fields.timezone,
+            "holidays": self.holidays,
             "topic_settings": self._topic_settings(),
         }
         return without_none(settings)

@@ -42,7 +42,7 @@ class Leaders(NamedTuple):
 class Outlook:
     def __init__(self, forecaster: Forecaster, at: float) -> None:
         self._tracker = forecaster.tracker
-        self._view = TrackerView(self._tracker, at)
+        self._view = TrackerView(self._tracker, self._tracker.totals.last_due(at))
         self._forecasts = ForecastView(self._view, forecaster.learner)
 
     def choose(self, allowed: Bools, top: int | None, min_users: float) -> Ints:

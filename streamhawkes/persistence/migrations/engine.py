@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.persistence.migrations import forecaster, privacy, refresh, topics, tracker
+from streamhawkes.persistence.migrations import forecaster, privacy, refresh, seasonality, topics, tracker
 
 Tree = dict[str, Any]
 
@@ -45,6 +45,9 @@ def to_4(engine: Tree) -> None:
     engine["are_totals"] = None if engine["intake"]["latest"] is None else False  # its rows go on counting once
     for pipeline in [*engine["shards"], engine["topic_worker"]] if "shards" in engine else [engine["pipeline"]]:
         pipeline["query_users"] = privacy.query_users(engine, pipeline)
+        for _, own in pipeline["trends"]:
+            for each in own["kinds"].values():
+                seasonality.to_4(each["tracker"])
 
 
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:
