@@ -26,6 +26,8 @@ class TopicSettings:
     cutoff: float | None = None
     exponent: float | None = None
     decay: float | None = None
+    learning_offset: float = 64.0  # τ₀ of Hoffman's step size ρ = (τ₀ + t)^−κ: higher makes a young topic forget less
+    learning_decay: float = 0.5  # κ: higher makes an old topic forget less
     max_words: int = 100_000
     max_users: int = 200_000
     examples: bool = True  # whether each topic keeps a few of its texts
@@ -33,9 +35,13 @@ class TopicSettings:
     def __post_init__(self) -> None:
         for name in ("stop_words", "phrases"):
             object.__setattr__(self, name, _strings(name, getattr(self, name)))
-        for name, least in (("max_words", 4 * MOST_TERMS), ("max_users", 4)):
-            if type(value := getattr(self, name)) is not int or not least <= value <= 10**9:
-                raise InputError(f"{name} must be a whole number from {least} to a billion, not {value!r}")
+        for name, fewest in (("max_words", 4 * MOST_TERMS), ("max_users", 4)):
+            if type(value := getattr(self, name)) is not int or not fewest <= value <= 10**9:
+                raise InputError(f"{name} must be a whole number from {fewest} to a billion, not {value!r}")
+        for name, least, most in (("learning_offset", 1, 10**9), ("learning_decay", 0.5, 1)):
+            if type(value := getattr(self, name)) not in (int, float) or not least <= value <= most:
+                raise InputError(f"{name} must be a number from {least} to {most:,}, not {value!r}")
+            object.__setattr__(self, name, float(value))
         if not isinstance(self.examples, bool):
             raise InputError(f"examples must be True or False, not {self.examples!r}")
         self._check_kernel()

@@ -8,7 +8,7 @@ from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.topics.online.titles import title_of
 from streamhawkes.topics.settings import TopicSettings
-from tests.topics.streams import anonymous, assign, learn, new_model, topic_of, written_by
+from tests.topics.streams import anonymous, assign, learn, new_model, sentences, topic_of, written_by
 
 STORY = [
     "Explosion at the Boston Marathon finish line, many hurt",
@@ -53,6 +53,18 @@ def test_a_story_has_a_title_and_short_masked_examples():
     for shown in " ".join(examples), saved_examples(story()):
         assert all(mask in shown for mask in ("[number]", "[email]", "@…"))
         assert not any(secret in shown for secret in ("0100", "desk", "ann"))
+
+
+def test_a_label_that_texts_on_many_subjects_have_is_in_no_title():
+    rng = np.random.default_rng(0)
+    model = new_model()
+    subject = rng.integers(8, size=900)
+    texts = sentences(rng, subject)
+    labelled = ["Ask HN: " * int(own < 4) + text for own, text in zip(subject, texts, strict=True)]
+    learn(model, anonymous(texts[:300] + labelled[300:]))
+    assert sum("ask" in words[:6] for words in model.words(model.listed())) == 4
+    titles = [each.title for each in model.describe(model.listed())]
+    assert len(titles) >= 8 and not any("ask" in title.lower() or "HN" in title for title in titles)
 
 
 def test_repeats_of_a_text_are_one_example():

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from replay.lda_queries import DAY, draw_queries, exponential, power_law
+from replay.topic_scores import DISCLAIMER
 from streamhawkes.persistence import checkpoint
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.topics.settings import TopicSettings
@@ -39,8 +40,8 @@ def test_planted_topics_their_names_and_their_branching_are_found(rng):
     ids = [commonest(found[planted == topic]) for topic in range(6)]
     assert normalized_mutual_info_score(planted, found) > 0.9
     assert model.words(ids, 2) == [[f"t{topic}w0", f"t{topic}w1"] for topic in range(6)]
-    assert model.branching(ids) == pytest.approx(BRANCHING, abs=0.08)
-    assert [prompted[planted == topic].mean() for topic in range(6)] == pytest.approx(BRANCHING, abs=0.08)
+    assert model.branching(ids) == pytest.approx(BRANCHING, abs=0.05)
+    assert [prompted[planted == topic].mean() for topic in range(6)] == pytest.approx(BRANCHING, abs=0.05)
 
 
 def test_a_story_that_shares_a_word_with_one_that_fills_the_stream_gets_its_own_topic(rng):
@@ -54,6 +55,64 @@ def test_a_story_that_shares_a_word_with_one_that_fills_the_stream_gets_its_own_
     found = learn(new_model(), anonymous(first + second))
     old, new = commonest(found[:800]), commonest(found[800:])
     assert old != new and (found[:800] == old).mean() > 0.8 and (found[800:] == new).mean() > 0.7
+
+
+SUBJECTS = [
+    "password reset login account locked link expired access",
+    "invoice billing charged twice refund card payment receipt",
+    "delivery package late courier tracking address missing parcel",
+    "app crashes startup android update freeze screen bug",
+    "cancel subscription plan renewal downgrade trial membership monthly",
+]
+
+
+@pytest.mark.parametrize(
+    ("template", "share"),
+    [
+        ("{}" + DISCLAIMER, 1.0),
+        ("{}" + DISCLAIMER, 0.3),
+        ("Dear support team, {}. Kind regards, Acme sales", 1.0),
+        ("Ticket: {}", 1.0),
+    ],
+    ids=["a disclaimer", "a disclaimer on some", "a greeting", "a label"],
+)
+def test_a_shared_template_merges_no_subjects_and_names_none(rng, template, share):
+    subject = rng.integers(5, size=1000)
+    texts = [" ".join(rng.choice(SUBJECTS[own].split(), 5, replace=False)) for own in subject]
+    model = new_model()
+    found = learn(model, anonymous([template.format(text) if rng.random() < share else text for text in texts]))
+    assert normalized_mutual_info_score(subject[50:], found[50:]) > 0.99
+    for own, words in enumerate(SUBJECTS):
+        [description] = model.describe([commonest(found[subject == own])])
+        assert set(description.words[:8]) == set(words.split()) >= set(description.title.split())
+
+
+@pytest.mark.parametrize("kind", ["copied whole", "in any order"])
+def test_a_long_story_is_not_taken_for_a_template(rng, kind):
+    words = [f"story{n}x" for n in range(16)]
+    if kind == "copied whole":
+        texts = [" ".join([*words, "today", "news"])] * 200
+    else:
+        texts = [" ".join([*rng.choice(words, 14, replace=False), f"one{n}x", f"two{n}x"]) for n in range(200)]
+    model = new_model()
+    learn(model, anonymous([f"today news other{n}x rest{n}x more{n}x" for n in range(200)]))
+    found = learn(model, anonymous(texts))
+    assert (found == commonest(found)).mean() > 0.95 and set(model.words([commonest(found)])[0]) <= set(words)
+
+
+@pytest.mark.parametrize(("place", "is_new"), [("chile santiago valparaiso", True), ("japan tokyo honshu", False)])
+def test_an_earthquake_half_a_day_after_another_has_its_own_topic_if_it_is_elsewhere(rng, place, is_new):
+    def reports(place):
+        words = f"earthquake magnitude strikes {place}".split()
+        return [" ".join([*rng.choice(words, 4, replace=False), f"word{rng.integers(9999)}x"]) for _ in range(300)]
+
+    chatter = [" ".join(f"word{n}x" for n in rng.integers(9999, size=6)) for _ in range(1200)]
+    hours = np.r_[rng.uniform(0, 40, 1200), rng.uniform(26, 26.5, 300), rng.uniform(38, 38.5, 300)]
+    table = pa.table({"time": 3600 * hours, "text": chatter + reports("japan tokyo honshu") + reports(place)})
+    found = learn(new_model(), table.sort_by("time"))[hours.argsort().argsort()]
+    first, second = found[1200:1500], found[1500:]
+    assert (commonest(first) != commonest(second)) == is_new
+    assert (first == commonest(first)).mean() > 0.95 and (second == commonest(second)).mean() > 0.9
 
 
 def test_a_thousand_stories_each_get_a_topic(rng):

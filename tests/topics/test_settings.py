@@ -26,6 +26,8 @@ def test_settings_survive_json():
         ({"phrases": [7]}, "list of strings"),
         ({"phrases": ["x" * 101]}, "over 100 bytes"),
         ({"max_words": 10}, "from 256"),
+        ({"learning_offset": 0}, "from 1 to"),
+        ({"learning_decay": float("nan")}, "from 0.5 to 1"),
         ({"examples": "no"}, "True or False"),
         ({"max_users": 1e6}, "whole number"),
     ],

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from replay.lda_queries import draw_queries
-from streamhawkes.topics.online import posterior, update, words
+from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.topics import delays
+from streamhawkes.topics.online import history, posterior, step, update, words
+from streamhawkes.topics.online.state import HISTORY
 from streamhawkes.topics.online.step import RECENT_SECONDS
-from tests.topics.streams import anonymous, learn, new_model, sentences, written_by
+from tests.topics.streams import anonymous, learn, new_model, sentences
 
 
 def counts_of(tree):
@@ -34,7 +37,7 @@ def naive_scores(tree, text, gap):
     usual = {term: (seen.get(term, 0) + 1 + words.PRIOR_USES) / corpus for term in terms}
     idf = {
         term: max(
-            words.LENGTH_WEIGHT * math.log(np.clip(len(term), 3, 10) / 6) - math.log(usual[term] * words.TEXT_WORDS),
+            math.log(np.clip(len(term), 3, 10) / 6) - math.log(usual[term] * words.TEXT_WORDS),
             words.LEAST_IDF,
         )
         for term in terms
@@ -53,7 +56,7 @@ def naive_scores(tree, text, gap):
             texts = min(clock["recent"] / gain + posterior.SHARE_PRIOR, posterior.RECENT_MEMORY[1])
             share = (record["recent"] / gain + posterior.DORMANT) / texts
             scores[topic] = (
-                posterior.WORDS_WEIGHT[1] * ratio / len(terms) ** posterior.REDUNDANCY
+                ratio / len(terms) ** posterior.REDUNDANCY
                 + posterior.COSINE_WEIGHT[1] * math.log(posterior.LEAST_COSINE + cosine)
                 + posterior.SHARE_WEIGHT * math.log(share)
                 + posterior.DOMINANCE * share
@@ -81,35 +84,95 @@ def test_scores_equal_their_slow_twin():
     assert compared > 30
 
 
-def test_a_users_taste_and_pull_equal_their_slow_twin():
-    model = new_model(cutoff=58, exponent=0.64)
-    learn(model, anonymous(["red fire", "blue lake"] * 50))
-    texts = ["red fire", "blue lake", "red fire", "red fire", "blue lake"]
-    learn(model, written_by(["ann"] * 5, texts).set_column(0, "time", [np.array([100.0, 130, 190, 400, 900])]))
-    [user] = model.state()["users"]["records"]
-    learn(model, written_by(["ann"], ["green field"]).set_column(0, "time", [np.array([1000.0])]))
-    kernel = 0.64 / 58 * (1 + np.array([900, 870, 810, 600, 100]) / 58) ** -1.64
-    candidates = model._store.arrays.candidates[:2]
-    for candidate, own in zip(candidates, ([0, 2, 3], [1, 4]), strict=True):
-        assert candidate["pull"] == pytest.approx(user["sure"][own] @ kernel[own], rel=0.2)  # κ is binned
-        assert candidate["taste"] == pytest.approx(user["sure"][own] @ user["unprompted"][own])
+def naive_belief(before, after, text, user):
+    """Each topic's φ for a query, and the chance that an earlier query of the user prompted it."""
+    clock = after["clock"][0]
+    known = before["clock"][0]
+    topics = before["topics"]
+    counts = counts_of(before)
+    seen = dict(zip(after["words"]["names"].to_pylist(), after["words"]["records"]["count"], strict=True))
+    delay = clock["now"] - user["time"] + user["age"].astype(float)
+    kernel = delays.density(before["shape"])[np.searchsorted(delays.EDGES, delay, "right") - 1]
+    usual_wait = (known["watched"] + history.HOUR) / (known["unprompted"] + 1)
+    rate = (history.RATE_PRIOR + max(user["unprompted"].sum() - 1, 0)) / (history.RATE_PRIOR * usual_wait + delay.max())
+    baseline, excited = {}, {}
+    for slot, topic in enumerate(topics):
+        own = counts.get(topic["id"], {})
+        if slot in user["slot"] or own.keys() & set(text.split()):
+            share = topic["recent"] / known["recent_gain"] + posterior.DORMANT
+            share /= known["recent"] / known["recent_gain"] + posterior.SHARE_PRIOR
+            membership = (user["slot"] == slot) * user["sure"] + (1 - user["sure"]) * share
+            taste = user["unprompted"] @ membership + known["taste_prior"] * share
+            taste /= user["unprompted"].sum() + known["taste_prior"]
+            likelihood = 1.0
+            for term in set(text.split()):
+                usual = (seen[term] + words.PRIOR_USES) / (clock["corpus"] + words.PRIOR_CORPUS)
+                chance = (topic["novel"] + update.PRIOR_MASS) * usual + update.OWN_WORDS * own.get(term, 0)
+                likelihood *= chance / (topic["mass"] + update.PRIOR_MASS)
+            baseline[topic["id"]] = rate * taste * likelihood
+            excited[topic["id"]] = topic["branching"] * (kernel @ membership) * likelihood
+    total = sum(baseline.values()) + sum(excited.values())
+    return {topic: (baseline[topic] + excited[topic]) / total for topic in baseline}, sum(excited.values()) / total
 
 
-def test_hoffmans_step_fades_each_topic_by_its_own_rate_and_loses_nothing_else():
+def test_a_step_equals_its_slow_twin():
+    queries = draw_queries(np.random.default_rng(0), 60, [0.6] * 4)
     model = new_model()
+    learn(model, queries[:2000])
+    sureness = []
+    for row in range(2000, 2080):
+        query = queries[row : row + 1]
+        text = query["text"][0].as_py()
+        model._store.end_round()  # so that no word or user names a merged topic
+        before = model.state()
+        [topic] = learn(model, query)
+        after = model.state()
+        is_own = before["users"]["hashes"] == hash_strings(query["user"].combine_chunks())
+        [user], [later] = before["users"]["records"][is_own], after["users"]["records"][is_own]
+        is_plain = np.array_equal(before["topics"]["forward"], after["topics"]["forward"])  # no birth, and no merge
+        if is_plain and user["texts"] >= HISTORY:
+            chances, prompted = naive_belief(before, after, text, user)
+            sure = later["sure"][user["texts"] % HISTORY]
+            assert sure == pytest.approx(chances[topic], abs=0.06)  # each `quick_log` may be off by 0.03
+            assert 1 - later["unprompted"][user["texts"] % HISTORY] == pytest.approx(prompted, abs=0.06)
+            old, new = (counts_of(tree)[topic] for tree in (before, after))
+            if added := [new[term] - old.get(term, 0) for term in text.split() if new.get(term) != old.get(term)]:
+                assert added == pytest.approx([sure ** step.CERTAINTY[0]] * len(added), rel=0.12)
+            sureness.append(sure)
+    assert len(sureness) > 40 and min(sureness) < 0.8
+
+
+@pytest.mark.parametrize(("tau", "kappa"), [(64, 0.5), (1, 0.9)])
+def test_rounds_equal_hoffmans_update(tau, kappa):
+    model = new_model(learning_offset=tau, learning_decay=kappa)
+    subjects = ["red fire", "blue lake"]
+    expected = np.zeros(2)  # λ of each topic's first word
+    steps = np.zeros(2)
+    for sizes in np.array([(40, 24), (64, 0), (10, 54), (0, 64)]):  # rounds of 64 texts
+        learn(model, anonymous(np.repeat(subjects, sizes)))
+        learned = counts_of(model.state())
+        model._store.end_round()
+        for topic in np.flatnonzero(sizes):
+            minibatch = learned[topic][subjects[topic].split()[0]] - expected[topic]
+            assert minibatch == pytest.approx(sizes[topic], rel=0.07)  # by `quick_exp`
+            steps[topic] += 1
+            rho = (tau + steps[topic]) ** -kappa
+            estimate = (1 - rho) / rho * minibatch
+            expected[topic] = (1 - rho) * expected[topic] + rho * estimate
+        found = counts_of(model.state())
+        assert [found[0]["red"], found[1]["blue"]] == pytest.approx(expected, rel=1e-5)
+        assert model.state()["topics"]["mass"] == pytest.approx(2 * expected, rel=1e-5)
+
+
+def test_the_end_of_a_round_frees_slots_and_loses_no_word():
+    model = new_model(learning_offset=1e9, learning_decay=1)
     learn(model, draw_queries(np.random.default_rng(0), 40, [0.5] * 3))
     model.forget_topic(0)
     before = model.state()
     model._store.end_round()
     after = model.state()
     assert len(after["topics"]) < len(before["topics"])
-    faded = counts_of(after)
-    for topic, own in counts_of(before).items():
-        [old] = before["topics"][before["topics"]["id"] == topic]
-        [new] = after["topics"][after["topics"]["id"] == topic]
-        kept = math.exp(-update.FORGETTING * old["added"] / (old["mass"] + update.PRIOR_MASS))
-        assert faded[topic] == pytest.approx({word: uses * kept for word, uses in own.items()}, rel=1e-5)
-        assert new["mass"] == pytest.approx(old["mass"] * kept)
+    assert counts_of(after) == {topic: pytest.approx(own, rel=1e-5) for topic, own in counts_of(before).items()}
 
 
 def test_quick_logarithms_and_powers_are_within_their_stated_error():

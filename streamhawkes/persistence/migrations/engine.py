@@ -48,6 +48,8 @@ def to_4(engine: Tree) -> None:
         for _, own in pipeline["trends"]:
             for each in own["kinds"].values():
                 seasonality.to_4(each["tracker"])
+        if pipeline["topics"]:
+            topics.to_4(pipeline["topics"])
 
 
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:

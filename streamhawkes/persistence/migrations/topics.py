@@ -62,6 +62,16 @@ def to_3(model: Tree) -> None:
     model.update(new)
 
 
+def to_4(model: Tree) -> None:
+    """A topic now knows when its latest texts came. Each starts as if that were now."""
+    saved = model["topics"]
+    topics = saved if isinstance(saved, dict) else {name: saved[name] for name in saved.dtype.names}
+    size = len(topics["id"])
+    topics.pop("is_drifting", None)
+    topics["is_active"] = topics.pop("added", np.zeros(size)) > 0
+    model["topics"] = topics | {"time": np.full(size, model["clock"]["now"][0]), "usual_age": np.full(size, 86_400.0)}
+
+
 def _topics(own: Tree, uses: Any, usual: Any, clock: Any) -> Tree:
     """The terms of the score are estimates, which a topic's next text replaces."""
     size = len(own["id"])

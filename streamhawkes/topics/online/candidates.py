@@ -31,7 +31,7 @@ def gather(state: State, words: int) -> tuple[int, float]:
     per_recent = 1 / (state.clock[0].recent + 1e-9)
     for index in range(words):
         word = state.words[np.uint64(state.rows[index])]
-        word_rarity = rarity(state.clock[0].corpus + words, word.count + 1)
+        word_rarity = rarity(state.clock[0].corpus, word.count)
         weight = state.weights[index] = idf(word, word_rarity)
         norm += weight * weight
         frequency = 1 / word_rarity

@@ -13,6 +13,8 @@ from streamhawkes.topics.online.store import Store
 from streamhawkes.topics.online.titles import title_of
 
 WORDS = 10
+COMMON = 0.05  # of the stream's texts: a word in so many names nothing, as `Ask HN` does not,
+SPREAD = 3, 25  # if it is a top word of half the listed topics: of so many at least, and so many are always enough
 
 
 class Description(NamedTuple):
@@ -47,10 +49,21 @@ def describe(store: Store, slots: Ints, blocked: Exclusions) -> Iterator[Descrip
     live = slots[slots != NONE]
     ranked = np.argsort(-store.topics["example_fit"][live], kind="stable")
     texts = iter(np.take_along_axis(store.examples.of(live, live != NONE), ranked, 1).tolist())
+    labels = _labels(store)
     for slot, words in zip(slots.tolist(), top_words(store, slots, WORDS, blocked), strict=True):
         shown = (text for text in ([] if slot == NONE else next(texts)) if text and not blocked.occur_in(text))
         examples = list(dict.fromkeys(shown))
-        title = title_of(words.uses, words.order, examples)
+        naming = {word: uses for word, uses in words.uses.items() if word not in labels}
+        title = title_of(naming or words.uses, words.order, examples)
         if blocked.occur_in(title):  # words that are allowed one by one can form a blocked phrase
             title = next((word for word in words.uses if not blocked.occur_in(word)), "")
         yield Description(title, list(words.uses), examples)
+
+
+def _labels(store: Store) -> set[str]:
+    """The words that texts on any subject have."""
+    counts = store.words.columns["records"]["count"][: store.words.size]
+    common = np.flatnonzero(counts * store.clock["length"] > COMMON * store.clock["corpus"])
+    rows = store.topics["top_word"][store.listing]
+    topics = np.bincount(rows[np.isin(rows, common)])
+    return set(store.words.columns["names"][np.flatnonzero(topics >= np.clip(len(rows) / 2, *SPREAD))])

@@ -77,15 +77,19 @@ def recall(state: State, user: Any, now: float, count: int) -> tuple[Past, int]:
 
 
 @inline
-def count_delays(state: State, user: Any, now: float, past: Past, slot: int, weight: float) -> None:
-    """Add the chance that each earlier text prompted this one to its delay's bin. `weight` is φ_k / λ_mk of `slot`."""
+def count_delays(state: State, user: Any, now: float, past: Past, count: int, by_shares: float) -> None:
+    """Add the chance that each earlier text l prompted this one, Σ_k φ_k β_k φ_lk κ / λ_mk, to its delay's bin."""
     clock = state.clock[0]
     state.horizons[delay_bin(past.span if user.texts >= HISTORY else clock.now)] += 1
-    weight *= state.topics[slot].branching * past.wait
     for text in range(min(user.texts, HISTORY)):
+        slot = survivor(state.topics, user.slot[text])
+        chance = (1 - user.sure[text]) * clock.branching * by_shares
+        for candidate in state.candidates[:count]:
+            if candidate.slot == slot:
+                chance += user.sure[text] * state.topics[slot].branching * candidate.chance / candidate.intensity
         delay = abs(now - user.time + user.age[text])
-        if delay > 0 and survivor(state.topics, user.slot[text]) == slot:  # a tie says nothing of the kernel's shape
-            state.delays[delay_bin(delay)] += weight * user.sure[text] * state.density[delay_bin(delay)]
+        if delay > 0:  # a tie says nothing of the kernel's shape
+            state.delays[delay_bin(delay)] += chance * past.wait * state.density[delay_bin(delay)]
 
 
 @inline

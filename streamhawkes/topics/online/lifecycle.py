@@ -12,8 +12,7 @@ from streamhawkes.topics.online.update import add_top_word
 
 TRIAL = 4000  # births: an unlisted topic is dropped after this many more
 SURPLUS_REPEATS = 3.0  # over one for each text, to be listed: a few sentences that share one word are no story
-REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share,
-REVIEW_TEXTS = 100.0  # or by this many texts
+REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share
 REPORTED_TEXTS = 3.0  # the merge of a smaller topic is not reported
 EXAMPLE_FADE = 0.995  # at each review, so that newer examples replace older ones
 SAMPLE = 32  # listed topics among which the quietest is found, so that the cost does not grow with their number
@@ -72,7 +71,7 @@ def review(state: State, slot: int, row: int, merges: Ints) -> None:
             clock.merges += 1
         _merge(state, lost, slot)
     topic = state.topics[slot]
-    topic.review_at = topic.texts + min(topic.texts * REVIEW_GROWTH, REVIEW_TEXTS)
+    topic.review_at = topic.texts * (1 + REVIEW_GROWTH)
     for place in range(EXAMPLES):
         topic.example_fit[place] *= EXAMPLE_FADE
     is_coherent = topic.repeats >= blend(clock, (0.0, topic.texts + SURPLUS_REPEATS))
@@ -93,12 +92,14 @@ def _merge(state: State, lost_slot: int, slot: int) -> None:
     topic = state.topics[slot]
     unlist(state, lost_slot)
     lost.forward = slot
+    topic.time = max(topic.time, lost.time)
+    topic.usual_age = max(topic.usual_age, lost.usual_age)
     topic.texts += lost.texts
     topic.repeats += lost.repeats
     topic.recent += lost.recent
     topic.lasting += lost.lasting
     topic.mass += lost.mass
-    topic.added += lost.added
+    topic.is_active |= lost.is_active
     topic.novel += lost.novel
     topic.text_norms += lost.text_norms
     topic.user_texts += lost.user_texts

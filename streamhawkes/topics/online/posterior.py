@@ -1,7 +1,7 @@
 """Which topic a text belongs to.
 
-A candidate's score is log φ_k = log λ_mk(t) + Σ_w log p(w | k) / p(w), with each part tempered, plus the log of its
-TF-IDF cosine with the text. The cosine asks for the topic's main words, so a large topic cannot win a new story by
+φ_k ∝ λ_mk(t) Π_w p(w | k), with the words' part tempered in a sentence. A candidate's score adds to log φ_k the log of
+its TF-IDF cosine with the text. The cosine asks for the topic's main words, so a large topic cannot win a new story by
 having met all its words once or twice. A new topic has a score too, as in a Dirichlet process.
 """
 
@@ -19,12 +19,10 @@ from streamhawkes.topics.online.state import NONE, State
 from streamhawkes.topics.online.words import quick_exp, quick_log
 
 # For queries and for sentences. A query has too few words for a cosine to mean much.
-WORDS_WEIGHT = 0.95, 1.05
-COSINE_WEIGHT = 0.55, 2.9
-NEW_TOPIC = -0.5, -6.0  # a higher score gives purer topics, and more of them for each story
+COSINE_WEIGHT = 0.55, 2.75
+NEW_TOPIC = -0.5, -5.6  # a higher score gives purer topics, and more of them for each story
 NEW_PER_FIT = 2.3, 3.9  # where texts fit their topics closely, as headlines do, a loose fit is a new story
-LOOSEST_FIT = -2.4, -1.8  # with `CLOSEST_FIT`, bounds on `typical_fit`, which would otherwise feed on itself
-LISTED_MARGIN = 2.5, 0.6  # a listed topic gets a text's label unless another scores this much more
+LISTED_MARGIN = 2.0, 0.6  # a listed topic gets a text's label unless another scores this much more
 RECENT_MEMORY = 6000.0, 750.0  # texts; with a short one, unsure queries would follow each other and look like bursts
 
 # For sentences only.
@@ -33,13 +31,11 @@ NEW_PER_LENGTH = -0.8  # times log n, since a longer text has a lower cosine wit
 DOMINANCE = 3.6  # a story that fills the stream also draws the texts that hardly mention it
 
 SHARE_WEIGHT = 1.3
-CLOSEST_FIT = -0.6
+FIT_BOUNDS = -1.8, -0.6  # on `typical_fit`, which would otherwise feed on itself
 REPEAT_COSINE = 0.75  # a text this close to a topic joins it, however rare the topic, rather than start another
-LEAST_COSINE = 0.0025  # so that a user's history can place a text that shares no word with the topic
+LEAST_COSINE = 0.004  # so that a user's history can place a text that shares no word with the topic
 SHARE_PRIOR = 130.0  # texts, so that a stream's first topic does not have the whole share
-DORMANT = 0.007  # recent texts that every topic is credited with, so that its story can come back
-MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list is crowded
-CROWDED_MARGIN = 2.3  # is added to `LISTED_MARGIN` for each unit of `crowding`
+DORMANT = 0.02  # recent texts that every topic is credited with, so that its story can come back
 
 _LOG_WORDS = np.log(np.maximum(np.arange(MOST_TERMS + 1), 1))
 
@@ -49,7 +45,7 @@ class Choice(NamedTuple):
 
     best: int  # learns the text
     label: int  # is reported, and goes into the user's history
-    nearest: int  # would be best without the penalties for drift; NONE for a query
+    nearest: int  # would be best without the penalty for drift; NONE for a query
     new_score: float
 
 
@@ -60,18 +56,11 @@ class Belief(NamedTuple):
 
 
 @inline
-def crowding(state: State) -> float:
-    """How much broader topics must be, so that a short list covers the stream. It is 0 while the list has room."""
-    is_full = state.clock[0].listed == len(state.listing)
-    return max(quick_log(MANY_TOPICS / len(state.listing)), 0.0) if is_full else 0.0
-
-
-@inline
 def choose(state: State, count: int, words: int, norm: float, past: Past) -> Choice:
     """Score the `count` candidates of a text of so many `words`, whose TF-IDF vector has the squared length `norm`."""
     clock = state.clock[0]
     sentences = blend(clock, (0.0, 1.0))
-    words_weight = blend(clock, WORDS_WEIGHT) * quick_exp(-REDUNDANCY * sentences * _LOG_WORDS[words])
+    words_weight = quick_exp(-REDUNDANCY * sentences * _LOG_WORDS[words])
     cosine_weight = blend(clock, COSINE_WEIGHT)
     per_recent = 1 / min(
         clock.recent + SHARE_PRIOR * clock.recent_gain, blend(clock, RECENT_MEMORY) * clock.recent_gain
@@ -79,7 +68,7 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
     least_share = DORMANT * clock.recent_gain * per_recent
     per_norm = 1 / math.sqrt(norm)
 
-    fit = min(max(clock.typical_fit, blend(clock, LOOSEST_FIT)), CLOSEST_FIT)
+    fit = min(max(clock.typical_fit, FIT_BOUNDS[0]), FIT_BOUNDS[1])
     new_score = (
         blend(clock, NEW_TOPIC) + blend(clock, NEW_PER_FIT) * fit + sentences * NEW_PER_LENGTH * _LOG_WORDS[words]
     )
@@ -95,26 +84,23 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
         excited = candidate.excited = (candidate.pull + past.vague_pull * share) * past.wait * topic.branching
         candidate.intensity = excited + (candidate.taste + past.vague_taste * share) * past.per_text
         cosine = candidate.dot * per_norm * topic.per_norm
-        score = (
-            quick_log(candidate.intensity)
-            + (SHARE_WEIGHT - 1) * quick_log(share)
-            + words_weight * (quick_log(candidate.ratio) + words * topic.log_unseen)
-            + cosine_weight * quick_log(LEAST_COSINE + cosine)
-            + sentences * (DOMINANCE * share - topic.vagueness)
-        )
+        preference = cosine_weight * quick_log(LEAST_COSINE + cosine) + (SHARE_WEIGHT - 1) * quick_log(share)
+        score = quick_log(candidate.intensity) + words_weight * (quick_log(candidate.ratio) + words * topic.log_unseen)
+        score += preference
         if sentences:
+            score += sentences * (DOMINANCE * share - topic.vagueness - drift.lateness(topic, clock.now))
             nearest = place if score > nearest_score else nearest
             nearest_score = max(score, nearest_score)
             score -= sentences * drift.penalty(topic, candidate)
-        candidate.score = score
+        # In a query's φ, `preference` would overrule the user's history, and make β too low.
+        candidate.score = score - (1 - sentences) * preference
         repeated = place if cosine > REPEAT_COSINE else repeated
         best = place if score > best_score else best
         best_score = max(score, best_score)
         score = score if topic.entry else -math.inf
         listed = place if score > listed_score else listed
         listed_score = max(score, listed_score)
-    margin = blend(clock, LISTED_MARGIN) + CROWDED_MARGIN * crowding(state)
-    if listed_score > best_score - margin:
+    if listed_score > best_score - blend(clock, LISTED_MARGIN):
         return Choice(best, listed, nearest, new_score)
     best = repeated if best == NONE else best
     return Choice(best, best, nearest, new_score)
@@ -122,25 +108,21 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
 
 @inline
 def believe(state: State, count: int, choice: Choice, past: Past) -> Belief:
-    """Sums over φ. Whatever scored above the label has been passed over, and is left out."""
+    """Sums over φ, which is left in each candidate's `chance`."""
     clock = state.clock[0]
-    top = choice.new_score if choice.label == NONE else state.candidates[choice.label].score
-    total = _weight(choice.new_score, top)
+    own = choice.new_score if choice.label == NONE else state.candidates[choice.label].score
+    total = 1.0 * (choice.label == NONE)
     by_shares = total / _unmet_intensity(clock, past)
     prompted = by_shares * past.vague_pull * past.wait * clock.branching
-    for place in range(count):
-        candidate = state.candidates[place]
-        weight = _weight(candidate.score, top)
-        total += weight
-        weight /= candidate.intensity
-        prompted += weight * candidate.excited
-        by_shares += weight * candidate.share
+    for candidate in state.candidates[:count]:
+        odds = candidate.chance = quick_exp(min(max(candidate.score - own, -50.0), 50.0))
+        total += odds
+        odds /= candidate.intensity
+        prompted += odds * candidate.excited
+        by_shares += odds * candidate.share
+    for candidate in state.candidates[:count]:
+        candidate.chance /= total
     return Belief(quick_exp(0.0) / total, prompted / total, by_shares / total)
-
-
-@inline
-def _weight(score: float, top: float) -> float:
-    return quick_exp(max(score - top, -50.0)) * (score <= top)
 
 
 @inline

@@ -6,13 +6,13 @@ from typing import Any
 from streamhawkes._numba.compiling import inline
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import place_of
-from streamhawkes.topics.online.posterior import crowding
 from streamhawkes.topics.online.state import NONE, TOP_WORDS, State
 from streamhawkes.topics.online.update import refresh
-from streamhawkes.topics.online.words import find_posting, idf, quick_exp, rarity, tidy
+from streamhawkes.topics.online.words import find_posting, idf, rarity, tidy
 
 TWIN_COSINE = 0.4, 0.7  # for queries and for sentences; lower merges related stories as well as twins
-CROWDED_TWINS = 0.3, 0.1  # a crowded list lowers that, and so merges stories into themes
+MANY_TOPICS = 1000.0  # with fewer `max_topics` than this, a full list is crowded
+CROWDED_TWINS = 0.3, 0.1  # that lowers `TWIN_COSINE` by this power of their ratio, and so merges stories into themes
 
 
 @inline
@@ -75,7 +75,8 @@ def twin_of(state: State, slot: int) -> int:
             dot = candidate.dot
             greatest = dot * other.per_norm
     clock = state.clock[0]
-    least = blend(clock, TWIN_COSINE) * quick_exp(-blend(clock, CROWDED_TWINS) * crowding(state)) / topic.per_norm
+    room = min(clock.listed / MANY_TOPICS, 1.0) if clock.listed == len(state.listing) else 1.0
+    least = blend(clock, TWIN_COSINE) * room ** blend(clock, CROWDED_TWINS) / topic.per_norm
     return twin if greatest > least / 2 and dot > least * _present_norm(state, state.topics[twin]) else NONE
 
 

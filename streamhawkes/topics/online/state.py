@@ -11,7 +11,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints, Records, inline
 
 NONE = -1  # no slot, row or id
-POSTINGS = 7  # topics in which a word is counted; with 7 its record is one cache line, and more did no better
+POSTINGS = 7  # topics in which a word is counted; more did no better
 TOP_WORDS = 24  # of a topic: they stand for it when topics are compared, and name it
 TOP_ROOM = 40  # for those, and for the words that have risen since they were chosen
 HISTORY = 8  # a user's latest texts: those that can prompt another
@@ -55,6 +55,7 @@ WORD = np.dtype(
         ("length", "u1"),  # bytes
         ("form", "u1"),  # the low bits of the hash of its commonest form: singular, plural or hashtag
         ("votes", "i1"),  # that form's lead
+        ("previous", "i4"),  # the row of the word that it last followed
         ("slot", "i4", POSTINGS),
         ("uses", "f4", POSTINGS),  # λ_kw
     ],
@@ -71,10 +72,12 @@ TOPIC = np.dtype(
         ("log_unseen", "f4"),
         ("per_norm", "f4"),
         ("vagueness", "f4"),
-        ("is_drifting", "?"),  # this and the next three are explained in drift.py
-        ("per_most_uses", "f4"),  # 1 / λ_kw of its commonest word
+        ("is_active", "?"),  # whether it has had a text in this round
+        ("per_most_uses", "f4"),  # 1 / λ_kw of its commonest word. This and the next four are for drift.py
         ("usual_centrality", "f4"),  # of its texts
         ("recent_centrality", "f4"),  # of the last few texts that were nearest to it
+        ("usual_age", "f4"),  # seconds from `time` to its next text
+        ("time", "f8"),  # the mean of its latest texts' times, by the clock's `now`
         ("recent", "f8"),  # its texts, fading fast
         ("branching", "f8"),  # β_k, at its last text with a user
         ("user_texts", "f8"),  # its texts that had a user, fading
@@ -85,7 +88,7 @@ TOPIC = np.dtype(
         ("repeats", "f8"),  # words of its texts that an earlier one had too
         ("review_at", "f8"),  # a value of `texts`
         ("mass", "f8"),  # Σ_w λ_kw
-        ("added", "f8"),  # the part of `mass` from this round
+        ("steps", "f8"),  # Hoffman's t: the rounds in which it has had texts
         ("novel", "f8"),  # the part of `mass` from words that were new to it
         ("norm", "f8"),  # the squared length of its TF-IDF vector
         ("text_norms", "f8"),  # the sum of the lengths of its texts' vectors
@@ -125,6 +128,7 @@ CANDIDATE = np.dtype(
         ("intensity", "f8"),  # λ_mk / μ_m
         ("excited", "f8"),  # the part of that which the user's earlier texts cause
         ("score", "f8"),  # log φ, up to a constant
+        ("chance", "f8"),  # φ
     ],
     align=True,
 )

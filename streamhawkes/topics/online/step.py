@@ -7,7 +7,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, fade, inline, lean_kernel, prefetch
 from streamhawkes._numba.hashing import scramble
-from streamhawkes.topics.online import drift, examples, history, lifecycle, posterior
+from streamhawkes.topics.online import drift, examples, history, lifecycle, posterior, templates
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import gather
 from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, State, survivor
@@ -60,9 +60,8 @@ def learn_texts(state: State, texts: Texts, start: int) -> int:
         for position in range(texts.offsets[text], texts.offsets[text + 1]):
             prefetch(state.words, texts.row[min(position + AHEAD, len(texts.row) - 1)])
             texts.renamed[position] = vote(state.words[texts.row[position]], texts.term[position])
-        words = distinct(texts.row, texts.offsets[text], texts.offsets[text + 1], state.rows)
-        for repeat in range(min(texts.weight[text], MOST_REPEATS) if words else 0):
-            _learn_text(state, texts, text, words, repeat == 0)
+        for repeat in range(min(texts.weight[text], MOST_REPEATS) * (texts.offsets[text + 1] > texts.offsets[text])):
+            _learn_text(state, texts, text, repeat == 0)
     return len(texts.time)
 
 
@@ -94,11 +93,15 @@ def classify_texts(state: State, offsets: Ints, rows: Ints, topics: Ints) -> Non
 
 
 @inline
-def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: bool) -> None:
+def _learn_text(state: State, texts: Texts, text: int, is_first: bool) -> None:
     """`is_first` is false for the repeats of a row with a weight."""
     clock = state.clock[0]
+    words = distinct(texts.row, texts.offsets[text], texts.offsets[text + 1], state.rows)
     now = _tick(state, texts.time[text], words)
+    words, template = templates.count_words(state, words)
     count, norm = gather(state, words)
+    if template != NONE:
+        templates.refuse_holders(state, template)
     user = texts.user_row[text]
     past = history.nobody()
     if user != NONE:
@@ -120,15 +123,17 @@ def _learn_text(state: State, texts: Texts, text: int, words: int, is_first: boo
     label = slot if choice.label == NONE else int(state.candidates[choice.label].slot)
 
     if user != NONE:
-        _learn_user(state, state.users[user], now, past, choice, belief, label)
+        _learn_user(state, state.users[user], now, past, choice, belief, label, count)
         if is_first:
             texts.prompted[text] = scramble(texts.seed + np.uint64(clock.texts)) * 2.0**-64 < belief.prompted
     # Texts without a user count as written by different people.
     author = texts.user[text] if user != NONE else np.uint64(clock.texts)
     fingerprint = 1 + int(np.uint16(author % np.uint64(65_535)))
-    lifecycle.count_user(state.topics[slot].users, fingerprint)
+    if not state.topics[slot].users[SEVERAL_USERS - 1] and lifecycle.count_user(state.topics[slot].users, fingerprint):
+        state.topics[slot].review_at = 0.0  # it may now be listed
     if len(texts.text) and texts.example[text] == NONE:
         _offer_example(state, texts, text, slot, fit / math.sqrt(math.sqrt(norm)), fingerprint)
+    drift.note_time(state.topics[slot], clock.now)
     add_text(state, slot, words, norm, weight)
     if choice.best != NONE:
         lifecycle.review(state, slot, text, texts.merges)
@@ -154,7 +159,7 @@ def _tick(state: State, time: float, words: int) -> float:
 def _teaching_weight(state: State, slot: int, cosine: float, sure: float) -> float:
     """Also counts the cosine toward the stream's typical fit."""
     clock = state.clock[0]
-    log_cosine = quick_log(0.015 + cosine)
+    log_cosine = quick_log(posterior.LEAST_COSINE + cosine)
     if state.topics[slot].users[SEVERAL_USERS - 1]:
         clock.typical_fit += (log_cosine - clock.typical_fit) / min(clock.texts + 20, STREAM_MEMORY)
     certainty = blend(clock, CERTAINTY) * max(quick_log(sure), -5.0)
@@ -170,10 +175,11 @@ def _learn_user(
     choice: posterior.Choice,
     belief: posterior.Belief,
     label: int,
+    count: int,
 ) -> None:
     clock = state.clock[0]
-    if choice.label != NONE and (clock.texts < YOUNG_STREAM or clock.texts % DELAY_SAMPLE == 0):
-        history.count_delays(state, user, now, past, label, belief.sure / state.candidates[choice.label].intensity)
+    if clock.texts < YOUNG_STREAM or clock.texts % DELAY_SAMPLE == 0:
+        history.count_delays(state, user, now, past, count, belief.by_shares)
     if choice.label == choice.best:
         history.adapt_taste_prior(clock, past, belief.by_shares, belief.prompted)
     history.remember(state, user, now, label, belief.sure, belief.prompted)

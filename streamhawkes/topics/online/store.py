@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Bools, Ints, Records
+from streamhawkes._numba.compiling import Bools, Ints, Records, lean_kernel
 from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.text.limits import MOST_TERMS
 from streamhawkes.topics import delays
@@ -107,8 +107,9 @@ class Store:
         new_slot = np.where(survivors == NONE, NONE, np.cumsum(is_live)[survivors] - 1)
         self._remember_merges(np.flatnonzero(~is_live & (survivors != NONE)))
         words = self.words.columns["records"][: self.words.size]
-        users = self.users.columns["records"][: 0 if is_live.all() else self.users.size]
-        hoffman_step(topics, words, users, np.empty(len(topics)), new_slot)
+        hoffman_step(topics, words, self.settings.learning_offset, self.settings.learning_decay, np.empty(len(topics)))
+        if not is_live.all():
+            _renumber(words, self.users.columns["records"][: self.users.size], new_slot)
         for name in ("recent", "lasting"):
             faded = topics[name] / clock[f"{name}_gain"]
             topics[name] = np.where(faded > 1e-30, faded, 0.0)
@@ -188,6 +189,17 @@ class Store:
         kept[np.flatnonzero(activity == least)[: dropped - np.count_nonzero(~kept)]] = False
         self.evicted += dropped
         return kept
+
+
+@lean_kernel
+def _renumber(words: Records, users: Records, new_slot: Ints) -> None:
+    for word in words:
+        for posting in range(word.size):
+            word.slot[posting] = new_slot[word.slot[posting]]
+    for user in users:
+        for text in range(min(user.texts, HISTORY)):
+            if user.slot[text] != NONE:
+                user.slot[text] = new_slot[user.slot[text]]
 
 
 def _places(ascending: Ints, wanted: Ints) -> Ints:

@@ -1,14 +1,15 @@
-"""Adding a text to its topic's words, and Hoffman's step.
+"""Hoffman's online update of the topics' words: λ ← (1 − ρ)λ + ρλ̂, with ρ = (τ₀ + t)^−κ.
 
-Texts come in rounds, which are the minibatches. A text's words are added at once, so that the next text can find them.
-What is left of λ ← (1 − ρ)λ + ρλ̂ at a round's end is to fade each topic by its own ρ.
+A round of texts is a minibatch, and λ̂ = (D / S) n is its counts n, scaled up from its S texts to a corpus of D. A
+stream has no D, so we take D / S = (1 − ρ) / ρ, which keeps λ in units of texts. The update is then λ ← (1 − ρ)(λ + n):
+`add_text` adds n at once, so that the next text can find the words, and `hoffman_step` does the rest.
 """
 
 import math
 from typing import Any
 
-from streamhawkes._numba.compiling import Floats, Ints, Records, inline, lean_kernel
-from streamhawkes.topics.online.state import HISTORY, NONE, TOP_ROOM, State
+from streamhawkes._numba.compiling import Floats, Records, inline, lean_kernel
+from streamhawkes.topics.online.state import NONE, TOP_ROOM, State
 from streamhawkes.topics.online.words import find_posting, new_posting, quick_log, tidy
 
 PRIOR_MASS = 2.4  # words: a topic is shrunk toward the corpus by this many
@@ -16,13 +17,11 @@ OWN_WORDS = 0.6  # the weight of a topic's own counts in p(w | k)
 VAGUENESS = 0.012  # the cost of texts that have little in common, which stops a topic from becoming a catch-all
 NOVELTY = 3.4  # and of texts that keep bringing new words, as those do that only share a word such as `data`
 YOUNG_MASS = 40.0  # words: a topic's first ones are all new, and do not count against it
-FORGETTING = 0.3  # ρ is this much of the round's share of the topic, so it falls as the topic grows,
-TOPIC_MEMORY = 50_000.0  # but a topic remembers about this many words at most, so that it can drift
 
 
 @inline
 def add_text(state: State, slot: int, words: int, norm: float, weight: float) -> None:
-    """Count the first `words` of `state.rows` in the corpus, and by `weight` in the topic."""
+    """Count the first `words` of `state.rows` in the topic, by `weight`."""
     clock = state.clock[0]
     topic = state.topics[slot]
     for index in range(words):
@@ -39,16 +38,14 @@ def add_text(state: State, slot: int, words: int, norm: float, weight: float) ->
         idf = state.weights[index]
         topic.norm += idf * idf * weight * (2 * word.uses[posting] + weight)
         word.uses[posting] += weight
-        word.count += 1
         if word.uses[posting] * idf > topic.top_floor:
             add_top_word(topic, state.rows[index], word.uses[posting])
-    clock.corpus += words
     clock.recent += clock.recent_gain
     topic.recent += clock.recent_gain
     topic.lasting += clock.lasting_gain
     topic.texts += 1
     topic.mass += weight * words
-    topic.added += weight * words
+    topic.is_active = True
     topic.text_norms += weight * math.sqrt(norm)
     refresh(topic)
 
@@ -79,30 +76,37 @@ def refresh(topic: Any) -> None:
 
 
 @lean_kernel
-def hoffman_step(topics: Records, words: Records, users: Records, kept: Floats, new_slot: Ints) -> None:
-    """Fade each topic, and make words and users name its `new_slot`. `kept` is room for each slot's 1 − ρ."""
+def hoffman_step(topics: Records, words: Records, offset: float, decay: float, kept: Floats) -> None:
+    """End a round. `offset` is τ₀ and `decay` is κ, and `kept` is room for each slot's 1 − ρ.
+
+    Each topic has its own t, and takes no step in a round without texts, so a silent story keeps its words.
+    """
     for slot in range(len(topics)):
         topic = topics[slot]
-        fade = kept[slot] = math.exp(-topic.added * max(FORGETTING / (topic.mass + PRIOR_MASS), 1 / TOPIC_MEMORY))
-        if topic.added and topic.forward == slot:
-            topic.added = 0.0
-            topic.mass *= fade
-            topic.novel *= fade
-            topic.norm *= fade * fade
-            topic.text_norms *= fade
-            topic.top_floor *= fade
-            topic.per_most_uses /= fade
-            topic.user_texts *= fade
-            topic.prompted *= fade
-            for place in range(topic.tops):
-                topic.top_uses[place] *= fade
-            refresh(topic)
+        kept[slot] = 1.0
+        if topic.is_active:
+            topic.is_active = False
+            topic.steps += 1
+            step_size = (offset + topic.steps) ** -decay  # ρ
+            kept[slot] = 1 - step_size
+            _scale_sums(topic, kept[slot])
     for word in words:
         tidy(topics, word)
         for posting in range(word.size):
             word.uses[posting] = max(word.uses[posting] * kept[word.slot[posting]], 1e-9)  # subnormal floats are slow
-            word.slot[posting] = new_slot[word.slot[posting]]
-    for user in users:
-        for text in range(min(user.texts, HISTORY)):
-            if user.slot[text] != NONE:
-                user.slot[text] = new_slot[user.slot[text]]
+
+
+@inline
+def _scale_sums(topic: Any, factor: float) -> None:
+    """Keep what is derived from λ in step with it."""
+    topic.mass *= factor
+    topic.novel *= factor
+    topic.norm *= factor * factor
+    topic.text_norms *= factor
+    topic.top_floor *= factor
+    topic.per_most_uses /= factor
+    topic.user_texts *= factor
+    topic.prompted *= factor
+    for place in range(topic.tops):
+        topic.top_uses[place] *= factor
+    refresh(topic)

@@ -19,11 +19,10 @@ PRIOR_CORPUS = 240.0  # words, and
 PRIOR_USES = 1.5  # uses: added to the corpus and to each word, since in a small corpus every word looks common
 TEXT_WORDS = 8.0  # turns a frequency among words into one among texts
 LEAST_IDF = 0.1
-LENGTH_WEIGHT = 0.85  # a longer word is likelier to be a name
 MOST_VOTES = 100
 LOG_2 = math.log(2)
 
-_LOG_LENGTH = np.log(np.clip(np.arange(256), 3, 10) / 6)
+_LOG_LENGTH = np.log(np.clip(np.arange(256), 3, 10) / 6)  # is added to the IDF: a longer word is likelier to be a name
 _HASH, _S = b"#s"
 
 
@@ -75,7 +74,7 @@ def rarity(corpus: float, count: float) -> float:
 
 @inline
 def idf(word: Any, word_rarity: float) -> float:
-    return float(max(quick_log(word_rarity / TEXT_WORDS) + LENGTH_WEIGHT * _LOG_LENGTH[word.length], LEAST_IDF))
+    return float(max(quick_log(word_rarity / TEXT_WORDS) + _LOG_LENGTH[word.length], LEAST_IDF))
 
 
 @inline
