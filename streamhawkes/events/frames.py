@@ -146,6 +146,8 @@ def _column(name: object, values: Any) -> Values:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise InputError(f"the column {name!r} is one value; give a list, or pass a single event to `learn_one`")
     kind = getattr(values, "dtype", None)
+    if str(kind).startswith("period"):  # pandas' months, which Arrow would give as their numbers
+        return pa.array(values.array.to_timestamp())
     if hasattr(values, "to_arrow"):  # polars
         return _column(name, values.to_arrow())
     try:

@@ -15,7 +15,7 @@ from streamhawkes.events.times.grid import SOUND, grid_step
 from streamhawkes.events.times.reader import TimeReader
 from streamhawkes.events.times.zones import time_zone
 
-_WHOLE = r"\d+([.,]0+)?|\d{1,3}([,. '’]\d{3})+|<1"
+_WHOLE = r"\d+([.,]0+)?|\d{1,3}([,.\s'’]\d{3})+|\d(\.\d+)?[eE]\+?\d+|<1"
 
 
 def with_totals(layout: Layout, sample: Sample, are_totals: bool | None = None) -> Layout:
@@ -35,14 +35,15 @@ def with_totals(layout: Layout, sample: Sample, are_totals: bool | None = None) 
     counts = [column for column in candidates("count", free) if sample.holds(column, NUMBER, MOST)][:1]
     if "weight" in layout.roles or layout.fields.weight:
         counts = numbers = [layout.roles["weight"]] if "weight" in layout.roles else []
-    series = counts or numbers
+    series = counts or numbers or candidates("maybe_count", free)  # the last are then rejected, with the reason
     counts = counts or candidates("maybe_count", numbers)
     for table in _keyed(layout, sample, free, series) if series and are_totals is not False else ():
         step = 0.0 if are_totals else _step(table, sample)
         if step is None or (table.series and not counts and 0 < step < HOUR):  # numbers by the minute may be ids
             continue
         if table.series:
-            return replace(table, step=step)
+            others = [("item", each, "no count") for each in free if each not in series and len(sample.keys(each))]
+            return replace(table, step=step, passed=(*table.passed, *others))
         if len(counts) == 1:
             return replace(table.choosing(weight=counts[0]), step=step)
         if counts:
@@ -59,10 +60,10 @@ def _keyed(layout: Layout, sample: Sample, free: list[Column], series: list[Colu
         return
     words = [column for column in free if not sample.holds(column, NUMBER, MOST)]
     words += [layout.roles["text"]] if "text" in layout.shown else []
-    keys = [column for column in layout.unused if is_id(column)] or words
-    keys = [column for column in keys if len(sample.keys(column).unique()) > 1] or keys
-    if len(keys) == 1 and len(sample.keys(keys[0])) > MOST * sample.count and not layout.fields.item:
-        yield layout.choosing(item=keys[0])
+    for group in ([column for column in layout.unused if is_id(column)], words):
+        keys = [column for column in group if len(sample.keys(column).unique()) > 1] or group
+        if len(keys) == 1 and len(sample.keys(keys[0])) > MOST * sample.count and not layout.fields.item:
+            yield layout.choosing(item=keys[0])
     if "text" not in layout.shown:
         yield replace(layout, series=tuple(series))
 

@@ -34,6 +34,7 @@ TOTALS = {
     "a count beside other numbers": (table("date,sku,views,count", "a,9,5"), {"a": 30}),
     "an unusual key": (table("date,store,sales", "a,5", "b,2"), {"a": 30, "b": 12}),
     "an id and a name": (table("date,station_id,name,rides", "7,x,5", "8,y,2"), {"7": 30, "8": 12}),
+    "a row's id": (table("date,row_id,store,sales", "1,a,5", "1,b,2"), {"a": 30, "b": 12}),
     "titles": (table("date,title,views", "a,5", "b,2"), {"a": 30, "b": 12}),
     "one series": (table("ds,y,cap", "5,100"), {"y": 30}),
     "a column each": (table("Week,covid,flu,year,share", "5,2,2025,0.5"), {"covid": 30, "flu": 12}),
@@ -69,6 +70,15 @@ def test_in_any_other_table_a_row_counts_once(tmp_path, content):
 
 def test_totals_as_a_spreadsheet_shows_them(tmp_path):
     assert sums(read(tmp_path, table("date,a,b,c", '"1,200",<1,"2,000"'))[0]) == {"a": 7200, "c": 12000}
+    assert sums(read(tmp_path, table("day,a,b\n,kg,kg", "1\xa0200,1.5E+3"))[0]) == {"a": 7200, "b": 9000}
+
+
+def test_totals_with_decimals_are_refused_or_named(tmp_path):
+    with pytest.raises(InputError, match=r"'2\.5' is not a whole number"):
+        read(tmp_path, table("date,sales", "2.5"))
+    (path := tmp_path / "log").write_text(table("date,tea,share", "5,0.5"))
+    with Log([str(path)]) as log:
+        assert "share is not the item (no count)" in str(log.readers[0].layout)
 
 
 def test_a_count_that_is_not_taken_is_pointed_out(tmp_path):
@@ -96,8 +106,10 @@ def test_files_of_which_only_some_look_like_totals_are_refused(tmp_path):
         read(tmp_path, *days)
 
 
-def test_a_series_of_pandas():
+def test_the_series_and_periods_of_pandas():
     assert sums(to_events(pd.Series([5] * 6, pd.to_datetime(DAYS), name="visits"))) == {"visits": 30}
+    months = to_events(pd.DataFrame({"ds": pd.period_range("2024-01", periods=3, freq="M"), "y": 5}))
+    assert (months.time[0], months.step) == (pd.Timestamp("2024-01-01").timestamp(), MONTH)
 
 
 def spelled(frequency, count=30, pattern="%Y-%m-%d %H:%M", start="2021-03-13"):

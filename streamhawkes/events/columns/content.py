@@ -16,7 +16,7 @@ from streamhawkes.events.times.reader import TimeReader, time_column
 
 SURVEYED_ROWS = 2000
 MOST = 0.75  # of a column's values. The rest may be damage, or a word for a missing value
-NUMBER = r"[-+<]?[$€£¥]?\d+([,. '’]\d{3})*([.,]\d+)? ?%?"
+NUMBER = r"[-+<]?[$€£¥]?\d+([,.\s'’]\d{3})*([.,]\d+)?([eE][-+]?\d+| ?%)?"
 
 _FLAG = "(?i)true|false|yes|no|[tfyn]"
 _EXACT_TIME = r"\d{10,19}(\.\d+)?|.*:\d.*(Z|UTC|[+-]\d\d:?\d\d)"

@@ -105,7 +105,10 @@ def _names_by_position(rows: Rows, fields: Fields) -> tuple[int, list[str]]:
     else:  # a time in the first row alone is a column's name
         first = full[0] + 1 if not timed or (timed == full[:1] and len(full) > 1) else timed[0]
         above = [number for number in full if number < first] or [number for number in filled if number < first]
-    return (above[-1] + 1, rows[above[-1]]) if above else (first, [""] * width)
+    if not above:
+        return first, [""] * width
+    best = max(reversed(above[-2:]), key=lambda number: sum(map(bool, rows[number])))  # not a row of units below it
+    return best + 1, rows[best]
 
 
 def _likeliest_separator(lines: Sequence[str]) -> str:
