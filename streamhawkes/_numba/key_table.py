@@ -67,6 +67,12 @@ class KeyTable:
         self.size = len(slots)
         self._index = build_index(self.hashes, self.size)
 
+    def set_limit(self, limit: int) -> None:
+        """It must be `size` or more."""
+        self.limit = limit
+        if len(self.hashes) > limit:
+            self._resize(limit)
+
     def rehash(self, slot: int, key: int) -> None:
         """Hand a slot over to a key that has none."""
         self.hashes[slot] = key

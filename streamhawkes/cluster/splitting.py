@@ -8,6 +8,7 @@ import numpy as np
 
 from streamhawkes.cluster.serialisation import pack, unpack
 from streamhawkes.engine.intake.admission import Admitted
+from streamhawkes.engine.intake.segments import SegmentChanges
 from streamhawkes.engine.key_batch import KeyBatch, Share
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.text.terms import Tokenizer
@@ -21,7 +22,7 @@ class Counts(NamedTuple):
     """The arguments of `Pipeline.track_shares`."""
 
     shares: list[Share]  # with all of the events counted, and only one shard's occurrences
-    dropped: list[str]
+    changes: SegmentChanges | None
 
 
 Change = Callable[[Pipeline], None]
@@ -40,13 +41,13 @@ def split(shards: int, settings: TopicSettings, batch: list[bytes]) -> list[byte
 def _split_events(shards: int, settings: TopicSettings, admitted: Admitted) -> list[Task]:
     text = admitted.events.text
     batch = KeyBatch.of(admitted, None if text is None else _tokenizer(settings.stop_words, settings.phrases)(text))
-    dropped = batch.segments.dropped if batch.segments else []
-    parts = [Counts([], dropped) for _ in range(shards)]
+    changes = batch.segments.changes if batch.segments else None
+    parts = [Counts([], changes) for _ in range(shards)]
     for share in batch.shares():
         pieces = {kind: _by_shard(occurrences, shards) for kind, occurrences in share.occurrences.items()}
         for index, part in enumerate(parts):
             part.shares.append(share._replace(occurrences={kind: each[index] for kind, each in pieces.items()}))
-    return [*parts, Counts([], dropped) if text is None else batch.texts_only()]
+    return [*parts, Counts([], changes) if text is None else batch.texts_only()]
 
 
 def _by_shard(occurrences: Occurrences, shards: int) -> list[Occurrences]:

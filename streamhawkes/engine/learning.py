@@ -140,8 +140,9 @@ class Learning(ABC):
         """With `hold`, the last few events may wait for those of the next call."""
         present = -np.inf if self._intake.latest is None else self._intake.latest
         ordered, rows = self._ordering.arrange(events, present, hold)
-        for start in range(0, len(ordered), BATCH):
-            part = slice(start, start + BATCH)
+        part = slice(0, 0)
+        while (start := part.stop) < len(ordered):
+            part = slice(start, start + self._intake.rows_at_once(ordered[start : start + BATCH]))
             self._learn(ordered[part], None if labels is None else labels[part])
         if labels is not None and rows is not None:
             labels[rows] = labels.copy()

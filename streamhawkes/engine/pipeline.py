@@ -1,6 +1,6 @@
 """All that learns from a batch of keys. One process has one pipeline, and a cluster has one in each worker."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.alerts.detection.detector import Report
+from streamhawkes.engine.intake.segments import Division, SegmentChanges
 from streamhawkes.engine.key_batch import KeyBatch, Share, key_hashes, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.trends import Trends
@@ -19,8 +20,6 @@ from streamhawkes.topics.online.state import SEVERAL_USERS
 from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.query_users import QueryUsers
 
-SEGMENT_SHARE = 16  # a segment keeps this many times fewer keys than the whole stream...
-FEWEST_SEGMENT_KEYS = 1024  # ...but no fewer than this
 NO_MERGES = np.zeros((0, 3), np.int64)
 
 
@@ -39,6 +38,7 @@ class Pipeline:
         self._shards = shards
         self.topics = TopicModel(settings.max_topics, settings.seed, settings.topic_settings)
         self.query_users = QueryUsers(settings.query_min_users, settings.max_keys)
+        self._division = Division(1.0, {})
         self._trends: dict[str | None, Trends] = {None: Trends(settings, shards)}
 
     def find_topics(self, batch: KeyBatch) -> Ints:
@@ -53,11 +53,11 @@ class Pipeline:
 
     def track(self, batch: KeyBatch) -> None:
         """Count the batch's keys, overall and in their segments."""
-        self.track_shares(batch.shares(), batch.segments.dropped if batch.segments else (), batch.merges)
+        self.track_shares(batch.shares(), batch.segments.changes if batch.segments else None, batch.merges)
 
-    def track_shares(self, shares: Sequence[Share], dropped: Iterable[str], merges: Ints = NO_MERGES) -> None:
-        for segment in dropped:
-            self._trends.pop(segment, None)
+    def track_shares(self, shares: Sequence[Share], changes: SegmentChanges | None, merges: Ints = NO_MERGES) -> None:
+        if changes:
+            self._change_segments(changes)
         for share in shares:
             if share.typed:
                 self.query_users.note(share.typed, share.occurrences)
@@ -71,8 +71,7 @@ class Pipeline:
         """A segment's trends, which are empty if it has no lists."""
         if segment in self._trends:
             return self._trends[segment]
-        whole = self._settings.max_keys
-        max_keys = max(whole // SEGMENT_SHARE, min(FEWEST_SEGMENT_KEYS, whole))
+        max_keys = self._division.keys_of(str(segment), self._settings.max_keys)
         return Trends(self._settings.with_max_keys(max_keys), self._shards, segment, self._trends[None])
 
     def segments(self) -> list[str]:
@@ -144,7 +143,12 @@ class Pipeline:
 
     def state(self) -> Tree:
         trends = [[name, each.state()] for name, each in self._trends.items()]
-        return {"topics": self.topics.state(), "query_users": self.query_users.state(), "trends": trends}
+        return {
+            "topics": self.topics.state(),
+            "query_users": self.query_users.state(),
+            "division": self._division,
+            "trends": trends,
+        }
 
     def restore(self, tree: Tree) -> None:
         settings = self._settings
@@ -153,8 +157,17 @@ class Pipeline:
                 tree["topics"], settings.max_topics, settings.seed, settings.topic_settings
             )
         self.query_users.restore(tree["query_users"])
+        self._division = Division(*tree["division"])
         for segment, saved in tree["trends"]:
             self._trends.setdefault(segment, self.trends(segment)).restore(saved)
+
+    def _change_segments(self, changes: SegmentChanges) -> None:
+        for segment in changes.dropped:
+            self._trends.pop(segment, None)
+        if changes.division != self._division:
+            self._division = changes.division
+            for segment in self.segments():
+                self._trends[segment].limit_keys(self._division.keys_of(segment, self._settings.max_keys))
 
     def _key_tables(self) -> list[tuple[Kind, Keys]]:
         return [(each.tracker.kind, each.tracker.keys) for trends in self._trends.values() for each in trends]

@@ -59,6 +59,11 @@ class Trends(Saved):
         if len(merges) and "topics" in self.forecasters:
             self._learn_and_merge(share.occurrences.get("topics"), merges)
 
+    def limit_keys(self, max_keys: int) -> None:
+        self._settings = self._settings.with_max_keys(max_keys)
+        for kind, forecaster in self.forecasters.items():
+            forecaster.tracker.limit_keys(self._max_keys(kind))
+
     def forget(self, kind: Kind, keys: Hashes) -> None:
         if kind in self.forecasters:
             self.forecasters[kind].tracker.forget(keys)
@@ -76,6 +81,12 @@ class Trends(Saved):
         for kind in self.detectors.keys() & tree["detectors"].keys():
             self.detectors[kind].restore(tree["detectors"][kind])
 
+    def _max_keys(self, kind: Kind) -> int:
+        if kind != "topics":
+            return self._settings.max_keys
+        most = max(TOPIC_KEYS_EACH * self._settings.max_topics, FEWEST_TOPIC_KEYS)
+        return min(most, self._settings.max_keys) if self._whole else most
+
     def _forecaster(self, kind: Kind, start: float) -> Forecaster:
         if kind not in self.forecasters:
             self.forecasters[kind] = self._begin(kind, start)
@@ -87,9 +98,7 @@ class Trends(Saved):
         One that is watched has its own, as an alert's forecast must not depend on how far the whole stream has got.
         """
         settings = self._settings
-        max_keys = (
-            max(TOPIC_KEYS_EACH * settings.max_topics, FEWEST_TOPIC_KEYS) if kind == "topics" else settings.max_keys
-        )
+        max_keys = self._max_keys(kind)
         zone = time_zone(settings.timezone)
         of_segment = self._whole is not None
         tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, of_segment, settings.holidays)

@@ -54,6 +54,7 @@ class Tracker(Saved):
         holidays: str | None = None,
     ) -> None:
         self.kind = kind
+        self._fewest_user_bits = 12 if of_segment else 15  # segments are many
         self.horizon = horizon
         self.grid = Grid(start, horizon / TICKS)
         self.keys = Keys(max_keys, are_terms=kind == "terms")
@@ -135,8 +136,14 @@ class Tracker(Saved):
         self.seen_users = np.zeros(size, np.uint64)
         self.seen_users[used] = entries
         self.seasonality.follow_zone()
-        while self.keys.size > self.keys.limit:
+        self.limit_keys(self.keys.limit)
+
+    def limit_keys(self, max_keys: int) -> None:
+        while self.keys.size > max_keys:
             self._evict()
+        self.keys.set_limit(max_keys)
+        if self.has_users:
+            self._make_room_for_users()
 
     def _admit(self, batch: Occurrences) -> int:
         """Count the rows whose keys there is room for, and say how many. If there are none, make room."""
@@ -147,7 +154,7 @@ class Tracker(Saved):
         if len(slots) < len(batch):
             batch = batch[: len(slots)]
         if not self.has_users and batch.user.any():
-            self.seen_users = np.zeros(1 << min(max(self.keys.limit.bit_length() - 1, 15), 22), np.uint64)
+            self._make_room_for_users()
         distinct = count_distinct(self.seen_users, self.grid, batch.time, batch.key, batch.user, batch.weight)
         start = 0
         for stop in self.watcher.scan(batch, slots, distinct, self.keys) if self.watcher else [len(slots)]:
@@ -170,6 +177,12 @@ class Tracker(Saved):
         counted = Counted(batch, slots, now, distinct)
         for part in self.parts:
             part.observe(counted)
+
+    def _make_room_for_users(self) -> None:
+        """The cache has about an entry for each key that there may be. One that has to grow starts empty."""
+        size = 1 << min(max(self.keys.limit.bit_length() - 1, self._fewest_user_bits), 22)
+        if len(self.seen_users) < size:
+            self.seen_users = np.zeros(size, np.uint64)
 
     def _evict(self) -> None:
         """Drop the coldest keys, by a short and a long memory together: newcomers stay, and so do old favourites."""

@@ -62,7 +62,7 @@ def test_the_busiest_values_have_the_lists_whatever_the_batches(seed, batches):
     segments, listed = Segments(HOUR), {}
     for part in np.array_split(np.arange(4000), batches):
         assignment = segments.assign(pa.array(names[part]), time[part])
-        listed = {name: own for name, own in listed.items() if name not in assignment.dropped}
+        listed = {name: own for name, own in listed.items() if name not in assignment.changes.dropped}
         for name, own in assignment.rows.items():
             listed.setdefault(name, []).extend(part[own].tolist())
     assert listed == naive_rows(names.tolist(), time)
@@ -72,3 +72,17 @@ def test_endless_values_take_bounded_memory_and_leave_a_busy_one_its_lists():
     names = np.where(np.arange(40_000) % 10, np.arange(40_000).astype(str), "big")
     assignment = (segments := Segments(HOUR)).assign(pa.array(names), np.arange(40_000.0))
     assert len(assignment.rows["big"]) == 4000 and len(segments.state()["names"]) <= MOST_VALUES
+
+
+def test_max_keys_bounds_all_segments_together_whatever_the_batches():
+    rng = np.random.default_rng(0)
+    segment = np.where(rng.random(9000) < 0.5, "big", rng.integers(0, np.arange(9000) // 300 + 1).astype(str))
+    events = {"time": START + np.arange(9000.0), "item": rng.integers(0, 5000, 9000).astype(str), "segment": segment}
+    whole, pieces = Engine(max_keys=1000), Engine(max_keys=1000)
+    whole.learn_many(events)
+    for part in np.array_split(np.arange(9000), 7):
+        pieces = pieces.clone(include_attributes=True)
+        pieces.learn_many(rows(events, part))
+    lists = {name: whole.snapshot(segment=name).items for name in whole.segments}
+    assert all(pieces.snapshot(segment=name).items == own for name, own in lists.items())
+    assert 400 < sum(map(len, lists.values())) <= 1000 and len(lists["big"]) > 200

@@ -27,6 +27,10 @@ class Intake(Saved):
         self.repeats = Repeats()
         self.segments = Segments(horizon)
 
+    def rows_at_once(self, events: Events) -> int:
+        """How many of these events the next call of `admit` may be given."""
+        return len(events) if events.segment is None else self.segments.undivided_rows(events.segment, self.events)
+
     def admit(self, events: Events) -> tuple[Admitted, Ints | slice]:
         """The `events`, which are in time order, but for repeats; and the rows that those had."""
         rows: Ints | slice = slice(None)

@@ -50,6 +50,8 @@ def to_4(engine: Tree) -> None:
                 seasonality.to_4(each["tracker"])
         if pipeline["topics"]:
             topics.to_4(pipeline["topics"])
+        pipeline["division"] = [1.0, {}]  # each segment keeps its keys until the next event divides them
+    engine["intake"]["segments"]["division"] = [[1.0, {}], 0, 0]
 
 
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:
