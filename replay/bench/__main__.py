@@ -16,10 +16,10 @@ from replay.bench.runner import ROOT, Bench
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(races.items, races.sparse, races.text, races.stories, races.forecast, live.kafka),
+        *(races.whole_job, races.items, races.sparse, races.text, live.kafka),
         *(races.fit, races.simulate, races.likelihood, races.one_item),
         *(races.learn_one, races.learn_many),
-        *(overheads.formats, overheads.languages, overheads.commands, overheads.saving),
+        *(overheads.formats, overheads.languages, overheads.commands),
         *(limits.latency, limits.first_run, limits.keys, limits.growth),
     )
 }

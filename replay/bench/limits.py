@@ -17,7 +17,7 @@ def latency(bench: Bench) -> Iterator[Row]:
     log, _ = bench.input("news", ".jsonl", 1000)
     runs = bench.race({"help": bench.command("--help"), "replay": bench.command("replay", log, *AS_JSON)})
     yield within("`--help`", runs["help"], "seconds", 0.3)
-    yield within("`replay` of 1,000 events with items and text", runs["replay"], "seconds", 2)
+    yield within("`replay` of 1,000 events with items and text", runs["replay"], "seconds", 1)
 
 
 def first_run(bench: Bench) -> Iterator[Row]:
@@ -27,7 +27,7 @@ def first_run(bench: Bench) -> Iterator[Row]:
         run = bench.once(bench.command("replay", log, *AS_JSON, PYTHONPATH=folder, HOME=folder, XDG_CACHE_HOME=folder))
     if "failed" not in run and COMPILING not in run["stderr"]:
         run = {"failed": "it did not say that it was compiling"}
-    yield within("the first `replay`, which compiles, from a read-only install", run, "seconds", 60)
+    yield within("the first `replay`, which compiles, from a read-only install", run, "seconds", 20)
 
 
 def _install_read_only(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""How far each way in and out is from merely reading, or writing, its bytes."""
+"""How far each way in is from merely reading its bytes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,18 +38,6 @@ def commands(bench: Bench) -> Iterator[Row]:
     runs = bench.race(contenders | {"read": bench.job("reading.read", log)})
     for work in contenders:
         yield _row(work, events, runs[work], runs["read"])
-
-
-def saving(bench: Bench) -> Iterator[Row]:
-    events = bench.sizes(200_000, 1_000_000)[-1]
-    log, _ = bench.input("shares", ".arrow", events)
-    run = bench.once(bench.job("engine.save_and_load", log, bench.folder / "saved.engine"), events)
-    for work, plain in (("save", "write"), ("load", "read")):
-        if "failed" in run:
-            yield _row(f"`{work}`", events, run, run)
-        else:
-            ours, floor = ({"seconds": run[key][bench.clock]} for key in (work, plain))
-            yield _row(f"`{work}` of {run['saved_bytes'] / 1e6:.0f} MB, beside a plain {plain}", events, ours, floor)
 
 
 def _beside_reading(bench: Bench, work: str, log: Path, events: int) -> Row:

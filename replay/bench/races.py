@@ -14,6 +14,17 @@ _PATIENCE = 25  # seconds, for the races of whole processes
 _CLOSE = 3  # a peer this many times slower than the fastest on the small input is spared the large one
 
 
+def whole_job(bench: Bench) -> Iterator[Row]:
+    for events in bench.sizes(50_000, 300_000):
+        log, _ = bench.input("breaking", ".jsonl", events, events // 150)
+        contenders = {
+            "ours": bench.command("replay", log, "--horizon", "15m", "--json"),
+            "TF-IDF, a burst test and LightGBM": bench.peer("lightgbm", "libraries.whole_job", log, 900),
+        }
+        runs = bench.race(contenders, events, _PATIENCE)
+        yield versus("`replay` of tweet-length texts: topics, news and forecasts, whole process", events, runs, 2)
+
+
 def items(bench: Bench) -> Iterator[Row]:
     for events in bench.sizes(200_000, 10_000_000):
         yield _beside_counter(bench, "`replay` of items, whole process", "shares", events)
@@ -22,20 +33,6 @@ def items(bench: Bench) -> Iterator[Row]:
 def sparse(bench: Bench) -> Iterator[Row]:
     for events in bench.sizes(500_000, 5_000_000):
         yield _beside_counter(bench, "`replay` of a sparse, bursty year, whole process", "sparse", events)
-
-
-def stories(bench: Bench) -> Iterator[Row]:
-    for events in bench.sizes(50_000, 300_000):
-        log, _ = bench.input("stories", ".jsonl", events, 2000)
-        contenders = {"ours": bench.job("engine.find_topics", log), "TF-IDF": bench.job("stream_peers.tf_idf", log)}
-        yield versus("topics of tweet-length texts, 2,000 stories", events, bench.race(contenders, events), 10)
-
-
-def forecast(bench: Bench) -> Iterator[Row]:
-    log, _ = bench.input("shares", ".arrow", 1_000_000)
-    peer = bench.peer("lightgbm", "stream_peers.lightgbm_predict", 1000)
-    runs = bench.race({"ours": bench.job("engine.forecast", log, 1000), "LightGBM's `predict`": peer}, 1000)
-    yield versus("`forecast` of 1,000 keys at three distances", 1_000_000, runs, 2)
 
 
 def text(bench: Bench) -> Iterator[Row]:

@@ -1,12 +1,9 @@
 # mypy: disable-error-code="import-untyped"
 """The engine, called from Python on default settings."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -14,10 +11,7 @@ from replay.bench.jobs.stream_peers import records
 from replay.bench.worker import Facts, peak_bytes, timed
 from streamhawkes import Engine
 from streamhawkes.cli.startup import announce_compiling
-from streamhawkes.engine.learning import BATCH
-from streamhawkes.text.terms import Tokenizer
-from streamhawkes.topics.online.model import TopicModel
-from streamhawkes.topics.settings import DEFAULT_TOPICS, TopicSettings
+from streamhawkes.topics.settings import DEFAULT_TOPICS
 
 announce_compiling()  # so that a run which had to compile is repeated
 
@@ -51,26 +45,6 @@ def learn_many(path: str, form: str) -> Facts:
     return facts | {"events": engine.health()["events"]}
 
 
-def find_topics(path: str) -> Facts:
-    """Texts to topics, without the trackers, which the peer has no counterpart of."""
-    log = pl.read_ndjson(path)
-    for part in (log[:_REHEARSAL], log):
-        time, texts = np.array(part["time"]), pa.array(part["text"].to_list())
-        tokenize, model = Tokenizer(), TopicModel(DEFAULT_TOPICS, 0, TopicSettings())
-        with timed() as facts:
-            for start in range(0, len(texts), BATCH):
-                batch = texts[start : start + BATCH]
-                model.assign(time[start : start + BATCH], tokenize(batch), texts=batch)
-    return facts | {"events": len(log), "note": f"{len(model.listed()):,} topics"}
-
-
-def forecast(path: str, keys: int) -> Facts:
-    engine = _learned(path)
-    busiest = engine.snapshot().ranked("items", "forecast", keys)["key"].to_pylist()
-    runs = [_time(lambda: engine.forecast(busiest, ["1h", "6h", "24h"])) for _ in range(10)]
-    return _least(runs) | {"events": len(busiest)}
-
-
 def grow(path: str, topics: int) -> Facts:
     """Learn a log and take one snapshot."""
     rehearsal = Engine(max_topics=topics)
@@ -97,15 +71,6 @@ def hold(path: str) -> Facts:
     return facts | {"keys": len(engine.snapshot().items)}
 
 
-def save_and_load(path: str, saved: str) -> Facts:
-    engine, file = _learned(path), Path(saved)
-    facts = {"save": _best(lambda: engine.save(file)), "load": _best(lambda: Engine.load(file))}
-    events, content = Engine.load(file).health()["events"], file.read_bytes()
-    facts |= {"read": _best(file.read_bytes), "write": _best(lambda: _write_through(file, content))}
-    file.unlink()
-    return facts | {"events": events, "saved_bytes": len(content)}
-
-
 def _learned(path: str, topics: int = DEFAULT_TOPICS) -> Engine:
     """An engine that was fed the log a batch at a time, so that the log takes up no memory."""
     engine = Engine(max_topics=topics)
@@ -118,20 +83,10 @@ def _sample(table: pa.Table) -> pa.Table:
     return table[:: len(table) // _REHEARSAL]
 
 
-def _write_through(path: Path, content: bytes) -> None:
-    with path.open("wb", buffering=0) as file:
-        file.write(content)
-        os.fsync(file)
-
-
 def _time(work: Callable[[], object]) -> Facts:
     with timed() as facts:
         work()
     return facts
-
-
-def _best(work: Callable[[], object]) -> Facts:
-    return _least([_time(work) for _ in range(3)])
 
 
 def _least(runs: list[Facts]) -> Facts:

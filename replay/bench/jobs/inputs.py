@@ -46,17 +46,20 @@ def sparse(path: str, events: int) -> Facts:
     return _write(path, _log(time[order], rng.integers(0, events // 5, events), item=_named("item", item[order])))
 
 
-def stories(path: str, events: int, count: int) -> Facts:
-    """A day of texts about so many stories at once. Each has six of its story's twelve words, and eight common ones."""
+def breaking(path: str, events: int, count: int) -> Facts:
+    """A day of texts on so many subjects, a tenth of which break and fade within hours while the rest are steady.
+
+    Each text has six of its subject's twelve words, and eight common ones.
+    """
     rng, words = np.random.default_rng(0), pa.array(_latin_words())
+    subject = rng.integers(count, size=events)
+    after_onset = rng.uniform(0, DAY, count)[subject] + rng.exponential(1800, events)
+    time = np.where(subject % 10, rng.uniform(0, DAY, events), after_onset % DAY)
     own = rng.integers(1000, len(words), (count, 12))
-    chosen = own[
-        rng.integers(count, size=events)[:, None], rng.exponential(np.arange(1, 13), (events, 12)).argsort()[:, :6]
-    ]
+    chosen = own[subject[time.argsort(), None], rng.exponential(np.arange(1, 13), (events, 12)).argsort()[:, :6]]
     common = np.exp(rng.uniform(0, math.log(_LEXICON), (events, 8))).astype(np.int64)
     texts = pa.ListArray.from_arrays(np.arange(events + 1) * 14, words.take(np.c_[chosen, common].ravel()))
-    time = np.sort(rng.uniform(0, DAY, events))
-    return _write(path, _log(time, rng.integers(0, events // 5, events), text=pc.binary_join(texts, " ")))
+    return _write(path, _log(np.sort(time), rng.integers(0, events // 5, events), text=pc.binary_join(texts, " ")))
 
 
 def crowd(path: str, keys: int, each: int = 2) -> Facts:

@@ -1,15 +1,13 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
 """What a team would run in place of the engine. Some are timed as whole processes, so imports wait until needed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from math import exp, hypot, log, sqrt
+from math import exp
 from typing import Any
 
 from replay.bench.worker import Facts, timed
 
-_TF_IDF_NEAR = 0.2  # the cosine from which a text joins a cluster
-_TF_IDF_COMMON = 50  # a word in more clusters is not looked up, which makes the peer several times as fast
 _RIVER_TEXTS = 300  # all that river's LDA is given, as it is slow. Its time is scaled up to the whole log
 
 
@@ -48,58 +46,6 @@ def river_lda(path: str, topics: int) -> Facts:
             model.learn_one(bag)
     scaled = {clock: seconds * len(events) / len(bags) for clock, seconds in facts.items()}
     return scaled | {"events": len(events), "note": f"scaled up from the first {len(bags)} texts"}
-
-
-def tf_idf(path: str) -> Facts:
-    """Each text joins the cluster nearest by TF-IDF cosine, through an inverted index, or starts a new one."""
-    import re
-
-    texts = [event["text"] for event in records(path)]
-    words_of = re.compile(r"\w+").findall
-    frequency: Counter[str] = Counter()
-    index: defaultdict[str, dict[int, float]] = defaultdict(dict)
-    squares: list[float] = []
-    with timed() as facts:
-        for seen, text in enumerate(texts, 1):
-            frequency.update(words := set(words_of(text.lower())))
-            weights = {word: log(1 + seen / frequency[word]) for word in words}
-            length = hypot(*weights.values())
-            products: defaultdict[int, float] = defaultdict(float)
-            for word, weight in weights.items():
-                if len(index[word]) <= _TF_IDF_COMMON:
-                    for cluster, value in index[word].items():
-                        products[cluster] += weight * value
-            cosine, nearest = max(((dot / length / sqrt(squares[c]), c) for c, dot in products.items()), default=(0, 0))
-            if cosine < _TF_IDF_NEAR:
-                nearest = len(squares)
-                squares.append(0)
-            for word, weight in weights.items():
-                before = index[word].get(nearest, 0)
-                index[word][nearest] = after = before + weight / length
-                squares[nearest] += after**2 - before**2
-    return facts | {"events": len(texts), "note": f"{len(squares):,} clusters"}
-
-
-def lightgbm_predict(keys: int) -> Facts:
-    """`predict` alone, of default models for three quantiles at three distances, on 27 ready-made features."""
-    import lightgbm
-    import numpy as np
-
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(20_000, 27))
-    targets = features @ rng.normal(size=(27, 3)) + rng.normal(size=(20_000, 3))
-    models = [
-        lightgbm.train({"objective": "quantile", "alpha": level, "verbose": -1}, lightgbm.Dataset(features, target))
-        for target in targets.T.copy()
-        for level in (0.05, 0.5, 0.95)
-    ]
-    runs = []
-    for _ in range(10):
-        with timed() as facts:
-            for model in models:
-                model.predict(features[:keys])
-        runs.append(facts)
-    return min(runs, key=lambda run: run["wall"]) | {"events": keys}
 
 
 def records(path: str) -> list[dict[str, Any]]:
