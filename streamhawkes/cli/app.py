@@ -27,7 +27,7 @@ def main() -> None:
         if isinstance(error, OSError) and error.filename:
             note(f"error: {error.filename}: {error.strerror}")
         else:
-            note(f"error: {error}")
+            note(f"error: {getattr(error, 'strerror', None) or error}")
         sys.exit(1)
     finally:
         gc.freeze()  # spares the exit a search through all of numba for garbage

@@ -38,6 +38,7 @@ from streamhawkes.service.runtime.state import SideFile, StateFolder
 
 log = logging.getLogger(__name__)
 
+_SNAPSHOTS = ""  # their key among the outlets, where the others are addresses
 _SINK_GRACE_SECONDS = 3.0
 _SIGNAL_SECONDS = 0.2
 
@@ -54,15 +55,16 @@ class Plan:
     has_new_settings: bool = False  # so no checkpoint may stay, as it may hold what they forbid, such as examples
     out: Sink | None = None
     out_seconds: float = 10.0
-    alerts: Sink | None = None
+    alerts: dict[str, Sink] = field(default_factory=dict, repr=False)  # by their addresses
+    public_url: str | None = None
     duration: float | None = None
     on_ready: Callable[[], object] = lambda: None
 
 
 def assemble(ingest: Ingest, plan: Plan) -> Service:
-    outlets = {name: Outlet(sink) for name, sink in (("out", plan.out), ("alerts", plan.alerts)) if sink}
+    targets = {address: Outlet(sink) for address, sink in plan.alerts.items()}
     predictor = Predictor(ingest, plan.blocklist, plan.top)
-    alerts = AlertDelivery(ingest, plan.blocklist, SideFile(plan.folder, "alerts.zip"), outlets.get("alerts"))
+    alerts = AlertDelivery(ingest, plan.blocklist, SideFile(plan.folder, "alerts.zip"), targets, plan.public_url)
     receiver = None
     if isinstance(ingest.source, Journal) and ingest.reader:
         receiver = Receiver(ingest.source, ingest.reader, ingest.clock, SideFile(plan.folder, "mapping.zip"))
@@ -72,7 +74,7 @@ def assemble(ingest: Ingest, plan: Plan) -> Service:
         saver=Saver(ingest, plan.folder),
         predictor=predictor,
         alerts=alerts,
-        outlets=outlets,
+        outlets={_SNAPSHOTS: Outlet(plan.out)} | targets if plan.out else targets,
         needs_token=plan.token is not None,
         stopping=threading.Event(),
     )
@@ -85,7 +87,9 @@ def run(ingest: Ingest, listener: socket.socket, plan: Plan) -> None:
     endings = _watch_for_endings()
     workers = [_start("http", partial(http.run, [listener]))]
     workers += [_start(job.__name__, partial(job, service, plan)) for job in (_learn, _predict, _save)]
-    senders = [_start(name, partial(_SENDERS[name], service, plan)) for name in service.outlets]
+    senders = [_start("alerts", partial(_send_alerts, service, target)) for target in plan.alerts]
+    if plan.out:
+        senders.append(_start("out", partial(_send_snapshots, service, plan)))
     failure = _await_ending(endings, math.inf if plan.duration is None else plan.duration)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once, which loses nothing either
@@ -182,17 +186,14 @@ def _save(service: Service, plan: Plan) -> None:
 
 
 def _send_snapshots(service: Service, plan: Plan) -> None:
-    with closing(service.outlets["out"]) as outlet:
+    with closing(service.outlets[_SNAPSHOTS]) as outlet:
         writer = SnapshotWriter(service.predictor, outlet)
         while not service.stopping.wait(plan.out_seconds if writer.write() else 0.1):
             pass
 
 
-def _send_alerts(service: Service, _: Plan) -> None:
-    with closing(service.outlets["alerts"]):
+def _send_alerts(service: Service, target: str) -> None:
+    with closing(service.outlets[target]):
         while not service.stopping.wait(0.2):
-            service.alerts.deliver()
-        service.alerts.deliver()
-
-
-_SENDERS = {"out": _send_snapshots, "alerts": _send_alerts}
+            service.alerts.deliver(target)
+        service.alerts.deliver(target)

@@ -13,8 +13,13 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import ConfigResource
+from kafka.protocol.admin import AlterClientQuotasRequest
+
+from tests.live.process import wait_for
 
 AVAILABLE = bool(shutil.which("java") and shutil.which("mvn"))
 USER, PASSWORD = "reader", "not-a-real-secret"
@@ -37,10 +42,15 @@ offsets.topic.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
+log.cleaner.backoff.ms=100
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS
+allow.everyone.if.no.acl.found=true
 broker.heartbeat.interval.ms=250
 broker.session.timeout.ms=3000
 """
 _SECURE_SETTINGS = """
+auto.create.topics.enable=false
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
 listener.name.sasl_ssl.plain.sasl.jaas.config={modules}.plain.PlainLoginModule required user_{user}="{password}";
 listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config={modules}.scram.ScramLoginModule required;
@@ -133,6 +143,51 @@ class Broker:
         with self.admin() as admin:
             admin.create_topics({topic: layout}, wait_for_metadata=True)
         return f"kafka://{self.address}/{topic}"
+
+    def move(self, topic: str, node: int, partitions: int = 1) -> None:
+        """Make `node` the topic's leader and only replica."""
+
+        def has_moved() -> bool:
+            described = admin.describe_topics([topic])[0]["partitions"]
+            return all(each["replica_nodes"] == [node] == [each["leader_id"]] for each in described)
+
+        with self.admin() as admin:
+            admin.alter_partition_reassignments({TopicPartition(topic, each): [node] for each in range(partitions)})
+            wait_for(has_moved)
+
+    def configure(self, topic: str, configs: dict[str, str]) -> None:
+        with self.admin() as admin:
+            admin.alter_configs([ConfigResource("TOPIC", topic, configs)])
+
+    def damage(self, topic: str, word: bytes) -> None:
+        """Change the first letter of `word` in the log of the topic's first partition."""
+        [segment] = (self.folder / "data" / f"{topic}-0").glob("*.log")
+        with segment.open("r+b") as file:
+            file.seek(segment.read_bytes().index(word))
+            file.write(word[:1].swapcase())
+
+    def limit(self, client: str, folder: Path, **quotas: int) -> Path:
+        """Give a client id some quotas, and return a properties file with that id."""
+        entry = AlterClientQuotasRequest.EntryData
+        entity = entry.EntityData(entity_type="client-id", entity_name=client)
+        changes = [entry.OpData(key=name, value=float(value), remove=False) for name, value in quotas.items()]
+        request = AlterClientQuotasRequest(entries=[entry(entity=[entity], ops=changes)], validate_only=False)
+        with self.admin() as admin:  # which has no method for this
+
+            async def send() -> Any:
+                return await admin._manager.wait_for(admin._manager.send(request), 20_000)
+
+            assert not admin._manager.run(send).entries[0].error_code
+        (folder / "limited.properties").write_text(f"client.id={client}")
+        return folder / "limited.properties"
+
+    def signed_in(self, topic: str, folder: Path) -> tuple[str, Path]:
+        """The topic's address behind TLS and a password, and a properties file for it."""
+        (folder / "client.properties").write_text(
+            f"security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.username={USER}\nsasl.password={PASSWORD}\n"
+            f"ssl.ca.location={self.certificate}"
+        )
+        return f"kafka://127.0.0.1:{self.secure_port}/{topic}", folder / "client.properties"
 
     @contextlib.contextmanager
     def joined_by(self, count: int) -> Iterator[list["Broker"]]:

@@ -13,13 +13,13 @@ from streamhawkes_connectors.reading import Reader
 
 
 class Inline:
-    def __init__(self, stack, path, source=None, clock="event", fields=None, reader=None, **plan):
+    def __init__(self, stack, path, source=None, clock="event", fields=None, reader=None, alerts=(), **plan):
         folder = stack.enter_context(StateFolder(path))
         saved = folder.load() or {}
         self.engine = Engine.from_state(saved["engine"]) if saved else Engine()
         reader = reader if source else Reader(fields or Fields())
         ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}), clock, reader)
-        self.service = assemble(ingest, Plan(folder=folder, **plan))
+        self.service = assemble(ingest, Plan(folder=folder, alerts={str(sink): sink for sink in alerts}, **plan))
         self.client = stack.enter_context(TestClient(create_app(self.service, plan.get("token")), "http://localhost"))
         ingest.find_start()
 
@@ -27,6 +27,12 @@ class Inline:
         while self.service.ingest.step() == 0:
             pass
         self.service.alerts.check(self.service.predictor.predict())
+
+    def deliver(self):
+        """Give each target its turn, however lately it failed."""
+        for target, outlet in self.service.outlets.items():
+            outlet.retry_at = 0
+            self.service.alerts.deliver(target)
 
     def post(self, records):
         answer = self.client.post("/v1/events", json=records)

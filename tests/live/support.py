@@ -3,9 +3,14 @@
 import json
 import os
 import shutil
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
+from confluent_kafka import Producer
 from kafka import KafkaProducer
 
 from streamhawkes.events import Events
@@ -32,6 +37,48 @@ def drain(source, count=0):
     return Events.concat(batches)
 
 
+def read_until(source, condition):
+    batches = []
+    wait_for(lambda: batches.append(source.read()) or condition())
+    return Events.concat(batches)
+
+
+def says(source, words):
+    return lambda: words in (source.problem or "")
+
+
+@contextmanager
+def web_server(answer):
+    """A local server. `answer` gives a request's status, headers and body, and `requests` are those that came."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"] or 0))
+            request = SimpleNamespace(path=self.path, headers=self.headers, body=body and json.loads(body))
+            request.time = time.monotonic()
+            status, headers, reply = answer(request)
+            server.requests.append(request)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write((reply if isinstance(reply, str) else json.dumps(reply)).encode())
+
+        do_GET = do_CONNECT = do_POST
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 def items(events):
     return [] if events.item is None else events.item.to_pylist()
 
@@ -44,15 +91,21 @@ def producer(broker, **settings):
     return closing(KafkaProducer(bootstrap_servers=broker.address, batch_size=1 << 16, linger_ms=20, **settings))
 
 
-def produce(broker, topic, by_partition, **settings):
-    with producer(broker, **settings) as client:
-        sent = [
-            client.send(topic, value, b"k", partition=number)
-            for number in by_partition
-            for value in by_partition[number]
-        ]
-        client.flush()
-        assert all(receipt.succeeded() for receipt in sent)
+def produce(broker, topic, by_partition, codec="none"):
+    """With librdkafka, which is many times as fast as `producer`."""
+    failures = []
+    settings = {
+        "batch.size": 1 << 16,
+        "message.max.bytes": 5_000_000,
+        "queue.buffering.max.messages": 0,
+        "log_level": 0,
+    }
+    reports = {"delivery.report.only.error": True, "on_delivery": lambda error, _: failures.append(error)}
+    client = Producer(settings | reports | {"bootstrap.servers": broker.address, "compression.type": codec})
+    for number, values in by_partition.items():
+        for value in values:
+            client.produce(topic, value, b"k", number)
+    assert not client.flush(240) and not failures
 
 
 def append(path, data):

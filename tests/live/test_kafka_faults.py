@@ -1,30 +1,20 @@
 """The Kafka source while real brokers lose records, topics and leaders."""
 
-import signal
 import socket
+import time
 
 import pytest
 from kafka import TopicPartition, errors
 from kafka.protocol.consumer import FetchResponse, ListOffsetsResponse
 from kafka.record import MemoryRecords
 
-from streamhawkes.events import Events
+from streamhawkes_connectors.kafka import internals
 from tests.live.process import wait_for
-from tests.live.support import drain, items, message, produce, producer
+from tests.live.support import drain, items, message, produce, producer, read_until, says
 
 
 def numbered(*bounds):
     return [message(str(n), n) for n in range(*bounds)]
-
-
-def read_until(source, condition):
-    batches = []
-    wait_for(lambda: batches.append(source.read()) or condition())
-    return Events.concat(batches)
-
-
-def says(source, words):
-    return lambda: words in (source.problem or "")
 
 
 def delete(broker, topic):
@@ -153,18 +143,30 @@ def test_a_failed_partition_with_unread_records_is_waited_for_and_then_left_behi
     assert source.problem is None
 
 
-def test_a_quota_slows_reading_and_is_no_problem(broker, topic, consume, monkeypatch, caplog):
-    def throttled(cls, *arguments, **options):
-        response = decode(cls, *arguments, **options)
-        response.throttle_time_ms = 300
-        return response
+@pytest.mark.parametrize("quota", [{"consumer_byte_rate": 20_000}, {"request_percentage": 0.001}])
+def test_a_quota_is_named_and_is_no_outage(broker, topic, consume, caplog, tmp_path, quota):
+    url = broker.create(topic)
+    produce(broker, topic, {0: [message("a", padding="x" * 300_000)]})
+    source = consume(url, properties=broker.limit(topic, tmp_path, **quota))
+    read_until(source, says(source, "a quota throttles reading"))
+    for _ in range(5):
+        source.read()
+    assert "trying again" not in caplog.text
 
-    url, decode = broker.create(topic), FetchResponse.decode.__func__
-    monkeypatch.setattr(FetchResponse, "decode", classmethod(throttled))
-    drain(source := consume(url))
+
+def test_an_idle_fetch_waits_at_the_broker_and_a_record_ends_the_wait(broker, topic, consume, monkeypatch):
+    def noted(*arguments):
+        requests.append(request := build(*arguments))
+        return request
+
+    requests, build = [], internals._fetch_request
+    monkeypatch.undo()
+    monkeypatch.setattr(internals, "_fetch_request", noted)
+    source, began = consume(broker.create(topic)), time.monotonic()
+    read_until(source, lambda: len(requests) == 3)
+    assert time.monotonic() - began >= 1 and {each.max_wait_ms for each in requests} == {500}
     produce(broker, topic, {0: [message("a")]})
     assert items(drain(source, 1)) == ["a"]
-    assert "trying again" not in caplog.text
 
 
 def test_a_batch_damaged_on_the_brokers_disk_is_stepped_over(broker, topic, consume):
@@ -174,10 +176,7 @@ def test_a_batch_damaged_on_the_brokers_disk_is_stepped_over(broker, topic, cons
             for name in names:
                 client.send(topic, message(name))
             client.flush()
-    [segment] = (broker.folder / "data" / f"{topic}-0").glob("*.log")
-    with segment.open("r+b") as file:
-        file.seek(segment.read_bytes().index(b"damaged"))
-        file.write(b"D")
+    broker.damage(topic, b"damaged")
     events = drain(consume(url))
     assert (items(events), events.rejected) == (["a", "b"], 2)
 
@@ -201,51 +200,3 @@ def test_a_server_that_never_answers_is_given_up(consume, monkeypatch):
         source = consume(f"kafka://127.0.0.1:{silent.getsockname()[1]}/events")
         source.read()
     assert "cannot be reached" in source.problem and "no answer" in source.problem
-
-
-def test_three_brokers_lose_leaders_and_a_logs_tail(broker, topic, consume, caplog):
-    def send(round, *names, count=1):
-        for name in names:
-            produce(broker, f"{topic}-{name}", {0: [message(f"{name} {round}")] * count})
-
-    replicas = {"replicated": [2, 3], "alone": [2], "apart": [1]}
-    url = f"kafka://{broker.address}/" + ",".join(f"{topic}-{name}" for name in replicas)
-    with broker.joined_by(2) as (second, third):
-        for name, nodes in replicas.items():
-            broker.place(f"{topic}-{name}", [nodes])
-        send(1, *replicas)
-        [segment] = (second.folder / "data" / f"{topic}-alone-0").glob("*.log")
-        size = segment.stat().st_size
-        send(2, "alone", count=2)
-        source = consume(url)
-        assert len(drain(source, 5)) == 5
-        saved = source.position()
-
-        # One partition fails over, and one has no leader. A source may also start meanwhile.
-        second.stop()
-        assert not len(read_until(source, says(source, f"cannot read {topic}-alone/0 (no leader)")))
-        drain(late := consume(url, start="latest"))
-        send(3, "replicated", "apart")
-        for each in (source, late):
-            assert sorted(items(drain(each, 2))) == ["apart 3", "replicated 3"]
-
-        # The log comes back without its tail, and grows past the saved offset before that is tried.
-        with segment.open("r+b") as file:
-            file.truncate(size)
-        second.start()
-        read_until(late, lambda: not late.problem and late.backlog == 0)
-        send(4, "alone", count=5)
-        for each in (source, late):
-            assert items(drain(each, 5)) == ["alone 4"] * 5
-        assert sorted(items(drain(consume(url, saved), 7))) == [*["alone 4"] * 5, "apart 3", "replicated 3"]
-        assert f"{topic}-alone/0: the broker has lost offsets 1 to 2" in caplog.text
-
-        # A leader that hangs keeps its connections open. The others' partitions are read meanwhile.
-        with producer(broker) as client:
-            client.send(f"{topic}-apart", message("apart 5")).get()
-            second.process.send_signal(signal.SIGSTOP)
-            client.send(f"{topic}-apart", message("apart 6")).get()
-            assert items(drain(source, 2)) == ["apart 5", "apart 6"]
-            second.stop()
-        third.stop()
-        read_until(source, says(source, "replicated/0 (no leader)"))  # from here on, clients see only one broker

@@ -1,5 +1,6 @@
 """Client properties, and signing in to a real broker with them."""
 
+import shutil
 import subprocess
 import threading
 from contextlib import closing
@@ -53,7 +54,7 @@ def test_a_wrong_password_is_refused_and_never_shown(secured, consume, caplog, m
     wrong = properties(mechanism, "hunter2-hunter2")
     with pytest.raises(InputError, match="check --kafka-config") as reading:
         drain(consume(url, properties=wrong))
-    with pytest.raises(InputError, match="check --kafka-config") as writing:
+    with pytest.raises(PermissionError, match="check --kafka-config") as writing:
         KafkaSink(Address.parse(url, wrong)).write([message("a")])
     assert "hunter2" not in f"{reading.value} {writing.value} {caplog.text} {Address.parse(url, wrong)!r}"
 
@@ -69,6 +70,15 @@ def test_a_clients_certificate_signs_in_and_its_absence_is_a_problem(broker, top
     assert items(drain(consume(url, properties=write(*trust, *apart, "ssl.key.password=open sesame")))) == ["a"]
     (source := consume(url, properties=write(*trust))).read()
     assert "cannot be reached" in source.problem
+
+
+def test_the_authorities_may_be_a_folder_or_the_systems(broker, secured, consume, tmp_path, monkeypatch):
+    url, properties = secured
+    shutil.copy(broker.certificate, tmp_path)
+    subprocess.run(["openssl", "rehash", tmp_path], check=True, capture_output=True)
+    assert round_trip(url, properties(trust=f"ssl.ca.location={tmp_path}"), consume) == ["a"]
+    monkeypatch.setenv("SSL_CERT_FILE", str(broker.certificate))
+    assert items(drain(consume(url, properties=properties(trust="ssl.ca.location=probe")))) == ["a"]
 
 
 def test_an_untrusted_certificate_is_named_and_leaves_no_thread(secured, consume):

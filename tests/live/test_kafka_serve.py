@@ -35,6 +35,19 @@ def test_a_log_sent_to_kafka_is_served_as_replay_shows_it(broker, topic, tmp_pat
         assert server.stop() == 0
 
 
+def test_a_changed_list_of_topics_counts_each_event_once(broker, topic, tmp_path):
+    for name, second in (("a", 9), ("b", 0)):
+        broker.create(topic + name)
+        produce(broker, topic + name, {0: [message(name, second)] * 10})
+    for names, more in (("a", ()), ("ab", ()), ("a", ("--start", "earliest"))):
+        url = f"kafka://{broker.address}/{','.join(topic + name for name in names)}"
+        with Server(url, "--clock", "event", "--state", tmp_path, *more) as server:
+            server.get("/readyz")
+            counted = counts(server.get("/v1/snapshot"))
+            assert server.stop() == 0
+    assert counted == {"a": 10, "b": 10}
+
+
 def test_queries_stay_private_when_they_are_sent(broker, topic, consume, tmp_path):
     log, url = tmp_path / "log.csv", broker.create(topic)
     log.write_text("time,search_query\n2024-05-01T10:00:00Z,red shoes\n")

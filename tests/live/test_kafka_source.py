@@ -1,15 +1,12 @@
 """The Kafka connector, against a real broker."""
 
-import errno
 import json
 import time
-from contextlib import closing
 
 import numpy as np
-import pytest
 
 from streamhawkes.events import Events
-from streamhawkes_connectors.kafka import Address, KafkaSink
+from streamhawkes_connectors.kafka.bookmarks import bookmark_name, carried_over
 from tests.live.process import wait_for
 from tests.live.support import T0, drain, items, message, produce, producer
 
@@ -57,14 +54,17 @@ def test_several_topics_merge_and_one_may_come_later(broker, topic, consume):
 def test_every_compression_is_read(broker, topic, consume):
     url, codecs = broker.create(topic), ["gzip", "snappy", "lz4", "zstd"]
     for codec in codecs:
-        produce(broker, topic, {0: [message(codec)] * 50}, compression_type=codec)
+        produce(broker, topic, {0: [message(codec)] * 25}, codec)
+        with producer(broker, compression_type=codec) as client:  # which frames snappy as Java does
+            for _ in range(25):
+                client.send(topic, message(codec))
     assert items(drain(consume(url))) == [codec for codec in codecs for _ in range(50)]
 
 
 def test_a_batch_larger_than_a_fetch_is_not_starved_by_a_busy_partition(broker, topic, consume):
     url = broker.create(topic, 2)
     large = [message("early", padding="x" * 2_000_000)]
-    produce(broker, topic, {0: [message("late", 1, padding="x" * 50_000)] * 100, 1: large}, max_request_size=5_000_000)
+    produce(broker, topic, {0: [message("late", 1, padding="x" * 50_000)] * 100, 1: large})
     assert items(drain(consume(url))) == ["early"] + ["late"] * 100
 
 
@@ -130,18 +130,42 @@ def test_bad_records_are_named_and_stop_nothing(broker, topic, consume, caplog):
     url = broker.create(topic)
     huge = message("huge", text="x" * 3_000_000)  # more than one fetch asks for
     values = [message("a"), None, b"\x00\x01avro", b"[1]", huge, message("future", 10**10), b"[" * 50_000, message("b")]
-    produce(broker, topic, {0: values}, max_request_size=5_000_000)
+    produce(broker, topic, {0: values})
     events = drain(consume(url))
     assert (items(events), events.skipped, events.rejected) == (["a", "b"], 1, 5)
     assert all(f"{topic}/0 offset {offset}: rejected" in caplog.text for offset in (2, 3, 4, 5, 6))
 
 
-@pytest.mark.parametrize("size", [20_000, 2_000_000])
-def test_a_message_over_the_topics_or_the_producers_limit_says_so(broker, topic, size, consume):
-    url = broker.create(topic, configs={"max.message.bytes": "10000"})
-    with closing(KafkaSink(Address.parse(url))) as sink:
-        with pytest.raises(OSError, match="too large") as refusal:
-            sink.write([b"x" * size])
-        sink.write([message(str(n)) for n in range(1000)])
-    assert refusal.value.errno == errno.EMSGSIZE
-    assert items(drain(consume(url))) == [str(n) for n in range(1000)]
+def test_each_topic_keeps_its_position_whatever_the_list(broker, topic, consume):
+    def serve(names, start="earliest"):
+        nonlocal bookmarks
+        topics = [f"{topic}-{name}" for name in names]
+        bookmarks = carried_over(bookmarks, topics)
+        bookmark = bookmarks.setdefault(bookmark_name(topics), {"position": None})
+        source = consume(f"kafka://{broker.address}/{','.join(topics)}", bookmark["position"], start)
+        events = drain(source)
+        bookmark["position"] = source.position()
+        return sorted(items(events))
+
+    def send(names, number):
+        for name in names:
+            produce(broker, f"{topic}-{name}", {0: [message(f"{name}{number}")]})
+
+    bookmarks = {}
+    for name in "abc":
+        broker.create(f"{topic}-{name}")
+    send("abc", 1)
+    assert [serve("a"), serve("ab"), serve("ad")] == [["a1"], ["b1"], []]
+    broker.create(f"{topic}-d")
+    send("abd", 2)
+    assert [serve("b"), serve("abcd", "latest"), serve("c")] == [["b2"], ["a2", "d2"], []]
+
+
+def test_of_the_positions_that_0_3_0_kept_for_each_list_the_furthest_holds():
+    kept = {
+        "kafka:a": {"position": {"a/0": [9], "a/1": [2]}, "after": None},
+        "kafka:a,b": {"position": {"a/0": [5], "a/1": [4], "b/0": [3]}, "after": 60.0},
+        "http": {"position": [1, 0], "after": None},
+    }
+    joined = {"position": {"a/0": [9], "a/1": [4], "b/0": [3]}, "after": None}
+    assert carried_over(kept, ["a"]) == {"http": kept["http"], "kafka:a": joined}

@@ -50,7 +50,7 @@ def test_an_id_is_remembered_across_restarts(start):
 def test_the_folder_stays_small_and_names_no_user(start, tmp_path):
     post_and_save(start(), "abcdefgh")
     files = [path for path in (tmp_path / "state").rglob("*") if path.is_file()]
-    assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", ".zip", ".zip", ".zip"]
+    assert sorted(path.suffix for path in files if path.suffix) == [".jsonl", *[".zip"] * 4]
     assert not any(b"alice" in path.read_bytes() for path in files)
     assert (tmp_path / "state").stat().st_mode & 0o077 == 0
 

@@ -9,6 +9,7 @@ from kafka import errors
 
 from streamhawkes.errors import InputError
 from streamhawkes_connectors.kafka.properties import read_properties
+from streamhawkes_connectors.kafka.registry import Registry
 
 # The errors that asking again cannot mend.
 REFUSALS = (
@@ -31,9 +32,11 @@ class Address:
     topics: tuple[str, ...]
     settings: dict[str, Any] = field(repr=False)
     properties: Path | None = None  # the file that the settings came from
+    registry: Registry | None = None
 
     @classmethod
-    def parse(cls, url: str, properties: Path | None = None) -> Self:
+    def parse(cls, url: str, properties: Path | None = None, registry_url: str | None = None) -> Self:
+        """`registry_url` takes the place of the one in the `properties`."""
         if not (match := _URL.fullmatch(url)):  # the message leaves the address out, as it may hold a password
             raise InputError(
                 "a Kafka address reads kafka://HOST:PORT/TOPIC, with commas between several hosts or topics; "
@@ -42,18 +45,17 @@ class Address:
         servers = match[1]
         topics = tuple(sorted(set(match[2].split(","))))
         if properties:
-            return cls(servers, topics, read_properties(properties), properties.absolute())
-        return cls(servers, topics, {})
+            settings, registry = read_properties(properties, registry_url)
+            return cls(servers, topics, settings, properties.absolute(), registry)
+        return cls(servers, topics, {}, None, Registry(registry_url) if registry_url else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process reads the file for itself, so that no password is sent to it or logged on the way."""
-        return self.parse, (str(self), self.properties)
+        return self.parse, (str(self), self.properties, self.registry and self.registry.url)
 
     def __str__(self) -> str:
         return f"kafka://{self.servers}/{','.join(self.topics)}"
 
-    def explain(self, error: Exception) -> InputError | ConnectionError:
-        """One of kafka-python's errors, as one that users must put right or one that may pass."""
-        if isinstance(error, REFUSALS):
-            return InputError(f"{self}: refused ({error}); check --kafka-config and this user's rights")
-        return ConnectionError(f"{self} cannot be reached ({error})")
+    def refusal(self, error: Exception) -> InputError:
+        """One of `REFUSALS`, met while reading."""
+        return InputError(f"{self}: refused ({error}); check --kafka-config and this user's rights")

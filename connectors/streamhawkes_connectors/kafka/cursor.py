@@ -14,7 +14,7 @@ class Cursor(NamedTuple):
 
     offset: int  # of the next record to fetch
     counted: int = 0  # skipped and rejected records count when fetched; those before this offset have been counted
-    epoch: int = -1  # the newest leader epoch among the fetched records, or -1 if it is not known
+    epoch: int = -1  # the leader epoch of the record before `offset`, or -1 if it is not known
     topic_id: str | None = None  # a topic that is deleted and created again gets another
     end: int | None = None  # the offset after the last committed record; None until the leader has been asked
 
@@ -23,7 +23,9 @@ class Cursor(NamedTuple):
         return self.end is None or self.offset < self.end
 
     def advanced(self, offset: int, epoch: int) -> Self:
-        return self._replace(offset=offset, counted=max(self.counted, offset), epoch=max(self.epoch, epoch))
+        return self._replace(
+            offset=offset, counted=max(self.counted, offset), epoch=epoch if offset > self.offset else self.epoch
+        )
 
 
 class Recovery(NamedTuple):

@@ -22,6 +22,7 @@ from streamhawkes_connectors.kafka.cursor import OLDEST, START, Cursor, Recovery
 from streamhawkes_connectors.kafka.internals import EARLIEST, LATEST, BrokerClient, PartitionReply
 from streamhawkes_connectors.kafka.partitions import PartitionStatus
 from streamhawkes_connectors.kafka.records import RecordColumns, decode
+from streamhawkes_connectors.kafka.registry import AvroDecoder, RegistryError
 from streamhawkes_connectors.reading import parse
 
 Start = Literal["earliest", "latest"] | float
@@ -30,7 +31,7 @@ Start = Literal["earliest", "latest"] | float
 class FetchPlan(NamedTuple):
     cursors: dict[TopicPartition, Cursor]  # of the fetcher's known partitions
     wanted: list[TopicPartition]  # those whose buffers have room, the most urgent first
-    is_start: bool  # the source has no position yet: find where each partition starts, and fetch nothing
+    starting: set[str]  # topics without a position; while there are any, find where they start and fetch nothing
     mapping: State  # of the source's fields, which every fetcher follows
 
 
@@ -52,6 +53,7 @@ class FetchResult:
     lost: int = 0
     warnings: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)  # the places of records in damaged batches
+    undecoded: dict[str, str] = field(default_factory=dict)  # why a framed value did not become JSON, by its place
 
     def recover(self, partition: TopicPartition, recovery: Recovery) -> None:
         self.cursors[partition] = recovery.cursor
@@ -72,6 +74,7 @@ class Fetcher:
         self._index = index
         self._count = count
         self._parser = MessageParser(fields)
+        self._avro = AvroDecoder(address.registry)
         self._client = BrokerClient(address)
         self._status = PartitionStatus(address, self._client)
         self._suspects: dict[TopicPartition, range | None] = {}  # a batch that was damaged in the last reply
@@ -80,9 +83,9 @@ class Fetcher:
         result = FetchResult(dict(plan.cursors))
         self._status.refresh()
         if self._status.is_reachable:
-            self._follow_metadata(START if plan.is_start else OLDEST, result)
+            self._follow_metadata(plan.starting, result)
             self._find_first_offsets(result)
-            if not plan.is_start:
+            if not plan.starting:
                 self._fetch(plan, result)
         result.is_reachable = self._status.is_reachable
         result.problems = self._status.problems(result.cursors)
@@ -91,10 +94,11 @@ class Fetcher:
     def close(self) -> None:
         self._client.close()
 
-    def _follow_metadata(self, first_offset: int, result: FetchResult) -> None:
+    def _follow_metadata(self, starting: set[str], result: FetchResult) -> None:
         """Add new partitions, restart those of a topic that was created anew, and expect nothing of deleted ones."""
         for partition, leader in self._status.leaders.items():
             if owner(partition, self._count) == self._index:
+                first_offset = START if partition.topic in starting else OLDEST
                 cursor = result.cursors.setdefault(partition, Cursor(first_offset, topic_id=leader.topic_id))
                 if cursor.topic_id and leader.topic_id and cursor.topic_id != leader.topic_id:
                     result.recover(partition, cursors.after_recreation(leader.topic_id))
@@ -146,8 +150,7 @@ class Fetcher:
                 self._status.succeeded(partition)
                 topic_id = reply.cursor.topic_id or self._status.leaders[partition].topic_id
                 result.cursors[partition] = reply.cursor._replace(end=reply.end, topic_id=topic_id)
-                if reply.batches:
-                    records = self._decode(partition, reply, result)
+                if reply.batches and (records := self._decode(partition, reply, result)):
                     recounted[partition], new[partition] = records.split(reply.cursor.counted)
         if any(result.cursors[partition].has_unfetched for partition in new):
             self._send_fetches(plan, result)  # so that the next records travel while these are parsed
@@ -158,19 +161,34 @@ class Fetcher:
         result.rejected = events.rejected + len(result.damaged)
 
     def _send_fetches(self, plan: FetchPlan, result: FetchResult) -> None:
+        """A broker holds a fetch that finds nothing, so it gets none while it has records for a buffer that is full."""
         leaders = self._status.available(each for each in plan.wanted if result.cursors[each].offset >= 0)
-        self._client.send_fetches(leaders, result.cursors)
+        unread = self._status.available(each for each, cursor in result.cursors.items() if cursor.has_unfetched)
+        spared = {leader.node for leader in unread.values()} - {unread[each].node for each in unread.keys() & leaders}
+        asked = {partition: leader for partition, leader in leaders.items() if leader.node not in spared}
+        self._client.send_fetches(asked, result.cursors)
 
-    def _decode(self, partition: TopicPartition, reply: PartitionReply, result: FetchResult) -> RecordColumns:
-        """A reply's records. A damaged batch is given up only the second time, as the network may be at fault."""
+    def _decode(self, partition: TopicPartition, reply: PartitionReply, result: FetchResult) -> RecordColumns | None:
+        """A reply's records as JSON, or None if they must be fetched again.
+
+        A damaged batch is given up only the second time, as the network may be at fault.
+        """
         records, offset, epoch, damaged = decode(reply.batches, reply.cursor.offset, reply.aborted)
+        began = time.monotonic()
+        try:
+            values, reasons = self._avro.as_json(records.values)
+        except RegistryError as error:
+            self._status.failed(partition, error, time.monotonic() - began)
+            return None
+        result.undecoded |= {_place(partition, records.offsets[row]): reason for row, reason in reasons.items()}
         if damaged and damaged == self._suspects.get(partition):
             uncounted = range(max(damaged.start, reply.cursor.counted), min(damaged.stop, reply.end))
-            result.damaged += [f"{label(partition)} offset {each}" for each in uncounted]
+            result.damaged += [_place(partition, each) for each in uncounted]
             offset = min(damaged.stop, reply.end)
+            epoch = -1  # the batch may have begun another, and the broker takes an old one for a truncated log
         self._suspects[partition] = damaged
         result.cursors[partition] = result.cursors[partition].advanced(offset, epoch)
-        return records
+        return records._replace(values=values)
 
     def _return_to_range(self, partition: TopicPartition, result: FetchResult) -> None:
         oldest = self._offsets([partition], EARLIEST, result)
@@ -189,14 +207,19 @@ class Fetcher:
         all_offsets = np.concatenate(offsets)
 
         def place(row: int) -> str:
-            return f"{label(partitions[bounds.searchsorted(row, 'right') - 1])} offset {all_offsets[row]}"
+            return _place(partitions[bounds.searchsorted(row, "right") - 1], all_offsets[row])
 
         events, remarks = parse(self._parser, pa.concat_arrays(values), np.concatenate(timestamps), place)
+        remarks.rejections[:] = [(at, result.undecoded.get(at, why), kept) for at, why, kept in remarks.rejections]
         edges = bounds if events.row is None else events.row.searchsorted(bounds)
         shares = dict(zip(partitions, map(slice, edges, edges[1:]), strict=False))
         kept = all_offsets if events.row is None else all_offsets[events.row]
         result.parsed.append(ParsedRecords(events, kept, shares, remarks))
         return events
+
+
+def _place(partition: TopicPartition, offset: int) -> str:
+    return f"{label(partition)} offset {offset}"
 
 
 def _settle_end(partition: TopicPartition, result: FetchResult) -> None:

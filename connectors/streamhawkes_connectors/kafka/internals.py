@@ -34,7 +34,10 @@ _SETTINGS = {"client_id": "streamhawkes", "reconnect_backoff_max_ms": 250}
 _PARTITION_BYTES = 2 << 20  # in one fetch. A larger batch still comes whole, if it is the first in its response
 _FETCH_BYTES = 16 << 20
 _RECEIVE_BYTES = 1 << 18  # at a time, which stay in the processor's cache
-_FETCH_WAIT_SECONDS = 0.1
+# How long a broker may hold a fetch: stock consumers' default. Before Kafka 3.8 it is also the time that a read from
+# tiered storage gets, and one that is cut short fails (KIP-1018).
+_MAX_WAIT_MS = 500
+_REPLY_SECONDS = 0.1  # after which a fetcher returns, and leaves its fetches under way
 _TIMEOUT_SECONDS = 5.0  # for metadata and offsets
 _SIGN_IN_SECONDS = 15.0
 
@@ -66,16 +69,24 @@ class RecordBatch(NamedTuple):
 
 
 class BrokerClient:
-    """Connections to a cluster's brokers. It has no thread, and works only while a method runs."""
+    """Connections to a cluster's brokers. It has no thread, and works only while a method runs.
+
+    A broker answers a connection's requests in turn, so fetches, which it may hold, have connections of their own.
+    """
 
     def __init__(self, address: Address) -> None:
         self._address = address
         settings = _SETTINGS | address.settings | {"receive_message_max_bytes": 2**31 - 1}
         self._loop = NetworkSelector()
         self._manager = _ConnectionManager(self._loop, bootstrap_servers=address.servers, **settings)
+        self._fetching = _ConnectionManager(self._loop, bootstrap_servers=address.servers, **settings)
         self._metadata_node: int | str | None = None
-        self._newly_sent: list[Future] = []
+        self._awaited: list[Future] = []  # new fetches of records that are known to be there
         self._fetches: dict[int, tuple[Future, dict[TopicPartition, Cursor], Mapping[TopicPartition, Leader]]] = {}
+
+    @property
+    def is_throttled(self) -> bool:
+        return bool(_throttled(self._manager) | _throttled(self._fetching))
 
     def leaders(self) -> dict[TopicPartition, Leader]:
         """Every partition of those of the address's topics that exist. Raises `KafkaError` if no broker answers."""
@@ -86,13 +97,17 @@ class BrokerClient:
         deadline = time.monotonic() + _TIMEOUT_SECONDS
         for node in nodes:
             topics = [MetadataRequest.MetadataRequestTopic(name=name) for name in self._address.topics]
-            answer = self._send(node, MetadataRequest(topics=topics, allow_auto_topic_creation=False))
+            answer = self._send(self._manager, node, MetadataRequest(topics=topics, allow_auto_topic_creation=False))
             self._wait([answer], _TIMEOUT_SECONDS)
             if answer.succeeded() and answer.value.brokers:
                 self._metadata_node = node
-                cluster.update_metadata(answer.value)
+                for manager in (self._manager, self._fetching):
+                    manager.cluster.update_metadata(answer.value)
                 return dict(_leaders(answer.value))
-            if isinstance(answer.exception, REFUSALS) or time.monotonic() > deadline:
+            if (
+                isinstance(answer.exception, (*REFUSALS, errors.ThrottlingQuotaExceededError))
+                or time.monotonic() > deadline
+            ):
                 break
         raise _failure(answer)
 
@@ -108,7 +123,7 @@ class BrokerClient:
                 fields = {"partition_index": each.partition, "current_leader_epoch": leaders[each].epoch}
                 topics[each.topic].partitions.append(topic_type.ListOffsetsPartition(timestamp=timestamp, **fields))
             request = ListOffsetsRequest(isolation_level=int(committed), topics=list(topics.values()), max_version=7)
-            answers.append((self._send(node, request), partitions))
+            answers.append((self._send(self._manager, node, request), partitions))
         self._wait([answer for answer, _ in answers], _TIMEOUT_SECONDS)
         found: dict[TopicPartition, int | Exception] = {}
         for answer, partitions in answers:
@@ -120,23 +135,26 @@ class BrokerClient:
 
     def send_fetches(self, leaders: Mapping[TopicPartition, Leader], cursors: Mapping[TopicPartition, Cursor]) -> None:
         """Ask each leader that is idle, and not throttled by a quota, for its partitions' committed records."""
-        busy = {*self._fetches, *(node for node, connection in self._manager._conns.items() if connection.paused)}
+        busy = {*self._fetches, *_throttled(self._fetching)}
         for node, partitions in _by_node(leaders).items():
             if node not in busy:
                 asked = {partition: cursors[partition] for partition in partitions}
-                self._newly_sent.append(self._send(node, _fetch_request(asked, leaders)))
-                self._fetches[node] = self._newly_sent[-1], asked, leaders
+                answer = self._send(self._fetching, node, _fetch_request(asked, leaders))
+                self._fetches[node] = answer, asked, leaders
+                if any(cursor.has_unfetched for cursor in asked.values()):
+                    self._awaited.append(answer)
         for _ in range(2):  # a write takes two turns of the loop, which also ends throttling
             self._loop.poll(0)
 
     def replies(self) -> dict[TopicPartition, PartitionReply]:
-        """The replies that have come. A slow broker is waited for once, and after that only if no other was asked."""
-        self._wait(self._newly_sent or [answer for answer, _, _ in self._fetches.values()], _FETCH_WAIT_SECONDS)
-        self._newly_sent = []
+        """The replies that have come. A slow or idle broker is waited for only while no other has records to give."""
+        self._wait(self._awaited or [answer for answer, _, _ in self._fetches.values()], _REPLY_SECONDS)
+        self._awaited = []
         answered = [node for node, (answer, _, _) in self._fetches.items() if answer.is_done]
         return dict(reply for node in answered for reply in self._replies(*self._fetches.pop(node)))
 
     def close(self) -> None:
+        self._fetching.close()
         self._manager.close()
         self._loop.close()
 
@@ -164,9 +182,12 @@ class BrokerClient:
             self._metadata_node = None  # that broker's view is out of date, so another may be asked next
         return error
 
-    def _send(self, node: int | str, request: Any) -> Future:
+    def _send(self, manager: Any, node: int | str, request: Any) -> Future:
+        if node in _throttled(manager):
+            self._loop.poll(0)  # which ends the throttling when its time is up
+            return Future().failure(errors.ThrottlingQuotaExceededError())
         try:
-            connection = self._manager.get_connection(node, refresh_metadata_on_err=False)
+            connection = manager.get_connection(node, refresh_metadata_on_err=False)
         except errors.KafkaError as error:
             return Future().failure(error)
         if connection.initializing:  # kafka-python puts no time limit on a TLS handshake
@@ -185,6 +206,11 @@ class _ConnectionManager(KafkaConnectionManager):  # type: ignore[misc]
         transport = await super()._build_transport(node, timeout_at)
         transport._sock_recv = partial(_receive, transport._sock)
         return transport
+
+
+def _throttled(manager: Any) -> set[int | str]:
+    """The nodes that have asked for a pause, as a quota is used up."""
+    return {node for node, connection in manager._conns.copy().items() if "throttle" in connection.paused}
 
 
 def _receive(connection: socket.socket) -> tuple[bytes, Exception | None]:
@@ -221,6 +247,10 @@ def open_producer(address: Address, **settings: object) -> KafkaProducer:
 
     chosen = _SETTINGS | settings | address.settings
     return KafkaProducer(bootstrap_servers=address.servers, kafka_client=network, metrics_enabled=False, **chosen)
+
+
+def is_throttled(producer: KafkaProducer) -> bool:
+    return bool(_throttled(producer._sender._client._manager))
 
 
 def record_batches(data: bytes) -> Iterator[RecordBatch]:
@@ -288,7 +318,7 @@ def _fetch_request(cursors: Mapping[TopicPartition, Cursor], leaders: Mapping[To
         )
         topics[-1].partitions.append(wanted)
     return FetchRequest(
-        max_wait_ms=0,
+        max_wait_ms=_MAX_WAIT_MS,
         min_bytes=1,
         max_bytes=_FETCH_BYTES,
         isolation_level=1,

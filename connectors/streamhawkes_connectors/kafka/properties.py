@@ -9,6 +9,7 @@ from typing import Any
 import javaproperties
 
 from streamhawkes.errors import InputError
+from streamhawkes_connectors.kafka.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +27,8 @@ _JAAS_ESCAPE = re.compile(r"\\(?:([0-3]?[0-7]{1,2})|(.))")
 _CONTROL_CHARACTERS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
-def read_properties(path: Path) -> dict[str, Any]:
-    """The file's settings for TLS and SASL. No message quotes a value, since any may be a secret."""
+def read_properties(path: Path, registry_url: str | None) -> tuple[dict[str, Any], Registry | None]:
+    """The settings for TLS and SASL, and the schema registry. No message quotes a value, since any may be a secret."""
     try:
         written = javaproperties.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeError) as error:
@@ -45,10 +46,22 @@ def read_properties(path: Path) -> dict[str, Any]:
         settings |= _login(entries, path)
     if protocol.endswith("SSL"):
         settings["ssl_context"] = _tls(entries, path)
+    registry = _registry(entries, path, registry_url)
     if entries:  # a stray line, such as part of a key or a password, is read as a name
         names = dict.fromkeys(name if _PROPERTY_NAME.fullmatch(name) else "other lines" for name in entries)
         log.warning("%s: not used with %s: %s", path, protocol, ", ".join(names))
-    return settings
+    return settings, registry
+
+
+def _registry(entries: dict[str, str], path: Path, url: str | None) -> Registry | None:
+    """Its properties have the prefix `schema.registry.`, which those for signing in may lack."""
+    prefix = "schema.registry."
+    if not url and prefix + "url" not in entries:
+        return None
+    names = [name for name in entries if name.startswith((prefix, "basic.auth."))]
+    own = {name.removeprefix(prefix): entries.pop(name) for name in names}
+    own = {_SYNONYMS.get(name, name): value for name, value in own.items()}
+    return Registry(url or own["url"].partition(",")[0], own.get("basic.auth.user.info"), _tls(own, path))
 
 
 def _login(entries: dict[str, str], path: Path) -> dict[str, str]:
@@ -69,8 +82,14 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def _tls(entries: dict[str, str], path: Path) -> ssl.SSLContext:
+    authorities = entries.pop("ssl.ca.location", "")
     try:
-        context = ssl.create_default_context(cafile=entries.pop("ssl.ca.location", None))
+        if authorities in ("", "probe"):  # librdkafka's word for the system's own
+            context = ssl.create_default_context()
+        elif Path(authorities).is_dir():
+            context = ssl.create_default_context(capath=authorities)
+        else:
+            context = ssl.create_default_context(cafile=authorities)
         if certificate := entries.pop("ssl.certificate.location", None):
             key, password = entries.pop("ssl.key.location", None), entries.pop("ssl.key.password", "")
             context.load_cert_chain(certificate, key, password)

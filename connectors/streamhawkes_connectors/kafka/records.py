@@ -4,7 +4,8 @@ kafka-python splits, verifies and decompresses the batches. The kernel here read
 
     length, attributes, timestamp delta, offset delta, key length, key, value length, value, headers
 
-where every number is a zigzag varint, and a length of -1 stands for null.
+where every number is a zigzag varint, and a length of -1 stands for null. The headers are their number, and then each
+one's key and value with their lengths.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,12 +20,13 @@ from streamhawkes_connectors.kafka.internals import RecordBatch, record_batches
 
 _MAX_BYTES = 8 << 20  # decompressed from one reply; later batches are fetched again
 _MIN_RECORD_BYTES = 7
+_SCHEMA_HEADER = np.frombuffer(b"__value_schema_id", np.uint8)
 
 
 class RecordColumns(NamedTuple):
     offsets: Ints
     timestamps: Floats  # epoch seconds; NaN where a record has none
-    values: pa.LargeBinaryArray  # null for a tombstone
+    values: pa.LargeBinaryArray  # null for a tombstone. A schema's id from a header is put in front, as a frame
 
     def split(self, offset: int) -> tuple[Self, Self]:
         """The records before `offset`, and the others."""
@@ -38,7 +40,7 @@ class RecordColumns(NamedTuple):
 class DecodedBatches(NamedTuple):
     records: RecordColumns
     next_offset: int
-    epoch: int  # the newest leader epoch among the batches
+    epoch: int  # the leader epoch of the last intact batch
     damaged: range | None  # the offsets of the damaged batch at which decoding stopped
 
 
@@ -51,7 +53,7 @@ def decode(data: bytes, offset: int, aborted: Sequence[tuple[int, int]] = ()) ->
     readable = [batch for batch in batches if batch.records is not None]
     records, intact = _columns(readable)
     next_offset = max(offset, batches[intact - 1].offsets.stop) if intact else offset
-    epoch = max((batch.epoch for batch in batches[:intact]), default=-1)
+    epoch = batches[intact - 1].epoch if intact else -1
     damaged = None
     if intact < len(batches):
         first = max(batches[intact].offsets.start, next_offset)
@@ -143,16 +145,41 @@ def _read_records(
             timestamps[row] = timestamp if timestamp >= 0 else np.nan
             offsets[row] = base_offset + offset_delta
             has_value[row] = value_length >= 0
-            bounds[row + 1] = bounds[row] + max(value_length, 0)
-            source = data[at:end]
-            target = values[bounds[row] : bounds[row + 1]]
-            for index in range(len(target)):
-                target[index] = source[index]
+            value_end = at + max(value_length, 0)
+            filled = bounds[row]
+            if data[value_end] and has_value[row]:
+                frame, frame_end = _schema_header(data, value_end, end)
+                filled = _append(data[frame:frame_end], values, filled)
+            bounds[row + 1] = _append(data[at:value_end], values, filled)
             row += 1
             at = end
         if at != stop:
             return batch
     return len(stops)
+
+
+@inline
+def _append(source: NDArray[np.uint8], values: NDArray[np.uint8], filled: int) -> int:
+    target = values[filled:]
+    for index in range(len(source)):
+        target[index] = source[index]
+    return filled + len(source)
+
+
+@lean_kernel
+def _schema_header(data: NDArray[np.uint8], at: int, stop: int) -> tuple[int, int]:
+    """Where the value of the header with the schema's id starts and ends, among the headers from `at` to `stop`."""
+    _, at = _varint(data, at, stop)
+    while at < stop:
+        key_length, key = _varint(data, at, stop)
+        length, value = _varint(data, key + min(max(key_length, 0), stop - key), stop)
+        at = value + min(max(length, 0), stop - value)
+        is_wanted = key_length == len(_SCHEMA_HEADER) and value < at
+        for index in range(len(_SCHEMA_HEADER) if is_wanted else 0):
+            is_wanted &= data[key + index] == _SCHEMA_HEADER[index]
+        if is_wanted:
+            return value, at
+    return stop, stop
 
 
 @inline

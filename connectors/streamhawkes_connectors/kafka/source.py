@@ -18,6 +18,7 @@ from kafka import TopicPartition
 
 from streamhawkes.events import Events
 from streamhawkes_connectors.kafka.address import Address
+from streamhawkes_connectors.kafka.bookmarks import bookmark_name
 from streamhawkes_connectors.kafka.cursor import Cursor, label
 from streamhawkes_connectors.kafka.fetcher import Fetcher, FetchPlan, FetchResult, Start, owner
 from streamhawkes_connectors.kafka.merge import PartitionBuffer, merge
@@ -40,14 +41,14 @@ class FetcherHost(Protocol):
 
 
 class KafkaSource:
-    """`start` holds for a source without a saved position. A partition added later is read from its beginning."""
+    """`start` holds for a topic without a saved position. A partition added later is read from its beginning."""
 
     unit = "records"
 
     def __init__(
         self, address: Address, reader: Reader, start: Start = "earliest", elsewhere: FetcherHost | None = None
     ) -> None:
-        self.name = f"kafka:{','.join(address.topics)}"
+        self.name = bookmark_name(address.topics)
         self.lost = 0
         self.backlog: int | None = None
         self._address = address
@@ -62,7 +63,7 @@ class KafkaSource:
             self._fetchers = [lambda plan: thread.submit(fetcher, plan).result]
         self._pending: list[Callable[[], FetchResult]] = []
         self._buffers: dict[TopicPartition, PartitionBuffer] = {}
-        self._has_started = False
+        self._starting = set(address.topics)
         self._problem: str | None = None
         self._last_read = time.monotonic()
 
@@ -71,21 +72,22 @@ class KafkaSource:
         return self._problem or self._reader.problem
 
     def resume(self, position: Position) -> None:
-        self._has_started = True
         for name, saved in position.items():
             topic, number = name.split("/")
+            self._starting.discard(topic)
             self._buffers[TopicPartition(topic, int(number))] = PartitionBuffer(Cursor(*saved))
 
     def position(self) -> Position | None:
-        if not self._has_started:
+        if self._starting:
             return None
         return {label(partition): [each.offset, *each.cursor[1:4]] for partition, each in self._buffers.items()}
 
     def read(self) -> Events:
         results = [wait() for wait in self._pending or self._submit()]
         is_reachable = all(result.is_reachable for result in results)
-        self._has_started |= is_reachable  # a start holds only once every fetcher has found its partitions
-        for result in results if self._has_started else ():
+        if is_reachable:  # a start holds only once every fetcher has found its partitions
+            self._starting = set()
+        for result in () if self._starting else results:
             self._take(result)
         buffers = [self._buffers[partition] for partition in sorted(self._buffers)]
         self._count_waiting(is_reachable)
@@ -102,7 +104,7 @@ class KafkaSource:
         self._resources.close()
 
     def _submit(self) -> list[Callable[[], FetchResult]]:
-        plans = [FetchPlan({}, [], not self._has_started, self._reader.state()) for _ in self._fetchers]
+        plans = [FetchPlan({}, [], self._starting, self._reader.state()) for _ in self._fetchers]
         # A broker fills its response in the order asked, and sends an oversized batch only in the first place.
         for partition, buffer in sorted(self._buffers.items(), key=lambda pair: (-pair[1].waited, len(pair[1].events))):
             plan = plans[owner(partition, len(plans))]

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found, import-untyped"
 """confluent-kafka, which wraps the C client librdkafka. It fills the topic `events`, and is the peer that reads it."""
 
 from collections.abc import Iterator
@@ -36,7 +35,7 @@ def count(servers: str, events: int) -> Facts:
         while wanted:
             messages = consumer.consume(min(wanted, 1000), 1)
             wanted -= len(messages)
-            yield from [loads(message.value()) for message in messages]
+            yield from [loads(message.value() or b"") for message in messages]
 
     rest = events - events // 10
     _count(records(events - rest))

@@ -82,8 +82,8 @@ def serve(
             folder=folder,
             checkpoint_seconds=parse_duration(checkpoint_every),
             out_seconds=parse_duration(outputs.every),
-            out=wiring.open_sink(outputs.out, origin.kafka_config),
-            alerts=wiring.open_sink(outputs.alerts, origin.kafka_config),
+            out=wiring.open_sink(outputs.out, origin.kafka_config) if outputs.out else None,
+            public_url=outputs.public_url and outputs.public_url.rstrip("/"),
             duration=parse_duration(duration) if duration else None,
             on_ready=lambda: log.info("Ready: the service has caught up with its source"),
         )
@@ -93,15 +93,17 @@ def serve(
         suited = {"horizon": horizon} if horizon else {}
         saved_settings = BaseEngine.changed_settings(saved["engine"], {}) if saved else None
         engine = cluster.saved_engine(saved.pop("engine"), **given) if saved else cluster.new_engine(suited | given)
+        alerts = wiring.open_alert_sinks(outputs.alerts or [], origin.kafka_config, engine.horizon_seconds)
         clock = origin.clock or ("event" if origin.speed else "wall")
-        ingest = Ingest(engine, source, saved.get("sources", {}), clock, reader, _known_until(origin, start, engine))
+        bookmarks = wiring.bookmarks_for(origin, saved.get("sources", {}))
+        ingest = Ingest(engine, source, bookmarks, clock, reader, _known_until(origin, start, engine))
         if saved_settings not in (None, engine.settings()):
             log.info("The changed settings apply from now on, and all that was learned is kept")
             ingest.changes += 1
             plan = replace(plan, has_new_settings=True)
         _tell(ingest, server.address(listener), origin, state)
         announce_compiling()
-        run(ingest, listener, plan)
+        run(ingest, listener, replace(plan, alerts=alerts))
 
 
 def _continued(saved: "Tree", given: dict[str, Any], fields: FieldOptions) -> FieldOptions:
@@ -137,5 +139,5 @@ def _tell(ingest: "Ingest", address: str, origin: SourceOptions, state: Path | N
         log.info("Continuing from %s, which holds %s events", state, f"{engine.health()['events']:,.0f}")
     if origin.start and not ingest.is_new:
         log.info("--start has no effect, as the state knows how far this source was read")
-    if ingest.is_new and origin.source and not origin.start and engine.latest is not None:
+    if ingest.is_new and not origin.start and engine.latest is not None and ingest.after == engine.latest:
         log.info("Events no later than the state's newest are skipped as known; --start earliest would count them")

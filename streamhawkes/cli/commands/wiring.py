@@ -1,5 +1,6 @@
 """Which connector stands behind each of `serve`'s options."""
 
+import re
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,11 +15,10 @@ from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
     from streamhawkes.cluster.readers import Readers
+    from streamhawkes.persistence.checkpoint import Tree
     from streamhawkes.service.outputs.sinks import Sink
     from streamhawkes.service.runtime.ingest import Source
     from streamhawkes_connectors.reading import Reader
-
-_WEB = ("http", "https")
 
 
 def _option(panel: str, metavar: str, about: str, **limits: Any) -> Any:
@@ -40,6 +40,9 @@ class SourceOptions:
         _option("Source", "wall|event", "Forecast from now (the default), or from the newest event (with --speed)."),
     ] = None
     kafka_config: live.KafkaConfig = None
+    schema_registry: Annotated[
+        str | None, _option("Source", "URL", "The Confluent-compatible registry of a Kafka source's Avro schemas.")
+    ] = None
 
     @property
     def is_file(self) -> bool:
@@ -50,7 +53,12 @@ class SourceOptions:
 class OutputOptions:
     out: Annotated[str | None, _option("Outputs", "TARGET", "Write snapshots to a file or kafka://…")] = None
     every: Annotated[str, _option("Outputs", "DURATION", "How often --out gets a snapshot.")] = "10s"
-    alerts: Annotated[str | None, _option("Outputs", "TARGET", "Send alerts to a file, kafka://… or https://…")] = None
+    alerts: Annotated[
+        list[str] | None, _option("Outputs", "TARGET", "Send alerts to a file, kafka://… or https://… May be repeated.")
+    ] = None
+    public_url: Annotated[
+        str | None, _option("Outputs", "URL", "Where people reach the dashboard, for a link in each alert.")
+    ] = None
     top: Annotated[int, _option("Outputs", "N", "Keys of each ranking in a snapshot.", min=1, max=1000)] = 100
     blocklist: Annotated[Path | None, _option("Outputs", "FILE", "Keys never to show, one a line.")] = None
 
@@ -67,13 +75,17 @@ def check_combination(origin: SourceOptions, outputs: OutputOptions, reading: Fi
         raise InputError("--since and --until cut a log that --speed plays; for a live source, use --start")
     if origin.start and (origin.speed or not origin.source):
         raise InputError("--start is for Kafka or a growing file; for a log that --speed plays, use --since")
+    if origin.schema_registry and (origin.is_file or not origin.source):
+        raise InputError("--schema-registry is for a Kafka source")
     if reading.encoding and not origin.is_file:
         raise InputError("--encoding is for files; Kafka's messages and POSTs are JSON in UTF-8")
     if _scheme(outputs.out) not in ("", "kafka"):
         raise InputError("--out is kafka://HOST:PORT/TOPIC or the name of a file")
-    if _scheme(outputs.alerts) not in ("", "kafka", *_WEB):
+    if any(_scheme(target) not in ("", "kafka") and not _is_web(target) for target in outputs.alerts or ()):
         raise InputError("--alerts is kafka://HOST:PORT/TOPIC, an http or https address, or the name of a file")
-    targets = [target for target in (outputs.out, outputs.alerts) if target]
+    if outputs.public_url and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~%-]*)?", outputs.public_url):
+        raise InputError("--public-url reads https://HOST or https://HOST/PATH, with no password, query or fragment")
+    targets = [target for target in (outputs.out, *set(outputs.alerts or ())) if target]
     written = [*(Path(target) for target in targets if not _scheme(target)), reading.rejected, outputs.blocklist]
     keep_apart([str(origin.source)] if origin.is_file and Path(str(origin.source)).exists() else [], written)
     if origin.source and not origin.is_file:
@@ -91,6 +103,11 @@ def _scheme(target: str | None) -> str:
     return scheme.lower() if separator else ""
 
 
+def _is_web(target: str) -> bool:
+    """A chat service may be named first, as in `teams+https://`."""
+    return _scheme(target).rpartition("+")[2] in ("http", "https")
+
+
 def start_time(start: str | None, fields: FieldOptions) -> Literal["earliest", "latest"] | float:
     from streamhawkes.events import parse_time
 
@@ -99,18 +116,27 @@ def start_time(start: str | None, fields: FieldOptions) -> Literal["earliest", "
     return parse_time(str(start), fields.timezone or "UTC")
 
 
-def open_sink(target: str | None, kafka_config: Path | None) -> "Sink | None":
+def open_sink(target: str, kafka_config: Path | None) -> "Sink":
     from streamhawkes_connectors.appending import FileSink
 
-    if target and _scheme(target) in _WEB:
-        from streamhawkes.service.outputs.webhook import WebhookSink
-
-        return WebhookSink(target)
-    if target and _scheme(target):
+    if _scheme(target):
         from streamhawkes_connectors.kafka import Address, KafkaSink
 
         return KafkaSink(Address.parse(target, kafka_config))
-    return FileSink(Path(target)) if target else None
+    return FileSink(Path(target))
+
+
+def open_alert_sinks(targets: list[str], kafka_config: Path | None, horizon_seconds: float) -> dict[str, "Sink"]:
+    """By their addresses. A webhook's is a secret, so the log knows one of several by its place among the options."""
+    from streamhawkes.service.outputs.webhook import WebhookSink
+
+    sinks: dict[str, Sink] = {}
+    for number, target in enumerate(filter(None, targets), 1):
+        name = f"the webhook (--alerts number {number})" if len(targets) > 1 else "the webhook"
+        sinks[target] = (
+            WebhookSink(target, horizon_seconds, name) if _is_web(target) else open_sink(target, kafka_config)
+        )
+    return sinks
 
 
 class OpenSource(NamedTuple):
@@ -149,4 +175,15 @@ def open_source(
         )
     from streamhawkes_connectors.kafka import Address, KafkaSource
 
-    return OpenSource(KafkaSource(Address.parse(origin.source, origin.kafka_config), reader, start, readers), reader)
+    address = Address.parse(origin.source, origin.kafka_config, origin.schema_registry)
+    return OpenSource(KafkaSource(address, reader, start, readers), reader)
+
+
+def bookmarks_for(origin: SourceOptions, saved: "Tree") -> "Tree":
+    """A checkpoint's bookmarks. Kafka's topics keep their positions when the list of them changes."""
+    if origin.is_file or not origin.source:
+        return saved
+    from streamhawkes_connectors.kafka import Address
+    from streamhawkes_connectors.kafka.bookmarks import carried_over
+
+    return carried_over(saved, Address.parse(origin.source).topics)

@@ -18,4 +18,6 @@ def upgrade(tree: dict[str, Any], version: int) -> dict[str, Any]:
             service.to_3(tree)
     if version < 4 and "engine" in tree:
         engine.to_4(tree["engine"])
+    if version < 4 and "unsent" in tree:
+        service.alerts_to_4(tree)
     return tree

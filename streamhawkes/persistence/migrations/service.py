@@ -21,6 +21,11 @@ def to_3(tree: Tree) -> None:
     tree["ended"] = []
 
 
+def alerts_to_4(tree: Tree) -> None:
+    """There was one target, and no record of when the service first caught up."""
+    tree |= {"taken": {}, "since": None}
+
+
 def _rising(rise: Tree) -> Tree:
     started = datetime.fromtimestamp(rise["started"], UTC).isoformat().replace("+00:00", "Z")
     return rise | {"state": "rising", "at": started, "started": started, "row": None}

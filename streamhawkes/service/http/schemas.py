@@ -83,6 +83,7 @@ class AlertMessage(AlertRow):  # type: ignore[misc]
     key: Key | None
     members: list[AlertMember]
     row: Row | None
+    link: str = Field("", description="To the story on the dashboard. Only with --public-url.")
 
 
 class AlertsAnswer(Header):  # type: ignore[misc]

@@ -1,57 +1,68 @@
 """Delivery of the engine's alerts: those that are still news, each once, under the blocklist."""
 
-import errno
 import logging
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable
+from urllib.parse import quote
 
 import orjson
 import pyarrow.compute as pc
 
 from streamhawkes.events.columns.items import exclusions
-from streamhawkes.service.outputs.sinks import Outlet
+from streamhawkes.service.outputs.outbox import Outbox
+from streamhawkes.service.outputs.sinks import BAD_MESSAGE, Outlet
 from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert
 from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.journal import Journal
 from streamhawkes.service.runtime.predictor import View
 from streamhawkes.service.runtime.state import SideFile
 from streamhawkes.snapshot import to_json
+from streamhawkes_connectors.playback import Playback
 
 log = logging.getLogger(__name__)
 
-MAX_UNSENT = 10_000
 _ENDED_KEPT = 4000  # ids; more than a restart can find again
 _LEAST_NEWS_SECONDS = 60.0  # for which an alert stays news, where a horizon is shorter
-_NO_DETAILS: Row = {"peak": None, "events": None, "members": [], "examples": [], "row": None, "forecast": []}
+_NO_DETAILS: Row = {"peak": None, "members": [], "examples": [], "row": None, "forecast": [], "final_size": None}
+_NEW_FILE: Row = {"open": [], "ended": [], "unsent": [], "taken": {}, "to_adopt": [], "since": None}
 
 
 class AlertDelivery:
-    """What was announced, and what waits for the sink, is saved before anything is sent.
+    """What was announced, and what waits for the `outlets`, is saved before anything is sent.
 
     After a crash the engine finds the same alerts again, and their ids show that they are known. Only a crash between
-    sending a message and noting that it was sent repeats it.
+    sending a message and noting that it was sent repeats it. `outlets` are keyed by their addresses, and
+    `public_url` is where people reach the dashboard.
     """
 
-    def __init__(self, ingest: Ingest, blocklist: Blocklist, file: SideFile, outlet: Outlet | None) -> None:
-        saved = file.read() or {"open": [], "ended": [], "unsent": [], "to_adopt": []}
-        self._open: dict[str, Row] = {alert["id"]: alert for alert in saved["open"]}  # announced, and not yet stopped
+    def __init__(
+        self, ingest: Ingest, blocklist: Blocklist, file: SideFile, outlets: dict[str, Outlet], public_url: str | None
+    ) -> None:
+        saved = file.read() or _NEW_FILE
         self.recent: deque[tuple[int, bytes]] = deque(maxlen=1000)  # numbered from 1, for open event streams
         self.count = 0
+        self._open: dict[str, Row] = {alert["id"]: alert for alert in saved["open"]}  # announced, and not yet stopped
         self._ended = deque[str](saved["ended"], _ENDED_KEPT)
-        self._unsent = deque[Row](saved["unsent"], MAX_UNSENT)
+        self._outbox = Outbox(outlets, saved["unsent"], saved["taken"])
         self._to_adopt: list[Row] = saved["to_adopt"]  # open alerts of a release whose engine kept none
-        self._withheld: dict[str, Row] = {}  # open alerts whose keys so far are all blocked
+        self._since: float | None = saved["since"]  # what ended by this time is history; None in a first backlog
+        self._withheld: dict[str, Row] = {}  # open alerts whose keys so far are all blocked, or that lie in history
         self._ingest = ingest
         self._blocklist = blocklist
         self._file = file
-        self._outlet = outlet
+        self._outlets = outlets
+        self._public_url = public_url
         self._lock = threading.Lock()
-        if self._to_adopt:
-            ingest.engine.adopt_alerts(self._to_adopt)
-        self._held_at_start = max((number for number, _ in ingest.engine.alert_messages()), default=0)
         self._cursor = 0
         self._was_behind = True
+        self._has_backlogs = not isinstance(ingest.source, Journal | Playback)
+        if self._to_adopt:
+            ingest.engine.adopt_alerts(self._to_adopt)
+        if not self._has_backlogs:
+            self._end_history(ingest.engine.latest)
 
     def check(self, view: View) -> None:
         """Take the engine's new messages. While the service is behind, they wait there."""
@@ -59,35 +70,37 @@ class AlertDelivery:
             self._was_behind = True
             return
         with self._lock:
-            count = self.count
+            before = (self.count, self._cursor)
+            self._end_history(view.latest)
             numbered = self._ingest.engine.alert_messages(self._cursor)
+            is_late = self._ingest.clock.is_wall or (self._was_behind and self._has_backlogs)
             stops = {message["id"]: message for _, message in numbered if message["state"] == "stopped"}
             for number, message in numbered:
                 self._cursor = number
-                if message["state"] == "stopped" or self._is_news(number, stops.get(message["id"]), view):
-                    self._announce(orjson.loads(to_json(message)))
+                self._take(message, stops.get(message["id"]), is_late, view)
             if self._withheld:
-                self._review_withheld()
+                self._review_withheld(view)
             if self._was_behind and not self._ingest.is_played:  # a played log has yet to reach them again
                 self._stop_unknown(view)
             self._was_behind = False
-            if self.count != count:
+            if (self.count, self._cursor) != before:
                 self._save()
 
-    def deliver(self) -> None:
-        """Send what is waiting, oldest first, and keep what the sink does not take."""
-        assert self._outlet
-        while self._unsent and time.monotonic() >= self._outlet.retry_at:
+    def deliver(self, target: str) -> None:
+        """Send what is waiting for one target, oldest first, and keep what it does not take."""
+        outlet = self._outlets[target]
+        while time.monotonic() >= outlet.retry_at:
             with self._lock:
-                message = self._unsent[0]
-            failure = self._outlet.send([to_json(censor_alert(message, self._blocklist.hidden))], b"alert")
-            if failure in (errno.EMSGSIZE, errno.EBADMSG):
-                log.error("The alert %s is dropped: %s", message["id"], self._outlet.problem)
+                message = self._outbox.next_for(target)
+            if message is None:
+                return
+            failure = outlet.send([self._shown(message)], b"alert")
+            if failure in BAD_MESSAGE:
+                log.error("The alert %s is dropped: %s", message["id"], outlet.problem)
             elif failure:
                 return
             with self._lock:
-                if self._unsent[0] is message:
-                    self._unsent.popleft()
+                self._outbox.confirm(target, message)
                 self._save()
 
     def forget(self, keys: Iterable[str | int], view: View) -> None:
@@ -95,63 +108,91 @@ class AlertDelivery:
         hidden = exclusions(frozenset(map(str, keys)), self._ingest.engine.fold)
         with self._lock:
             self.recent.clear()
-            for message in (*self._unsent, *self._open.values(), *self._withheld.values()):
+            for message in (*self._outbox.unsent, *self._open.values(), *self._withheld.values()):
                 message.update(censor_alert(message, hidden), examples=[], row=None)
             self._to_adopt = [rise for rise in self._to_adopt if not hidden.blocks(rise["key"], rise["kind"])]
             self._stop_unknown(view)
             self._file.write(self._state())
 
-    def _is_news(self, number: int, stop: Row | None, view: View) -> bool:
-        """A rise that is over was news only if it was found live. One that ended long ago is not, nor a silent one."""
-        is_live = number > self._held_at_start and (self._ingest.is_played or not self._was_behind)
-        if stop and not is_live:
-            return False
-        if self._ingest.is_played or view.snapshot.at is None:
-            return True
-        age = view.snapshot.at.timestamp() - (stop["at"].timestamp() if stop else view.latest or 0)
-        return age <= max(view.snapshot.horizon_seconds, _LEAST_NEWS_SECONDS)
+    def _end_history(self, latest: float | None) -> None:
+        """Once in a state's life: all that has happened so far pages nobody, unless it still goes on."""
+        if self._since is None:
+            grace = max(self._ingest.engine.horizon_seconds, _LEAST_NEWS_SECONDS)
+            past = time.time() - grace if self._ingest.clock.is_wall else -sys.float_info.max
+            self._since = past if latest is None else max(past, latest)
+            self._save()
+
+    def _take(self, message: Row, stop: Row | None, is_late: bool, view: View) -> None:
+        """`stop` is the story's last message, if it has come. Of a story that is told late, only that is sent."""
+        assert self._since is not None
+        story = message["id"]
+        if story in self._ended or (stop and is_late and message is not stop):
+            return
+        told = self._open.get(story)
+        if message is stop:
+            was_withheld = self._withheld.pop(story, None)
+            if told or (not was_withheld and stop["at"].timestamp() > self._since and self._is_shown(stop)):
+                self._announce(stop)
+            self._end(story)
+        elif told:
+            if message["state"] == "grown" and message["events"] > (told["events"] or 0):
+                self._announce(message)
+        elif self._is_shown(message) and (stop["at"].timestamp() > self._since if stop else self._is_present(view)):
+            self._announce(message)
+        else:
+            self._withheld[story] = message
+
+    def _is_present(self, view: View) -> bool:
+        return view.latest is None or self._since is None or view.latest >= self._since
+
+    def _is_shown(self, message: Row) -> bool:
+        return censor_alert(message, self._blocklist.hidden)["key"] is not None
 
     def _announce(self, message: Row) -> None:
-        """Unless it is a repeat, the start of a blocked key's rise, or the end of a rise that was not announced."""
-        shown = censor_alert(message, self._blocklist.hidden)
+        message = orjson.loads(to_json(message))
         self._withheld.pop(message["id"], None)
-        if message["state"] == "rising":
-            if message["id"] in self._open or message["id"] in self._ended:
-                return
-            if shown["key"] is None:
-                self._withheld[message["id"]] = message
-                return
+        if message["state"] != "stopped":
+            message["state"] = "grown" if message["id"] in self._open else "rising"
             self._open[message["id"]] = message | _NO_DETAILS
-        elif self._open.pop(message["id"], None):
-            self._ended.append(message["id"])
-            self._to_adopt = [rise for rise in self._to_adopt if rise["id"] in self._open]
-        else:
-            return
-        if self._outlet:
-            if len(self._unsent) == MAX_UNSENT:
-                log.error("%d alerts wait to be sent, and the oldest is dropped", MAX_UNSENT)
-            self._unsent.append(message)
-        self.recent.append((self.count + 1, to_json(shown)))
+        self._outbox.add(message)
+        self.recent.append((self.count + 1, self._shown(message)))
         self.count += 1
 
-    def _review_withheld(self) -> None:
+    def _end(self, story: str) -> None:
+        self._open.pop(story, None)
+        self._ended.append(story)
+        self._to_adopt = [rise for rise in self._to_adopt if rise["id"] in self._open]
+
+    def _shown(self, message: Row) -> bytes:
+        link = {"link": f"{self._public_url}/#story={quote(str(message['id']), '')}"} if self._public_url else {}
+        return to_json(censor_alert(message, self._blocklist.hidden) | link)
+
+    def _review_withheld(self, view: View) -> None:
         """A key that joins an open alert sends no message, so a blocked key would hide the news that joins it."""
         table = self._ingest.engine.alerts()
         for alert in table.filter(pc.field("id").isin(list(self._withheld))).to_pylist():
             members = [
                 each | {"key": int(each["key"])} if each["kind"] == "topics" else each for each in alert["members"]
             ]
-            self._announce(self._withheld[alert["id"]] | {"members": members})
+            if alert["state"] != "stopped":
+                self._take(self._withheld[alert["id"]] | {"members": members}, None, False, view)
 
     def _stop_unknown(self, view: View) -> None:
         """End the alerts that the engine no longer has, as after a `forget` or a restored backup."""
         known = set(self._ingest.engine.alerts()["id"].to_pylist())
         for alert in [alert for alert in self._open.values() if alert["id"] not in known]:
-            self._announce(alert | {"state": "stopped", "at": orjson.loads(to_json(view.snapshot.at)) or alert["at"]})
+            self._announce(alert | {"state": "stopped", "at": view.snapshot.at or alert["at"], "events": None})
+            self._end(alert["id"])
 
     def _state(self) -> Row:
-        lists = {"open": self._open.values(), "ended": self._ended, "unsent": self._unsent, "to_adopt": self._to_adopt}
-        return {name: list(values) for name, values in lists.items()}
+        return {
+            "open": list(self._open.values()),
+            "ended": list(self._ended),
+            "unsent": list(self._outbox.unsent),
+            "taken": self._outbox.taken,
+            "to_adopt": self._to_adopt,
+            "since": self._since,
+        }
 
     def _save(self) -> None:
         try:

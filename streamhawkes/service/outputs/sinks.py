@@ -10,6 +10,10 @@ from streamhawkes.service.runtime.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
+BAD_MESSAGE = (errno.EMSGSIZE, errno.EBADMSG)  # the same message would fail again
+_FIRST_WAIT_SECONDS = 1.0  # after any other failure; it doubles with each further one
+_LONGEST_WAIT_SECONDS = 60.0
+
 
 class Sink(Protocol):
     def write(self, messages: Sequence[bytes], key: bytes | None = None) -> None:
@@ -38,20 +42,25 @@ class Outlet:
         self.retry_at = 0.0  # on the monotonic clock
         self.close = sink.close
         self._sink = sink
+        self._wait = _FIRST_WAIT_SECONDS
 
     def send(self, messages: Sequence[bytes], key: bytes) -> int | None:
         """None on success, else the error's number."""
         try:
             self._sink.write(messages, key)
         except OSError as error:
-            if not self.problem:
-                log.warning("Writing to %s failed: %s", self._sink, error.strerror or error)
-            self.problem = f"writing to {self._sink} failed: {error.strerror or error}"
+            problem = f"writing to {self._sink} failed: {error.strerror or error}"
+            if problem != self.problem:
+                log.warning("%s", problem)
+            self.problem = problem
             self.failures += 1
-            if isinstance(error, RetryLaterError):
-                self.retry_at = time.monotonic() + error.seconds
+            if error.errno not in BAD_MESSAGE:
+                asked = error.seconds if isinstance(error, RetryLaterError) else 0.0
+                self.retry_at = time.monotonic() + max(self._wait, asked)
+                self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
             return error.errno or errno.EIO
         self.problem = None
+        self._wait = _FIRST_WAIT_SECONDS
         return None
 
 

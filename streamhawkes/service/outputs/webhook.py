@@ -2,7 +2,6 @@
 
 import base64
 import errno
-import html
 import os
 import re
 import ssl
@@ -10,33 +9,29 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from http.client import HTTPException
+from http.client import HTTPException, responses
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 import orjson
 
 from streamhawkes.errors import InputError
-from streamhawkes.events import format_duration
+from streamhawkes.service.outputs import chat, wording
 from streamhawkes.service.outputs.sinks import RetryLaterError
 
 TIMEOUT_SECONDS = 10
-FIRST_WAIT_SECONDS = 1.0  # after a failure; it doubles with each further one
-_LONGEST_WAIT_SECONDS = 300.0
 _LONGEST_RETRY_AFTER = 86400.0
 _BAD_MESSAGE = (400, 413, 422)  # statuses that the same message would get again
-_MEMBERS_NAMED = 8
+_REPLY_BYTES = 1 << 16
+_REASON_LENGTH = 200
 
 
 class WebhookSink:
-    """Each request's body is the alert, with a `text` that Slack's incoming webhooks and their like show."""
+    """The body suits the service at `address`, or the one named before it, as in `teams+https://`."""
 
-    def __init__(self, address: str) -> None:
-        self._headers = {"content-type": "application/json", "user-agent": "streamhawkes"}
-        self._opener = build_opener(_NoRedirects)
-        self._wait = FIRST_WAIT_SECONDS
+    def __init__(self, address: str, horizon_seconds: float, name: str = "the webhook") -> None:
         try:
             parts = urlsplit(address)
             is_valid = bool(parts.hostname) and parts.port != 0 and re.fullmatch(r"[!-~]+", address)
@@ -44,20 +39,29 @@ class WebhookSink:
             is_valid = False
         if not is_valid:
             raise InputError("--alerts: write the address as https://HOST/PATH, in ASCII and without spaces")
-        self._address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        named, _, scheme = parts.scheme.rpartition("+")
+        service = named or chat.service_at(str(parts.hostname), parts.path)
+        if service not in chat.BODIES:
+            raise InputError(f"--alerts: the word before +{scheme}:// must be one of {', '.join(chat.BODIES)}")
+        if service == "discord":  # which otherwise answers before it knows whether the message is saved
+            parts = parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {"wait": "true"}))
+        self._address = parts._replace(scheme=scheme, netloc=parts.netloc.rpartition("@")[2]).geturl()
+        self._body = chat.BODIES[service]
+        self._horizon_seconds = horizon_seconds
+        self._name = name
+        self._opener = build_opener(_NoRedirects)
+        self._headers = {"content-type": "application/json; charset=UTF-8", "user-agent": "streamhawkes"}
         if parts.username is not None:
             credentials = unquote(f"{parts.username}:{parts.password or ''}").encode()
             self._headers["authorization"] = f"Basic {base64.b64encode(credentials).decode()}"
+        self._secrets = _any_part_of(f"{address.partition('://')[2]} {self._headers.get('authorization', '')[6:]}")
 
     def __str__(self) -> str:
-        return "the webhook"
+        return self._name
 
     def write(self, messages: Sequence[bytes], key: bytes | None = None) -> None:
-        for message in messages:
-            alert = orjson.loads(message)
-            text = {"text": _inert(readable(alert)), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
-            self._post(orjson.dumps(text | alert))
-            self._wait = FIRST_WAIT_SECONDS
+        for alert in map(orjson.loads, messages):
+            self._post(orjson.dumps(self._body(alert, wording.lines(alert, self._horizon_seconds))))
 
     def close(self) -> None:
         """Nothing stays open."""
@@ -66,18 +70,22 @@ class WebhookSink:
         try:
             self._opener.open(Request(self._address, body, self._headers), timeout=TIMEOUT_SECONDS).close()
         except HTTPError as answer:
-            answer.close()
+            status = f"status {answer.code} ({self._reason(answer)})"
             if answer.code in _BAD_MESSAGE:
-                raise OSError(errno.EBADMSG, f"it refused a message with status {answer.code}") from None
+                raise OSError(errno.EBADMSG, f"it refused a message with {status}") from None
             asked = _retry_after(answer.headers.get("retry-after", ""))
-            raise self._failure(f"it answered with status {answer.code}", asked) from None
+            raise RetryLaterError(f"it answered with {status}", min(asked, _LONGEST_RETRY_AFTER)) from None
         except (OSError, HTTPException, UnicodeError) as error:
-            raise self._failure(f"it cannot be reached ({_cause(getattr(error, 'reason', error))})") from None
+            raise ConnectionError(f"it cannot be reached ({_cause(getattr(error, 'reason', error))})") from None
 
-    def _failure(self, reason: str, asked: float = 0.0) -> RetryLaterError:
-        wait = self._wait
-        self._wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
-        return RetryLaterError(reason, max(wait, min(asked, _LONGEST_RETRY_AFTER)))
+    def _reason(self, answer: HTTPError) -> str:
+        """The start of a reply on one line, without the parts of the address that it repeats."""
+        text = ""
+        with answer, suppress(OSError, HTTPException):
+            text = answer.read(_REPLY_BYTES).decode(errors="replace").strip()
+        is_page = text.startswith("<")
+        words = self._secrets.sub("…", answer.reason if is_page or not text else text).split()
+        return "".join(filter(str.isprintable, " ".join(words)))[:_REASON_LENGTH]
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -87,35 +95,18 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
-def readable(alert: dict[str, Any]) -> str:
-    """A few lines of plain text."""
-    title = _one_line(alert["title"] or alert["key"] or "(hidden)")
-    segment = f" (in {_one_line(alert['segment'])})" if alert["segment"] else ""
-    lines = [f"{alert['state'].capitalize()}: {title}{segment}"]
-    if alert["events"] is not None:
-        lines.append(f"Detected at {alert['started'][:16].replace('T', ' ')} UTC; {alert['events']:,} events so far.")
-    for each in alert["forecast"]:
-        if each["mean"] is not None:
-            figures = f"about {each['mean']:,.0f} more ({each['low']:,.0f} to {each['high']:,.0f})"
-            lines.append(f"In the next {format_duration(each['ahead_seconds'])}: {figures}.")
-    if members := [_one_line(each["key"]) for each in alert["members"] if each["kind"] != "topics"]:
-        lines.append(f"With it: {', '.join(members[:_MEMBERS_NAMED])}")
-    return "\n".join([*lines, *(f"“{_one_line(text)}”" for text in alert["examples"])])
-
-
-def _one_line(text: object) -> str:
-    return " ".join(str(text).split())[:300]
-
-
-def _inert(text: str) -> str:
-    """Slack takes `<!channel>` for a mention, and Mattermost and Discord a bare `@here`, unless it is broken up."""
-    return html.escape(text, quote=False).replace("@", "@\N{ZERO WIDTH SPACE}")
+def _any_part_of(address: str) -> re.Pattern[str]:
+    """Finds its runs of letters and digits, however the characters between them are quoted. Short ones as words."""
+    runs = sorted(set(re.findall(r"[^\W_]+", f"{address} {unquote(address)}")), key=len, reverse=True)
+    return re.compile("|".join(run if len(run) > 4 else rf"\b{run}\b" for run in runs), re.IGNORECASE)
 
 
 def _retry_after(header: str) -> float:
-    """It holds seconds or a date (RFC 9110, 10.2.3)."""
+    """It holds seconds or a date (RFC 9110, 10.2.3). Discord's seconds may have a fraction."""
     with suppress(ValueError):
-        return float(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
+        if re.fullmatch(r"[\d.]+", header):
+            return float(header)
+        return parsedate_to_datetime(header).timestamp() - time.time()
     return 0.0
 
 
@@ -125,4 +116,6 @@ def _cause(error: object) -> str:
         return f"TLS: {error.reason}"
     if isinstance(error, OSError) and error.errno:
         return os.strerror(error.errno) if error.errno > 0 else "its name is not known"
+    if tunnel := re.match(r"Tunnel connection failed: (\d{3})", str(error)):
+        return f"the proxy answered with status {tunnel[1]} {responses.get(int(tunnel[1]), '')}".strip()
     return type(error).__name__

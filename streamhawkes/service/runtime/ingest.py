@@ -68,7 +68,6 @@ class Ingest:
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
         self.changes = 0  # it grows whenever the engine has something new to save
-        self.is_new = bookmarks.get(source.name, {}).get("position") is None
         self.has_caught_up = False
         self._bookmarks: Tree = {source.name: {"position": None, "after": after}} | bookmarks
         self._bookmark = self._bookmarks[source.name]
@@ -76,8 +75,12 @@ class Ingest:
         self._reading = threading.Lock()
         if reader:
             reader.restore(self._bookmark.get("mapping"))
-        if not self.is_new:
-            source.resume(self._bookmark["position"])
+        if self.position is not None:
+            source.resume(self.position)
+        self.is_new = self.position is None or source.position() is None  # as a whole, or in one of its topics
+        if self.is_new and after is None:
+            self._bookmark["after"] = None
+        self.after: float | None = self._bookmark["after"]
 
     @property
     def position(self) -> Any:
@@ -101,8 +104,9 @@ class Ingest:
         """Whether the source knows where it starts."""
         if self.source.position() is None:
             self.source.read()
-        self._bookmark["position"] = self.source.position()
-        return self.position is not None
+        if (position := self.source.position()) is not None:
+            self._bookmark["position"] = position
+        return position is not None
 
     def step(self) -> float:
         """Learn one batch, and return the seconds to rest. The source waits while the engine works."""
@@ -139,7 +143,7 @@ class Ingest:
             self.changes += len(events)
 
     def _new_part(self, events: Events) -> Events:
-        if self._bookmark["after"] is None or (is_new := events.time > self._bookmark["after"]).all():
+        if self.after is None or (is_new := events.time > self.after).all():
             return events
         kept = events.take(np.flatnonzero(is_new))
         return replace(kept, skipped=events.skipped + len(events) - len(kept), rejected=events.rejected)
