@@ -21,9 +21,9 @@ ONE_OFF = 0.4  # the largest anomaly that is expected again, unless the last two
 OUTAGE = -1.5  # a key's anomaly below which, except on a holiday, the day is left out
 PRIOR_DAYS = 50  # of no likeness between years, which the stream's own days must outweigh
 
-# Standard errors within which an effect is taken for chance. A month has many days that might seem special.
-HOLIDAY_CHANCE = 1.0
-MONTHLY_CHANCE = 3.5
+# These keep a stream of news, whose bursts fall on any day, from showing a calendar.
+CHANCE = 3.5  # standard errors within which an effect is taken for chance, as many days might seem special
+WILDEST = 0.5  # the mean size of a column's anomalies, beyond which it has no calendar
 FEWEST_MONTHS = 3
 
 
@@ -49,6 +49,7 @@ def day_factors(counts: Floats, first_day: int, ahead: int, country: str, step: 
         left = np.where(is_near[:past, None], np.nan, anomalies - effects[:past])
         effects += _yearly(left, earlier) * ~is_near[:, None]
     effects += _yearly(_anomalies(usual, _weekday_medians(usual, 26), False), matches[0])  # the season
+    effects *= _mean_square(np.sqrt(abs(anomalies))) <= WILDEST
     return 1 + np.expm1(effects[past:]) * (1 + EMPTY)
 
 
@@ -82,7 +83,7 @@ def _monthly(anomalies: Floats, day_of_month: Ints) -> Floats:
     """(days, columns): the median anomaly of each day of the month, over the last year and a half."""
     recent = slice(max(len(anomalies) - 548, 0), len(anomalies))
     medians, errors = _medians_by_label(anomalies[recent], day_of_month[recent], 31)
-    return _beyond_chance(medians, (MONTHLY_CHANCE * errors) ** 2)[day_of_month]
+    return _beyond_chance(medians, (CHANCE * errors) ** 2)[day_of_month]
 
 
 def _weekday_levels(usual: Floats, days: int) -> Floats:
@@ -111,15 +112,23 @@ def _of_holidays(anomalies: Floats, holidays: NearestHoliday, level: Floats) -> 
 
     is_known = ~np.isnan(anomalies)
     values = np.where(is_known, anomalies, 0)
-    noise = (values[~is_near[:past]] ** 2).sum(0) / (is_known[~is_near[:past]].sum(0) + 1)
+    noise = _mean_square(anomalies[~is_near[:past]])
     total = weights @ is_known[earlier] + 1e-12
     mean = weights @ values[earlier] / total
     spread = weights @ values[earlier] ** 2 / total - mean**2
     share = weights**2 @ is_known[earlier] / total**2  # 1 over the number of days that count
     of_others = 4 * np.maximum(spread, noise) + (share * mean) ** 2  # one other holiday is no rule
-    doubt = np.where(is_new, of_others, HOLIDAY_CHANCE**2 * noise * share)
+    on_holidays = _mean_square(anomalies[offset[:past] == 0])  # where they stand out, small effects are real too
+    doubt = np.where(is_new, of_others, noise * share * (1 + (CHANCE**2 - 1) * noise / np.maximum(on_holidays, noise)))
     effects[coming[:, 0] - past] = _beyond_chance(mean, doubt) * np.where(offset[coming] == 0, 1, total / (total + 0.1))
     return effects
+
+
+def _mean_square(values: Floats) -> Floats:
+    """(columns): of the known ones, and never quite 0."""
+    is_known = ~np.isnan(values)
+    squares: Floats = ((values**2).sum(0, where=is_known) + 1e-9) / np.maximum(is_known.sum(0), 1)
+    return squares
 
 
 def _beyond_chance(estimate: Floats, variance: Floats) -> Floats:
@@ -132,7 +141,8 @@ def _yearly(anomalies: Floats, earlier: Ints) -> Floats:
     """(days, columns): the anomalies of each day's `earlier` ones (days, YEARS), as far as years have been alike."""
     effects = np.zeros((len(earlier), anomalies.shape[1]))
     for column in range(anomalies.shape[1]):
-        trust = _correlation(anomalies, column, earlier)
+        trust, noise = _likeness(anomalies, column, earlier)
+        large = max(ONE_OFF, CHANCE * noise)
         for day in range(len(earlier)):
             years, total, lowest, highest = 0, 0.0, np.inf, -np.inf
             for back in range(YEARS):
@@ -145,17 +155,17 @@ def _yearly(anomalies: Floats, earlier: Ints) -> Floats:
                         lowest = min(lowest, anomaly)
                         highest = max(highest, anomaly)
             effect = total * trust / (1 + max(years - 1, 0) * trust)
-            if years > 1 and (lowest > ONE_OFF or highest < -ONE_OFF):
+            if years > 1 and (lowest > large or highest < -large):
                 shared = lowest if lowest > 0 else highest
-                effect += (shared - effect) * (1 - (ONE_OFF / shared) ** 2)
+                effect += (shared - effect) * (1 - (large / shared) ** 2)
             effects[day, column] = effect
     return effects
 
 
 @kernel
-def _correlation(anomalies: Floats, column: int, earlier: Ints) -> float:
-    """Of a column with itself a year before, from 0 to 1, and drawn toward 0."""
-    pairs, products, squares = 0, 0.0, 1e-12
+def _likeness(anomalies: Floats, column: int, earlier: Ints) -> tuple[float, float]:
+    """A column's correlation with itself a year before, from 0 to 1; and the size of what the years do not share."""
+    pairs, products, squares, unshared = 0, 0.0, 1e-12, 0.0
     for day in range(len(anomalies)):
         then = earlier[day, 0]
         if then >= 0 and not np.isnan(anomalies[day, column] + anomalies[then, column]):
@@ -163,7 +173,8 @@ def _correlation(anomalies: Floats, column: int, earlier: Ints) -> float:
             pairs += 1
             products += now * before
             squares += (now**2 + before**2) / 2
-    return max(products / squares * pairs / (pairs + PRIOR_DAYS), 0.0)
+            unshared += (anomalies[day, column] - anomalies[then, column]) ** 2 / 2
+    return max(products / squares * pairs / (pairs + PRIOR_DAYS), 0.0), np.sqrt(unshared / max(pairs, 1))
 
 
 @kernel

@@ -17,7 +17,8 @@ BEFORE = 14  # days before a closure that tell what is usual; at least half as m
 LONGEST = 28  # days; a longer closure is taken for a change in the stream
 FEWEST_USUAL = 20  # events in a usual day, so that a quiet one is not chance
 QUIET = 0.5  # of the usual, under which a day is closed
-STEADY = 0.6  # of the usual, which three in four of the days before must reach, and the day after
+BACK = 0.6  # of the usual, from which a day is open again
+STEADY = 0.35  # the most that the logarithms of the days before, but for one, may deviate from their median
 OPEN = 0.2  # of a mean day's activity. A slower day, such as a Sunday on which a shop is always shut, tells nothing
 FEWEST_EVENTS = 1000  # between two looks at the last days, unless a whole day has been silent
 
@@ -36,7 +37,7 @@ class Closures(Saved):
         self._seasonality = seasonality
         self.due_time = start + BEFORE / 2 * DAY * HOUR
         self.due_events = 0
-        self.settled = 0  # the day, since 1970, before which all closures have been made up for
+        self.settled = 0  # the day, since 1970, before which no closure is sought any more
         self.on_closure: Callable[[float, float], None] | None = None  # is told its start and end, in epoch seconds
 
     def deadlines(self) -> list[Deadline]:
@@ -55,6 +56,7 @@ class Closures(Saved):
             return
         counts = seasonality.hours.distinct[:, 0].reshape(-1, DAY).sum(1).take(days, mode="wrap")
         pace = np.diff(self._activity_by(np.append(days, days[-1] + 1))) * tracker.horizon / (DAY * HOUR)
+        self.settled = max(self.settled, newest - LONGEST - 7)
         telling = np.flatnonzero(pace > OPEN)
         rates = counts[telling] / pace[telling]
         if 0 < (silent := today - newest - 1) <= LONGEST and _usual(rates[:-1]):
@@ -99,10 +101,10 @@ class Closures(Saved):
 def _usual(rates: Floats) -> float:
     """The median of the last days' rates, or 0 if those are too few, too low or too unsteady to tell a closure by."""
     rates = np.sort(rates[-BEFORE:])
-    if len(rates) < BEFORE / 2:
+    if len(rates) < BEFORE / 2 or (median := float(rates[len(rates) // 2])) < FEWEST_USUAL:
         return 0.0
-    median = float(rates[len(rates) // 2])
-    return median if median >= FEWEST_USUAL and rates[len(rates) // 4] >= STEADY * median else 0.0
+    squares = np.sort(np.log((rates + 1) / median) ** 2)[:-1]
+    return median if squares.mean() <= STEADY**2 else 0.0
 
 
 def _unusual(counts: Floats, places: Ints) -> Bools:
@@ -114,10 +116,10 @@ def _unusual(counts: Floats, places: Ints) -> Bools:
 
 def _last_closure(rates: Floats, first: int) -> tuple[Ints, Floats] | None:
     """The places of a run of closed days from `first` on, with an open day after it; and their shares of the usual."""
-    for start in np.flatnonzero(rates[1:] < STEADY * rates[:-1])[::-1] + 1:
+    for start in np.flatnonzero(rates[1:] < BACK * rates[:-1])[::-1] + 1:
         if start >= first and (usual := _usual(rates[:start])):
             shares = rates[start:] / usual
-            length = int(np.argmax(shares >= STEADY))
+            length = int(np.argmax(shares >= BACK))
             if length and shares[:length].mean() < QUIET:
                 return start + np.arange(length), shares[:length]
     return None

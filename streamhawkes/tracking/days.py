@@ -11,6 +11,7 @@ from streamhawkes.tracking.profile import QUIETEST, spread_totals
 
 KEPT = 366 * YEARS + 28  # days of counts
 FEWEST_DAYS = 63  # before anything is learned from them
+CALENDAR_EVENTS = 10  # in a day, or in a longer step of totals, that a key or the stream needs for a calendar
 RELEARNED = 28  # days between updates
 BEHIND = 7 * WEEKS + 2  # days whose factors are kept, as their hourly counts are
 FURTHEST = 168  # horizons that a forecast may look ahead
@@ -78,7 +79,8 @@ class Days(Saved):
         self.due = today + RELEARNED
         self.learned_for = self._country
         factors = day_factors(self.counts.astype(float), self.end - len(self.counts), self._ahead, self._country, step)
-        factors[:, 0] = np.maximum(factors[:, 0], SLOWEST)
+        is_busy = np.median(self.counts[:, 0]) * step >= CALENDAR_EVENTS
+        factors[:, 0] = np.maximum(factors[:, 0], SLOWEST) if is_busy else 1
         factors[:, 1:] = np.maximum(factors[:, 1:], QUIETEST)
         days = self.end + np.arange(self._ahead)
         is_set = (days > max(today, self.first_day)) & (days < self.first_day + len(self.factors) - 1)

@@ -23,7 +23,7 @@ from streamhawkes.tracking.clock import (
     set_to,
     utc_offset,
 )
-from streamhawkes.tracking.days import Days
+from streamhawkes.tracking.days import CALENDAR_EVENTS, Days
 from streamhawkes.tracking.holidays import country_of
 from streamhawkes.tracking.occurrences import Counted
 from streamhawkes.tracking.profile import QUIETEST, spread_totals, weekly_profile
@@ -31,7 +31,6 @@ from streamhawkes.tracking.schedule import Deadline, Stream
 
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
 PROFILE_EVENTS = 20  # that such a key has in its longest memory
-CALENDAR_EVENTS = 10  # that one has in a day, or in a longer step of totals, for its days to be kept too
 FEWEST_EVENTS = 200  # between updates
 HOURS_AN_EVENT = 8  # hourly counts that may be gone over for each event, so that the work follows the events
 FEWEST_DAYS = 2  # on which a key must have events before a profile is sought for it

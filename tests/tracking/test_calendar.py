@@ -91,6 +91,13 @@ def test_what_does_not_repeat_is_not_expected_again(case, days):
     assert factors(rates, days, "none") == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("days", [200, 500, 900])
+@pytest.mark.parametrize("spread", [0.2, 1.5])
+def test_a_stream_of_bursts_shows_no_calendar(spread, days):
+    rates = flat() * np.exp(np.random.default_rng(days).normal(0, spread, (1200, 1)))
+    assert np.quantile(abs(np.log(factors(rates, days)[days:, 0])), 0.99) < 0.15
+
+
 @pytest.mark.parametrize("settings", [{"holidays": "DE-BY"}, {"timezone": "Europe/Berlin"}])
 def test_an_engine_expects_a_holiday_and_is_not_lowered_by_it(settings):
     rates, monday = flat()[:460], number(*EASTERS[:2]) + 1

@@ -45,6 +45,12 @@ def test_a_lasting_fall_is_followed():
     assert engine.lookup("items", "k1")["forecast"] == pytest.approx(0.2 * RATES["k1"] * 24, rel=0.4)
 
 
+def test_a_lull_between_bursts_is_no_closure():
+    engine = learned(stream(np.exp(np.random.default_rng(0).normal(0, 1.2, 80))), horizon="1d")
+    [forecaster] = engine._pipeline.trends(None)
+    assert forecaster.tracker.seasonality.clock.factors.min() == 1
+
+
 def test_batches_and_a_saved_state_change_nothing():
     events = stream([1] * 15 + [0] * 3 + [1] * 5 + [0.1] * 3 + [1] * 5)
     engine = Engine(horizon="1d")
