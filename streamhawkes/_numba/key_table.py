@@ -30,14 +30,13 @@ class KeyTable:
         self.size = 0
         self.hashes: Hashes = np.zeros(0, np.uint64)
         self.columns: dict[str, NDArray[Any]] = {}
-        self.blanks: dict[str, NDArray[Any]] = {}  # the row that a new key starts with, in each column
+        self.blanks: dict[str, NDArray[Any]] = {}  # what each column holds in the slots that are not in use
         self._resize(FIRST_ROOM)
 
     def add_column(self, name: str, blank: NDArray[Any]) -> None:
-        """`blank` is an array of one row. Its owner may change it later."""
+        """`blank` is an array of one row."""
         self.blanks[name] = blank
-        self.columns[name] = np.zeros((len(self.hashes), *blank.shape[1:]), blank.dtype)
-        self.columns[name][: self.size] = blank
+        self.columns[name] = _blank_rows(blank, len(self.hashes))
 
     def claim(self, wanted: Hashes) -> tuple[Ints, Ints]:
         """The slots of `wanted`, up to the first new key that there is no room for; and the rows that were new."""
@@ -45,10 +44,7 @@ class KeyTable:
         while True:
             done, new = insert(self._index, self.hashes, self.size, wanted, slots, done)
             arrivals.append(new)
-            if len(new):
-                for name, blank in self.blanks.items():
-                    _raw(self.columns[name])[self.size : self.size + len(new)] = _raw(blank)
-                self.size += len(new)
+            self.size += len(new)
             if done == len(wanted) or self.size >= self.limit:
                 return slots[:done], new if len(arrivals) == 1 else np.concatenate(arrivals)
             self._resize(4 * self.size)
@@ -64,6 +60,8 @@ class KeyTable:
             piece = slots[start : start + 8192]
             for column in map(_raw, (self.hashes, *self.columns.values())):
                 column[start : start + len(piece)] = column.take(piece, axis=0)
+        for name, blank in self.blanks.items():
+            _raw(self.columns[name])[len(slots) : self.size] = _raw(blank)
         self.size = len(slots)
         self._index = build_index(self.hashes, self.size)
 
@@ -75,8 +73,7 @@ class KeyTable:
 
     def rehash(self, slot: int, key: int) -> None:
         """Hand a slot over to a key that has none."""
-        self.hashes[slot] = key
-        self._index = build_index(self.hashes, self.size)
+        _rehash(self._index, self.hashes, slot, np.uint64(key))
 
     def copy_of(self, name: str) -> NDArray[Any]:
         """A copy of a column's rows that are in use."""
@@ -94,14 +91,22 @@ class KeyTable:
         self._resize(max(2 * self.size, FIRST_ROOM))
 
     def _resize(self, room: int) -> None:
-        def with_room(old: NDArray[Any]) -> NDArray[Any]:
-            new = np.zeros((max(min(room, self.limit), self.size), *old.shape[1:]), old.dtype)
+        def with_room(old: NDArray[Any], blank: NDArray[Any]) -> NDArray[Any]:
+            new = _blank_rows(blank, max(min(room, self.limit), self.size))
             _raw(new)[: self.size] = _raw(old)[: self.size]
             return new
 
-        self.hashes = with_room(self.hashes)
-        self.columns = {name: with_room(column) for name, column in self.columns.items()}
+        self.hashes = with_room(self.hashes, np.zeros(1, np.uint64))
+        self.columns = {name: with_room(column, self.blanks[name]) for name, column in self.columns.items()}
         self._index = build_index(self.hashes, self.size)
+
+
+def _blank_rows(blank: NDArray[Any], rows: int) -> NDArray[Any]:
+    """Rows of zeros take up no memory until they are written."""
+    column = np.zeros((rows, *blank.shape[1:]), blank.dtype)
+    if blank.dtype.hasobject or any(blank.tobytes()):
+        _raw(column)[:] = _raw(blank)
+    return column
 
 
 def _raw(column: NDArray[Any]) -> NDArray[Any]:
@@ -135,6 +140,20 @@ def insert(index: Index, hashes: Hashes, size: int, keys: Hashes, slots: Ints, s
             new += 1
         slots[row] = index[place]
     return len(keys), arrivals[:new]
+
+
+@kernel
+def _rehash(index: Index, hashes: Hashes, slot: int, key: np.uint64) -> None:
+    """The keys after the emptied bucket are placed again, since a search stops at the first empty one."""
+    last = np.uint64(len(index) - 1)
+    bucket = bucket_of(hashes, index, hashes[slot])
+    index[bucket] = -1
+    while index[(bucket + np.uint64(1)) & last] >= 0:
+        bucket = (bucket + np.uint64(1)) & last
+        moved, index[bucket] = index[bucket], -1
+        index[bucket_of(hashes, index, hashes[moved])] = moved
+    hashes[slot] = key
+    index[bucket_of(hashes, index, key)] = slot
 
 
 @kernel

@@ -56,9 +56,7 @@ class DelayedLabels(Saved):
 
     def discard(self, keys: Hashes) -> None:
         """These keys' examples get no more labels, and their hashes are erased."""
-        counters = np.flatnonzero(np.isin(self._keys, keys))
-        self.counter[np.isin(self.counter, counters)] = -1
-        self._keys[counters] = self._newest[counters] = 0
+        _discard(self.counter, self._keys, self._newest, keys)
 
     def leave_out(self, start: float, end: float) -> None:
         """The examples from before `end` lose their labels that reach past `start`, and get no more."""
@@ -119,6 +117,16 @@ def _add(
     for d in range(len(matured)):
         matured[d] = max(matured[d], added + taken - CAPACITY)
     return rows[:taken], places[:taken]
+
+
+@lean_kernel
+def _discard(counters: Ints, keys: Hashes, newest: Ints, lost: Hashes) -> None:
+    for key in lost:
+        counter = np.int64(_counter_of(key))
+        if keys[counter] == key:
+            keys[counter] = newest[counter] = 0
+            for place in range(len(counters)):
+                counters[place] = -1 if counters[place] == counter else counters[place]
 
 
 @lean_kernel

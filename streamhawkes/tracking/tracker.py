@@ -97,11 +97,12 @@ class Tracker(Saved):
         done = 0
         while done < len(batch):
             due = [(part, deadline) for part in self.parts for deadline in part.deadlines()]
-            deadlines = np.array([deadline for _, deadline in due], float).reshape(-1, 3)
+            deadlines = np.array([number for _, deadline in due for number in deadline], float).reshape(-1, 3)
             rows, which = first_due(batch.time[done:], batch.weight[done:], self.latest, self.events, deadlines)
-            if rows:
-                done += self._admit(batch if rows == len(batch) else batch[done : done + rows])
-            else:
+            stop = done + rows
+            while done < stop:
+                done += self._admit(batch if stop - done == len(batch) else batch[done:stop])
+            if which >= 0:
                 due[which][0].step(float(batch.time[done]))
 
     def merge(self, lost: int, survivor: int, name: str) -> None:

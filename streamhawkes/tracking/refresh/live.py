@@ -1,5 +1,6 @@
 """A tracker's Hawkes model as the stream goes: the last refresh's parameters, and each group's excitation."""
 
+from dataclasses import replace
 from typing import NamedTuple
 from weakref import proxy
 
@@ -77,8 +78,7 @@ class LiveModel(Saved):
     def observe(self, counted: Counted) -> None:
         batch, slots, now = counted.batch, counted.slots, counted.now
         if batch.prompted is not None:  # the topic model accounts for texts that the same user's earlier ones prompted
-            rows = np.flatnonzero(~batch.prompted)
-            batch, slots, now = batch[rows], slots[rows], now[rows]
+            batch = replace(batch, weight=batch.weight * ~batch.prompted)
         self.refresher.extend(batch)
         if len(self.groups.decay):
             _excite_groups(self.groups, self.parameters, slots, now, batch.weight)
