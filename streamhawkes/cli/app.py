@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from streamhawkes.cli.output.terminal import note
+from streamhawkes.cli.startup import leave
 from streamhawkes.errors import InputError
 
 COMMANDS = ("demo", "replay", "serve", "backtest", "fit", "simulate", "send")
@@ -23,6 +24,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         build(sys.argv[1:2])(prog_name="streamhawkes")
+    except SystemExit as ending:
+        if sys.argv[1:2] == ["replay"] and not ending.code:
+            leave()
+        raise
     except (InputError, OSError) as error:
         if isinstance(error, OSError) and error.filename:
             note(f"error: {error.filename}: {error.strerror}")

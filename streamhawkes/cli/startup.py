@@ -1,14 +1,19 @@
-"""What a command does to its own process before the work begins. A library must do none of this to its host."""
+"""What a command does to its own process before and after the work. A library must do none of this to its host."""
 
+import atexit
 import gc
+import os
+import subprocess
 import sys
 import time
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 from streamhawkes.cli.output.terminal import note
+from streamhawkes.threads import THREADS
 
 _SECONDS_BETWEEN_NOTES = 4
+_COLD = 1  # kernels that were not in the cache, after which most others will not be either
 
 
 @cache
@@ -25,6 +30,8 @@ def announce_compiling() -> None:
         def on_start(self, compiling: Any) -> None:
             if not isinstance(kernel := compiling.data["dispatcher"], Kernel):
                 return
+            if self.done == _COLD and THREADS > 1:
+                _rehearse()
             if not self.done:
                 note("compiling for this machine, which takes about 20 seconds; later runs start at once")
             elif time.monotonic() > self.told + _SECONDS_BETWEEN_NOTES:
@@ -37,6 +44,15 @@ def announce_compiling() -> None:
             self.done += isinstance(compiling.data["dispatcher"], Kernel)
 
     event.register("numba:compile", Progress())
+
+
+def _rehearse() -> None:
+    """numba compiles on one core, so a second process fills the cache with the kernels that this one needs last."""
+    quiet = subprocess.DEVNULL
+    other = subprocess.Popen(
+        [sys.executable, "-Pm", "streamhawkes.cli.rehearsal"], stdin=quiet, stdout=quiet, stderr=quiet
+    )
+    atexit.register(other.kill)
 
 
 def hasten() -> None:
@@ -56,6 +72,13 @@ def hasten() -> None:
     sys.meta_path.insert(0, hidden := _NoPandas())
     pa.array([])
     sys.meta_path.remove(hidden)
+
+
+def leave() -> NoReturn:
+    """End a process whose files are closed, without freeing each object or awaiting a refresh that nobody will read."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    os._exit(0)
 
 
 class _NoPandas:

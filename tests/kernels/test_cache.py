@@ -58,7 +58,7 @@ def test_a_command_tells_how_far_it_has_compiled(tmp_path):
 import numpy as np
 from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.cli import startup
-startup._SECONDS_BETWEEN_NOTES = 0
+startup._SECONDS_BETWEEN_NOTES = startup.THREADS = 0
 startup.announce_compiling()
 KeyTable(4).find(np.ones(1, np.uint64))
 """
@@ -138,3 +138,7 @@ def test_the_stamp_changes_with_anything_that_is_compiled_in(old, new):
 @pytest.mark.parametrize(("old", "new"), [("2.0, 5", "2.0, 6"), ("return UNUSED", "return 0"), ("\n\n", "\n# \n\n")])
 def test_the_stamp_outlives_other_edits(old, new):
     assert stamp_of(SOURCE.replace(old, new)) == stamp_of(SOURCE)
+
+
+def test_the_rehearsal_runs_though_nobody_would_see_it_fail():
+    assert subprocess.run([sys.executable, "-m", "streamhawkes.cli.rehearsal"], capture_output=True).stderr == b""
