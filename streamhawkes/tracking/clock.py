@@ -28,7 +28,7 @@ class Clock(NamedTuple):
 
 def clock_of(speed: Floats, offset: float, first_day: int, factors: Floats) -> Clock:
     """`speed` (WEEK) is the activity in each hour of an ordinary week."""
-    passed = np.insert(speed.cumsum(0), 0, 0, 0)
+    passed = np.concatenate([np.zeros_like(speed[:1]), speed.cumsum(0)])
     added = (factors - 1) * np.diff(passed[::DAY], axis=0)[(first_day + np.arange(len(factors))) % 7]
     return Clock(passed, offset, 0.0, first_day, np.ascontiguousarray(factors), added.cumsum(0) - added)
 

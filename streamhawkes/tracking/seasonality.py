@@ -96,7 +96,9 @@ class Seasonality(Saved):
         hours = np.arange(max(self.first_day, newest + 1 - 7 * WEEKS) * DAY, end * DAY)
         speed = self._learn_week(hours, has_budget) if len(hours) and days_a_row == 1 else np.ones(WEEK)
         self.days.move_to(today)
-        self.days.learn(newest, days_a_row)
+        self.days.learn(
+            max(newest, today - 1), days_a_row
+        )  # silent days keep their factors, as they may be a closure's
         self._reset(speed * (HOUR / tracker.horizon), self._offset(coming))
         self._schedule(coming, tracker.events)
 

@@ -28,6 +28,11 @@ def test_a_closure_lowers_neither_the_usual_nor_the_forecasts(share, days_after,
     assert week.sum() == pytest.approx(sum(RATES.values()) * 168, rel=0.15)
 
 
+def test_a_closure_outlasts_the_update_of_the_calendar_that_falls_in_it():
+    engine = learned(stream([1] * 58 + [0] * 14 + [1]), horizon="1d")
+    assert engine.lookup("items", "k1")["usual"] == pytest.approx(RATES["k1"] * 24, rel=0.1)
+
+
 def test_the_end_of_a_quiet_holiday_is_no_rise_at_any_hour():
     events, engine, done = stream([1] * 20 + [0.2] * 3 + [1] * 2), Engine(horizon="1h"), 0
     for at in MIDNIGHT + 23 * DAY + HOUR * np.arange(1, 48, 3):
