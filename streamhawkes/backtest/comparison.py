@@ -69,6 +69,8 @@ def compare(
     They forecast `ahead`, which is one horizon by default.
     """
     events = without_repeats(replace(events, segment=None))  # segments' own lists are not scored
+    if step := events.step:  # evenly spaced, or a mean month after a row would often end before the next
+        events = replace(events, time=events.time[0] + step * np.round((events.time - events.time[0]) / step))
     seconds = engine.horizon_seconds if ahead is None else parse_duration(ahead)
     engine.forecast([], seconds)  # refuses a distance that is out of range
     times = choose_origins(events.time, seconds, origins)

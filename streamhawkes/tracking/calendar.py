@@ -1,7 +1,8 @@
 """What daily counts show of the calendar: the day of the month, holidays, and the same day in earlier years.
 
 A day's *anomaly* is the logarithm of its count over the median of the same weekday in the weeks around it. A trend or a
-lasting change of level leaves none. Each effect is believed only as far as past anomalies agree on it.
+lasting change of level leaves none. The *season* is likewise that median over the one of the whole year around it.
+Each effect is believed only as far as past anomalies agree on it.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from streamhawkes.tracking.holidays import NONE, NearestHoliday, nearest_holiday
 
 YEARS = 3  # that are remembered
 
-# These were chosen by the error of the next day and the next week on daily totals of Chicago's stations, 2010 to 2013.
+# These were chosen by the error of the next day and the next week on daily totals of Chicago's stations.
 AROUND = 4  # weeks on each side of a day, for its median
 EMPTY = 0.02  # what a day without events counts as, over its median
 NEAR = 3  # days on each side of a holiday that are learned with it
@@ -23,7 +24,7 @@ PRIOR_DAYS = 50  # of no likeness between years, which the stream's own days mus
 
 # These keep a stream of news, whose bursts fall on any day, from showing a calendar.
 CHANCE = 3.5  # standard errors within which an effect is taken for chance, as many days might seem special
-WILDEST = 0.5  # the mean size of a column's anomalies, beyond which it has no calendar
+WILDEST = 0.5  # the spread of a column's anomalies on ordinary days, each at most 1, beyond which it has no calendar
 FEWEST_MONTHS = 3
 
 
@@ -49,7 +50,7 @@ def day_factors(counts: Floats, first_day: int, ahead: int, country: str, step: 
         left = np.where(is_near[:past, None], np.nan, anomalies - effects[:past])
         effects += _yearly(left, earlier) * ~is_near[:, None]
     effects += _yearly(_anomalies(usual, _weekday_medians(usual, 26), False), matches[0])  # the season
-    effects *= _mean_square(np.sqrt(abs(anomalies))) <= WILDEST
+    effects *= _mean_square(anomalies[~is_near[:past]].clip(-1, 1)) <= WILDEST**2
     return 1 + np.expm1(effects[past:]) * (1 + EMPTY)
 
 

@@ -20,6 +20,7 @@ QUIET = 0.5  # of the usual, under which a day is closed
 BACK = 0.6  # of the usual, from which a day is open again
 STEADY = 0.35  # the most that the logarithms of the days before, but for one, may deviate from their median
 OPEN = 0.2  # of a mean day's activity. A slower day, such as a Sunday on which a shop is always shut, tells nothing
+DEEP = 0.25  # of the usual, under which a closure is passed on. A rainy day belongs in a forecast's range
 FEWEST_EVENTS = 1000  # between two looks at the last days, unless a whole day has been silent
 
 
@@ -72,7 +73,7 @@ class Closures(Saved):
 
     def _close(self, days: Ints, shares: Floats) -> None:
         self._seasonality.slow_down(days, shares)
-        if self.on_closure:
+        if self.on_closure and shares.mean() < DEEP:
             self.on_closure(self._seasonality.midnight(days[0]), self._seasonality.midnight(days[-1] + 1))
 
     def _activity_by(self, days: Ints) -> Floats:

@@ -3,10 +3,13 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Floats, kernel
-from streamhawkes.tracking.clock import DAY, WEEK
+from streamhawkes._numba.compiling import Floats, Ints, kernel
+from streamhawkes.tracking.clock import DAY, SLOWEST, WEEK
 
+FEWEST_DAYS = 2  # on which a key must have events before a profile is sought for it
+FASTEST = 8.0  # the clock's top speed in an ordinary week; a key that peaks more sharply has its own profile for that
 TINY = 1e-9
 QUIETEST = 0.1  # the lowest value of a key's own profile or factor, which its events are divided by
 
@@ -23,6 +26,42 @@ def weekly_profile(counts: Floats, expected: Floats, first_hour: int, least_trus
         if counts.shape[1] >= 2 * period:
             _refine(profile, counts, expected, skipped, int(first_hour), period, width, least_trust)
     return profile
+
+
+@kernel
+def recurring(counts: NDArray[np.uint32]) -> Ints:
+    """Column 0 of the hourly counts, and the others that have events on enough days to show a rhythm."""
+    days = np.zeros(counts.shape[1], np.int64)
+    days[0] = FEWEST_DAYS
+    today = np.empty(counts.shape[1], np.uint32)
+    for day in range(len(counts) // DAY):
+        today[:] = 0
+        for hour in range(day * DAY, (day + 1) * DAY):
+            for column in range(len(today)):
+                today[column] |= counts[hour, column]
+        for column in range(len(today)):
+            days[column] += today[column] > 0
+    return np.flatnonzero(days >= FEWEST_DAYS)
+
+
+def gather(ring: NDArray[np.uint32], hours: Ints, columns: Ints) -> Floats:
+    """(columns, hours)"""
+    return ring.take(columns, 1).take(hours % len(ring), 0).T.astype(float, order="C")
+
+
+def hours_between(counts: Floats) -> int:
+    """The usual gap between the hours that have any count, if it is regular, as where events have only a date; or 1."""
+    gaps = np.diff(np.flatnonzero(counts))
+    if len(gaps) < 3 or np.mean(gaps == (gap := int(np.median(gaps)))) < 0.7:
+        return 1
+    return gap
+
+
+def clock_speed(profile: Floats) -> Floats:
+    """The profile with a mean of 1 and no hour faster than the clock may go."""
+    profile = np.maximum(profile, SLOWEST)
+    speed: Floats = np.minimum(profile / profile.mean(), FASTEST)
+    return speed + (FASTEST - speed) * float((1 - speed.mean()) / (FASTEST - speed.mean()))
 
 
 def spread_totals(counts: Floats, step: float) -> Floats:

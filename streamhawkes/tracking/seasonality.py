@@ -5,9 +5,8 @@ from weakref import proxy
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Bools, Floats, Ints, Records, kernel
+from streamhawkes._numba.compiling import Bools, Floats, Ints, Records
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.accumulators import DECAYS, MEMORIES, SCALES, WEEKS, Hours
 from streamhawkes.tracking.clock import (
@@ -26,15 +25,21 @@ from streamhawkes.tracking.clock import (
 from streamhawkes.tracking.days import CALENDAR_EVENTS, Days
 from streamhawkes.tracking.holidays import country_of
 from streamhawkes.tracking.occurrences import Counted
-from streamhawkes.tracking.profile import QUIETEST, spread_totals, weekly_profile
+from streamhawkes.tracking.profile import (
+    QUIETEST,
+    clock_speed,
+    gather,
+    hours_between,
+    recurring,
+    spread_totals,
+    weekly_profile,
+)
 from streamhawkes.tracking.schedule import Deadline, Stream
 
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
 PROFILE_EVENTS = 20  # that such a key has in its longest memory
 FEWEST_EVENTS = 200  # between updates
 HOURS_AN_EVENT = 8  # hourly counts that may be gone over for each event, so that the work follows the events
-FEWEST_DAYS = 2  # on which a key must have events before a profile is sought for it
-FASTEST = 8.0  # the clock's top speed in an ordinary week; a key that peaks more sharply has its own profile for that
 OWN_TRUST = 0.5  # from 0 to 1: how well a key's days must agree before it gets a profile of its own
 _UNSPREAD = np.ones(SCALES)
 
@@ -138,11 +143,11 @@ class Seasonality(Saved):
     def _learn_week(self, hours: Ints, with_keys: bool) -> Floats:
         """Returns the clock's speed. What the calendar explains is left out, so a holiday bends no weekday."""
         tracker = self._tracker
-        columns = _recurring(self.hours.distinct) if with_keys else np.zeros(1, np.int64)
-        counts = _gather(self.hours.distinct, hours, columns)
-        counts = spread_totals(counts, tracker.totals.step / HOUR or _hours_between(counts[0]))
+        columns = recurring(self.hours.distinct) if with_keys else np.zeros(1, np.int64)
+        counts = gather(self.hours.distinct, hours, columns)
+        counts = spread_totals(counts, tracker.totals.step / HOUR or hours_between(counts[0]))
         factors = self.days.factors_on(hours[::DAY] // DAY, columns)
-        speed = _speed(weekly_profile(counts[:1], factors[0].repeat(DAY), hours[0], 0.0)[0])
+        speed = clock_speed(weekly_profile(counts[:1], factors[0].repeat(DAY), hours[0], 0.0)[0])
         if with_keys:
             counts.reshape(len(columns), -1, DAY)[1:] /= factors[1:, :, None]
             own = np.maximum(weekly_profile(counts[1:], counts[0], hours[0], OWN_TRUST), QUIETEST)
@@ -223,39 +228,3 @@ class Seasonality(Saved):
 def _gains(duration: float) -> Floats:
     """What is left in each decayed count of an event that was spread evenly over `duration`, in activity time."""
     return -np.expm1(-duration * DECAYS) * MEMORIES / duration if duration else _UNSPREAD
-
-
-@kernel
-def _recurring(counts: NDArray[np.uint32]) -> Ints:
-    """Column 0 of the hourly counts, and the others that have events on enough days to show a rhythm."""
-    days = np.zeros(counts.shape[1], np.int64)
-    days[0] = FEWEST_DAYS
-    today = np.empty(counts.shape[1], np.uint32)
-    for day in range(len(counts) // DAY):
-        today[:] = 0
-        for hour in range(day * DAY, (day + 1) * DAY):
-            for column in range(len(today)):
-                today[column] |= counts[hour, column]
-        for column in range(len(today)):
-            days[column] += today[column] > 0
-    return np.flatnonzero(days >= FEWEST_DAYS)
-
-
-def _gather(ring: NDArray[np.uint32], hours: Ints, columns: Ints) -> Floats:
-    """(columns, hours)"""
-    return ring.take(columns, 1).take(hours % len(ring), 0).T.astype(float, order="C")
-
-
-def _hours_between(counts: Floats) -> int:
-    """The usual gap between the hours that have any count, if it is regular, as where events have only a date; or 1."""
-    gaps = np.diff(np.flatnonzero(counts))
-    if len(gaps) < 3 or np.mean(gaps == (gap := int(np.median(gaps)))) < 0.7:
-        return 1
-    return gap
-
-
-def _speed(profile: Floats) -> Floats:
-    """The profile with a mean of 1 and no hour faster than the clock may go."""
-    profile = np.maximum(profile, SLOWEST)
-    speed: Floats = np.minimum(profile / profile.mean(), FASTEST)
-    return speed + (FASTEST - speed) * float((1 - speed.mean()) / (FASTEST - speed.mean()))

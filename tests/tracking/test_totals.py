@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from streamhawkes import Engine
+from streamhawkes.backtest.comparison import compare
+from streamhawkes.events import to_events
 from streamhawkes.events.times.durations import MONTH
 from tests.streams import DAY, HOUR, WEEK, by_key, learned, merge, poisson, rows
 
@@ -72,6 +74,12 @@ def test_events_may_follow_a_backfill_of_totals():
     engine.learn_many(merge(("a", poisson(np.random.default_rng(0), 10, times[-1], times[-1] + 3 * DAY))))
     row = engine.lookup("items", "a")
     assert [row["recent"], row["forecast"]] == pytest.approx([240, 240], rel=0.2)
+
+
+def test_a_backtest_of_monthly_totals_judges_one_row_at_each_origin():
+    events = to_events(table(stamps("2020-01-01", 40, "MS"), 1000), {"weight": "weight"})
+    result = compare(Engine(horizon=MONTH), events, 20)
+    assert result.kinds["items"].events == pytest.approx(3000 * len(result.origins), rel=0.02)
 
 
 def test_batches_and_a_saved_state_change_nothing():

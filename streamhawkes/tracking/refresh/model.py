@@ -11,12 +11,12 @@ from streamhawkes.chp.selection.window import WindowFit, learn_window
 from streamhawkes.hawkes.mean import Response, response
 from streamhawkes.hawkes.process import Process
 from streamhawkes.tracking.accumulators import DECAYS, SCALES
+from streamhawkes.tracking.profile import FASTEST
 from streamhawkes.tracking.refresh.assignment import GroupAssignment
 from streamhawkes.tracking.refresh.parameters import PARAMETERS, SIZES, UNGROUPED, by_key, by_size
 from streamhawkes.tracking.refresh.rhythms import Rhythms
 from streamhawkes.tracking.refresh.timing import Timed, retime
 from streamhawkes.tracking.refresh.window import WindowEvents
-from streamhawkes.tracking.seasonality import FASTEST
 
 STEPS = 16  # tabulated durations a horizon
 
