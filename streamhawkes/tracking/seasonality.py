@@ -38,8 +38,8 @@ from streamhawkes.tracking.schedule import Deadline, Stream
 
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
 PROFILE_EVENTS = 20  # that such a key has in its longest memory
-FEWEST_EVENTS = 200  # between updates
-HOURS_AN_EVENT = 8  # hourly counts that may be gone over for each event, so that the work follows the events
+GAP = 200, 20_000  # the least and most events between updates: an eighth of all so far, and for totals the least
+HOURS_AN_EVENT = 4  # hourly counts that may be gone over for each event, so that the work follows the events
 OWN_TRUST = 0.5  # from 0 to 1: how well a key's days must agree before it gets a profile of its own
 _UNSPREAD = np.ones(SCALES)
 
@@ -218,7 +218,7 @@ class Seasonality(Saved):
         """The next update is at a midnight, or sooner if the clocks change."""
         wait = min(max((self.day(time) - self.first_day) // 4, 0), 6)
         self.due_time = self.midnight(self.day(time) + 1 + wait)
-        self.due_events = events + FEWEST_EVENTS
+        self.due_events = events + (GAP[0] if self.step_seen else min(max(events // 8, GAP[0]), GAP[1]))
         if self._offset(self.due_time) != self.clock.utc_offset:
             hours = np.arange(time // HOUR + 1, self.due_time / HOUR + 1) * HOUR
             self.due_time = float(next(hour for hour in hours if self._offset(hour) != self.clock.utc_offset))
