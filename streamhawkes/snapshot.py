@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from streamhawkes.display import MOST_ROWS, Displayed
 
-Kind = Literal["items", "topics", "terms"]
+Kind = Literal["items", "topics", "terms", "watches"]
 Ranking = Literal["rising", "forecast"]
-KINDS: tuple[Kind, ...] = ("items", "topics", "terms")
+FOUND_KINDS: tuple[Kind, ...] = ("items", "topics", "terms")  # whose keys are found in the events
+KINDS: tuple[Kind, ...] = (*FOUND_KINDS, "watches")
 NEWS = 3.0  # the `rising_score` from which a key is news
 
 INSTANT = pa.timestamp("us", "UTC")
@@ -38,9 +39,10 @@ SCHEMAS = {
         [("key", pa.int64()), ("title", pa.string()), ("words", _TEXTS), ("examples", _TEXTS), *FIGURES]
     ),
     "terms": pa.schema([("key", pa.string()), ("title", pa.string()), ("topic", pa.int64()), *FIGURES]),
+    "watches": pa.schema([("key", pa.string()), ("title", pa.string()), *FIGURES]),
 }
 
-# With `top`, the three tables also have these. `history` holds the counts of the last 24 horizons, oldest first; the
+# With `top`, these tables also have these. `history` holds the counts of the last 24 horizons, oldest first; the
 # last is `recent`. `path` holds the events expected from `at` until `seconds` later, at steps through the horizon.
 STEP = pa.struct([(name, pa.float64()) for name in ("seconds", "forecast", "forecast_low", "forecast_high")])
 CURVES = pa.schema([("history", pa.list_(pa.float64())), ("path", pa.list_(STEP))])
@@ -88,6 +90,7 @@ class Snapshot(Displayed):
     items: pa.Table
     topics: pa.Table
     terms: pa.Table
+    watches: pa.Table
     groups: pa.Table
 
     def ranked(self, kind: Kind, by: Ranking = "rising", limit: int | None = None) -> pa.Table:
@@ -111,12 +114,14 @@ class Snapshot(Displayed):
     def _facts(self) -> str:
         if self.at is None:
             return "no events yet"
-        sizes = [f"{len(table):,} {name}" for name in (*KINDS, "groups") if len(table := getattr(self, name))]
+        sizes = [f"{len(table):,} {name}" for name in (*FOUND_KINDS, "groups") if len(table := getattr(self, name))]
         where = "" if self.segment is None else f" in {self.segment!r}"
         return ", ".join([f"{self.events:,} events{where} until {self.at:%Y-%m-%d %H:%M:%S} UTC", *sizes])
 
     def _previews(self) -> dict[str, pa.Table]:
-        return {f"{kind}, by rising score": self.ranked(kind, limit=MOST_ROWS).select(_PREVIEWED) for kind in KINDS}
+        return {
+            f"{kind}, by rising score": self.ranked(kind, limit=MOST_ROWS).select(_PREVIEWED) for kind in FOUND_KINDS
+        }
 
 
 def to_json(value: object) -> bytes:

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from streamhawkes.errors import InputError
-from streamhawkes.snapshot import KINDS, Kind
+from streamhawkes.snapshot import FOUND_KINDS, Kind
 
 EVERY_SEGMENT = "*"
 _TYPICAL_SEGMENTS = 16  # the lists that share the budget when every segment is watched
@@ -23,7 +23,7 @@ class AlertSettings:
     """
 
     budget: float = 0.01
-    kinds: Sequence[Kind] = KINDS
+    kinds: Sequence[Kind] = FOUND_KINDS
     segments: Sequence[str] = ()
     min_users: int = 4
     watchlist: Sequence[str] = ()
@@ -35,8 +35,8 @@ class AlertSettings:
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(map(str, given)))
         if not isinstance(self.budget, Real) or not 0 < self.budget <= 1:
             raise InputError(f"the alert budget must be above 0 and at most 1, such as 0.01, not {self.budget!r}")
-        if unknown := [kind for kind in self.kinds if kind not in KINDS]:
-            raise InputError(f"an alert kind must be one of {', '.join(KINDS)}, not {unknown[0]!r}")
+        if unknown := [kind for kind in self.kinds if kind not in FOUND_KINDS]:
+            raise InputError(f"an alert kind must be one of {', '.join(FOUND_KINDS)}, not {unknown[0]!r}")
         if not isinstance(self.min_users, Real) or not 1 <= self.min_users < 2**62:
             raise InputError(f"the fewest users for an alert must be 1 or more, not {self.min_users!r}")
         object.__setattr__(self, "budget", float(self.budget))

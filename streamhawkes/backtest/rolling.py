@@ -15,7 +15,7 @@ from streamhawkes.engine.key_batch import KeyBatch, topic_keys
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration
 from streamhawkes.forecast.distribution import INTERVAL, interval
-from streamhawkes.snapshot import KINDS, Kind
+from streamhawkes.snapshot import FOUND_KINDS, Kind
 
 WARM_SHARE = 0.3  # of the events, which are only learned from
 _BATCH = 262_144  # rows between reports of progress
@@ -69,12 +69,12 @@ def _after_stamps(time: Floats, origins: Floats) -> Floats:
 
 def roll(engine: Engine, events: Events, origins: Floats, ahead: float, progress: Progress) -> dict[Kind, KindRecord]:
     """The record of each kind of key that got events in the `ahead` seconds after an origin."""
-    records = {kind: KindRecord() for kind in KINDS}
+    records = {kind: KindRecord() for kind in FOUND_KINDS}
 
     def note(batch: KeyBatch) -> None:
-        for kind, occurrences in batch.occurrences.items():
+        for kind in records.keys() & batch.occurrences.keys():
             coming = records[kind].coming
-            coming += records[kind].recorder.add(occurrences).counts()[: len(coming)]
+            coming += records[kind].recorder.add(batch.occurrences[kind]).counts()[: len(coming)]
 
     def learn(start: int, stop: int) -> None:
         for first in range(start, stop, _BATCH):
@@ -88,9 +88,9 @@ def roll(engine: Engine, events: Events, origins: Floats, ahead: float, progress
     for origin in origins.tolist():
         now, later = events.time.searchsorted([origin, origin + ahead]).tolist()
         learn(learned, now)
-        snapshot = engine.snapshot(origin)
+        snapshot = engine.snapshot(origin, kinds=FOUND_KINDS)
         judges = []
-        for kind in KINDS:
+        for kind in FOUND_KINDS:
             table = getattr(snapshot, kind)
             figures = _forecasts(engine, kind, table, origin, ahead)
             judges.append(_await(records[kind], kind, table["key"].combine_chunks(), figures, origin))

@@ -26,11 +26,11 @@ class MergedTables:
         self._shards = shards
         self._query = query
 
-    def contents(self, top: int | None, min_users: float) -> Contents:
-        question: Callable[[Tables], Contents] = methodcaller("contents", top, min_users)
+    def contents(self, top: int | None, min_users: float, kinds: Sequence[Kind]) -> Contents:
+        question: Callable[[Tables], Contents] = methodcaller("contents", top, min_users, kinds)
         parts, topics = self._ask_shards(question), self._ask_topics(question)
         tables = {"topics": topics.tables["topics"]}
-        for kind in ("items", "terms"):
+        for kind in ("items", "terms", "watches"):
             merged = _oldest_first([part.tables[kind] for part in parts])
             if top is not None:
                 rising = "forecast" if merged["rising_score"].null_count else "rising_score"

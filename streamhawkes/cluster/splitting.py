@@ -5,12 +5,15 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from streamhawkes._numba.compiling import Hashes
 from streamhawkes.cluster.serialisation import pack, unpack
 from streamhawkes.engine.intake.admission import Admitted
 from streamhawkes.engine.intake.segments import SegmentChanges
-from streamhawkes.engine.key_batch import KeyBatch, Share
+from streamhawkes.engine.key_batch import KeyBatch, Share, key_hashes
 from streamhawkes.engine.pipeline import Pipeline
+from streamhawkes.engine.tally import EVERY_EVENT
 from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.settings import TopicSettings
 from streamhawkes.tracking.occurrences import Occurrences
@@ -43,15 +46,23 @@ def _split_events(shards: int, settings: TopicSettings, admitted: Admitted) -> l
     batch = KeyBatch.of(admitted, None if text is None else _tokenizer(settings.stop_words, settings.phrases)(text))
     changes = batch.segments.changes if batch.segments else None
     parts = [Counts([], changes) for _ in range(shards)]
+    [keeps_tally] = _shard_of(key_hashes("watches", [EVERY_EVENT]), shards)
     for share in batch.shares():
         pieces = {kind: _by_shard(occurrences, shards) for kind, occurrences in share.occurrences.items()}
         for index, part in enumerate(parts):
-            part.shares.append(share._replace(occurrences={kind: each[index] for kind, each in pieces.items()}))
+            own = {kind: each[index] for kind, each in pieces.items()}
+            part.shares.append(
+                share._replace(occurrences=own, to_tally=share.to_tally if index == keeps_tally else None)
+            )
     return [*parts, Counts([], changes) if text is None else batch.texts_only()]
 
 
-def _by_shard(occurrences: Occurrences, shards: int) -> list[Occurrences]:
+def _shard_of(keys: Hashes, shards: int) -> NDArray[np.uint16]:
     """By a key's high bits, as its low ones place it in a shard's hash table. Saved states depend on this."""
-    shard = ((occurrences.key >> np.uint64(32)) * np.uint64(shards) >> np.uint64(32)).astype(np.uint16)
+    return ((keys >> np.uint64(32)) * np.uint64(shards) >> np.uint64(32)).astype(np.uint16)
+
+
+def _by_shard(occurrences: Occurrences, shards: int) -> list[Occurrences]:
+    shard = _shard_of(occurrences.key, shards)
     edges = np.bincount(shard, minlength=shards).cumsum()[:-1]
     return [occurrences[rows] for rows in np.split(shard.argsort(kind="stable"), edges)]

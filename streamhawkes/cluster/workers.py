@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from functools import partial
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.cluster.splitting import Counts, Task
@@ -42,14 +43,12 @@ class Shard(PipelineWorker):
 
     def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary]) -> Tables:
         """The shard's own keys, forecast with the pooled `learners` of all shards. Terms have no topics yet."""
-        trends = copy(self.trends(query.segment))
-        trends.forecasters = {kind: self._shown(each, learners[kind]) for kind, each in trends.forecasters.items()}
-        return Tables(trends, self.topics, self.query_users, query)
+        return Tables(self.trends(query.segment), self.topics, self.query_users, query, partial(self._shown, learners))
 
-    def _shown(self, own: Forecaster, learner: LearnerSummary) -> Forecaster:
+    def _shown(self, learners: Mapping[Kind, LearnerSummary], own: Forecaster) -> Forecaster:
         """A shallow copy, since reading must change nothing, with ids for its groups that no other shard has."""
         shown, model = copy(own), own.tracker.hawkes.model
-        shown.learner = Learner.pooled([learner])
+        shown.learner = Learner.pooled([learners[own.tracker.kind]])
         shown.tracker = copy(own.tracker)
         shown.tracker.hawkes = copy(own.tracker.hawkes)
         ids = model.assignment.ids * self._shards + self._index

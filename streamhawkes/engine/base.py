@@ -1,7 +1,7 @@
 """An engine's questions and answers, whether it works in this process or on a cluster."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, groupby
 from operator import itemgetter, methodcaller
@@ -19,12 +19,14 @@ from streamhawkes.engine.intake.segments import MOST_SEGMENTS
 from streamhawkes.engine.learning import Learning
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings, whole_number
+from streamhawkes.engine.tally import EVERY_EVENT
+from streamhawkes.engine.watches import warn_of_bad_lines
 from streamhawkes.errors import InputError
 from streamhawkes.events import fold_keys, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes.events.columns.items import exclusions
 from streamhawkes.persistence.checkpoint import Tree
-from streamhawkes.snapshot import KINDS, Kind, Snapshot
-from streamhawkes.text.folding import term_keys
+from streamhawkes.snapshot import FOUND_KINDS, KINDS, Kind, Snapshot
+from streamhawkes.text.folding import entries_of, term_keys
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,16 +45,18 @@ class BaseEngine(Learning, Displayed):
         *,
         min_users: float = 0,
         exclude: Iterable[str] = (),
+        kinds: Iterable[Kind] = KINDS,
     ) -> Snapshot:
         """Every key's figures at a time, which is that of the newest event by default and at the earliest.
 
         `top` keeps each table's first keys by rising score and by forecast, and adds their `history` and `path`. Keys
         with fewer than `min_users` recent users, and those in `exclude` however spelled, are left out before that.
+        The tables of other `kinds` are left empty.
         """
         top = None if top is None else whole_number("top", top, 0)
         with self._lock:
             query = self._query(at, segment, exclude)
-            now, contents = query.at, self._tables(query).contents(top, min_users)
+            now, contents = query.at, self._tables(query).contents(top, min_users, [*map(known_kind, as_list(kinds))])
             return Snapshot(
                 at=None if now is None else datetime.fromtimestamp(0, UTC) + timedelta(seconds=now),
                 horizon_seconds=self.horizon_seconds,
@@ -195,6 +199,16 @@ class BaseEngine(Learning, Displayed):
             self._forget_keys(chain(*self._ask_each(methodcaller("own_queries", hashed))))
             self._change_each(methodcaller("forget_user", hashed))
 
+    def set_watchlist(self, lines: Iterable[str]) -> None:
+        """Watch these queries from now on. A watch that stays keeps its counts, and one that goes loses them."""
+        with self._lock:
+            self._catch_up()
+            before = self._settings.alert_settings.watchlist
+            self._settings = self._settings.changed({"alert_settings": {"watchlist": lines}})
+            self.alert_settings = self.settings()["alert_settings"]
+            warn_of_bad_lines(self._settings.alert_settings.watchlist)
+            self._forget_watches(before)
+
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments but the tokenizer, as JSON values."""
         return self._settings.to_dict()
@@ -232,7 +246,7 @@ class BaseEngine(Learning, Displayed):
         return f"horizon {format_duration(self.horizon_seconds)}, {self.health()['events']:,.0f} events"
 
     def _previews(self) -> dict[str, pa.Table]:
-        return self.snapshot(top=MOST_ROWS)._previews()
+        return self.snapshot(top=MOST_ROWS, kinds=FOUND_KINDS)._previews()
 
     def _restore(self, tree: Tree) -> None:
         """Take up a saved state, once the pipelines have theirs. Words that have since become stop words go."""
@@ -243,6 +257,12 @@ class BaseEngine(Learning, Displayed):
             self._alerts.restore(tree["alerts"])
         stopped = set(self._settings.topic_settings.stop_words) - set(tree["settings"]["topic_settings"]["stop_words"])
         self._forget_keys(("terms", key) for word in stopped for key in term_keys(word))
+        self._forget_watches(tree["settings"].get("alert_settings", {}).get("watchlist", ()))
+
+    def _forget_watches(self, lines: Sequence[str]) -> None:
+        """Those of an earlier watchlist that are no longer on it."""
+        kept = {EVERY_EVENT, *entries_of(self._settings.alert_settings.watchlist)}
+        self._forget_keys(("watches", watch) for watch in entries_of(lines) if watch not in kept)
 
     def _forget_keys(self, keys: Iterable[tuple[Kind, str]]) -> None:
         """Exactly these."""

@@ -1,4 +1,4 @@
-"""A batch of events as the keys that occur in it: its items, its terms and its topics."""
+"""A batch of events as the keys that occur in it: its items, its terms, its topics and its watches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,7 @@ from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.engine.intake.admission import Admitted
 from streamhawkes.engine.intake.lists import flatten
 from streamhawkes.engine.intake.segments import SegmentAssignment
+from streamhawkes.engine.watches import Watchlist, watchlist_of
 from streamhawkes.snapshot import Kind
 from streamhawkes.text.terms import Terms
 from streamhawkes.tracking.occurrences import Occurrences
@@ -27,6 +28,7 @@ class Share(NamedTuple):
     occurrences: dict[Kind, Occurrences]
     extents: dict[Kind, Extent]  # of each kind that occurs. A shard gets those of all shards, so that they begin alike
     typed: Typed | None = None  # if the whole stream's share holds search queries
+    to_tally: tuple[Floats, Ints] | None = None  # its events' times and weights, unless `occurrences` has the watches
 
 
 @dataclass
@@ -40,6 +42,7 @@ class KeyBatch:
     terms: Terms | None = None
     private: bool = False  # whether the texts are search queries
     typed: Typed | None = None
+    is_tallied: bool = False  # whether `*` is the only watch
     occurrences: dict[Kind, Occurrences] = field(default_factory=dict)
     merges: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # of topics: event, lost id, surviving id
 
@@ -55,6 +58,9 @@ class KeyBatch:
             batch._add_items(events.item, events.title)
         if terms is not None:
             batch.occurrences["terms"] = batch.term_occurrences()
+        if admitted.watchlist:
+            batch._add_watches(watchlist_of(admitted.watchlist, events.fold))
+        batch.is_tallied = not admitted.watchlist
         if events.private or events.private_items:
             kinds: dict[Kind, bool] = {"items": events.private_items, "terms": events.private}
             first_user = batch.first + int((user != 0).argmax()) if user.any() else NEVER
@@ -75,10 +81,10 @@ class KeyBatch:
 
     def texts_only(self) -> Self:
         """What the topic model needs."""
-        return replace(self, occurrences={})
+        return replace(self, occurrences={}, is_tallied=False)
 
     def shares(self) -> list[Share]:
-        shares = [_share(None, len(self.time), self.occurrences)._replace(typed=self.typed)]
+        shares = [self._share(None, slice(None), self.occurrences)._replace(typed=self.typed)]
         if self.segments:
             edges = {
                 kind: np.r_[0, np.bincount(each.event - self.first, minlength=len(self.time)).cumsum()]
@@ -86,14 +92,29 @@ class KeyBatch:
             }
             for segment, rows in self.segments.rows.items():
                 own = {kind: each[_ranges(edges[kind], rows)] for kind, each in self.occurrences.items()}
-                shares.append(_share(segment, len(rows), own))
+                shares.append(self._share(segment, rows, own))
         return shares
+
+    def _share(self, segment: str | None, rows: Ints | slice, occurrences: dict[Kind, Occurrences]) -> Share:
+        time = self.time[rows]
+        extents = {kind: Extent.of(each.time) for kind, each in occurrences.items() if each}
+        if not self.is_tallied:
+            return Share(segment, len(time), occurrences, extents)
+        extents["watches"] = Extent.of(time)
+        return Share(segment, len(time), occurrences, extents, to_tally=(time, self.weight[rows]))
 
     def _add_items(self, item: pa.Array, title: pa.Array | None) -> None:
         rows, names = flatten(item)
         if title is not None and not isinstance(rows, slice):
             title = title.take(pa.array(rows, mask=np.bincount(rows)[rows] > 1))  # it names one item, not several
         self.occurrences["items"] = self._occurrences(rows, hash_strings(names), names, title)
+
+    def _add_watches(self, watchlist: Watchlist) -> None:
+        items = self.occurrences.get("items")
+        rows, watches = watchlist.match(
+            len(self.time), self.text, (items.event - self.first, items.key) if items else None
+        )
+        self.occurrences["watches"] = self._occurrences(rows, watchlist.hashes[watches], watchlist.names.take(watches))
 
     def _occurrences(
         self, rows: Ints | slice, keys: Hashes, names: pa.Array, title: pa.Array | None = None
@@ -113,10 +134,6 @@ def key_hashes(kind: Kind, keys: Sequence[str]) -> Hashes:
 def topic_keys(ids: Ints) -> Hashes:
     """Ids are small and distinct, so they serve as their own hashes."""
     return ids.astype(np.uint64)
-
-
-def _share(segment: str | None, events: int, occurrences: dict[Kind, Occurrences]) -> Share:
-    return Share(segment, events, occurrences, {k: Extent.of(each.time) for k, each in occurrences.items() if each})
 
 
 def _ranges(edges: Ints, rows: Ints) -> Ints:

@@ -22,6 +22,7 @@ from streamhawkes.engine.intake.buffer import MOST_WAITING, take_waiting
 from streamhawkes.engine.intake.ordering import Ordering
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
+from streamhawkes.engine.watches import warn_of_bad_lines
 from streamhawkes.events import Events, Fields, Fold, to_events
 from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.settings import DEFAULT_TOPICS, TopicSettings
@@ -65,6 +66,7 @@ class Learning(ABC):
         self._settings = Settings.checked(
             horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings, query_min_users, holidays
         )
+        warn_of_bad_lines(self._settings.alert_settings.watchlist)
         self.fold: Fold | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
         self.are_totals: bool | None = None  # whether tables hold totals. The first decides it
         about_text = self._settings.topic_settings
@@ -156,7 +158,7 @@ class Learning(ABC):
         admitted, rows = self._intake.admit(events)
         if len(admitted.events):
             self._alerts.note(admitted.events, admitted.first)
-        return admitted, rows
+        return admitted._replace(watchlist=self._settings.alert_settings.watchlist), rows
 
     def _merge_rises(self) -> None:
         """Make alerts of the rises that the pipelines have found."""

@@ -11,6 +11,7 @@ from streamhawkes.alerts.detection.detector import Detector
 from streamhawkes.engine.answers.alert_rows import describe
 from streamhawkes.engine.key_batch import Share, topic_keys
 from streamhawkes.engine.settings import Settings
+from streamhawkes.engine.tally import Tally
 from streamhawkes.events import time_zone
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.persistence.checkpoint import Tree
@@ -22,12 +23,13 @@ from streamhawkes.tracking.tracker import Tracker
 # Topics' keys: room for the live topics, and for the far more ids that were given to a text or two and then dropped.
 TOPIC_KEYS_EACH = 8
 FEWEST_TOPIC_KEYS = 4096
+WATCH_KEYS = 1 << 20  # so many that the whole stream evicts none
 
 
 class Trends(Saved):
     """A forecaster, with its tracker, for each kind of key, from that kind's first event on."""
 
-    SAVED = ("events",)
+    SAVED = ("events", "tally")
 
     def __init__(
         self, settings: Settings, shards: int, segment: str | None = None, whole: "Trends | None" = None
@@ -40,6 +42,7 @@ class Trends(Saved):
         self.detectors: dict[Kind, Detector] = {}  # of the kinds that are watched for alerts
         self.events = 0
         self.forecasters: dict[Kind, Forecaster] = {}
+        self.tally = Tally(settings.horizon)
 
     def __iter__(self) -> Iterator[Forecaster]:
         return (self.forecasters[kind] for kind in KINDS if kind in self.forecasters)
@@ -54,10 +57,23 @@ class Trends(Saved):
         for kind, extent in share.extents.items():
             tracker = self._forecaster(kind, float(extent.earliest[0])).tracker
             tracker.origin.note(extent)
-            if kind != "topics" or not len(merges):
+            if kind == "watches":
+                self._learn_watches(share)
+            elif kind != "topics" or not len(merges):
                 tracker.learn(share.occurrences[kind])
         if len(merges) and "topics" in self.forecasters:
             self._learn_and_merge(share.occurrences.get("topics"), merges)
+
+    def to_read(self, kind: Kind) -> Forecaster:
+        """With every event counted. The tally's last span may go on, so only a copy of the tracker gets that."""
+        own = self.forecasters[kind]
+        if kind != "watches" or not self.tally.size:
+            return own
+        self._empty_tally(kept=1)
+        tracker = self._tracker(kind, own.tracker.grid.origin)
+        tracker.restore(own.tracker.state())
+        tracker.learn(self.tally.first(1))
+        return Forecaster(tracker, self._settings.seed, own.learner, learns=False)
 
     def limit_keys(self, max_keys: int) -> None:
         self._settings = self._settings.with_max_keys(max_keys)
@@ -65,11 +81,14 @@ class Trends(Saved):
             forecaster.tracker.limit_keys(self._max_keys(kind))
 
     def forget(self, kind: Kind, keys: Hashes) -> None:
+        if kind == "watches":
+            self._empty_tally()
         if kind in self.forecasters:
             self.forecasters[kind].tracker.forget(keys)
             self.forecasters[kind].discard(keys)
 
     def state(self) -> Tree:
+        self._empty_tally(kept=1)
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}
         detectors = {kind: each.state() for kind, each in self.detectors.items()}
         return super().state() | {"kinds": kinds, "detectors": detectors}
@@ -82,9 +101,9 @@ class Trends(Saved):
             self.detectors[kind].restore(tree["detectors"][kind])
 
     def _max_keys(self, kind: Kind) -> int:
-        if kind != "topics":
+        if kind in ("items", "terms"):
             return self._settings.max_keys
-        most = max(TOPIC_KEYS_EACH * self._settings.max_topics, FEWEST_TOPIC_KEYS)
+        most = WATCH_KEYS if kind == "watches" else max(TOPIC_KEYS_EACH * self._settings.max_topics, FEWEST_TOPIC_KEYS)
         return min(most, self._settings.max_keys) if self._whole else most
 
     def _forecaster(self, kind: Kind, start: float) -> Forecaster:
@@ -98,10 +117,9 @@ class Trends(Saved):
         One that is watched has its own, as an alert's forecast must not depend on how far the whole stream has got.
         """
         settings = self._settings
-        max_keys = self._max_keys(kind)
-        zone = time_zone(settings.timezone)
-        of_segment = self._whole is not None
-        tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, of_segment, settings.holidays)
+        tracker = self._tracker(kind, start)
+        if kind == "watches" and not self._whole:  # so few keys teach a learner less than its prior knows
+            return Forecaster(tracker, settings.seed, learns=False)
         is_watched = settings.alert_settings.watches(kind, self._segment)
         if self._whole and not is_watched:
             return Forecaster(tracker, settings.seed, self._whole.forecasters[kind].learner, learns=False)
@@ -111,6 +129,28 @@ class Trends(Saved):
             self.detectors[kind] = Detector(tracker, settings.alert_settings, kind, self._segment, self._shards, about)
             tracker.watcher = self.detectors[kind]
         return forecaster
+
+    def _tracker(self, kind: Kind, start: float) -> Tracker:
+        settings = self._settings
+        max_keys = self._max_keys(kind)
+        zone = time_zone(settings.timezone)
+        of_segment = self._whole is not None
+        return Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, of_segment, settings.holidays)
+
+    def _learn_watches(self, share: Share) -> None:
+        if share.to_tally:
+            self.tally.add(*share.to_tally)
+            if self.tally.size > self._settings.max_keys:  # which bounds the memory of all segments together
+                self._empty_tally(kept=1)
+        elif "watches" in share.occurrences:
+            self._empty_tally()
+            self.forecasters["watches"].tracker.learn(share.occurrences["watches"])
+
+    def _empty_tally(self, kept: int = 0) -> None:
+        """Have the tracker count all but the last `kept` rows."""
+        if (rows := self.tally.size - kept) > 0:
+            self.forecasters["watches"].tracker.learn(self.tally.first(rows))
+            self.tally.drop(rows)
 
     def _learn_and_merge(self, batch: Occurrences | None, merges: Ints) -> None:
         """Each merge comes at its own event, so that the end of a batch changes nothing."""

@@ -18,6 +18,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -35,6 +36,7 @@ from streamhawkes.service.runtime.predictor import Predictor
 from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
 from streamhawkes.service.runtime.state import SideFile, StateFolder
+from streamhawkes.service.runtime.watchlist import WatchlistFile
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +52,7 @@ class Plan:
     top: int = 100
     token: str | None = field(default=None, repr=False)
     blocklist: Blocklist = field(default_factory=lambda: Blocklist(None))
+    watchlist: Path | None = None
     folder: StateFolder | None = None
     checkpoint_seconds: float = 30.0
     has_new_settings: bool = False  # so no checkpoint may stay, as it may hold what they forbid, such as examples
@@ -166,8 +169,11 @@ def _rehearse() -> None:
 def _predict(service: Service, plan: Plan) -> None:
     rest = 0.0
     told = None
+    watchlist = plan.watchlist and WatchlistFile(plan.watchlist, service.ingest)
     gc.freeze()  # a collection stops all threads, and so must not walk the many objects that start-up leaves
     while not service.stopping.wait(rest):
+        if watchlist:
+            watchlist.refresh()
         was_ready = service.predictor.ready
         view = service.predictor.predict()
         service.alerts.check(view)

@@ -72,6 +72,12 @@ def fold_entry(entry: str) -> str:
     return " ".join(fold(entry).split())
 
 
+def entries_of(lines: Iterable[str]) -> list[str]:
+    """Those of a blocklist or a watchlist, each once. A line that starts with `# ` is a comment, and `#tag` is not."""
+    stripped = (line.strip() for line in lines)
+    return list(dict.fromkeys(line for line in stripped if line and not line.startswith("# ")))
+
+
 def fold_phrase(text: str) -> str:
     """As `fold_entry`, and a hyphen is a space."""
     return " ".join(fold(text).replace("-", " ").split())

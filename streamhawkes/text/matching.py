@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes._numba.compiling import Bools, Ints, inline, kernel
+from streamhawkes._numba.compiling import Bools, Ints, inline, lean_kernel
 from streamhawkes._numba.hashing import hash_bytes
 from streamhawkes.text.folding import Exclusions, fold_entries
 from streamhawkes.text.limits import LONGEST_TERM
@@ -50,7 +50,11 @@ class PhraseFinder:
     def find(self, texts: pa.Array) -> tuple[Ints, Ints]:
         """The row and the phrase's number for each time that one occurs, in the order of the rows."""
         _, characters = cleaned(texts.cast(pa.large_string()).fill_null(""))
-        return _find_all(characters, self._table, self._in_links)
+        key = np.empty(2 * LONGEST_TERM + LONGEST_FOLDING, np.uint8)
+        found = np.empty((2, 8 * len(texts)), np.int64)
+        while (count := _find_all(characters, self._table, self._in_links, key, found)) > found.shape[1]:
+            found = np.empty((2, count), np.int64)
+        return found[0, :count], found[1, :count]
 
 
 def occur_in_column(hidden: Exclusions, texts: pa.Array) -> Bools:
@@ -75,15 +79,14 @@ def _finder(phrases: frozenset[str]) -> PhraseFinder:
     return PhraseFinder([*phrases])
 
 
-@kernel
-def _find_all(text: Characters, table: WordTable, in_links: bool) -> tuple[Ints, Ints]:
+@lean_kernel
+def _find_all(text: Characters, table: WordTable, in_links: bool, key: Bytes, found: Ints) -> int:
+    """Write rows and phrases to `found` while it has room, and return how many there are."""
     classes = text.classes
-    key = np.empty(2 * LONGEST_TERM + LONGEST_FOLDING, np.uint8)
-    rows = [0 for _ in range(0)]  # empty, and of a type that numba can tell
-    phrases = rows.copy()
+    count = 0
     for row in range(len(text.contents)):
         start = text.firsts[row]
-        while classes[start] != END:
+        while classes[np.uint64(start)] != END:
             if not in_links and classes[start] != AT and starts_link(classes, start):
                 start = past_link(classes, start)
                 continue
@@ -91,13 +94,14 @@ def _find_all(text: Characters, table: WordTable, in_links: bool) -> tuple[Ints,
             stop = start
             while 0 < size <= LONGEST_TERM:
                 flags = flags_of(table, hash_bytes(key, 0, size))
-                if flags >= _FIRST_PHRASE:
-                    rows.append(row)
-                    phrases.append(flags - _FIRST_PHRASE)
+                if flags >= _FIRST_PHRASE and count < found.shape[1]:
+                    found[0, count] = row
+                    found[1, count] = flags - _FIRST_PHRASE
+                count += flags >= _FIRST_PHRASE
                 if not flags or classes[stop] == END:
                     break
                 size, stop = _append_word(text, row, stop, key, size)
-    return np.array(rows), np.array(phrases)
+    return count
 
 
 @inline

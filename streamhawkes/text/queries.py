@@ -4,7 +4,7 @@
     all      = negation { AND negation | NOT negation }
     negation = { NOT } ( words | "phrase" | ( query ) )
 
-Words side by side are one phrase. Only operators in capitals are operators.
+Words side by side are one phrase. Operators are in capitals. A quotation mark within a phrase is doubled.
 """
 
 import re
@@ -27,11 +27,19 @@ MOST_OPERANDS = 100
 DEEPEST = 10  # parentheses within each other. Each level holds at most two bits of the stack in `_is_met`
 
 OR, AND, NOT = -1, -2, -3  # beside the numbers of operands, in a program
-_TOKEN = re.compile(r'[()]|["“”„][^"“”„]*["“”„]?|[^\s()"“”„]+')
 _QUOTES = '"“”„'
+_PHRASE = re.compile(rf"[{_QUOTES}]((?:[^{_QUOTES}]|([{_QUOTES}])\2)+)[{_QUOTES}]")
+_TOKEN = re.compile(rf"{_PHRASE.pattern}|[^\s(){_QUOTES}]+|\S")
 _SYNTAX = ("OR", "AND", "NOT", "(", ")", "")
 
-Postfix = list[str | int]  # operands as they were written, and operators
+
+class Item(NamedTuple):
+    """An operand that only the item with this key meets."""
+
+    key: str
+
+
+Postfix = list[str | Item | int]  # operands as they were written, and operators
 
 
 def parse(query: str) -> Postfix:
@@ -52,7 +60,10 @@ def parse(query: str) -> Postfix:
 class _Parser:
     def __init__(self, query: str) -> None:
         self.steps: Postfix = []
-        self._tokens = ["", *reversed(_TOKEN.findall(query))]  # the next is the last, and "" is the end
+        self._tokens = [
+            "",
+            *reversed([token[0] for token in _TOKEN.finditer(query)]),
+        ]  # the next is the last, and "" is the end
 
     def group(self, depth: int, closer: str) -> None:
         if depth > DEEPEST:
@@ -85,9 +96,9 @@ class _Parser:
         if (token := self._tokens[-1]) in _SYNTAX:
             raise self._expected("a word")
         if token[0] in _QUOTES:
-            if len(token) < 3 or token[-1] not in _QUOTES:
+            if len(token) == 1:
                 raise InputError("a query's quotation marks must come in pairs, around some words")
-            return self._tokens.pop()[1:-1]
+            return re.sub(rf"([{_QUOTES}])\1", r"\1", self._tokens.pop()[1:-1])
         words = []
         while self._tokens[-1] not in _SYNTAX and self._tokens[-1][0] not in _QUOTES:
             words.append(self._tokens.pop())
@@ -124,8 +135,8 @@ class QueryMatcher:
     """
 
     def __init__(self, queries: Sequence[Postfix], item_keys: Callable[[list[str]], list[str]] = list) -> None:
-        numbers: dict[str, int] = {}
-        programs = [[numbers.setdefault(s, len(numbers)) if isinstance(s, str) else s for s in own] for own in queries]
+        numbers: dict[str | Item, int] = {}
+        programs = [[s if isinstance(s, int) else numbers.setdefault(s, len(numbers)) for s in own] for own in queries]
         steps, starts = _flattened(programs)
         naming: list[list[int]] = [[] for _ in range(len(numbers) + 1)]
         none_met = np.full(len(numbers), -1)
@@ -136,8 +147,8 @@ class QueryMatcher:
                 naming[-1].append(query)
         self._programs = _Programs(steps, starts, *_flattened(naming))
         # Operands that are written differently can be the same phrase, or the same item.
-        phrases, self._of_phrase = _distinct([fold_phrase(operand) for operand in numbers])
-        items, self._of_item = _distinct(item_keys([*numbers]))
+        phrases, self._of_phrase = _distinct(["" if isinstance(each, Item) else fold_phrase(each) for each in numbers])
+        items, self._of_item = _distinct(item_keys([each.key if isinstance(each, Item) else each for each in numbers]))
         self._finder = PhraseFinder(phrases, in_links=False)
         self._items = word_table({"": 0} | {item: 1 + number for number, item in enumerate(items)})
 

@@ -69,7 +69,7 @@ class Tracker(Saved):
         self.totals = Totals(horizon, zone)
         self.seasonality = Seasonality(self, zone, holidays, start)
         self.closures = Closures(self, self.seasonality, start)
-        self.hawkes = LiveModel(self, self.seasonality, seed, kind == "topics", of_segment)
+        self.hawkes = LiveModel(self, self.seasonality, seed, kind, of_segment)
         # Of two parts that are due at once, the first steps first.
         self.parts: list[Part] = [self.closures, self.seasonality, self.hawkes]
         self.watcher: Watcher | None = None

@@ -39,9 +39,9 @@ def test_the_engine_is_asked_having_learned_all_the_past_and_none_of_the_future(
     asked = []
 
     class Watched(Engine):
-        def snapshot(self, at):
+        def snapshot(self, at, **options):
             asked.append((at, self.latest, self.health()["events"]))
-            return super().snapshot(at)
+            return super().snapshot(at, **options)
 
     result = compare(Watched(), replace(news, text=None), 20)
     assert [at for at, _, _ in asked] == pytest.approx([origin.timestamp() for origin in result.origins], abs=1e-5)

@@ -17,7 +17,7 @@ from streamhawkes.cluster.engine import ClusterEngine
 from streamhawkes.events import Events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.simulated import simulate
-from streamhawkes.snapshot import KINDS
+from streamhawkes.snapshot import FOUND_KINDS, KINDS
 from tests.live.process import wait_for
 from tests.persistence.store import burst
 from tests.persistence.test_format import STORED, assert_same_rows
@@ -54,7 +54,11 @@ def pair(connected, events):
 
 
 def exact(snapshot, kind):
-    return by_key(getattr(snapshot, kind).select(EXACT + {"items": ["title"], "terms": ["topic"]}.get(kind, ["words"])))
+    return by_key(
+        getattr(snapshot, kind).select(
+            EXACT + {"items": ["title"], "terms": ["topic"], "watches": []}.get(kind, ["words"])
+        )
+    )
 
 
 @pytest.mark.parametrize("segment", [None, "ja", "absent"])
@@ -160,7 +164,8 @@ def test_keys_make_way_within_the_limits_of_the_whole(small):
     for each in (engine, alone):
         each.learn_many(events)
     assert engine.segments == alone.segments and len(alone.segments) == 100
-    assert exact(engine.snapshot(segment="99"), "items") == exact(alone.snapshot(segment="99"), "items") != {}
+    kept, whole = (exact(each.snapshot(segment="99"), "items") for each in (engine, alone))
+    assert 0 < len(kept) <= engine.shards and all(row == whole[key] for key, row in kept.items())  # one key a shard
     kept = len(engine.snapshot().items)
     assert 70 < kept <= 101 and engine.health()["evicted"] == 560 - kept
 
@@ -185,3 +190,18 @@ def test_a_state_is_refused_by_the_other_kind_of_engine(small):
         Engine.from_state(small[0].state())
     with pytest.raises(InputError, match="leave out --ray"):
         ClusterEngine.from_state(Engine().state())
+
+
+def test_watches_and_the_privacy_of_queries_are_as_in_one_process(connected):
+    def listed(engine):
+        queries = [("red leather shoes", user) for user in "abcdefgh"] + [("red leather shoes zorblat", "ann")] * 9
+        for hour, lines in enumerate([[], ["shoes NOT zorblat", "red leather"]]):
+            engine.set_watchlist(lines)
+            engine.learn_many([{"time": START + 3600 * hour, "query": query, "user": user} for query, user in queries])
+        assert "zorblat" not in str([getattr(engine.snapshot(), kind).to_pylist() for kind in FOUND_KINDS])
+        engine.forget_user("ann")
+        assert engine.lookup("terms", "zorblat") is None
+        return {kind: by_key(getattr(engine.snapshot(), kind).select(EXACT)) for kind in KINDS}
+
+    one = listed(Engine())
+    assert listed(ClusterEngine(2)) == one and sorted(row["count"] for row in one["watches"].values()) == [8, 17, 34]

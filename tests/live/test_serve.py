@@ -98,6 +98,20 @@ def test_settings_change_in_place_and_are_kept(tmp_path):
     assert {row["key"]: row["count"] for row in snapshot["terms"] if row["key"] not in example} == {"spicy": 2}
 
 
+def test_watches_are_served_and_follow_their_file(tmp_path):
+    (watchlist := tmp_path / "watchlist").write_text("heron\n")
+    with Server("--watchlist", watchlist, "--clock", "event") as server:
+        server.client.post("/v1/events", json={"text": "blue heron"}).raise_for_status()
+        server.reach(1)
+        watchlist.write_text("heron\n\nsky OR\nBlue Heron\n")
+        server.until(lambda: "watchlist, line 3" in server.log)
+        server.client.post("/v1/events", json={"text": "blue heron"}).raise_for_status()
+        server.reach(2)
+        rows = server.get("/v1/trending?kind=watches")["rows"]
+        assert {row["key"]: row["count"] for row in rows} == {"*": 2, "heron": 2, "Blue Heron": 1}
+        assert server.get("/v1/forecast?kind=watches&key=*&ahead=6h")["forecasts"][0]["mean"] > 0
+
+
 def test_a_finished_log_is_played_to_what_replay_gives(tmp_path):
     rows = [f"{record['item']},{record['time']}" for record in reversed(steady(T0, 10))]
     (log := tmp_path / "log.csv").write_text("\n".join(["Product,Timestamp", *rows]), encoding="utf-16")

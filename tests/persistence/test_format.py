@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -75,3 +76,13 @@ def test_any_flipped_bit_is_reported_as_damage_or_changes_nothing(tmp_path):
             path.write_bytes(whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :])
             with suppress(checkpoint.DamagedError):
                 assert checkpoint.read(path)["counts"].tolist() == list(range(600))
+
+
+def test_the_lines_of_a_stored_watchlist_stay_literal_keys(tmp_path):
+    lines = ["acme", "NOT FOUND", 'a OR "b"', "*", "Up (2009)"]
+    with ZipFile(STORED / "3/engine.zip") as old, ZipFile(tmp_path / "state", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"watchlist": []', f'"watchlist": {json.dumps(lines)}'.encode()))
+    engine = Engine.load(tmp_path / "state")
+    engine.learn_many({"time": [engine.latest] * 7, "item": [*lines, "a", "b"]})
+    assert column(engine.snapshot().watches, "count").tolist() == [7, 1, 1, 1, 1, 1]

@@ -17,7 +17,7 @@ from streamhawkes.cli.output.terminal import note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, parse_duration, time_zone
-from streamhawkes.snapshot import FORECASTS, KINDS, Ranking, Snapshot
+from streamhawkes.snapshot import FORECASTS, FOUND_KINDS, KINDS, Ranking, Snapshot
 
 if TYPE_CHECKING:
     from streamhawkes.engine.base import BaseEngine
@@ -109,7 +109,8 @@ def _learn_and_report(
 
 def _snapshot(engine: "BaseEngine", at: float | None, request: Request) -> Snapshot:
     """With `--ahead`, each table gains a column of `forecasts`, with one for each distance."""
-    snapshot = engine.snapshot(at, request.top, request.segment)
+    kinds = KINDS if engine.settings()["alert_settings"]["watchlist"] else FOUND_KINDS
+    snapshot = engine.snapshot(at, request.top, request.segment, kinds=kinds)
     for kind in KINDS if request.ahead else ():
         table = getattr(snapshot, kind)
         forecasts = engine.forecast(table["key"], request.ahead, kind=kind, at=at, segment=request.segment)

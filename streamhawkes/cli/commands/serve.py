@@ -79,6 +79,7 @@ def serve(
             top=outputs.top,
             token=token,
             blocklist=blocklist,
+            watchlist=watching.watchlist,
             folder=folder,
             checkpoint_seconds=parse_duration(checkpoint_every),
             out_seconds=parse_duration(outputs.every),

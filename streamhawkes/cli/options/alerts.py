@@ -25,7 +25,7 @@ class AlertOptions:
         _option("Watch this segment, not the whole stream. May be repeated; * is the stream and each one.", "VALUE"),
     ] = None
     alert_min_users: Annotated[int | None, _option("The fewest recent users that make news.", "N", "4")] = None
-    watchlist: Annotated[Path | None, _option("Items and words that get a lower bar, one a line.", "FILE")] = None
+    watchlist: Annotated[Path | None, _option("Queries to count and alert on, one a line.", "FILE")] = None
 
     def given(self) -> dict[str, Any]:
         """The `alert_settings` that the user gave. A bad one is refused here, before anything is read."""
@@ -36,7 +36,7 @@ class AlertOptions:
             "kinds": self.alert_kind or None,
             "segments": self.alert_segment or None,
             "min_users": self.alert_min_users,
-            "watchlist": self.watchlist and [line.strip() for line in read_lines(self.watchlist) if line.strip()],
+            "watchlist": self.watchlist and read_lines(self.watchlist),
         }
         AlertSettings(**(chosen := without_none(chosen)))
         return chosen

@@ -75,6 +75,10 @@ class ItemTable:
         return {"key": self.keys.names.take(slots), "title": self.labels(slots)}
 
 
+class WatchTable(ItemTable):
+    kind: Kind = "watches"
+
+
 class TermTable(ItemTable):
     kind: Kind = "terms"
 
@@ -144,7 +148,7 @@ class TopicTable(ItemTable):
         )
 
 
-TABLES: dict[Kind, type[ItemTable]] = {table.kind: table for table in (ItemTable, TermTable, TopicTable)}
+TABLES: dict[Kind, type[ItemTable]] = {table.kind: table for table in (ItemTable, TermTable, TopicTable, WatchTable)}
 
 
 def topics_of(model: TopicModel, terms: pa.Array) -> pa.Array:

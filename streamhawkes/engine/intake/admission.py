@@ -1,5 +1,6 @@
 """What only the whole stream can tell of an event: whether it is a repeat or late, and which segments have lists."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ class Admitted(NamedTuple):
     events: Events  # in time order, without repeats
     first: int  # the number of the first in the whole stream
     segments: SegmentAssignment | None
+    watchlist: Sequence[str] = ()  # the lines that hold for these events
 
 
 class Intake(Saved):

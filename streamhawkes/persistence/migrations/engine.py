@@ -1,5 +1,6 @@
 """An engine's tree, from one process or from a cluster."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -46,12 +47,22 @@ def to_4(engine: Tree) -> None:
     for pipeline in [*engine["shards"], engine["topic_worker"]] if "shards" in engine else [engine["pipeline"]]:
         pipeline["query_users"] = privacy.query_users(engine, pipeline)
         for _, own in pipeline["trends"]:
+            own["tally"] = {"time": np.zeros(0), "weight": np.zeros(0, np.int64)}
             for each in own["kinds"].values():
                 seasonality.to_4(each["tracker"])
         if pipeline["topics"]:
             topics.to_4(pipeline["topics"])
         pipeline["division"] = [1.0, {}]  # each segment keeps its keys until the next event divides them
     engine["intake"]["segments"]["division"] = [[1.0, {}], 0, 0]
+    if about_alerts := engine["settings"].get("alert_settings"):
+        about_alerts["watchlist"] = [*map(_literal, about_alerts["watchlist"])]
+
+
+def _literal(line: str) -> str:
+    """A line of the watchlist was a key. One that would now be read as more than that is put in quotation marks."""
+    if not re.search(r'[()"“”„]|(^|\s)(OR|AND|NOT)(\s|$)|^\*$|^# ', line):
+        return line
+    return '"' + re.sub('["“”„]', r"\g<0>\g<0>", line) + '"'
 
 
 def _segments(old: Tree, events: dict[str | None, int], horizon: float) -> Tree:

@@ -74,7 +74,7 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
 
     @router.get("/v1/trending", response_model=schemas.TrendingAnswer, responses=busy)
     async def trending(request: Request, question: Annotated[questions.TrendingQuestion, Query()]) -> Response:
-        """One ranked list of items, topics or terms."""
+        """One ranked list of items, topics, terms or watches."""
         return _json(await answers.answer(request.scope, question))
 
     @router.get("/v1/snapshot", response_model=schemas.SnapshotAnswer, responses=busy)

@@ -51,6 +51,7 @@ Key = str | int
 ItemRow: Any = create_model("ItemRow", **_COLUMNS["items"])
 TopicRow: Any = create_model("TopicRow", **_COLUMNS["topics"])
 TermRow: Any = create_model("TermRow", **_COLUMNS["terms"])
+WatchRow: Any = create_model("WatchRow", **_COLUMNS["watches"])
 GroupRow: Any = _model("GroupRow", snapshot.GROUPS)
 Header: Any = create_model(
     "Header", **{name: each for name, each in get_type_hints(snapshot.Snapshot).items() if each is not pa.Table}
@@ -68,7 +69,7 @@ _ROW_FIELDS: dict[str, Any] = {name: (each, None) for name, each in _ANY_COLUMN.
 _ROW_FIELDS |= {"key": Key, "forecasts": (list[KeyForecast], None)}
 Row: Any = create_model(
     "Row",
-    __doc__="An item, topic or term. It has the columns of its kind, or those of them that `fields` names.",
+    __doc__="An item, topic, term or watch. It has the columns of its kind, or those of them that `fields` names.",
     **_ROW_FIELDS,
 )
 
@@ -94,6 +95,7 @@ class SnapshotAnswer(Header):  # type: ignore[misc]
     items: list[ItemRow]
     topics: list[TopicRow]
     terms: list[TermRow]
+    watches: list[WatchRow]
     groups: list[GroupRow]
 
 

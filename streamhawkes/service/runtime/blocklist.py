@@ -1,14 +1,11 @@
 """Keys that no output may show, from a file that can change at any time."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
-from streamhawkes.errors import InputError
 from streamhawkes.events.columns.items import Fold, exclusions
-from streamhawkes.text.folding import Exclusions
-
-log = logging.getLogger(__name__)
+from streamhawkes.service.runtime.list_file import ListFile
+from streamhawkes.text.folding import Exclusions, entries_of
 
 Row = dict[str, Any]
 
@@ -19,34 +16,17 @@ class Blocklist:
     def __init__(self, path: Path | None) -> None:
         self.keys: list[str] = []
         self.hidden = Exclusions()
-        self._path = path
-        self._version: object = None
-        self._unreadable = False
-        try:
-            self._read(None)
-        except (OSError, UnicodeError) as error:
-            raise InputError(f"{path}: the blocklist must be a UTF-8 text file ({error})") from error
+        self._file = ListFile(path, "blocklist")
+        self._taken: object = None
+        self.refresh(None)
 
     def refresh(self, fold: Fold | None) -> None:
-        """Take in a change of the file, or of how items are folded. While it cannot be read, the last list holds."""
-        try:
-            self._read(fold)
-            self._unreadable = False
-        except (OSError, UnicodeError) as error:
-            if not self._unreadable:
-                log.warning("%s cannot be read (%s); the last blocklist still holds", self._path, error)
-            self._unreadable = True
-
-    def _read(self, fold: Fold | None) -> None:
-        if self._path is None:
-            return
-        status = self._path.stat()
-        version = (status.st_ino, status.st_size, status.st_mtime_ns, fold)
-        if version != self._version:
-            lines = (line.strip() for line in self._path.read_text(encoding="utf-8-sig").splitlines())
-            self.keys = [line for line in lines if line and not line.startswith("# ")]
+        """Take in a change of the file, or of how items are folded."""
+        lines = self._file.lines()
+        if (lines, fold) != self._taken:
+            self.keys = entries_of(lines)
             self.hidden = exclusions(frozenset(self.keys), fold)
-            self._version = version
+            self._taken = lines, fold
 
 
 def censor_row(row: Row | None, kind: str, hidden: Exclusions) -> Row | None:

@@ -16,6 +16,7 @@ class Forget(BaseModel):
     items: list[str] = Field([], max_length=MAX_AT_ONCE)
     topics: list[StrictInt] = Field([], max_length=MAX_AT_ONCE)
     terms: list[str] = Field([], max_length=MAX_AT_ONCE)
+    watches: list[str] = Field([], max_length=MAX_AT_ONCE)
     users: list[str] = Field([], max_length=MAX_AT_ONCE)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, Ints, Records, lean_kernel
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
+from streamhawkes.snapshot import Kind
 from streamhawkes.tracking.accumulators import fades
 from streamhawkes.tracking.clock import activities
 from streamhawkes.tracking.occurrences import Counted
@@ -37,7 +38,7 @@ class LiveModel(Saved):
 
     SAVED = ("model", "groups", "refresher")
 
-    def __init__(self, tracker: Stream, seasonality: Seasonality, seed: int, of_topics: bool, of_segment: bool) -> None:
+    def __init__(self, tracker: Stream, seasonality: Seasonality, seed: int, kind: Kind, of_segment: bool) -> None:
         self._seasonality = seasonality
         self._tracker = proxy(tracker)
         blank = np.array([(NEW, 0, 1, 1)], PARAMETERS)  # of a key that has just been admitted
@@ -47,7 +48,7 @@ class LiveModel(Saved):
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         none = WindowEvents.none()
         inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
-        self.refresher = Refresher(tracker.horizon, seed, inputs, of_topics, of_segment)
+        self.refresher = Refresher(tracker.horizon, seed, inputs, kind, of_segment)
 
     @property
     def parameters(self) -> Records:

@@ -8,6 +8,7 @@ import numpy as np
 from streamhawkes.chp.selection.groups import Search
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved, freeze, thaw
+from streamhawkes.snapshot import Kind
 from streamhawkes.threads import in_background
 from streamhawkes.tracking.occurrences import Occurrences
 from streamhawkes.tracking.refresh.model import Inputs, Model, Refresh, refresh
@@ -42,9 +43,10 @@ class Refresher(Saved):
 
     SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched", "backoff")
 
-    def __init__(self, horizon: float, seed: int, blank: Inputs, of_topics: bool, of_segment: bool) -> None:
-        self._small = SIZE if of_segment else SMALL  # segments are many, and would cost more than the whole stream
-        self._of_topics = of_topics
+    def __init__(self, horizon: float, seed: int, blank: Inputs, kind: Kind, of_segment: bool) -> None:
+        # Segments are many, and would cost more than the whole stream. Watches are to cost a small part of it.
+        self._small = SIZE if of_segment or kind == "watches" else SMALL
+        self._kind = kind
         self._horizon = horizon
         self._seed = seed
         self._blank = blank
@@ -106,7 +108,7 @@ class Refresher(Saved):
         return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else WindowEvents.none()
 
     def _search(self, model: Model) -> Search:
-        if self.started >= self.searched + self.backoff:
+        if self.started >= self.searched + self.backoff and self._kind != "watches":  # which share their events
             return "several"
         return "one" if len(model.process.decay) else "none"
 
@@ -128,6 +130,6 @@ class Refresher(Saved):
 
     def _run(self, inputs: Inputs) -> Refresh:
         start = time.perf_counter()
-        result = refresh(inputs, self._of_topics)
+        result = refresh(inputs, self._kind == "topics")
         self.seconds = time.perf_counter() - start
         return result
