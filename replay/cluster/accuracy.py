@@ -46,7 +46,7 @@ def deviance(engine: BaseEngine, events: Events) -> float:
 
 
 def agreement(engine: BaseEngine, events: Events, labels: pa.Array) -> float:
-    from sklearn.metrics import normalized_mutual_info_score  # type: ignore[import-untyped]
+    from sklearn.metrics import normalized_mutual_info_score
 
     topics, half = engine.learn_transform_many(events)["topic"].fill_null(-1).to_numpy(), len(events) // 2
     return float(normalized_mutual_info_score(labels[half:].to_pylist(), topics[half:]))

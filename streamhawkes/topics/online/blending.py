@@ -1,7 +1,7 @@
 """Constants that differ between streams of queries and streams of sentences.
 
-Such a constant is a pair: its value for queries, then for sentences. Those for sentences were chosen for B-cubed F on
-labelled tweets and headlines, and those for queries on simulated search logs (docs/topics.md).
+Such a constant is a pair: its value for queries, then for sentences. `python -m replay.constants topics` shows what
+each earns: on labelled tweets and headlines for sentences, and on simulated search logs for queries.
 """
 
 from typing import Any

@@ -59,9 +59,12 @@ def typed_by_several(queries: Records, text: np.uint64, fingerprint: int) -> boo
 class Examples:
     """The strings, `EXAMPLES` for each slot. Masking is slow, so it waits until a string is shown or saved."""
 
-    def __init__(self, masked: list[str | None]) -> None:
-        self._texts = np.array(masked, object).reshape(-1, EXAMPLES)
-        self._is_raw = np.zeros(self._texts.shape, bool)
+    def __init__(self, slots: int) -> None:
+        self._texts = np.empty((slots, EXAMPLES), object)
+        self._is_raw = np.zeros((slots, EXAMPLES), bool)
+
+    def load(self, masked: list[str | None]) -> None:
+        self._texts.flat[: len(masked)] = masked
 
     def put(self, places: Ints, texts: pa.Array) -> None:
         """`places` has slot × EXAMPLES + place for each text, or NONE. Of two texts for one place, the later stays."""
@@ -91,11 +94,6 @@ class Examples:
         for column, blank in (self._texts, None), (self._is_raw, False):
             column[: len(slots)] = column[slots]
             column[len(slots) :] = blank
-
-    def grow(self, slots: int) -> None:
-        more = slots - len(self._texts), EXAMPLES
-        self._texts = np.concatenate([self._texts, np.full(more, None, object)])
-        self._is_raw = np.concatenate([self._is_raw, np.zeros(more, bool)])
 
 
 def _shorten(text: str) -> str:

@@ -1,5 +1,7 @@
 """Handing a batch to the kernel in blocks: words and users get their rows first, and strings are stored after."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
@@ -7,28 +9,24 @@ from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.text.terms import Terms
 from streamhawkes.topics.online.state import NONE
-from streamhawkes.topics.online.step import Texts, is_short_of_slots, learn_texts, round_is_over
+from streamhawkes.topics.online.step import Texts, learn_texts
 from streamhawkes.topics.online.store import Store
 from streamhawkes.topics.online.words import stems_of
 
 BLOCK = 16_384  # texts whose rows are looked up at once
-MERGE_ROOM = 1024
 
 
 def feed(
     store: Store,
     time: Floats,
     terms: Terms,
-    user: Hashes | None,
-    weight: Ints | None,
+    user: Hashes,
+    weight: Ints,
     texts: pa.Array | None,
     private: bool,
     seed: int,
 ) -> tuple[Ints, Bools, Ints]:
     """The fields of `Assignments`."""
-    time = np.require(time, np.float64, ["C", "W"])
-    weight = np.ones(len(time), np.int64) if weight is None else np.require(weight, np.int64, ["C", "W"])
-    user = np.zeros(len(time), np.uint64) if user is None else user * (terms.offsets[1:] > terms.offsets[:-1])
     topic = np.full(len(time), NONE)
     prompted = np.zeros(len(time), bool)
     merges = [np.zeros((0, 3), np.int64)]
@@ -41,7 +39,7 @@ def feed(
         hashes = np.require(terms.hashes[own], np.uint64, ["C", "W"])
         rows = _claim_words(store, strings, hashes)
         with_words = int(offsets.searchsorted(len(rows), "right")) - 1  # texts all of whose words found room
-        user_rows = _claim_users(store, user[start : start + with_words])
+        user_rows, _ = store.users.claim(user[start : start + with_words])  # a row for 0 too, which stays blank
         block = slice(start, start + len(user_rows))
         raw = None if texts is None else texts[block]
         found = Texts(
@@ -59,7 +57,6 @@ def feed(
             prompted=prompted[block],
             example=np.full(len(user_rows), NONE),
             renamed=np.zeros(len(rows), bool),
-            merges=np.empty((MERGE_ROOM, 3), np.int64),
         )
         merges += [part + np.array([start, 0, 0]) for part in _learn_block(store, found, raw)]
         _name_words(store, rows, strings, np.flatnonzero(found.renamed))
@@ -71,49 +68,31 @@ def feed(
     return topic, prompted, np.concatenate(merges)
 
 
-def _learn_block(store: Store, block: Texts, raw: pa.Array | None) -> list[Ints]:
-    """Returns the merges."""
-    done = 0
-    merges = []
-    while True:
-        start = done
+def _learn_block(store: Store, block: Texts, raw: pa.Array | None) -> Iterator[Ints]:
+    """Yields the merges."""
+    start = 0
+    while start < len(block.time):
         done = learn_texts(store.arrays, block, start)
         if raw is not None:
             store.examples.put(block.example[start:done], raw[start:done])
-        if store.clock["merges"]:
-            merges.append(block.merges[: store.clock["merges"]].copy())
-            store.clock["merges"] = 0
-        if done == len(block.time):
-            return merges
-        if round_is_over(store.clock):
+        yield store.arrays.merges[: store.clock["merges"]].copy()
+        store.clock["merges"] = 0
+        if done < len(block.time):
             store.end_round()
-        elif is_short_of_slots(store.arrays):
-            store.grow()
+        start = done
 
 
 def _claim_words(store: Store, strings: pa.Array, hashes: Hashes) -> Ints:
     """The rows of as many terms as there is room for."""
     stems, lengths = stems_of(strings, hashes)
     rows, new = store.words.claim(stems)
-    if len(new):
-        records = store.words.columns["records"]
-        records["length"][rows[new]] = lengths[new]
-        records["form"][rows[new]] = hashes[new].astype(np.uint8)
-        _name_words(store, rows, strings, new)
+    records = store.words.columns["records"]
+    records["length"][rows[new]] = lengths[new]
+    records["form"][rows[new]] = hashes[new].astype(np.uint8)
+    _name_words(store, rows, strings, new)
     return rows
 
 
 def _name_words(store: Store, rows: Ints, strings: pa.Array, chosen: Ints) -> None:
     if len(chosen):
         store.words.columns["names"][rows[chosen]] = strings.take(chosen).to_numpy(zero_copy_only=False)
-
-
-def _claim_users(store: Store, user: Hashes) -> Ints:
-    """The rows of as many users as there is room for, with NONE for a text that has none."""
-    if user.all():
-        return store.users.claim(user)[0]
-    known = np.flatnonzero(user)
-    rows = np.full(len(user), NONE)
-    claimed, _ = store.users.claim(user[known])
-    rows[known[: len(claimed)]] = claimed
-    return rows if len(claimed) == len(known) else rows[: known[len(claimed)]]

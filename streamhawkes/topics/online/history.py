@@ -77,7 +77,7 @@ def recall(state: State, user: Any, now: float, count: int) -> tuple[Past, int]:
 
 
 @inline
-def count_delays(state: State, user: Any, now: float, past: Past, count: int, by_shares: float) -> None:
+def count_delays(state: State, user: Any, now: float, past: Past, count: int, sure: float, by_shares: float) -> None:
     """Add the chance that each earlier text l prompted this one, Σ_k φ_k β_k φ_lk κ / λ_mk, to its delay's bin."""
     clock = state.clock[0]
     state.horizons[delay_bin(past.span if user.texts >= HISTORY else clock.now)] += 1
@@ -86,7 +86,7 @@ def count_delays(state: State, user: Any, now: float, past: Past, count: int, by
         chance = (1 - user.sure[text]) * clock.branching * by_shares
         for candidate in state.candidates[:count]:
             if candidate.slot == slot:
-                chance += user.sure[text] * state.topics[slot].branching * candidate.chance / candidate.intensity
+                chance += user.sure[text] * state.topics[slot].branching * sure * candidate.odds / candidate.intensity
         delay = abs(now - user.time + user.age[text])
         if delay > 0:  # a tie says nothing of the kernel's shape
             state.delays[delay_bin(delay)] += chance * past.wait * state.density[delay_bin(delay)]

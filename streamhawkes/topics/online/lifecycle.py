@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Ints, inline
+from streamhawkes._numba.compiling import inline
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.similarity import choose_top_words, twin_of
-from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, TOP_ROOM, State
+from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, TOP_ROOM, TRIAL, State
 from streamhawkes.topics.online.update import add_top_word
 
-TRIAL = 4000  # births: an unlisted topic is dropped after this many more
 SURPLUS_REPEATS = 3.0  # over one for each text, to be listed: a few sentences that share one word are no story
-REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share
+REVIEW_GROWTH = 0.12  # a topic is reviewed when it has grown by this share,
+REVIEW_TEXTS = 100.0  # or by this many texts, which keeps a large topic's words and examples fresh
 REPORTED_TEXTS = 3.0  # the merge of a smaller topic is not reported
 EXAMPLE_FADE = 0.995  # at each review, so that newer examples replace older ones
 SAMPLE = 32  # listed topics among which the quietest is found, so that the cost does not grow with their number
-REPLACEMENT = 2.8  # how many times as busy as a listed topic another must be to take its place
+REPLACEMENT = 2.8  # how many times as busy as a listed topic another must be to take its place; 1 doubles the turnover
 
 
 @inline
@@ -52,7 +52,7 @@ def count_user(users: Any, fingerprint: int) -> bool:
 
 
 @inline
-def review(state: State, slot: int, row: int, merges: Ints) -> None:
+def review(state: State, slot: int, row: int) -> None:
     """If the topic is due: choose its top words again, merge it with any twin, and list it if it has earned that."""
     clock = state.clock[0]
     topic = state.topics[slot]
@@ -61,17 +61,17 @@ def review(state: State, slot: int, row: int, merges: Ints) -> None:
     while True:
         choose_top_words(state, slot)
         twin = twin_of(state, slot)
-        if twin == NONE or clock.merges == len(merges):
+        if twin == NONE:
             break
         lost, slot = (slot, twin) if _outranks(state.topics[twin], state.topics[slot]) else (twin, slot)
         if state.topics[lost].texts >= REPORTED_TEXTS:
-            merges[clock.merges, 0] = row
-            merges[clock.merges, 1] = state.topics[lost].id
-            merges[clock.merges, 2] = state.topics[slot].id
+            state.merges[clock.merges, 0] = row
+            state.merges[clock.merges, 1] = state.topics[lost].id
+            state.merges[clock.merges, 2] = state.topics[slot].id
             clock.merges += 1
         _merge(state, lost, slot)
     topic = state.topics[slot]
-    topic.review_at = topic.texts * (1 + REVIEW_GROWTH)
+    topic.review_at = topic.texts + min(topic.texts * REVIEW_GROWTH, REVIEW_TEXTS)
     for place in range(EXAMPLES):
         topic.example_fit[place] *= EXAMPLE_FADE
     is_coherent = topic.repeats >= blend(clock, (0.0, topic.texts + SURPLUS_REPEATS))

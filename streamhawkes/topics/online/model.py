@@ -56,6 +56,9 @@ class TopicModel:
         from streamhawkes.topics.online.feeding import feed  # here, so that a stream without text is spared it
 
         texts = texts if self._store.settings.examples else None
+        time = np.require(time, np.float64, ["C", "W"])
+        weight = np.ones(len(time), np.int64) if weight is None else np.require(weight, np.int64, ["C", "W"])
+        user = np.zeros(len(time), np.uint64) if user is None else user * (terms.offsets[1:] > terms.offsets[:-1])
         return Assignments(*feed(self._store, time, terms, user, weight, texts, private, self._seed))
 
     def classify(self, terms: Terms) -> Ints:
@@ -80,8 +83,7 @@ class TopicModel:
     def resolve(self, ids: ArrayLike) -> Ints:
         """A kept id itself, the survivor of a merged one, and −1 for any other."""
         slots = self._slots_of(ids)
-        slots[slots != NONE] = self._store.topics["id"][slots[slots != NONE]]
-        return slots
+        return np.where(slots == NONE, NONE, self._store.arrays.topics["id"][slots])
 
     def words(self, ids: ArrayLike, n: int = WORDS, blocked: Iterable[str] | Exclusions = ()) -> list[list[str]]:
         """The words that name each topic best, in lower case."""
@@ -95,25 +97,20 @@ class TopicModel:
     def topics_of(self, terms: pa.Array) -> Ints:
         """For each term, the listed topic that is expected to have most of its recent uses, or −1."""
         rows = self._rows_of(terms)
-        ids = np.full(len(rows), NONE)
-        topics = self._store.topics
-        if len(topics):
-            words = self._store.words.columns["records"][rows]
-            is_used = (rows != NONE)[:, None] & (np.arange(POSTINGS) < words["size"][:, None])
-            slots = self._store.survivors(np.where(is_used, words["slot"], NONE))
-            recent = topics["recent"][slots] / self._store.clock["recent_gain"] + 1e-9 * topics["mass"][slots]
-            expected = words["uses"] / topics["mass"][slots] * recent * ((slots != NONE) & (topics["entry"][slots] > 0))
-            best = np.take_along_axis(slots, expected.argmax(1, keepdims=True), 1).ravel()
-            ids = np.where(expected.any(1), topics["id"][best], NONE)
-        return ids
+        topics = self._store.arrays.topics
+        words = self._store.words.columns["records"][rows]
+        is_used = (rows != NONE)[:, None] & (np.arange(POSTINGS) < words["size"][:, None])
+        slots = self._store.survivors(np.where(is_used, words["slot"], NONE))
+        recent = topics["recent"][slots] / self._store.clock["recent_gain"] / (topics["mass"][slots] + 1e-9)
+        expected = words["uses"] * (recent + 1e-9) * ((slots != NONE) & (topics["entry"][slots] > 0))
+        best = np.take_along_axis(slots, expected.argmax(1, keepdims=True), 1).ravel()
+        return np.where(expected.any(1), topics["id"][best], NONE)
 
     def branching(self, ids: ArrayLike) -> Floats:
         """Each topic's n*; NaN if its texts have no users, or it is not kept."""
         slots = self._slots_of(ids)
-        known, texts = (self._store.topics[name][slots[slots != NONE]] for name in ("branching", "user_texts"))
-        branching = np.full(len(slots), np.nan)
-        branching[slots != NONE] = np.where(texts >= 0.5, known, np.nan)
-        return branching
+        topics = self._store.arrays.topics
+        return np.where((slots != NONE) & (topics["user_texts"][slots] >= 0.5), topics["branching"][slots], np.nan)
 
     @property
     def shape(self) -> Shape:
@@ -153,7 +150,7 @@ class TopicModel:
     def from_state(cls, tree: Tree, max_topics: int, seed: int, settings: TopicSettings) -> Self:
         """`max_topics` and the settings may differ from those that the state was learned with."""
         model = cls(max_topics, seed, settings)
-        store = model._store
+        store = model._store = Store(max_topics, settings, int(tree["clock"]["slots"][0]))
         saving.restore(store, tree)
         if settings.stop_words:
             stopped = pa.array({key for word in settings.stop_words for key in term_keys(word)}, pa.string())

@@ -108,20 +108,18 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
 
 @inline
 def believe(state: State, count: int, choice: Choice, past: Past) -> Belief:
-    """Sums over φ, which is left in each candidate's `chance`."""
+    """Sums over φ. Also sets each candidate's `odds`."""
     clock = state.clock[0]
     own = choice.new_score if choice.label == NONE else state.candidates[choice.label].score
     total = 1.0 * (choice.label == NONE)
     by_shares = total / _unmet_intensity(clock, past)
     prompted = by_shares * past.vague_pull * past.wait * clock.branching
     for candidate in state.candidates[:count]:
-        odds = candidate.chance = quick_exp(min(max(candidate.score - own, -50.0), 50.0))
+        odds = candidate.odds = quick_exp(min(max(candidate.score - own, -50.0), 50.0))
         total += odds
         odds /= candidate.intensity
         prompted += odds * candidate.excited
         by_shares += odds * candidate.share
-    for candidate in state.candidates[:count]:
-        candidate.chance /= total
     return Belief(quick_exp(0.0) / total, prompted / total, by_shares / total)
 
 

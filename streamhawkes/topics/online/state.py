@@ -17,6 +17,9 @@ TOP_ROOM = 40  # for those, and for the words that have risen since they were ch
 HISTORY = 8  # a user's latest texts: those that can prompt another
 EXAMPLES = 3
 SEVERAL_USERS = 3
+TRIAL = 4000  # births: an unlisted topic is dropped after this many more
+ROUND_BIRTHS = 8192  # a round ends after this many, which frees the slots of dropped topics
+MOST_REPEATS = 32  # a row with a greater weight teaches no more than this many
 
 CLOCK = np.dtype(
     [
@@ -28,7 +31,7 @@ CLOCK = np.dtype(
         ("oldest", "i8"),  # no slot before this one holds an unlisted topic
         ("listed", "i8"),  # entries of `State.listing` in use
         ("hand", "i8"),  # the entry of `State.listing` that was last considered for replacement
-        ("merges", "i8"),  # rows of `Texts.merges` that are filled
+        ("merges", "i8"),  # rows of `State.merges` that are filled
         ("corpus", "f8"),  # the sum of all words' counts
         ("length", "f8"),  # the mean number of words in a text
         ("typical_fit", "f8"),  # the mean log cosine of a text with its topic
@@ -128,7 +131,7 @@ CANDIDATE = np.dtype(
         ("intensity", "f8"),  # λ_mk / μ_m
         ("excited", "f8"),  # the part of that which the user's earlier texts cause
         ("score", "f8"),  # log φ, up to a constant
-        ("chance", "f8"),  # φ
+        ("odds", "f8"),  # φ over the label's φ
     ],
     align=True,
 )
@@ -144,6 +147,7 @@ class State(NamedTuple):
     density: Floats  # (BINS) κ
     delays: Floats  # (BINS) expected delays from a text to one that it prompted
     horizons: Floats  # (BINS) for each text counted in `delays`, the longest delay that could have been seen
+    merges: Ints  # (slots, 3) those not yet reported: a text, the lost id and the survivor
     # Room for work on one text, or one review.
     candidates: Records
     rows: Ints  # the text's distinct words

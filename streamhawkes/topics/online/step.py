@@ -10,13 +10,11 @@ from streamhawkes._numba.hashing import scramble
 from streamhawkes.topics.online import drift, examples, history, lifecycle, posterior, templates
 from streamhawkes.topics.online.blending import blend
 from streamhawkes.topics.online.candidates import gather
-from streamhawkes.topics.online.state import EXAMPLES, NONE, SEVERAL_USERS, State, survivor
+from streamhawkes.topics.online.state import EXAMPLES, MOST_REPEATS, NONE, ROUND_BIRTHS, SEVERAL_USERS, State, survivor
 from streamhawkes.topics.online.update import add_text
 from streamhawkes.topics.online.words import distinct, quick_exp, quick_log, vote
 
-MOST_REPEATS = 32  # a heavier row teaches no more than this many
-ROUND_BIRTHS = 16_384  # a round ends after this many, which frees the slots of dropped topics
-GREATEST_GAIN = 1e100  # and before a gain can overflow
+GREATEST_GAIN = 1e100  # a round ends before a gain can overflow
 RECENT_SECONDS = 7 * 86_400.0  # a topic's recent share fades with time, as well as with the stream's texts
 LASTING_MEMORY = 100.0  # texts, for each of `max_topics`
 STREAM_MEMORY = 1000  # texts, for the means of their length and fit
@@ -46,15 +44,14 @@ class Texts(NamedTuple):
     prompted: Bools  # (N)
     example: Ints  # (N) slot × EXAMPLES + place, for a text that has become an example
     renamed: Bools  # (W) whether the term has become its word's name
-    merges: Ints  # (M, 3)
 
 
 @lean_kernel
 def learn_texts(state: State, texts: Texts, start: int) -> int:
-    """Learn from `start` on, until the round ends or room runs short. Returns the text reached."""
+    """Learn from `start` on, until the round ends. Returns the text reached."""
     clock = state.clock[0]
     for text in range(start, len(texts.time)):
-        if round_is_over(clock) or is_short_of_slots(state) or 2 * clock.merges > len(texts.merges):
+        if _round_is_over(clock):
             return text
         prefetch(state.users, texts.user_row[min(text + AHEAD, len(texts.time) - 1)])
         for position in range(texts.offsets[text], texts.offsets[text + 1]):
@@ -66,14 +63,9 @@ def learn_texts(state: State, texts: Texts, start: int) -> int:
 
 
 @inline
-def round_is_over(clock: Any) -> bool:
-    is_long = clock["texts"] >= clock["round_ends"] or clock["births"] >= ROUND_BIRTHS
-    return bool(is_long or max(clock["recent_gain"], clock["lasting_gain"]) > GREATEST_GAIN)
-
-
-@inline
-def is_short_of_slots(state: State) -> bool:
-    return bool(state.clock[0].slots + MOST_REPEATS > len(state.topics))
+def _round_is_over(clock: Any) -> bool:
+    is_long = clock.texts >= clock.round_ends or clock.births >= ROUND_BIRTHS
+    return bool(is_long or max(clock.recent_gain, clock.lasting_gain) > GREATEST_GAIN)
 
 
 @lean_kernel
@@ -102,7 +94,7 @@ def _learn_text(state: State, texts: Texts, text: int, is_first: bool) -> None:
     count, norm = gather(state, words)
     if template != NONE:
         templates.refuse_holders(state, template)
-    user = texts.user_row[text]
+    user = texts.user_row[text] if texts.user[text] else NONE
     past = history.nobody()
     if user != NONE:
         past, count = history.recall(state, state.users[user], now, count)
@@ -136,7 +128,7 @@ def _learn_text(state: State, texts: Texts, text: int, is_first: bool) -> None:
     drift.note_time(state.topics[slot], clock.now)
     add_text(state, slot, words, norm, weight)
     if choice.best != NONE:
-        lifecycle.review(state, slot, text, texts.merges)
+        lifecycle.review(state, slot, text)
     label = survivor(state.topics, label)
     texts.topic[text] = state.topics[survivor(state.topics, slot) if label == NONE else label].id
 
@@ -179,7 +171,7 @@ def _learn_user(
 ) -> None:
     clock = state.clock[0]
     if clock.texts < YOUNG_STREAM or clock.texts % DELAY_SAMPLE == 0:
-        history.count_delays(state, user, now, past, count, belief.by_shares)
+        history.count_delays(state, user, now, past, count, belief.sure, belief.by_shares)
     if choice.label == choice.best:
         history.adapt_taste_prior(clock, past, belief.by_shares, belief.prompted)
     history.remember(state, user, now, label, belief.sure, belief.prompted)

@@ -9,11 +9,24 @@ from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.text.limits import MOST_TERMS
 from streamhawkes.topics import delays
 from streamhawkes.topics.online.examples import Examples
-from streamhawkes.topics.online.state import CANDIDATE, CLOCK, HISTORY, NONE, POSTINGS, QUERY, TOPIC, USER, WORD, State
+from streamhawkes.topics.online.state import (
+    CANDIDATE,
+    CLOCK,
+    HISTORY,
+    MOST_REPEATS,
+    NONE,
+    POSTINGS,
+    QUERY,
+    ROUND_BIRTHS,
+    TOPIC,
+    TRIAL,
+    USER,
+    WORD,
+    State,
+)
 from streamhawkes.topics.online.update import hoffman_step
 from streamhawkes.topics.settings import TopicSettings
 
-FIRST_SLOTS = 64
 TOPIC_BYTES = f"V{TOPIC.itemsize}"  # numpy copies these several times as fast as it copies fields
 QUERIES = 16_384  # whose users are counted at one time
 ROUND_TEXTS = 64, 65_536  # at least and at most; between the two, a round is a quarter of the stream so far
@@ -30,7 +43,7 @@ FIRST_CLOCK = {
 
 
 class Store:
-    def __init__(self, max_topics: int, settings: TopicSettings) -> None:
+    def __init__(self, max_topics: int, settings: TopicSettings, saved_slots: int = 0) -> None:
         self.settings = settings
         self.shape = delays.first_shape(settings)
         self.evicted = 0
@@ -39,18 +52,21 @@ class Store:
         self.words.add_column("names", np.array([""], object))
         self.users = KeyTable(settings.max_users)
         self.users.add_column("records", np.zeros(1, USER))
-        self.examples = Examples([])
+        # A slot takes memory only once it is used.
+        slots = max(max_topics + TRIAL, saved_slots) + ROUND_BIRTHS + MOST_REPEATS
+        self.examples = Examples(slots)
         self.merged = np.zeros((0, 2), np.int64)  # a lost id and its survivor at the last round's end, by lost id
         self._arrays = State(
             clock=np.zeros(1, CLOCK),
             words=self.words.columns["records"],
-            topics=np.zeros(0, TOPIC),
+            topics=np.zeros(slots, TOPIC),
             users=self.users.columns["records"],
             queries=np.zeros(QUERIES, QUERY),
             listing=np.zeros(max_topics, np.int64),
             density=delays.density(self.shape),
             delays=np.zeros(delays.BINS),
             horizons=np.zeros(delays.BINS),
+            merges=np.zeros((slots, 3), np.int64),
             candidates=np.zeros(MOST_TERMS * POSTINGS + HISTORY, CANDIDATE),
             rows=np.zeros(MOST_TERMS + 1, np.int64),
             weights=np.zeros(MOST_TERMS),
@@ -76,14 +92,9 @@ class Store:
     def survivors(self, slots: Ints) -> Ints:
         """The slots that hold these slots' topics now, or NONE."""
         forward = self._arrays.topics["forward"]
-        slots = np.array(slots, np.int64)
-        moving = slots != NONE
-        while moving.any():
-            later = forward[slots[moving]]
-            has_moved = (later != slots[moving]) & (later != NONE)
-            slots[moving] = later
-            moving[moving] = has_moved
-        return slots
+        while not np.array_equal(later := np.where(slots == NONE, NONE, forward[slots]), slots):
+            slots = later
+        return later.astype(np.int64)
 
     def slots_of(self, ids: Ints) -> Ints:
         """The slot of each id's topic, or of its survivor; NONE if neither is kept."""
@@ -91,12 +102,6 @@ class Store:
         ids = ids.copy()
         ids[earlier != NONE] = self.merged[earlier[earlier != NONE], 1]
         return self.survivors(_places(self.topics["id"], ids))
-
-    def grow(self) -> None:
-        topics = np.zeros(2 * len(self._arrays.topics) + FIRST_SLOTS, TOPIC)
-        topics.view(TOPIC_BYTES)[: len(self.topics)] = self.topics.view(TOPIC_BYTES)
-        self._arrays = self._arrays._replace(topics=topics)
-        self.examples.grow(len(topics))
 
     def end_round(self) -> None:
         """Take Hoffman's step, free the slots of merged and dropped topics, and fit the kernel again."""
@@ -148,8 +153,8 @@ class Store:
 
     def load_topics(self, topics: Records, examples: list[str | None], listing: Ints) -> None:
         """Replace the topics, once the clock is set. If `listing` is too long, its quietest topics go."""
-        self._arrays = self._arrays._replace(topics=topics)
-        self.examples = Examples(examples)
+        self.topics[:] = topics
+        self.examples.load(examples)
         surplus = listing[np.argsort(-topics["lasting"][listing], kind="stable")[len(self._arrays.listing) :]]
         self._set_listing(listing[~np.isin(listing, surplus)])
         self.drop_topics(surplus)
