@@ -167,7 +167,8 @@ def test_keys_make_way_within_the_limits_of_the_whole(small):
     kept, whole = (exact(each.snapshot(segment="99"), "items") for each in (engine, alone))
     assert 0 < len(kept) <= engine.shards and all(row == whole[key] for key, row in kept.items())  # one key a shard
     kept = len(engine.snapshot().items)
-    assert 70 < kept <= 101 and engine.health()["evicted"] == 560 - kept
+    in_segments = sum(len(engine.snapshot(segment=name, kinds="items").items) for name in engine.segments)
+    assert 70 < kept <= 101 and engine.health()["evicted"] == (560 - kept) + (500 - in_segments)
 
 
 def test_a_key_is_forgotten_in_every_worker(small):

@@ -1,12 +1,15 @@
 """The commands as real processes, without Kafka."""
 
 import json
+import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from pathlib import Path
 
 import httpx
 import pytest
@@ -110,6 +113,15 @@ def test_watches_are_served_and_follow_their_file(tmp_path):
         rows = server.get("/v1/trending?kind=watches")["rows"]
         assert {row["key"]: row["count"] for row in rows} == {"*": 2, "heron": 2, "Blue Heron": 1}
         assert server.get("/v1/forecast?kind=watches&key=*&ahead=6h")["forecasts"][0]["mean"] > 0
+
+
+def test_the_containers_health_check_asks_no_proxy():
+    dockerfile = (Path(__file__).parents[2] / "Dockerfile").read_text()
+    _, *arguments = json.loads(re.search(r"HEALTHCHECK CMD (.*)", dockerfile)[1])
+    with Server() as server, socket.create_server(("127.0.0.1", 0)) as silent:
+        proxy = {"http_proxy": f"http://127.0.0.1:{silent.getsockname()[1]}", "no_proxy": ""}
+        variables = os.environ | proxy | {"STREAMHAWKES_PORT": server.url.rpartition(":")[2]}
+        subprocess.run([sys.executable, *arguments], env=variables, check=True, timeout=120)
 
 
 def test_a_finished_log_is_played_to_what_replay_gives(tmp_path):
