@@ -7,11 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 from streamhawkes.cluster.connection import PATIENT, keep_to_loopback, without_api_server
 
-_WATCHFUL = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}  # a dead node is noticed in seconds
+_NODE: dict[str, Any] = {"num_cpus": 1, "object_store_memory": 1 << 30, "include_dashboard": False}
 
 
 class ProcessInfo(NamedTuple):
@@ -24,25 +23,22 @@ class ProcessInfo(NamedTuple):
 @contextmanager
 def two_nodes() -> Iterator[Any]:
     """Ray's own `Cluster`. Its token and folder are in the environment meanwhile, for drivers to inherit."""
-    with (
-        TemporaryDirectory(prefix="ray-", dir="/tmp") as folder,
-        patch.dict(os.environ, PATIENT, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
-    ):
+    before = dict(os.environ)
+    with TemporaryDirectory(prefix="ray-", dir="/tmp") as folder:
+        os.environ.update(PATIENT, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex())
         keep_to_loopback()
         from ray.cluster_utils import Cluster
 
         cluster = Cluster()
         try:
             with without_api_server():
-                add_node(cluster, _system_config=_WATCHFUL)
-            add_node(cluster)
+                cluster.add_node(**_NODE)
+            cluster.add_node(**_NODE)
             yield cluster
         finally:
             cluster.shutdown()
-
-
-def add_node(cluster: Any, **options: object) -> Any:
-    return cluster.add_node(num_cpus=1, object_store_memory=1 << 30, include_dashboard=False, **options)
+            os.environ.clear()
+            os.environ.update(before)
 
 
 def descendants(root: int | None = None) -> list[ProcessInfo]:

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 from streamhawkes.errors import InputError
 
@@ -26,13 +25,12 @@ _ONE_TRY = {
     "RAY_gcs_rpc_server_connect_timeout_s": "2",
     "RAY_py_gcs_connect_timeout_s": "4",
 }
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def keep_to_loopback() -> None:
-    """Have Ray, here and in the processes that it starts, take 127.0.0.1 as this machine's address and report nothing.
+    """Have Ray, here and in the processes that it starts, report nothing, and take 127.0.0.1 for want of an address.
 
-    Given that address as an argument, it would look for the outside one, with a socket toward a public name server.
+    Otherwise, even given that address as an argument, it looks for the outside one, toward a public name server.
     """
     os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
     from ray._private import ray_constants
@@ -45,7 +43,19 @@ def without_api_server() -> AbstractContextManager[object]:
 
     Even with the dashboard and usage statistics off, that process asks the clouds' metadata services where it is.
     """
-    return patch("ray._private.node.Node.start_api_server")
+    from ray._private.node import Node
+
+    return _replaced(Node, "start_api_server", lambda *_, **__: None)
+
+
+@contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
 
 
 @contextmanager
@@ -59,10 +69,10 @@ def connect(address: str) -> Iterator[None]:
         else:
             _join(address)
         import ray
-        from ray._private import auto_init_hook
+        from ray._private import auto_init_hook, worker
 
         auto_init_hook.enable_auto_connect = False  # a thread that outlives the connection must not start a cluster
-        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _log_notice))
+        stack.enter_context(_replaced(worker, "print_to_stdstream", _log_notice))
         stack.callback(ray.shutdown, wait_for_processes=True)
         try:
             yield
@@ -93,8 +103,7 @@ def _join(address: str) -> None:
     except OSError as error:
         raise InputError(f"--ray {address}: no answer ({error.strerror or error}); is Ray's head running?") from None
     os.environ.update(_ONE_TRY | os.environ)
-    if host in _LOOPBACK:
-        keep_to_loopback()
+    keep_to_loopback()  # a driver takes the address of the node that it runs on
     import ray
 
     try:

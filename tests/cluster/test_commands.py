@@ -14,7 +14,7 @@ import pytest
 from replay.cluster.nodes import descendants
 from streamhawkes import InputError
 from streamhawkes.cluster.connection import connect
-from tests.live.broker import PASSWORD, USER, free_port
+from tests.live.broker import PASSWORD, free_port
 from tests.live.process import COMMAND, Server, run, wait_for
 from tests.live.support import counts, message
 from tests.live.test_kafka_serve import stream, trickle
@@ -56,12 +56,8 @@ def test_a_private_cluster_replays_files_as_one_process_does_and_leaves_nothing(
 
 def test_kafka_is_counted_exactly_through_killed_workers_and_a_killed_driver(nodes, broker, topic, kill, tmp_path):
     broker.create(topic, 3)
-    values, login = stream(6000), tmp_path / "client.properties"
-    login.write_text(
-        f"security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.username={USER}\nsasl.password={PASSWORD}\n"
-        f"ssl.ca.location={broker.certificate}"
-    )
-    source = (f"kafka://127.0.0.1:{broker.secure_port}/{topic}", "--kafka-config", login, "--state", tmp_path / "state")
+    values, (url, login) = stream(6000), broker.signed_in(topic, tmp_path)
+    source = (url, "--kafka-config", login, "--state", tmp_path / "state")
     arguments = (*source, "--ray", nodes.address, "--clock", "event", "--checkpoint-every", "1s")
     trickle(broker, topic, values[:2000], 3)
     with Server(*arguments, "--shards", 2) as server:

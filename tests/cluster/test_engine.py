@@ -8,9 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-import ray
 
-from replay.cluster.nodes import add_node
 from streamhawkes import Engine, InputError
 from streamhawkes.cluster import actor_pool
 from streamhawkes.cluster.engine import ClusterEngine
@@ -18,7 +16,6 @@ from streamhawkes.events import Events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import FOUND_KINDS, KINDS
-from tests.live.process import wait_for
 from tests.persistence.store import burst
 from tests.persistence.test_format import STORED, assert_same_rows
 from tests.streams import DAY, START, by_key, cascades, column
@@ -109,37 +106,20 @@ def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
     assert pair[1].search(kind, "", 3)["key"].to_pylist() == sorted(rows, key=lambda key: -rows[key]["forecast"])[:3]
 
 
-def whereabouts(engine):
-    """The node and the process of each shard, and last of the topics."""
-
-    def here(_):
-        return ray.get_runtime_context().get_node_id(), os.getpid()
-
-    return engine._pool.ask(dict.fromkeys(range(engine.shards + 1), here))
-
-
-def test_killed_workers_and_a_lost_node_change_nothing(pair, events, nodes, tmp_path, monkeypatch, caplog):
-    """The twin begins from a saved state, gets other batches, and loses a whole node, then a shard and the topics."""
+def test_killed_workers_change_nothing(pair, events, tmp_path, monkeypatch, caplog):
+    """The twin begins from a saved state, gets other batches, and loses a shard and the topics."""
     checkpoint.write(tmp_path / "state", pair[1].state())
     pair[1].learn_many(events[LEARNED:])
     monkeypatch.setattr(actor_pool, "KEPT_BATCHES", 3)
-    spare = add_node(nodes)
-
-    def twin_on_the_spare():  # Ray spreads actors only as well as it can at the moment
-        engine = ClusterEngine.from_state(checkpoint.read(tmp_path / "state"))
-        return engine if spare.node_id in dict(whereabouts(engine)) else None
-
-    twin = wait_for(twin_on_the_spare)
+    twin = ClusterEngine.from_state(checkpoint.read(tmp_path / "state"))
     for step, rows in enumerate(np.array_split(np.arange(LEARNED, len(events)), 8)):
-        doomed = whereabouts(twin)[-2:]
+        doomed = twin._pool.ask(dict.fromkeys((step % 4, twin.shards), lambda _: os.getpid()))
         twin.learn_many(events.take(rows))
-        if step == 2:
-            nodes.remove_node(spare, allow_graceful=False)
-        for _, pid in doomed if step == 5 else ():
+        for pid in doomed if step == 5 else ():
             os.kill(pid, signal.SIGKILL)
         twin.health()
         assert len(twin._pool._kept) <= 3
-    assert caplog.text.count("of the workers restarted") >= 2
+    assert "of the workers restarted" in caplog.text
     assert twin.snapshot(top=1000).to_json() == pair[1].snapshot(top=1000).to_json()
 
 

@@ -29,7 +29,7 @@ _QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 _SETTINGS = """
 process.roles=broker
 node.id={node}
-controller.quorum.voters=1@127.0.0.1:{controller}
+controller.quorum.voters=1@{host}:{controller}
 controller.listener.names=CONTROLLER
 listeners={listeners}
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL
@@ -69,7 +69,7 @@ def free_port() -> int:
 
 
 @functools.cache
-def _classpath() -> str:
+def classpath() -> str:
     with tempfile.TemporaryDirectory() as folder:
         listing = Path(folder, "classpath")
         pom = Path(__file__).with_name("pom.xml")
@@ -85,13 +85,20 @@ class Broker:
     """
 
     def __init__(
-        self, folder: Path, port: int | None = None, *, secure: bool = False, node: int = 1, controller: int = 0
+        self,
+        folder: Path,
+        port: int | None = None,
+        *,
+        secure: bool = False,
+        node: int = 1,
+        controller: int = 0,
+        host: str = "127.0.0.1",
     ) -> None:
         self.folder = folder
         self.port = port or free_port()
         self.secure_port, self.mutual_port = free_port(), free_port()
         self.controller = controller or free_port()
-        self.address = f"127.0.0.1:{self.port}"
+        self.address = f"{host}:{self.port}"
         self.certificate = folder / "authority.crt"
         ports = {"PLAINTEXT": self.port}
         text = _SETTINGS
@@ -104,13 +111,13 @@ class Broker:
             text += _SECURE_SETTINGS
             storage += [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
             _make_certificates(folder)
-        listeners = ",".join(f"{name}://127.0.0.1:{number}" for name, number in ports.items())
+        listeners = ",".join(f"{name}://{host}:{number}" for name, number in ports.items())
         login = {"user": USER, "password": PASSWORD, "modules": "org.apache.kafka.common.security"}
         self._settings = folder / "server.properties"
         self._settings.write_text(
-            text.format(folder=folder, node=node, controller=self.controller, listeners=listeners, **login)
+            text.format(folder=folder, host=host, node=node, controller=self.controller, listeners=listeners, **login)
         )
-        self._environment = os.environ | {"CLASSPATH": _classpath()}
+        self._environment = os.environ | {"CLASSPATH": classpath()}
         command = [*_JAVA, _QUIET, *storage, "-c", str(self._settings)]
         subprocess.run(command, env=self._environment, check=True, stdout=subprocess.DEVNULL)
 
@@ -214,10 +221,10 @@ def _make_certificates(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def running(port: int | None = None, *, secure: bool = False, node: int = 1, controller: int = 0) -> Iterator[Broker]:
+def running(port: int | None = None, **options: Any) -> Iterator[Broker]:
     """A started broker, whose data is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="kafka-") as folder:
-        broker = Broker(Path(folder), port, secure=secure, node=node, controller=controller)
+        broker = Broker(Path(folder), port, **options)
         try:
             broker.start()
             yield broker

@@ -13,6 +13,9 @@ from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
 from streamhawkes.service.runtime.status import RejectionCount, Status
 
+_STALLED_SECONDS = 5.0
+_STALLED = "the figures are out of date, as the engine is busy; on a cluster, a host may be down or cut off"
+
 
 @dataclass
 class Service:
@@ -33,6 +36,7 @@ class Service:
             source.problem,
             ingest.reader.problem if ingest.reader else None,
             self.clock_problem(view),
+            _STALLED if time.monotonic() - view.taken > _STALLED_SECONDS + 3 * view.seconds else None,
             self.saver.problem,
             *(outlet.problem for outlet in self.outlets.values()),
         ]
