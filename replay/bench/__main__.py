@@ -8,6 +8,7 @@ import argparse
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from replay.bench import limits, live, overheads, races
 from replay.bench.rows import Row, markdown
@@ -30,10 +31,16 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--quick", action="store_true", help="only the small inputs")
     parser.add_argument("--cpu", action="store_true", help="processor time of all threads, for a busy machine")
+    parser.add_argument("--texts", type=Path, help="JSON Lines with `time` in epoch seconds and `text`, for `kafka`")
     options = parser.parse_args()
     if unknown := [name for name in options.parts if name not in PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; choose among {', '.join(PARTS)}")
-    bench = Bench(ROOT / "build/bench", options.quick, "cpu" if options.cpu else "wall")
+    bench = Bench(
+        ROOT / "build/bench",
+        options.quick,
+        "cpu" if options.cpu else "wall",
+        options.texts and options.texts.absolute(),
+    )
     for line in markdown(_rows(bench, options.parts or PARTS)):
         print(line, flush=True)
 

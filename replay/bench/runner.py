@@ -38,6 +38,7 @@ class Bench:
     folder: Path
     quick: bool = False
     clock: Literal["wall", "cpu"] = "wall"
+    texts: Path | None = None  # a real log, in place of made-up texts on Kafka
 
     def sizes(self, small: int, large: int) -> list[int]:
         return [small] if self.quick else [small, large]

@@ -1,10 +1,13 @@
-"""A day's backlog of messages, and `serve` catching up on it."""
+"""A day's backlog of messages, and `serve` catching up on it. Linux only."""
 
+import re
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import orjson
+import pyarrow as pa
 
 from replay.bench.worker import Facts
 from replay.live import traffic
@@ -20,6 +23,17 @@ def write_messages(path: str, events: int) -> Facts:
     return {}
 
 
+def repeat_log(path: str, source: str, events: int) -> Facts:
+    """The log at `source`, and copies of it one after another in time, until there are so many events."""
+    records = list(map(orjson.loads, pa.input_stream(source).read().splitlines()))
+    span = records[-1]["time"] - records[0]["time"]
+    with Path(path).open("wb") as file:
+        for number in range(events):
+            copy, row = divmod(number, len(records))
+            file.write(orjson.dumps(records[row] | {"time": records[row]["time"] + copy * span}) + b"\n")
+    return {}
+
+
 def serve(url: str, events: int) -> Facts:
     """The first tenth, which has the start-up in it, is not timed, and the rest is scaled up."""
 
@@ -32,9 +46,12 @@ def serve(url: str, events: int) -> Facts:
     with TemporaryDirectory() as state, Server(url, "--state", state, "--clock", "event") as server:
         backlog, wall, cpu = mark(0.9 * events)
         _, last_wall, last_cpu = mark(0)
-        learned = server.reach(events)["events"]
+        server.get("/readyz")
+        status = server.get("/v1/status")
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
     return {
         "wall": (last_wall - wall) * events / backlog,
         "cpu": (last_cpu - cpu) * events / backlog,
-        "events": learned,
+        "events": status["events"] + status["skipped"],
+        "note": f"at most {int(peak) * 1024 / 1e6:,.0f} MB",
     }
