@@ -39,6 +39,7 @@ from streamhawkes.tracking.schedule import Deadline, Stream
 PROFILES = 1024  # the keys whose hours are counted, so that they can have a profile of their own
 PROFILE_EVENTS = 20  # that such a key has in its longest memory
 GAP = 200, 20_000  # the least and most events between updates: an eighth of all so far, and for totals the least
+LONGEST_WAIT = 4 * WEEK * HOUR  # for those events, so that each day is passed on while its hours are still kept
 HOURS_AN_EVENT = 4  # hourly counts that may be gone over for each event, so that the work follows the events
 OWN_TRUST = 0.5  # from 0 to 1: how well a key's days must agree before it gets a profile of its own
 _UNSPREAD = np.ones(SCALES)
@@ -84,7 +85,7 @@ class Seasonality(Saved):
         return day * DAY * HOUR - self.clock.utc_offset + 1e-3
 
     def deadlines(self) -> list[Deadline]:
-        return [Deadline(self.due_time, self.due_events)]
+        return [Deadline(self.due_time, self.due_events), Deadline(self.due_time + LONGEST_WAIT, 0)]
 
     def observe(self, counted: Counted) -> None:
         """The counters' own loop fills the hourly counts."""

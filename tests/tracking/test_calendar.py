@@ -114,6 +114,14 @@ def test_an_engine_expects_a_holiday_and_is_not_lowered_by_it(settings):
         assert max(row["rising_score"] for row in found.values()) < 2
 
 
+def test_no_day_is_lost_however_few_the_events():
+    time = (FIRST.astype(int) + np.arange(300) + 0.5) * DAY
+    state = learned({"time": time, "item": ["a"] * 300}, horizon="1d").state()
+    [(_, trends)] = state["pipeline"]["trends"]
+    counts = trends["kinds"]["items"]["tracker"]["seasonality"]["days"]["counts"][:, 0]
+    assert len(counts) > 250 and set(counts) == {1}
+
+
 def test_holidays_are_checked_and_can_change():
     assert Engine.from_state(Engine(holidays="US").state(), holidays="none").settings()["holidays"] == "none"
     for wrong in ("Germany!", "DE-ZZ", "", 7):
