@@ -116,10 +116,10 @@ class Engine(BaseEngine, base.Transformer):
 
         with self._lock:
             self._catch_up()
-            forecasters = self._pipeline.trends(None).forecasters
-            if known_kind(kind) not in forecasters:
+            trends = self._pipeline.trends(None)
+            if known_kind(kind) not in trends.forecasters:
                 raise InputError(f"the engine has seen no {kind}")
-            return window_model(forecasters[kind].tracker)
+            return window_model(trends.to_read(kind).tracker, self._pipeline.query_users)
 
     @classmethod
     def from_state(cls, tree: checkpoint.Tree, tokenizer: Split | None = None, **changes: Any) -> Self:

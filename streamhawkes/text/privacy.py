@@ -30,7 +30,7 @@ _GAP = r"\s()（）/／\u2010-\u2015－−﹣ー·•・_-"
 _GROUPS = r"[+＋(（]?\d+(?:(?:[.．]|[{}]{{1,3}})\d+(?!\d|:\d))*"
 _NUMBER = re.compile(_GROUPS.format(_GAP))
 _NUMBER_WITH_COMMAS = re.compile(_GROUPS.format(f",，{_GAP}"))
-_CVE = re.compile(r"(?i)(\bcve-\d{4}-\d{4,5}\b)")
+_PUBLIC = re.compile(r"(?i)(\bcve-\d{4}-\d{4,5}\b| \((?:19|20)\d\d\)(?![ -]?\d))")  # a CVE's id, and a work's year
 _MAY_BE_PRIVATE = r"[@＠]|%40|[?;][\w.-]+=|\p{Nd}(\P{Nd}{0,3}\p{Nd}){6}"  # for RE2; it spares most strings the rest
 
 # The names of a link's parameters that hold a secret, or say who followed it.
@@ -113,7 +113,7 @@ def _mask_addresses(text: str, mention: str | None = "@…") -> str:
 
 
 def _mask_numbers(text: str) -> str:
-    parts = _CVE.split(text)
+    parts = _PUBLIC.split(text)
     parts[::2] = (_NUMBER.sub(_mask_number, _NUMBER_WITH_COMMAS.sub(_mask_list, part)) for part in parts[::2])
     return "".join(parts)
 

@@ -1,9 +1,15 @@
 """What one person wrote stays private, on default settings."""
 
+import json
+
+import numpy as np
 import pytest
 
 from streamhawkes import Engine
-from streamhawkes.events import Fields, MessageParser, fold_keys
+from streamhawkes.cli.commands.send import _messages
+from streamhawkes.events import Fields, MessageParser, fold_keys, to_events
+from streamhawkes.persistence.migrations import privacy
+from streamhawkes.tracking.query_users import QueryUsers
 from tests.streams import START, by_key
 
 
@@ -111,3 +117,23 @@ def test_a_forgotten_or_blocked_word_is_in_no_answer(item):
     engine.forget("terms", "Zorblat")
     assert "zorblat" not in shown(engine) and "police" in shown(engine)
     assert len(engine.snapshot().items) == (item == "url")
+
+
+@pytest.mark.parametrize("fields", [{}, {"text": "none"}])
+def test_queries_stay_private_when_a_log_is_sent_on(fields):
+    messages = _messages(to_events(searches("zorblat", ["ann"]), fields))
+    (engine := Engine()).learn_many(list(map(json.loads, messages)))
+    assert "zorblat" not in shown(engine) and engine.lookup("items", "zorblat")
+
+
+def test_the_windows_model_names_no_private_query(shop):
+    shop.learn_many(searches("blue hat", range(99), START + 60))
+    assert set(shop.window().items["key"].to_pylist()) == {"blue hat", "red leather shoes"}
+
+
+def test_a_state_of_format_3_lists_only_queries_that_had_several_users():
+    counters = np.array([(0.9,), (2.8,)], [("distinct", "f8")])
+    keys = {"hashes": (hashes := np.array([7, 8], np.uint64)), "columns": {"counters": counters}}
+    pipeline = {"trends": [[None, {"kinds": {"items": {"tracker": {"keys": keys, "seen_users": [64]}}}}]]}
+    (users := QueryUsers(3, 100)).restore(privacy.query_users({"fold": "queries", "alerts": None}, pipeline))
+    assert users.listable("items", hashes).tolist() == [False, True]

@@ -54,6 +54,7 @@ def test_a_word_that_holds_a_private_number_is_no_term(word):
         "2025-01-13 10am",
         "CVE-2021-44228",
         "and/or?",
+        "Atari 2600 (2013)",
     ],
 )
 def test_other_text_is_shown_as_it_is(text):

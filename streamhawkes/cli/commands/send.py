@@ -65,6 +65,9 @@ def _messages(events: "Events") -> list[bytes]:
 
     batch = events.to_arrow()
     batch = batch.select([name for name in batch.schema.names if name != "row"])
-    if events.private:  # `serve` keeps texts private if their field has this name
-        batch = batch.rename_columns(["query" if name == "text" else name for name in batch.schema.names])
+    # `serve` keeps a field of this name private, and takes it for the item and the text unless there are others.
+    if events.private and events.private_items:
+        batch = batch.drop_columns("item")
+    if events.private or events.private_items:
+        batch = batch.rename_columns({"text" if events.private else "item": "query"})
     return list(map(orjson.dumps, batch.to_pylist()))

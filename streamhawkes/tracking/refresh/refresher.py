@@ -45,7 +45,7 @@ class Refresher(Saved):
 
     def __init__(self, horizon: float, seed: int, blank: Inputs, kind: Kind, of_segment: bool) -> None:
         # Segments are many, and would cost more than the whole stream. Watches are to cost a small part of it.
-        self._small = SIZE if of_segment or kind == "watches" else SMALL
+        self._is_sparing = of_segment or kind == "watches"
         self._kind = kind
         self._horizon = horizon
         self._seed = seed
@@ -62,7 +62,8 @@ class Refresher(Saved):
 
     def extend(self, batch: Occurrences) -> None:
         self.window.extend(batch)
-        self.panel.extend(batch)
+        if not self._is_sparing:  # a panel takes more memory than the window
+            self.panel.extend(batch)
 
     def deadlines(self) -> list[Deadline]:
         return [Deadline(self.rest_until, self.due_events), Deadline(-np.inf, self.overdue_events)]
@@ -102,7 +103,7 @@ class Refresher(Saved):
     def _panel_beside(self, window: WindowEvents, start: float) -> WindowEvents:
         """The panel's events if they show what the window cannot, and otherwise none."""
         span = np.ptp(window.time)
-        if span >= SHORT * self._horizon:
+        if self._is_sparing or span >= SHORT * self._horizon:
             return WindowEvents.none()
         panel = self.panel.events(start)
         return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else WindowEvents.none()
@@ -120,7 +121,7 @@ class Refresher(Saved):
     def _schedule(self, latest: float, events: int, rest: int) -> None:
         """The next refresh comes when a window has doubled, a small one quadrupled, or a full one had `rest` more."""
         if self.started < SIZE:
-            rest = self.started * (3 if self.started < self._small else 1)
+            rest = self.started * (3 if self._is_sparing or self.started < SMALL else 1)
         self.due_events = max(self.started + rest, events + 1)
         self.rest_until = latest + self._horizon * (REST if self.started >= SIZE else 1)
         self.overdue_events = max(min(GROWTH * self.started, self.started + LONGEST_REST), self.due_events)
