@@ -73,18 +73,26 @@ SUBJECTS = [
         ("{}" + DISCLAIMER, 0.3),
         ("Dear support team, {}. Kind regards, Acme sales", 1.0),
         ("Ticket: {}", 1.0),
+        ("{} " + " ".join(f"clause{n}x" for n in range(80)), 1.0),
     ],
-    ids=["a disclaimer", "a disclaimer on some", "a greeting", "a label"],
+    ids=["a disclaimer", "a disclaimer on some", "a greeting", "a label", "one that is cut off"],
 )
 def test_a_shared_template_merges_no_subjects_and_names_none(rng, template, share):
     subject = rng.integers(5, size=1000)
-    texts = [" ".join(rng.choice(SUBJECTS[own].split(), 5, replace=False)) for own in subject]
+    texts = [" ".join(rng.choice(SUBJECTS[own].split(), rng.integers(4, 7), replace=False)) for own in subject]
     model = new_model()
     found = learn(model, anonymous([template.format(text) if rng.random() < share else text for text in texts]))
     assert normalized_mutual_info_score(subject[50:], found[50:]) > 0.99
     for own, words in enumerate(SUBJECTS):
         [description] = model.describe([commonest(found[subject == own])])
         assert set(description.words[:8]) == set(words.split()) >= set(description.title.split())
+
+
+def test_two_templates_in_one_text_are_both_left_out(rng):
+    subject = rng.integers(5, size=1000)
+    texts = [" ".join(rng.choice(SUBJECTS[own].split(), 5, replace=False)) for own in subject]
+    found = learn(new_model(), anonymous([f"Dear team, {text}" + DISCLAIMER * (rng.random() < 0.5) for text in texts]))
+    assert normalized_mutual_info_score(subject[100:], found[100:]) > 0.99
 
 
 @pytest.mark.parametrize("kind", ["copied whole", "in any order"])

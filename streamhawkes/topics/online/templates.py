@@ -5,6 +5,7 @@ it followed last time. The rest of the text is rarer. A copy of a whole text has
 """
 
 from streamhawkes._numba.compiling import inline
+from streamhawkes.text.limits import MOST_TERMS
 from streamhawkes.topics.online.state import NONE, State
 
 TEMPLATE_WORDS = 11.0  # in order. Fewer would also break up a headline that people quote and comment on
@@ -20,49 +21,41 @@ def count_words(state: State, words: int) -> tuple[int, int]:
 
     Returns how many are left, and the row of one that was taken out, or NONE.
     """
-    state.clock[0].corpus += words
+    clock = state.clock[0]
+    clock.corpus += words
+    counts = state.weights  # negative for a word that is not in its last order
     in_order = 0
+    commonest = 0.0
     previous = NONE
     for index in range(words):
         word = state.words[state.rows[index]]
         word.count += 1
-        state.weights[in_order] = word.count
-        in_order += (word.previous == previous) & (word.count > 1)
+        is_in_order = (word.previous == previous) & (word.count > 1)
+        counts[index] = word.count if is_in_order else -word.count
+        in_order += is_in_order
+        commonest = max(commonest, counts[index])
         word.previous = previous
         previous = state.rows[index]
-    uses = _template_uses(state, in_order)
-    rarer = 0
-    for index in range(words if uses else 0):
-        rarer += state.words[state.rows[index]].count < (1 - TOLERANCE) * uses
-    if rarer < OWN_WORDS:
+    most_texts = MOST_TEXTS * (clock.corpus / clock.length + PRIOR_TEXTS)
+    if in_order < TEMPLATE_WORDS and commonest <= most_texts:
         return words, NONE
     left = 0
     template = NONE
     for index in range(words):
-        if abs(state.words[state.rows[index]].count - uses) <= TOLERANCE * uses:
+        uses = abs(counts[index])
+        alike = rarer = 0
+        for other in range(words):
+            alike += abs(counts[other] - uses) <= TOLERANCE * uses
+            rarer += abs(counts[other]) < (1 - TOLERANCE) * uses
+        is_template = rarer >= OWN_WORDS and alike >= (1 if uses > most_texts else TEMPLATE_WORDS)
+        # Long texts are cut off at varying places, so the last words of their template have lower counts.
+        is_tail = words > 0.75 * MOST_TERMS and template != NONE and left >= OWN_WORDS and counts[index] > 0
+        if is_template or is_tail:
             template = state.rows[index]
         else:
             state.rows[left] = state.rows[index]
             left += 1
     return left, template
-
-
-@inline
-def _template_uses(state: State, in_order: int) -> float:
-    """The count that most of the first `in_order` of `state.weights` share, if they are a template; otherwise 0."""
-    clock = state.clock[0]
-    most = 0
-    found = 0.0
-    for index in range(in_order):
-        uses = state.weights[index]
-        alike = 0
-        for other in range(in_order):
-            alike += abs(state.weights[other] - uses) <= TOLERANCE * uses
-        is_everywhere = uses > MOST_TEXTS * (clock.corpus / clock.length + PRIOR_TEXTS)
-        if alike > most and (is_everywhere or alike >= TEMPLATE_WORDS):
-            most = alike
-            found = uses
-    return found
 
 
 @inline
