@@ -82,6 +82,7 @@ TOPIC = np.dtype(
         ("usual_age", "f4"),  # seconds from `time` to its next text
         ("time", "f8"),  # the mean of its latest texts' times, by the clock's `now`
         ("recent", "f8"),  # its texts, fading fast
+        ("mass", "f8"),  # Σ_w λ_kw
         ("branching", "f8"),  # β_k, at its last text with a user
         ("user_texts", "f8"),  # its texts that had a user, fading
         ("prompted", "f8"),  # those that an earlier text prompted
@@ -90,7 +91,6 @@ TOPIC = np.dtype(
         ("texts", "f8"),
         ("repeats", "f8"),  # words of its texts that an earlier one had too
         ("review_at", "f8"),  # a value of `texts`
-        ("mass", "f8"),  # Σ_w λ_kw
         ("steps", "f8"),  # Hoffman's t: the rounds in which it has had texts
         ("novel", "f8"),  # the part of `mass` from words that were new to it
         ("norm", "f8"),  # the squared length of its TF-IDF vector
