@@ -142,11 +142,12 @@ NEVER = 1e18
 TRIALS = [
     _without("the cosine", posterior__COSINE_WEIGHT=(0, 0), posterior__NEW_TOPIC=(0.5, -1)),
     _without("the least cosine", posterior__LEAST_COSINE=1e-9),
-    _without("births by fit", posterior__NEW_PER_FIT=(0, 0), posterior__NEW_TOPIC=(-4.6, -10.6)),
-    _without("births by length", posterior__NEW_PER_LENGTH=0, posterior__NEW_TOPIC=(-0.5, -7.2)),
+    _without("births by fit", posterior__NEW_PER_FIT=(0, 0), posterior__NEW_TOPIC=(-4.6, -10.9)),
+    _without("births by length", posterior__NEW_PER_LENGTH=0, posterior__NEW_TOPIC=(-0.5, -7.5)),
     _without("the closest fit", posterior__FIT_BOUNDS=(-1.8, 0)),
     _without("the listed margin", posterior__LISTED_MARGIN=(0, 0)),
     _without("two memories of shares", posterior__RECENT_MEMORY=(750, 750)),
+    _without("the words' weight", posterior__WORDS_WEIGHT=(1, 1)),
     _without("redundancy", posterior__REDUNDANCY=0),
     _without("dominance", posterior__DOMINANCE=0),
     _without("the share's weight", posterior__SHARE_WEIGHT=1),
@@ -166,7 +167,7 @@ TRIALS = [
         "crowding and the loosest fit",  # either makes up for the other
         similarity__CROWDED_TWINS=(0, 0),
         posterior__FIT_BOUNDS=(-NEVER, -0.6),
-        posterior__NEW_TOPIC=(1.2, -5.6),
+        posterior__NEW_TOPIC=(1.2, -5.9),
     ),
     _without("shares fading with time", step__RECENT_SECONDS=NEVER),
     _without("lasting counts fading", step__LASTING_MEMORY=NEVER),

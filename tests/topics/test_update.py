@@ -56,7 +56,7 @@ def naive_scores(tree, text, gap):
             texts = min(clock["recent"] / gain + posterior.SHARE_PRIOR, posterior.RECENT_MEMORY[1])
             share = (record["recent"] / gain + posterior.DORMANT) / texts
             scores[topic] = (
-                ratio / len(terms) ** posterior.REDUNDANCY
+                posterior.WORDS_WEIGHT[1] * ratio / len(terms) ** posterior.REDUNDANCY
                 + posterior.COSINE_WEIGHT[1] * math.log(posterior.LEAST_COSINE + cosine)
                 + posterior.SHARE_WEIGHT * math.log(share)
                 + posterior.DOMINANCE * share

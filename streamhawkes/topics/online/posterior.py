@@ -19,8 +19,9 @@ from streamhawkes.topics.online.state import NONE, State
 from streamhawkes.topics.online.words import quick_exp, quick_log
 
 # For queries and for sentences. A query has too few words for a cosine to mean much.
-COSINE_WEIGHT = 0.55, 2.75
-NEW_TOPIC = -0.5, -5.6  # a higher score gives purer topics, and more of them for each story
+WORDS_WEIGHT = 1.0, 1.05
+COSINE_WEIGHT = 0.55, 2.9
+NEW_TOPIC = -0.5, -5.9  # a higher score gives purer topics, and more of them for each story
 NEW_PER_FIT = 2.3, 3.9  # where texts fit their topics closely, as headlines do, a loose fit is a new story
 LISTED_MARGIN = 2.0, 0.6  # a listed topic gets a text's label unless another scores this much more
 RECENT_MEMORY = 6000.0, 750.0  # texts; with a short one, unsure queries would follow each other and look like bursts
@@ -33,7 +34,7 @@ DOMINANCE = 3.6  # a story that fills the stream also draws the texts that hardl
 SHARE_WEIGHT = 1.3
 FIT_BOUNDS = -1.8, -0.6  # on `typical_fit`, which would otherwise feed on itself
 REPEAT_COSINE = 0.75  # a text this close to a topic joins it, however rare the topic, rather than start another
-LEAST_COSINE = 0.004  # so that a user's history can place a text that shares no word with the topic
+LEAST_COSINE = 0.003  # so that a user's history can place a text that shares no word with the topic
 SHARE_PRIOR = 130.0  # texts, so that a stream's first topic does not have the whole share
 DORMANT = 0.02  # recent texts that every topic is credited with, so that its story can come back
 
@@ -60,7 +61,7 @@ def choose(state: State, count: int, words: int, norm: float, past: Past) -> Cho
     """Score the `count` candidates of a text of so many `words`, whose TF-IDF vector has the squared length `norm`."""
     clock = state.clock[0]
     sentences = blend(clock, (0.0, 1.0))
-    words_weight = quick_exp(-REDUNDANCY * sentences * _LOG_WORDS[words])
+    words_weight = blend(clock, WORDS_WEIGHT) * quick_exp(-REDUNDANCY * sentences * _LOG_WORDS[words])
     cosine_weight = blend(clock, COSINE_WEIGHT)
     per_recent = 1 / min(
         clock.recent + SHARE_PRIOR * clock.recent_gain, blend(clock, RECENT_MEMORY) * clock.recent_gain
