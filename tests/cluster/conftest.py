@@ -5,7 +5,6 @@ import pytest
 
 from replay.cluster.nodes import descendants, two_nodes
 from streamhawkes.cluster.connection import connect
-from tests.live.conftest import broker, topic  # noqa: F401
 from tests.live.process import wait_for
 
 

@@ -25,6 +25,7 @@ AVAILABLE = bool(shutil.which("java") and shutil.which("mvn"))
 USER, PASSWORD = "reader", "not-a-real-secret"
 
 _JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
+_JAVA += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]  # for a quicker start
 _QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 _SETTINGS = """
 process.roles=broker

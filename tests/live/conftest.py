@@ -1,6 +1,4 @@
 import json
-import os
-import uuid
 from contextlib import ExitStack, closing
 
 import pytest
@@ -9,17 +7,8 @@ from streamhawkes.events import Fields
 from streamhawkes_connectors.kafka import Address, KafkaSource
 from streamhawkes_connectors.kafka.internals import BrokerClient
 from streamhawkes_connectors.reading import Reader
-from tests.live import broker as brokers
 from tests.live.inline import Inline
 from tests.live.process import wait_for
-
-
-@pytest.fixture(scope="session")
-def broker():
-    if not brokers.AVAILABLE:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the Kafka tests need java and mvn on PATH")
-    with brokers.running(secure=True) as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +18,6 @@ def others(broker):
         yield joined
     with closing(BrokerClient(Address.parse(f"kafka://{broker.address}/none"))) as client:
         wait_for(lambda: client.leaders() or len(client._manager.cluster.brokers()) == 1)
-
-
-@pytest.fixture
-def topic():
-    """A name that no other test uses."""
-    return f"events-{uuid.uuid4().hex[:8]}"
 
 
 @pytest.fixture

@@ -104,6 +104,12 @@ def test_on_the_wall_clock_posted_history_pages_nobody_even_when_it_stops(start,
     assert sent(service) == []
 
 
+def test_an_old_log_pages_once_the_clock_is_changed_to_its_own(start, sink, sent):
+    start(alerts=[sink], clock="wall").post(steady(T0, HOURS) + story(NOW, "past"))
+    (service := start(alerts=[sink])).post(burst(NOW + 5 * 3600, "next"))
+    assert {alert["key"] for alert in sent(service)} == {"next"}
+
+
 def test_each_tenfold_is_told_once_across_crashes(start, sink, sent, monkeypatch):
     (service := start(alerts=[sink])).post(steady(T0, HOURS) + burst(NOW, "c"))
     [(_, first), *_] = service.engine.alert_messages()

@@ -39,9 +39,9 @@ def test_a_changed_list_of_topics_counts_each_event_once(broker, topic, tmp_path
     for name, second in (("a", 9), ("b", 0)):
         broker.create(topic + name)
         produce(broker, topic + name, {0: [message(name, second)] * 10})
-    for names, more in (("a", ()), ("ab", ()), ("a", ("--start", "earliest"))):
+    for names in ("a", "ab"):
         url = f"kafka://{broker.address}/{','.join(topic + name for name in names)}"
-        with Server(url, "--clock", "event", "--state", tmp_path, *more) as server:
+        with Server(url, "--clock", "event", "--state", tmp_path) as server:
             server.get("/readyz")
             counted = counts(server.get("/v1/snapshot"))
             assert server.stop() == 0

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _ENDED_KEPT = 4000  # ids; more than a restart can find again
 _LEAST_NEWS_SECONDS = 60.0  # for which an alert stays news, where a horizon is shorter
+_EARLIEST = -sys.float_info.max  # JSON has no infinity
 _NO_DETAILS: Row = {"peak": None, "members": [], "examples": [], "row": None, "forecast": [], "final_size": None}
 _NEW_FILE: Row = {"open": [], "ended": [], "unsent": [], "taken": {}, "to_adopt": [], "since": None}
 
@@ -58,9 +59,12 @@ class AlertDelivery:
         self._lock = threading.Lock()
         self._cursor = 0
         self._was_behind = True
+        self._is_on_wall_clock = ingest.clock.is_wall and not ingest.is_played
         self._has_backlogs = not isinstance(ingest.source, Journal | Playback)
         if self._to_adopt:
             ingest.engine.adopt_alerts(self._to_adopt)
+        if self._since is not None and not self._is_on_wall_clock:  # it may have been set on the wall clock
+            self._since = min(self._since, ingest.engine.latest or _EARLIEST)
         if not self._has_backlogs:
             self._end_history(ingest.engine.latest)
 
@@ -70,10 +74,10 @@ class AlertDelivery:
             self._was_behind = True
             return
         with self._lock:
-            before = (self.count, self._cursor)
+            count = self.count
             self._end_history(view.latest)
             numbered = self._ingest.engine.alert_messages(self._cursor)
-            is_late = self._ingest.clock.is_wall or (self._was_behind and self._has_backlogs)
+            is_late = self._is_on_wall_clock or (self._was_behind and self._has_backlogs)
             stops = {message["id"]: message for _, message in numbered if message["state"] == "stopped"}
             for number, message in numbered:
                 self._cursor = number
@@ -82,9 +86,9 @@ class AlertDelivery:
                 self._review_withheld(view)
             if self._was_behind and not self._ingest.is_played:  # a played log has yet to reach them again
                 self._stop_unknown(view)
-            self._was_behind = False
-            if (self.count, self._cursor) != before:
+            if self._was_behind or numbered or self.count != count:
                 self._save()
+            self._was_behind = False
 
     def deliver(self, target: str) -> None:
         """Send what is waiting for one target, oldest first, and keep what it does not take."""
@@ -118,9 +122,8 @@ class AlertDelivery:
         """Once in a state's life: all that has happened so far pages nobody, unless it still goes on."""
         if self._since is None:
             grace = max(self._ingest.engine.horizon_seconds, _LEAST_NEWS_SECONDS)
-            past = time.time() - grace if self._ingest.clock.is_wall else -sys.float_info.max
+            past = time.time() - grace if self._is_on_wall_clock else _EARLIEST
             self._since = past if latest is None else max(past, latest)
-            self._save()
 
     def _take(self, message: Row, stop: Row | None, is_late: bool, view: View) -> None:
         """`stop` is the story's last message, if it has come. Of a story that is told late, only that is sent."""
