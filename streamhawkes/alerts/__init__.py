@@ -1,1 +1,1 @@
-"""What is news: rising scores, and the alerts that are made from them."""
+"""Alerts: the messages about a story that are sent while it breaks."""

@@ -1,7 +1,7 @@
 """The engine on a cluster.
 
     events in time order → intake ─┬→ split ─┬→ shard 0 … shard N−1   items and terms, by their hashes
-        (this process, the driver) └→ split ─┴→ topic worker          the topic model, and the topics
+        (this process, the driver) └→ split ─┴→ topic worker          the topic model, the topics and the stories
 
 The driver does only what needs the whole stream in order. A batch then goes to Ray's object store, and its parts from
 there to the workers. No worker waits for another while learning; they meet only in a snapshot, in `merging.py`.
@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import ray
 
 from streamhawkes._numba.compiling import Ints
@@ -72,9 +73,10 @@ class ClusterEngine(BaseEngine):
         own_rows = Events.concat([replace(admitted.events, id=None, segment=None)])  # a slice would take all along
         self._unsent.append(pack(admitted._replace(events=own_rows)))
         self._unsent_events += len(own_rows)
-        if labels is not None and own_rows.text is not None:
+        if labels is not None:
             self._settle()
-            [labels[rows]] = self._pool.ask({self.shards: lambda worker: worker.labels})
+            [topics] = self._pool.ask({self.shards: lambda worker: worker.labels})
+            labels[rows] = np.c_[topics, admitted.first + np.arange(len(topics))]
         elif self._unsent_events >= BATCH or len(self._unsent) >= MOST_UNSENT:
             self._settle()
 

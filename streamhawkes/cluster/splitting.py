@@ -54,7 +54,7 @@ def _split_events(shards: int, settings: TopicSettings, admitted: Admitted) -> l
             part.shares.append(
                 share._replace(occurrences=own, to_tally=share.to_tally if index == keeps_tally else None)
             )
-    return [*parts, Counts([], changes) if text is None else batch.texts_only()]
+    return [*parts, batch]
 
 
 def _shard_of(keys: Hashes, shards: int) -> NDArray[np.uint16]:

@@ -1,4 +1,4 @@
-"""What the actors hold: a pipeline that gets one shard's items and terms, or one that gets the texts."""
+"""What the actors hold: a pipeline that gets one shard's items and terms, or one that gets whole events."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -16,7 +16,7 @@ from streamhawkes.snapshot import Kind
 
 
 class PipelineWorker(Pipeline):
-    labels: Ints  # the topics of the last events with texts
+    labels: Ints  # the topics of the last events
 
     def learn(self, part: Sequence[Task]) -> None:
         for task in part:
@@ -24,18 +24,18 @@ class PipelineWorker(Pipeline):
                 self.track_shares(*task)
             elif isinstance(task, KeyBatch):
                 if task.typed:  # the topics' words are listed as the shards' terms are
-                    self.query_users.note(task.typed, {"terms": task.term_occurrences()})
+                    self.query_users.note(task.typed, task.occurrences)
                 self.labels = self.find_topics(task)
-                self.track(task)
+                self.track(task.topics_only())
+                self.news.learn(task)
             else:
                 task(self)
 
 
 class Shard(PipelineWorker):
     def __init__(self, settings: Settings, index: int, shards: int) -> None:
-        super().__init__(
-            settings.with_max_keys((settings.max_keys + index) // shards), shards
-        )  # these add up to the whole
+        super().__init__(settings.with_max_keys((settings.max_keys + index) // shards))  # these add up to the whole
+        self._shards = shards
         self._index = index
 
     def learners(self, segment: str | None) -> dict[Kind, LearnerSummary]:

@@ -1,7 +1,7 @@
 """An engine's questions and answers, whether it works in this process or on a cluster."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, groupby
 from operator import itemgetter, methodcaller
@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.hashing import hash_strings
-from streamhawkes.alerts.history import AlertHistory
 from streamhawkes.display import MOST_ROWS, Displayed
 from streamhawkes.engine.answers.forecast_table import Duration, ForecastRequest, as_list
+from streamhawkes.engine.answers.story_choice import Choice
 from streamhawkes.engine.answers.tables import Query, TableSource
 from streamhawkes.engine.intake.segments import MOST_SEGMENTS
 from streamhawkes.engine.learning import Learning
@@ -89,7 +89,7 @@ class BaseEngine(Learning, Displayed):
         keys: str | int | Iterable[str | int],
         ahead: Duration | Iterable[Duration],
         *,
-        kind: Kind = "items",
+        kind: Kind | Literal["stories"] = "items",
         at: Time | None = None,
         segment: str | None = None,
         quantiles: Iterable[float] = (0.05, 0.5, 0.95),
@@ -99,12 +99,15 @@ class BaseEngine(Learning, Displayed):
 
         The table has a row for each key and each `ahead`, in the order given, with the `mean`, the `quantiles`, and
         the `chance` that the key's `count` will be `reach` or more by then. They are null for an untracked key.
+        The keys of the kind `stories` are their ids.
         """
         named = [str(key) for key in as_list(keys)]
         request = ForecastRequest.checked(self.horizon_seconds, len(named), ahead, quantiles, reach)
         with self._lock:
-            tables = self._tables(self._query(at, segment))
-            return request.table(kind, named, tables.forecast(kind, self._keys(kind, named), request))
+            query = self._query(at, segment)
+            if kind == "stories":
+                return request.table(kind, named, self._ask_news(methodcaller("forecast", named, query.at, request)))
+            return request.table(kind, named, self._tables(query).forecast(kind, self._keys(kind, named), request))
 
     def plot(
         self,
@@ -127,20 +130,50 @@ class BaseEngine(Learning, Displayed):
             now = datetime.fromtimestamp(self.latest or 0, time_zone(self.timezone))
         return trends.history_and_forecast(row, forecasts, now, horizon)
 
-    def alerts(self, since: Time | None = None) -> pa.Table:
-        """The kept alerts, oldest first: all of them, or those that were open at or after `since`."""
+    def stories(
+        self,
+        since: Time | None = None,
+        until: Time | None = None,
+        limit: int | None = 100,
+        match: str | None = None,
+        segment: str | None = None,
+        *,
+        at: Time | None = None,
+        exclude: Iterable[str] = (),
+    ) -> pa.Table:
+        """The stories that overlap a span of time, the highest score first. docs/stories.md explains each column.
+
+        `match` is a query, like a watch, that a story's title, examples or members must meet. `at` is the present, if
+        the stream has been silent until then. The keys and words in `exclude` are left out, however spelled.
+        """
+        span = [None if time is None else parse_time(time, self.timezone) for time in (since, until)]
+        limit = None if limit is None else whole_number("limit", limit, 0)
         with self._lock:
-            return self._current_alerts().table(None if since is None else parse_time(since, self.timezone))
+            query = self._query(at, segment, exclude)
+            return self._ask_news(methodcaller("table", query, limit, Choice(*span, match, self.fold).checked()))
+
+    def story(self, id: str, at: Time | None = None, exclude: Iterable[str] = ()) -> dict[str, Any] | None:
+        """One story's row, or None if it is not kept. The id of a merged story gives the survivor."""
+        with self._lock:
+            row: dict[str, Any] | None = self._ask_news(methodcaller("lookup", id, self._query(at, None, exclude)))
+            return row
+
+    def alerts(self, since: Time | None = None) -> pa.Table:
+        """The stories that were alerted, oldest first: all of them, or those that were open at or after `since`."""
+        with self._lock:
+            return self._ask_news(methodcaller("alerts", None if since is None else parse_time(since, self.timezone)))
 
     def alert_messages(self, after: int = 0) -> list[tuple[int, dict[str, Any]]]:
-        """The messages that start and stop alerts, each with its number, from the one after `after` on."""
+        """The messages that stories rose, grew or stopped, each with its number, from the one after `after` on."""
         with self._lock:
-            return self._current_alerts().messages(after)
+            return self._ask_news(lambda news: news.alerter.published(after))
 
     def adopt_alerts(self, rises: Iterable[dict[str, Any]]) -> None:
         """Take over the open alerts that a state of format 1 or 2 kept beside the engine."""
+        adopted = list(rises)
         with self._lock:
-            self._current_alerts().adopt(rises, self._intake.latest or 0.0)
+            latest = self.latest or 0.0
+            self._change_each(lambda pipeline: pipeline.news.adopt(adopted, latest))
 
     @property
     def latest(self) -> float | None:
@@ -173,6 +206,7 @@ class BaseEngine(Learning, Displayed):
                 "refresh_seconds": max(refresh_seconds),
                 "forecast_error": error / events if events else np.nan,
                 "coverage": covered / judged if judged else np.nan,
+                "story_coverage": self._ask_news(methodcaller("coverage")),
             }
 
     def forget(self, kind: Kind, key: str | int | Iterable[str | int]) -> None:
@@ -195,7 +229,7 @@ class BaseEngine(Learning, Displayed):
         """Delete a user's examples, recent texts, and unlisted queries. Other counts stay, and name no user."""
         hashed = int(hash_strings(pa.array([str(user)]))[0])
         with self._lock:
-            self._current_alerts().forget_user(hashed)
+            self._catch_up()
             self._forget_keys(chain(*self._ask_each(methodcaller("own_queries", hashed))))
             self._change_each(methodcaller("forget_user", hashed))
 
@@ -221,22 +255,18 @@ class BaseEngine(Learning, Displayed):
     def state(self) -> Tree:
         """A copy of all that the engine has learned."""
         with self._lock:
-            alerts = self._current_alerts().state()
+            self._catch_up()
             return {
                 "settings": self.settings(),
                 "own_tokenizer": bool(self.tokenizer),
                 "fold": self.fold,
                 "are_totals": self.are_totals,
                 "intake": self._intake.state(),
-                "alerts": alerts,
                 **self._state(),
             }
 
     @abstractmethod
     def _tables(self, query: Query) -> TableSource: ...
-
-    @abstractmethod
-    def _change_each(self, change: Callable[[Pipeline], None]) -> None: ...
 
     @abstractmethod
     def _state(self) -> Tree:
@@ -253,8 +283,6 @@ class BaseEngine(Learning, Displayed):
         self.fold = tree["fold"]
         self.are_totals = tree["are_totals"]
         self._intake.restore(tree["intake"])
-        if tree["alerts"]:
-            self._alerts.restore(tree["alerts"])
         stopped = set(self._settings.topic_settings.stop_words) - set(tree["settings"]["topic_settings"]["stop_words"])
         self._forget_keys(("terms", key) for word in stopped for key in term_keys(word))
         self._forget_watches(tree["settings"].get("alert_settings", {}).get("watchlist", ()))
@@ -267,15 +295,7 @@ class BaseEngine(Learning, Displayed):
     def _forget_keys(self, keys: Iterable[tuple[Kind, str]]) -> None:
         """Exactly these."""
         for kind, named in groupby(sorted(set(keys)), itemgetter(0)):
-            alerts, own = self._current_alerts(), [key for _, key in named]
-            for key in own:
-                alerts.forget_key(kind, key)
-            self._change_each(methodcaller("forget", kind, own))
-
-    def _current_alerts(self) -> AlertHistory:
-        self._learn_all_given()
-        self._merge_rises()
-        return self._alerts
+            self._change_each(methodcaller("forget", kind, [key for _, key in named]))
 
     def _keys(self, kind: Kind, keys: Iterable[str | int]) -> list[str]:
         """Keys that a user names, spelled as the parser would have."""

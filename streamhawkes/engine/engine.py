@@ -4,7 +4,8 @@
 2. `Ordering` sorts them by time, and `Intake` drops repeats and assigns segments. `Learning` does both.
 3. `Engine._learn` turns texts into terms, has the topic model find their topics, and tracks the three kinds of key.
 4. A `Tracker` counts each key. Its parts learn the seasonality, the Hawkes model and the forecasts as it goes.
-5. `snapshot` reads the trackers, through `Tables`. Reading changes nothing.
+5. `News` has a `Finder` give the event to a story, or open one, and the `Alerter` decide whether to tell of it.
+6. `snapshot` reads the trackers, through `Tables`, and `stories` reads `News`. Reading changes nothing.
 """
 
 import os
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from river import base
 
 from streamhawkes._numba.compiling import Ints
@@ -62,7 +64,7 @@ class Engine(BaseEngine, base.Transformer):
         batch = KeyBatch.of(admitted, terms)
         topics = self._pipeline.find_topics(batch)
         if labels is not None:
-            labels[rows] = topics
+            labels[rows] = np.c_[topics, admitted.first + np.arange(len(topics))]
         if self.on_batch:
             self.on_batch(batch)
         self._settle()
@@ -70,6 +72,7 @@ class Engine(BaseEngine, base.Transformer):
             self._tracking = in_background("tracking", lambda: self._pipeline.track(batch))
         else:
             self._pipeline.track(batch)
+        self._pipeline.news.learn(batch)
 
     def _settle(self) -> None:
         if self._tracking:

@@ -42,6 +42,7 @@ class KeyBatch:
     terms: Terms | None = None
     private: bool = False  # whether the texts are search queries
     typed: Typed | None = None
+    watchlist: Sequence[str] = ()
     is_tallied: bool = False  # whether `*` is the only watch
     occurrences: dict[Kind, Occurrences] = field(default_factory=dict)
     merges: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # of topics: event, lost id, surviving id
@@ -57,20 +58,17 @@ class KeyBatch:
         if events.item is not None:
             batch._add_items(events.item, events.title)
         if terms is not None:
-            batch.occurrences["terms"] = batch.term_occurrences()
+            rows = np.arange(len(events)).repeat(np.diff(terms.offsets))
+            batch.occurrences["terms"] = batch._occurrences(rows, terms.hashes, terms.strings, terms.written)
         if admitted.watchlist:
             batch._add_watches(watchlist_of(admitted.watchlist, events.fold))
+        batch.watchlist = admitted.watchlist
         batch.is_tallied = not admitted.watchlist
         if events.private or events.private_items:
             kinds: dict[Kind, bool] = {"items": events.private_items, "terms": events.private}
             first_user = batch.first + int((user != 0).argmax()) if user.any() else NEVER
             batch.typed = Typed([kind for kind in kinds if kinds[kind]], first_user)
         return batch
-
-    def term_occurrences(self) -> Occurrences:
-        assert self.terms is not None
-        rows = np.arange(len(self.time)).repeat(np.diff(self.terms.offsets))
-        return self._occurrences(rows, self.terms.hashes, self.terms.strings, self.terms.written)
 
     def add_topics(self, topics: Ints, prompted: Bools, merges: Ints) -> None:
         """The arguments are the topic model's `Assignments`."""
@@ -79,9 +77,9 @@ class KeyBatch:
         self.occurrences["topics"] = replace(found, prompted=prompted[rows])
         self.merges = merges + np.array([self.first, 0, 0])
 
-    def texts_only(self) -> Self:
-        """What the topic model needs."""
-        return replace(self, occurrences={}, is_tallied=False)
+    def topics_only(self) -> Self:
+        topics = {kind: each for kind, each in self.occurrences.items() if kind == "topics"}
+        return replace(self, occurrences=topics, is_tallied=False)
 
     def shares(self) -> list[Share]:
         shares = [self._share(None, slice(None), self.occurrences)._replace(typed=self.typed)]

@@ -8,18 +8,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Ints
-from streamhawkes.alerts.history import AlertHistory
 from streamhawkes.alerts.settings import AlertSettings
 from streamhawkes.engine.intake.admission import Admitted, Intake
 from streamhawkes.engine.intake.buffer import MOST_WAITING, take_waiting
 from streamhawkes.engine.intake.ordering import Ordering
+from streamhawkes.engine.news import News
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.watches import warn_of_bad_lines
@@ -80,7 +80,6 @@ class Learning(ABC):
         self.horizon_seconds = self._settings.horizon
         self._ordering = Ordering(self.horizon_seconds / TICKS)
         self._intake = Intake(self.horizon_seconds)
-        self._alerts = AlertHistory(self.horizon_seconds, self._terms_of, self._settings.topic_settings.examples)
         self._begin()
 
     def learn_one(self, x: Mapping[str, Any]) -> None:
@@ -100,17 +99,34 @@ class Learning(ABC):
             self._learn_in_order(self._read(events, fields), hold=not self.tokenizer)  # its failure is raised here
 
     def learn_transform_many(self, events: Any, fields: FieldNames = None) -> pa.Table:
-        """Learn, and return each row's `topic`, which is null for a row without one or one that was left out."""
+        """Learn, and return each row's `topic` and `story`: null for a row without one, or one that was left out.
+
+        A story is found some events after it began, so a later call may add rows of this one to a story.
+        """
         with self._lock:
-            self._learn_all_given()
+            topics, numbers = self.learn_numbered(events, fields)
+            return pa.table({"topic": topics, "story": self.stories_of(numbers)})
+
+    def learn_numbered(self, events: Any, fields: FieldNames = None) -> tuple[pa.Array, Ints]:
+        """Learn, and return each row's topic, and its number for `stories_of`."""
+        with self._lock:
+            self._catch_up()
             batch = self._read(events, fields)
-            topics = np.full(len(batch), -1)
-            self._learn_in_order(batch, hold=False, labels=topics)
+            self._change_each(lambda pipeline: pipeline.news.keep_labels())
+            labels = np.full((len(batch), 2), -1)
+            self._learn_in_order(batch, hold=False, labels=labels)
         if batch.row is not None and not isinstance(events, Events):
-            accepted = topics
-            topics = np.full(len(batch) + batch.skipped + batch.rejected, -1)
-            topics[batch.row] = accepted
-        return pa.table({"topic": pa.array(topics, mask=topics < 0)})
+            accepted = labels
+            labels = np.full((len(batch) + batch.skipped + batch.rejected, 2), -1)
+            labels[batch.row] = accepted
+        return pa.array(labels[:, 0], mask=labels[:, 0] < 0), labels[:, 1]
+
+    def stories_of(self, numbers: Ints) -> pa.Array:
+        """The story of each of these events, as far as is known. Ask once for each, in the order of learning."""
+        with self._lock:
+            stories = self._ask_news(methodcaller("labels", numbers))
+            self._change_each(lambda pipeline: pipeline.news.drop_labels(numbers.max(initial=-1)))
+            return stories
 
     @abstractmethod
     def _begin(self) -> None:
@@ -118,7 +134,7 @@ class Learning(ABC):
 
     @abstractmethod
     def _learn(self, events: Events, labels: Ints | None) -> None:
-        """Admit and learn a sorted batch, and write its events' topics to `labels`, if they are wanted."""
+        """Admit and learn a sorted batch, and write each event's topic and number to its row of any `labels`."""
 
     @abstractmethod
     def _settle(self) -> None:
@@ -127,6 +143,9 @@ class Learning(ABC):
     @abstractmethod
     def _ask_each(self, question: Callable[[Pipeline], Answer]) -> list[Answer]:
         """Each pipeline's answer. The question may be put twice, so it must teach nothing."""
+
+    @abstractmethod
+    def _change_each(self, change: Callable[[Pipeline], None]) -> None: ...
 
     def _read(self, events: Any, fields: FieldNames = None) -> Events:
         batch = to_events(events, fields, timezone=self.timezone, fold=self.fold, are_totals=self.are_totals)
@@ -152,19 +171,14 @@ class Learning(ABC):
         self._intake.rejected += events.rejected
 
     def _admit(self, events: Events) -> tuple[Admitted, Ints | slice]:
-        """As `Intake.admit`. The history of alerts sees the events too, for its titles and examples."""
-        if self._alerts.wants_merge:
-            self._merge_rises()
+        """As `Intake.admit`, with the watchlist of the moment."""
         admitted, rows = self._intake.admit(events)
-        if len(admitted.events):
-            self._alerts.note(admitted.events, admitted.first)
         return admitted._replace(watchlist=self._settings.alert_settings.watchlist), rows
 
-    def _merge_rises(self) -> None:
-        """Make alerts of the rises that the pipelines have found."""
-        self._settle()
-        reports = self._ask_each(partial(Pipeline.rises, since=self._alerts.merged))
-        self._alerts.merge([report for each in reports for report in each])
+    def _ask_news(self, question: Callable[[News], Answer]) -> Answer:
+        """Catch up, and ask the stories, which the last pipeline has."""
+        self._catch_up()
+        return self._ask_each(lambda pipeline: question(pipeline.news))[-1]
 
     def _learn_waiting(self) -> None:
         if self._waiting:

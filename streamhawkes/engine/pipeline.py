@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes.alerts.detection.detector import Report
 from streamhawkes.engine.intake.segments import Division, SegmentChanges
 from streamhawkes.engine.key_batch import KeyBatch, Share, key_hashes, topic_keys
+from streamhawkes.engine.news import News
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.trends import Trends
 from streamhawkes.persistence.checkpoint import Tree
@@ -30,16 +30,15 @@ class Health(NamedTuple):
 
 
 class Pipeline:
-    """The topic model, and the trends of the whole stream and of each segment."""
+    """The topic model, the stories, and the trends of the whole stream and of each segment."""
 
-    def __init__(self, settings: Settings, shards: int = 1) -> None:
-        """`shards` is the number of pipelines that share the keys that this one gets."""
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._shards = shards
         self.topics = TopicModel(settings.max_topics, settings.seed, settings.topic_settings)
         self.query_users = QueryUsers(settings.query_min_users, settings.max_keys)
+        self.news = News(settings)
         self._division = Division(1.0, {})
-        self._trends: dict[str | None, Trends] = {None: Trends(settings, shards)}
+        self._trends: dict[str | None, Trends] = {None: Trends(settings)}
 
     def find_topics(self, batch: KeyBatch) -> Ints:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""
@@ -72,16 +71,12 @@ class Pipeline:
         if segment in self._trends:
             return self._trends[segment]
         max_keys = self._division.keys_of(str(segment), self._settings.max_keys)
-        return Trends(self._settings.with_max_keys(max_keys), self._shards, segment, self._trends[None])
+        return Trends(self._settings.with_max_keys(max_keys), self._trends[None])
 
     def segments(self) -> list[str]:
         """Busiest first."""
         names = (name for name in self._trends if name is not None)
         return sorted(names, key=lambda name: (-self._trends[name].events, name))
-
-    def rises(self, since: int) -> list[Report]:
-        """What each detector has found from the event numbered `since` on."""
-        return [each.report(since) for trends in self._trends.values() for each in trends.detectors.values()]
 
     def health(self) -> Health:
         trackers = [each.tracker for trends in self._trends.values() for each in trends]
@@ -101,6 +96,7 @@ class Pipeline:
         if kind == "terms":
             self.topics.forget_terms(keys)
         self.query_users.forget(kind, hashes)
+        self.news.forget(kind, keys)
         for trends in self._trends.values():
             trends.forget(kind, hashes)
 
@@ -116,9 +112,10 @@ class Pipeline:
         ]
 
     def forget_titles(self, hidden: Exclusions) -> None:
-        """Delete the items' titles that hold these words."""
+        """Delete the titles of items and stories, and the stories' examples, that hold these words."""
         from streamhawkes.text.matching import occur_in_column
 
+        self.news.forget_words(hidden)
         for keys in (keys for kind, keys in self._key_tables() if kind == "items"):
             titles = keys.titles[: keys.size]
             titles[occur_in_column(hidden, pa.array(titles, pa.large_string()))] = None
@@ -137,6 +134,7 @@ class Pipeline:
         """Delete what is kept under a user's hash."""
         self.topics.forget_user(user)
         self.query_users.forget_user(user)
+        self.news.forget_user(user)
         for trends in self._trends.values():
             for forecaster in trends:
                 forecaster.tracker.forget_user(user)
@@ -146,6 +144,7 @@ class Pipeline:
         return {
             "topics": self.topics.state(),
             "query_users": self.query_users.state(),
+            "news": self.news.state(),
             "division": self._division,
             "trends": trends,
         }
@@ -157,6 +156,8 @@ class Pipeline:
                 tree["topics"], settings.max_topics, settings.seed, settings.topic_settings
             )
         self.query_users.restore(tree["query_users"])
+        if tree["news"]:
+            self.news.restore(tree["news"])
         self._division = Division(*tree["division"])
         for segment, saved in tree["trends"]:
             self._trends.setdefault(segment, self.trends(segment)).restore(saved)

@@ -1,14 +1,10 @@
 """The trackers and forecasters of the whole stream, or of one segment."""
 
 from collections.abc import Iterator
-from functools import partial
-from weakref import proxy
 
 import numpy as np
 
 from streamhawkes._numba.compiling import Hashes, Ints
-from streamhawkes.alerts.detection.detector import Detector
-from streamhawkes.engine.answers.alert_rows import describe
 from streamhawkes.engine.key_batch import Share, topic_keys
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.tally import Tally
@@ -31,15 +27,10 @@ class Trends(Saved):
 
     SAVED = ("events", "tally")
 
-    def __init__(
-        self, settings: Settings, shards: int, segment: str | None = None, whole: "Trends | None" = None
-    ) -> None:
-        """`shards` is the number of pipelines that share these keys. A segment is given the `whole` stream's trends."""
+    def __init__(self, settings: Settings, whole: "Trends | None" = None) -> None:
+        """A segment is given the `whole` stream's trends."""
         self._whole = whole
         self._settings = settings
-        self._segment = segment
-        self._shards = shards
-        self.detectors: dict[Kind, Detector] = {}  # of the kinds that are watched for alerts
         self.events = 0
         self.forecasters: dict[Kind, Forecaster] = {}
         self.tally = Tally(settings.horizon)
@@ -90,15 +81,12 @@ class Trends(Saved):
     def state(self) -> Tree:
         self._empty_tally(kept=1)
         kinds = {kind: {"start": each.tracker.grid.origin} | each.state() for kind, each in self.forecasters.items()}
-        detectors = {kind: each.state() for kind, each in self.detectors.items()}
-        return super().state() | {"kinds": kinds, "detectors": detectors}
+        return super().state() | {"kinds": kinds}
 
     def restore(self, tree: Tree) -> None:
         super().restore(tree)
         for kind, saved in tree["kinds"].items():
             self._forecaster(kind, saved["start"]).restore(saved)
-        for kind in self.detectors.keys() & tree["detectors"].keys():
-            self.detectors[kind].restore(tree["detectors"][kind])
 
     def _max_keys(self, kind: Kind) -> int:
         if kind in ("items", "terms"):
@@ -112,23 +100,14 @@ class Trends(Saved):
         return self.forecasters[kind]
 
     def _begin(self, kind: Kind, start: float) -> Forecaster:
-        """A segment forecasts with the whole stream's learner, which keeps it cheap.
-
-        One that is watched has its own, as an alert's forecast must not depend on how far the whole stream has got.
-        """
+        """A segment forecasts with the whole stream's learner, which keeps it cheap."""
         settings = self._settings
         tracker = self._tracker(kind, start)
         if kind == "watches" and not self._whole:  # so few keys teach a learner less than its prior knows
             return Forecaster(tracker, settings.seed, learns=False)
-        is_watched = settings.alert_settings.watches(kind, self._segment)
-        if self._whole and not is_watched:
+        if self._whole:
             return Forecaster(tracker, settings.seed, self._whole.forecasters[kind].learner, learns=False)
-        forecaster = Forecaster(tracker, settings.seed)
-        if is_watched:
-            about = partial(describe, proxy(forecaster), kind, settings.alert_settings.figures)
-            self.detectors[kind] = Detector(tracker, settings.alert_settings, kind, self._segment, self._shards, about)
-            tracker.watcher = self.detectors[kind]
-        return forecaster
+        return Forecaster(tracker, settings.seed)
 
     def _tracker(self, kind: Kind, start: float) -> Tracker:
         settings = self._settings

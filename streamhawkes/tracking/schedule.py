@@ -1,11 +1,11 @@
 """The points at which a tracker stops counting so that one of its parts can learn. Only the stream defines them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from streamhawkes._numba.compiling import Floats, Ints, Records, lean_kernel
 from streamhawkes.tracking.keys import Keys
-from streamhawkes.tracking.occurrences import Counted, Occurrences
+from streamhawkes.tracking.occurrences import Counted
 from streamhawkes.tracking.totals import Totals
 
 
@@ -49,13 +49,6 @@ class Part(Protocol):
 
     def observe(self, counted: Counted) -> None:
         """See rows that have just been counted. Where one call ends and the next begins must change nothing."""
-
-
-class Watcher(Protocol):
-    """Something that must read the tracker at events of its own choosing, as the detector of rises does."""
-
-    def scan(self, batch: Occurrences, slots: Ints, distinct: Ints, keys: Keys) -> Iterator[int]:
-        """Yield a row to be resumed once all before it are counted. The last value is the length of the batch."""
 
 
 @lean_kernel

@@ -24,7 +24,7 @@ from streamhawkes.tracking.keys import Keys
 from streamhawkes.tracking.occurrences import Counted, Occurrences
 from streamhawkes.tracking.origin import Origin
 from streamhawkes.tracking.refresh.live import LiveModel
-from streamhawkes.tracking.schedule import Part, Watcher, first_due
+from streamhawkes.tracking.schedule import Part, first_due
 from streamhawkes.tracking.seasonality import Seasonality
 from streamhawkes.tracking.totals import Totals
 
@@ -72,7 +72,6 @@ class Tracker(Saved):
         self.hawkes = LiveModel(self, self.seasonality, seed, kind, of_segment)
         # Of two parts that are due at once, the first steps first.
         self.parts: list[Part] = [self.closures, self.seasonality, self.hawkes]
-        self.watcher: Watcher | None = None
 
     @property
     def has_users(self) -> bool:
@@ -157,15 +156,6 @@ class Tracker(Saved):
         if not self.has_users and batch.user.any():
             self._make_room_for_users()
         distinct = count_distinct(self.seen_users, self.grid, batch.time, batch.key, batch.user, batch.weight)
-        start = 0
-        for stop in self.watcher.scan(batch, slots, distinct, self.keys) if self.watcher else [len(slots)]:
-            if stop > start:
-                piece = batch if stop - start == len(batch) else batch[start:stop]
-                self._count(piece, slots[start:stop], distinct[start:stop])
-            start = stop
-        return len(slots)
-
-    def _count(self, batch: Occurrences, slots: Ints, distinct: Ints) -> None:
         self.keys.note_titles(slots, batch.title)
         now = np.empty(len(batch))
         hours, gains = self.seasonality.for_counting(float(batch.time[0]))
@@ -178,6 +168,7 @@ class Tracker(Saved):
         counted = Counted(batch, slots, now, distinct)
         for part in self.parts:
             part.observe(counted)
+        return len(slots)
 
     def _make_room_for_users(self) -> None:
         """The cache has about an entry for each key that there may be. One that has to grow starts empty."""

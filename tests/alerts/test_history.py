@@ -7,7 +7,7 @@ import pytest
 
 from streamhawkes import Engine
 from streamhawkes.persistence import checkpoint
-from tests.alerts.streams import BANK, HOUR, START, VOLCANO, hour, item, items, learned, merged, texts
+from tests.stories.streams import BANK, HOUR, START, VOLCANO, item, items, learned, merged, texts
 from tests.streams import rows
 
 
@@ -51,41 +51,25 @@ def test_without_figures_the_alerts_are_the_same_but_for_their_forecasts(events)
     assert all(full.alerts()["forecast"].to_pylist()) and not any(bare.alerts()["forecast"].to_pylist())
 
 
-def test_only_the_newest_are_kept(monkeypatch):
-    monkeypatch.setattr("streamhawkes.alerts.history.MOST_ALERTS", 2)
-    monkeypatch.setattr("streamhawkes.alerts.history.MOST_MESSAGES", 3)
+def test_only_the_best_stories_and_the_newest_messages_are_kept(monkeypatch):
+    monkeypatch.setattr("streamhawkes.stories.finder.MOST_ENDED", 2)
+    monkeypatch.setattr("streamhawkes.alerts.alerter.MOST_MESSAGES", 3)
     rng = np.random.default_rng(0)
-    engine = learned(*items(rng, 0, 100, 5, 5), *(item(rng, f"at {at}", 50, at, at + 1) for at in (10, 50, 90)))
-    assert engine.alerts()["key"].to_pylist() == ["at 50", "at 90"]
+    bursts = (item(rng, f"at {at}", rate, at, at + 1) for at, rate in ((10, 60), (40, 20), (70, 50)))
+    engine = learned(*items(rng, 0, 100, 5, 5), *bursts)
+    assert engine.alerts()["key"].to_pylist() == ["at 10", "at 70"]
     assert [number for number, _ in engine.alert_messages()] == [4, 5, 6]
 
 
-def test_a_state_without_detectors_is_watched_at_once_and_its_open_alerts_carry_over():
+def test_an_adopted_alert_stops_a_horizon_later():
     rng = np.random.default_rng(0)
-    parts = *items(rng, 0, 40), item(rng, "lasting", 80, 29.5, 33), item(rng, "new", 80, 30.5, 31)
-    events = merged(*parts)
-    cut = np.searchsorted(events["time"], START + 30 * HOUR)
-    engine = Engine(alert_settings={"kinds": ["terms"]})
-    engine.learn_many(rows(events, slice(cut)))
-    engine = Engine.from_state(engine.state(), alert_settings={"kinds": ["items"]})
-    old = [{"id": key, "kind": "items", "key": key, "started": START + 29.6 * HOUR} for key in ("lasting", "over")]
+    engine = learned(*items(rng, 0, 30))
     for _ in range(2):
-        engine.adopt_alerts(old)
+        engine.adopt_alerts([{"id": "old", "kind": "items", "key": "k1", "started": START + 29.6 * HOUR}])
         engine = Engine.from_state(engine.state())
-    assert engine.alerts()["state"].to_pylist() == ["rising", "rising"]
-    engine.learn_many(rows(events, slice(cut, None)))
-    messages = {(message["key"], message["state"]): message for _, message in engine.alert_messages()}
-    assert set(messages) == {("new", "rising"), *((key, "stopped") for key in ("new", "lasting", "over"))}
-    assert messages["lasting", "stopped"]["id"] == "lasting"
-    assert hour(messages["over", "stopped"]["at"]) < 31.1 and hour(messages["lasting", "stopped"]["at"]) > 33
-
-
-def test_an_alert_stops_when_its_kind_is_no_longer_watched(events):
-    engine = Engine()
-    engine.learn_many(events)
-    engine = Engine.from_state(engine.state(), alert_settings={"kinds": ["terms"]})
-    _, last = engine.alert_messages()[-1]
-    assert (last["key"], last["state"]) == ("late", "stopped")
+    assert engine.alerts()["state"].to_pylist() == ["rising"]
+    engine.learn_many(merged(*items(rng, 30, 32)))
+    assert [(message["id"], message["state"]) for _, message in engine.alert_messages()] == [("old", "stopped")]
 
 
 def test_what_is_forgotten_leaves_alerts_and_the_state(events, tmp_path):
@@ -95,7 +79,7 @@ def test_what_is_forgotten_leaves_alerts_and_the_state(events, tmp_path):
     engine.forget_user(events["user"][events["text"] == example][0])
     engine.forget("terms", "kestrel")
     engine.forget("items", "late")
-    checkpoint.write(tmp_path / "state", {"alerts": engine._alerts.state()})
+    checkpoint.write(tmp_path / "state", {"news": engine.state()["pipeline"]["news"]})
     for held in (
         str(engine.alert_messages()),
         str(engine.alerts().to_pylist()),

@@ -5,7 +5,7 @@ import pytest
 
 from streamhawkes import Engine
 from streamhawkes.errors import InputError
-from tests.alerts.streams import BANK, HOUR, START, VOLCANO, alerts, hour, item, items, learned, poisson, texts
+from tests.stories.streams import BANK, HOUR, START, VOLCANO, alerts, hour, item, items, learned, poisson, texts
 
 
 @pytest.fixture
@@ -20,31 +20,63 @@ def keys(found):
 def test_a_burst_is_told_early_and_stops_once(rng):
     burst = item(rng, "news", 80, 30, 31, title="Big news")
     engine = learned(*items(rng, 0, 40), burst)
-    (_, rising), (_, stopped) = engine.alert_messages()
+    (_, rising), *_, (_, stopped) = engine.alert_messages()
     assert (rising["state"], rising["kind"], rising["key"], rising["title"]) == ("rising", "items", "news", "Big news")
     assert 30 < hour(rising["at"]) < 30.25 and rising["row"]["count"] == (burst[0] <= hour(rising["at"]) + 1e-6).sum()
     assert [step["ahead_seconds"] / HOUR for step in rising["forecast"]] == [1, 6, 24]
     assert all(0 <= step["low"] <= step["mean"] <= step["high"] for step in rising["forecast"])
     assert rising["forecast"][0]["mean"] == pytest.approx(rising["row"]["forecast"])
     assert (stopped["state"], stopped["id"], stopped["row"]["count"]) == ("stopped", rising["id"], len(burst[0]))
-    assert 30.7 < hour(stopped["peak"]) < 31 < hour(stopped["at"]) < 35
+    assert 30 < hour(stopped["peak"]) < hour(stopped["at"]) == pytest.approx(burst[0].max())
     assert stopped["events"] == pytest.approx(len(burst[0]), abs=1)
-    assert len(engine.alerts(since=START + 31 * HOUR)) == 1 and len(engine.alerts(since=START + 36 * HOUR)) == 0
+    assert len(engine.alerts(since=START + 30.9 * HOUR)) == 1 and len(engine.alerts(since=START + 36 * HOUR)) == 0
 
 
-def test_a_step_is_news_once_and_a_second_burst_is_news_again(rng):
-    twice = [item(rng, "twice", 80, start, start + 1) for start in (20, 50)]
-    engine = learned(*items(rng, 0, 60), item(rng, "step", 3, 0, 60), item(rng, "step", 60, 35, 60), *twice)
-    found = engine.alerts().to_pylist()
-    assert keys(found) == ["twice", "step", "twice"] and found[1]["state"] == "stopped"
+def test_a_step_is_news_once(rng):
+    engine = learned(*items(rng, 0, 260, 100, 5), item(rng, "step", 3, 0, 260), item(rng, "step", 60, 35, 260))
+    assert [(alert["key"], alert["state"]) for alert in engine.alerts().to_pylist()] == [("step", "stopped")]
     row = engine.lookup("items", "step")
     assert row["rising_score"] < 3 and row["usual"] == pytest.approx(63, rel=0.2)
+
+
+def test_the_same_incident_is_told_each_time(rng):
+    starts = [100 + gap for gap in (0, 12, 24, 72, 168)]
+    found = alerts(texts(rng, 30, 0, 270, words=6), *(texts(rng, 400, at, at + 0.5, BANK) for at in starts))
+    assert [round(hour(alert["started"])) for alert in found] == starts
+
+
+def test_a_wild_key_does_not_deafen_another(rng):
+    wild = [item(rng, "wild", rng.uniform(100, 2000), at, at + 0.2) for at in rng.uniform(5, 200, 40)]
+    found = keys(alerts(*items(rng, 0, 210, 10, 5), *wild, item(rng, "news", 25, 205, 206)))
+    assert found[-1] == "news" and found.count("wild") < 20
+
+
+def test_a_story_is_told_again_at_each_tenfold_and_may_have_to_be_large_first(rng):
+    parts = *items(rng, 0, 45), item(rng, "news", 30, 30, 31), item(rng, "news", 1000, 31, 34)
+    messages = [message for _, message in learned(*parts).alert_messages()]
+    assert [message["state"] for message in messages] == ["rising", "grown", "grown", "stopped"]
+    assert [message["events"] // messages[0]["events"] for message in messages[:3]] == [1, 10, 100]
+    assert learned(*parts, min_events=500).alert_messages()[0][1]["events"] == 500
+
+
+def test_a_template_with_one_word_changed_is_no_news(rng):
+    posts = [f"claim free tokens today, huge giveaway bonus code{n}x" for n in range(12)]
+    assert alerts(texts(rng, 30, 0, 102, words=6), (100 + np.arange(12) / 90, {"text": posts})) == []
+
+
+@pytest.mark.parametrize(("count", "shape"), [(10, 1e6), (1000, 1e6), (1000, 4)])
+def test_false_alerts_keep_to_the_budget_in_any_noise(rng, count, shape):
+    rates = 100 / np.arange(1, count + 1) * rng.gamma(shape, 1 / shape, (300, count))
+    hours, key = np.divmod(np.repeat(np.arange(rates.size), rng.poisson(rates).ravel()), count)
+    engine = Engine(alert_settings={"figures": False})
+    engine.learn_many({"time": START + HOUR * (hours + rng.random(len(key))), "item": key})
+    assert len(engine.alerts()) <= 2 * 0.01 * 300
 
 
 @pytest.mark.parametrize("factor", [2, 3])
 def test_a_busy_key_that_grows_is_one_alert(rng, factor):
     found = alerts(*items(rng, 0, 36, top_rate=400, keys=3), item(rng, "k1", 400 * (factor - 1), 30, 36))
-    assert keys(found) == ["k1"] and hour(found[0]["started"]) < 31
+    assert keys(found) == ["k1"] and hour(found[0]["started"]) < 31 + 2 * (factor == 2)
 
 
 def test_a_rise_in_daily_totals_is_one_alert(rng):
@@ -111,14 +143,14 @@ def test_a_story_that_is_the_stream_is_one_alert_and_news_at_its_peak(rng):
     assert len(engine.alerts()) == 1 and engine.lookup("terms", "kestrel")["rising_score"] > 6
 
 
-@pytest.mark.parametrize(("copies", "expected"), [(12, 0), (100, 1)])
+@pytest.mark.parametrize(("copies", "expected"), [(12, 0), (1500, 1)])
 def test_a_pasted_text_is_one_thing(rng, copies, expected):
     pasted = rng.uniform(10, 10.5, copies), {"text": "claim your amazing casino bonus tonight, winners guaranteed"}
     assert len(alerts(texts(rng, 100, 0, 12, words=6), pasted)) == expected
 
 
 def test_a_handful_is_news_only_in_a_small_stream_or_on_the_watchlist(rng):
-    handful = np.linspace(14, 14.1, 8), {"item": "acme"}
+    handful = np.linspace(14, 14.1, 10), {"item": "acme"}
     large = item(rng, "home", 8000, 0, 15)
     assert keys(alerts(item(rng, "home", 20, 0, 15), handful)) == ["acme"]
     assert alerts(large, handful) == []

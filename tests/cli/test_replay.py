@@ -13,8 +13,8 @@ from rich.cells import cell_len
 
 from streamhawkes.cli import app
 from streamhawkes.errors import InputError
-from tests.alerts.streams import item, merged, texts
 from tests.files.helpers import EVENTS, KEYS, RECORDS, json_lines, table
+from tests.stories.streams import item, merged, texts
 
 COMMAND = [sys.executable, "-m", "streamhawkes"]
 
@@ -126,15 +126,16 @@ def test_the_timeline_and_the_alerts_file_tell_of_the_same_news(run, tmp_path):
     pyarrow.parquet.write_table(pyarrow.table(events), tmp_path / "news.parquet")
     out = run("replay news.parquet --title title --horizon 1h --timezone Asia/Tokyo --alerts a.jsonl").out
     messages = list(map(json.loads, (tmp_path / "a.jsonl").read_bytes().splitlines()))
+    messages = [message for message in messages if message["state"] != "grown"]
     assert [message["state"] for message in messages] == ["rising", "stopped", "rising"]
-    heading, _, first, example, second, _ = out.split("\n\n")[0].splitlines()
-    assert "2 alerts" in heading and "\x1b" not in out and "\x07" not in out and "[red] kestrel" in example
-    assert first.startswith("2025-01-13 05:0") and messages[1]["title"] in first
-    assert first.split()[-1] == str(messages[1]["events"]) and r"New\x07 phone" in second and second.endswith("+")
+    heading, _, first, *_, second, _ = out.split("\n\n")[0].splitlines()
+    assert "Top stories" in heading and "\x1b" not in out and "\x07" not in out and "[red] kestrel" in first
+    assert first.startswith("2025-01-13 05:0") and messages[1]["title"][:12] in first
+    assert first.split()[-2] == str(messages[1]["events"]) and r"New\x07 phone" in second and "+ " in second
     (tmp_path / "watch.txt").write_text("launch\n")
     line = "replay news.parquet --horizon 1h --alerts a.jsonl --json --alert-kind items --watchlist watch.txt"
     assert json.loads(run(line).out)["events"] == len(events["time"])
-    assert json.loads((tmp_path / "a.jsonl").read_bytes())["at"] < messages[2]["at"]
+    assert json.loads((tmp_path / "a.jsonl").read_bytes().splitlines()[0])["at"] < messages[2]["at"]
 
 
 def test_a_state_is_warmed_once(run, tmp_path):

@@ -1,19 +1,18 @@
-"""Alerts on a cluster, where a story's terms rise in different shards."""
+"""Stories on a cluster, where their keys are counted in different shards."""
 
 import numpy as np
 
+from streamhawkes import Engine
 from streamhawkes.cluster.engine import ClusterEngine
-from tests.alerts.streams import BANK, VOLCANO, merged, texts
+from tests.stories.streams import BANK, VOLCANO, item, items, merged, texts
 
 
-def test_each_story_is_one_alert_across_shards(connected):
+def test_stories_labels_and_messages_are_those_of_one_process(connected):
     rng = np.random.default_rng(0)
-    events = merged(texts(rng, 100, 0, 22, words=6), texts(rng, 150, 12, 14, VOLCANO), texts(rng, 100, 13, 14, BANK))
-    engine = ClusterEngine(2)
-    engine.learn_many({name: column[:1350] for name, column in events.items()})
-    [(_, first)] = engine.alert_messages()
-    engine.learn_many({name: column[1350:] for name, column in events.items()})
-    volcano, bank = engine.alerts().to_pylist()
-    assert volcano["id"] == first["id"] and len(engine.alert_messages()) == 4
-    for alert, words in ((volcano, {"kestrel", "volcano", "erupts"}), (bank, {"meridian", "bank"})):
-        assert words <= {each["key"] for each in (alert, *alert["members"])}
+    news = texts(rng, 150, 12, 14, VOLCANO), texts(rng, 100, 13, 14, BANK), item(rng, "launch", 60, 20, 22)
+    events = merged(texts(rng, 100, 0, 22, words=6), *items(rng, 0, 22, keys=4), *news)
+    watching = {"watchlist": ["meridian bank"]}
+    cluster, alone = ClusterEngine(2, alert_settings=watching), Engine(alert_settings=watching)
+    assert cluster.learn_transform_many(events) == alone.learn_transform_many(events)
+    assert cluster.stories() == alone.stories() and cluster.alert_messages() == alone.alert_messages()
+    assert sorted(alone.alerts()["kind"].to_pylist()) == ["items", "terms", "terms", "watches"]

@@ -51,7 +51,6 @@ def test_top_keeps_the_first_by_each_ranking_with_the_same_figures(engine):
 def test_many_keys_are_ranked_in_pieces_with_the_same_result(engine, monkeypatch, options):
     whole = engine.snapshot(**options).to_json()
     monkeypatch.setattr("streamhawkes.engine.answers.outlook.PIECE", 20)
-    monkeypatch.setattr("streamhawkes.engine.answers.outlook.SAMPLE", 15)
     assert engine.snapshot(**options).to_json() == whole
 
 

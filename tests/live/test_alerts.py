@@ -27,11 +27,12 @@ NOW = T0 + HOURS * 3600
 
 @pytest.fixture
 def sent(tmp_path):
-    """The alerts that have reached the file, once a service has had its turn to send."""
+    """The alerts that have reached the file, once a service has had its turn to send, but for those of growth."""
 
-    def read(service):
+    def read(service, grown=False):
         service.deliver()
-        return [json.loads(line) for line in (tmp_path / "alerts.jsonl").read_text().splitlines()]
+        messages = map(json.loads, (tmp_path / "alerts.jsonl").read_text().splitlines())
+        return [message for message in messages if grown or message["state"] != "grown"]
 
     return read
 
@@ -57,14 +58,14 @@ def test_a_rise_is_announced_once_and_ended_under_its_id_across_crashes(start, s
     (service := start(alerts=[sink])).tick()  # the crash came before it was sent
     [rising] = sent(service)
     assert (rising["state"], rising["kind"], rising["key"]) == ("rising", "items", "c")
-    assert service.get("/v1/status")["rising"] == 1
+    assert service.get("/v1/status")["rising"] == 1 and states(sent(service, grown=True))[1:] == [("c", "grown")]
     start(alerts=[sink]).post(steady(NOW + 300, 5))
     (service := start(alerts=[sink])).tick()
     assert [(alert["id"], alert["state"]) for alert in sent(service)] == [
         (rising["id"], "rising"),
         (rising["id"], "stopped"),
     ]
-    assert sent(service) == [json.loads(to_json(message)) for _, message in service.engine.alert_messages()]
+    assert sent(service, grown=True) == [json.loads(to_json(message)) for _, message in service.engine.alert_messages()]
     for message in sent(service):
         assert AlertMessage.model_validate(message).model_fields_set == message.keys()
 
@@ -119,7 +120,7 @@ def test_each_tenfold_is_told_once_across_crashes(start, sink, sent, monkeypatch
         numbered = list(enumerate([first, *later[:count]], 1))
         monkeypatch.setattr(service.engine, "alert_messages", lambda after, numbered=numbered: numbered[after:])
         service.tick()
-    assert [alert["events"] for alert in sent(service) if alert["events"] >= 10_000] == [10_000, 100_000]
+    assert [alert["events"] for alert in sent(service, grown=True) if alert["events"] >= 10_000] == [10_000, 100_000]
 
 
 def test_a_target_that_is_down_neither_delays_nor_repeats_the_others_messages(start, sink, sent, tmp_path):

@@ -50,6 +50,19 @@ def test_a_stored_engine_opens_with_its_forecasts_and_goes_on(version, tmp_path)
     assert engine.lookup("topics", volcano["key"])["count"] == volcano["count"] + 2000
 
 
+def test_stored_alerts_become_stories_and_an_open_one_stops():
+    then = json.loads((STORED / "3" / "alerts.json").read_text())
+    engine = Engine.from_state(Engine.load(STORED / "3" / "alerts.zip").state())
+    assert json.loads(json.dumps(engine.alerts().to_pylist(), default=str)) == then
+    assert [message["state"] for _, message in engine.alert_messages()] == ["rising", "stopped", "rising"]
+    stories = {(story["id"], story["title"], story["events"]) for story in engine.stories().to_pylist()}
+    assert stories == {(alert["id"], alert["title"], alert["events"]) for alert in then}
+    engine.learn_many({"time": engine.latest + np.arange(1, 9) * 3600, "item": ["k1"] * 8})
+    assert [(message["id"], message["state"]) for _, message in engine.alert_messages(3)] == [
+        (then[1]["id"], "stopped")
+    ]
+
+
 @pytest.mark.parametrize("name", BATCH_MODELS)
 @pytest.mark.parametrize("version", RELEASED)
 def test_a_stored_batch_model_gives_the_same_answers(version, name):

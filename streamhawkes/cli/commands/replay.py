@@ -33,7 +33,12 @@ def replay(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the snapshots to a .jsonl, .csv or .parquet file.")
     ] = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each event's topic, likewise.")] = None,
+    stories: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write all stories, best first, likewise.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each event's topic and story, likewise.")
+    ] = None,
     alerts: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Write the alerts that `serve` would have sent.", rich_help_panel="Alerts"),
@@ -42,7 +47,7 @@ def replay(
         Path | None, typer.Option(metavar="DIR", help="Save what was learned, for `serve --state` to continue.")
     ] = None,
 ) -> None:
-    """Run a log through the engine, and print a timeline of its news and what is trending at its end.
+    """Run a log through the engine, and print its top stories and what is trending at its end.
 
     \b
     Examples:
@@ -60,10 +65,12 @@ def replay(
         raise InputError("replay writes --alerts only to a file, so that old news pages nobody; `serve` sends them")
     messages = Path(alerts) if alerts else None
     distances = [each.strip() for listed in ahead or () for each in listed.split(",")]
-    request = Request(as_json, top or None, by, distances, show_segment, every, out, labels, messages, state)
+    request = Request(as_json, top or None, by, distances, show_segment, every, out, stories, labels, messages, state)
     given = settings.given(fields)
-    given["alert_settings"] = watching.given() | {"figures": bool(messages or state)}  # a timeline shows none
-    keep_apart(files, [out, labels, messages, reading.rejected])
+    given["alert_settings"] = watching.given() | {
+        "figures": bool(messages or state or stories)
+    }  # a timeline shows none
+    keep_apart(files, [out, stories, labels, messages, reading.rejected])
     with ExitStack() as stack:
         readers = cluster.connect(stack)
         log = stack.enter_context(open_log(files, fields, reading, given.get("horizon"), elsewhere=readers))

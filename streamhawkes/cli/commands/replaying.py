@@ -12,7 +12,14 @@ import pyarrow as pa
 
 from streamhawkes.alerts.settings import EVERY_SEGMENT
 from streamhawkes.cli.logs import OpenLog
-from streamhawkes.cli.output.results import alert_writer, label_writer, print_snapshot, print_timeline, snapshot_writer
+from streamhawkes.cli.output.results import (
+    alert_writer,
+    label_writer,
+    print_snapshot,
+    print_timeline,
+    snapshot_writer,
+    story_writer,
+)
 from streamhawkes.cli.output.terminal import note
 from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
@@ -34,6 +41,7 @@ class Request(NamedTuple):
     segment: str | None
     every: str | None
     out: Path | None
+    stories: Path | None
     labels: Path | None
     alerts: Path | None
     state: Path | None
@@ -54,19 +62,23 @@ def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
         write = (
             stack.enter_context(snapshot_writer(request.out, request.by, bool(request.ahead))) if request.out else None
         )
+        write_stories = stack.enter_context(story_writer(request.stories)) if request.stories else None
         if request.every or request.labels or request.alerts:
             engine = _learn_and_report(log, checked_engine, request, write or show)
         else:
             engine = _learn(log, checked_engine)
         _check_segments(engine, request)
         final = _snapshot(engine, None, request)
+        stories = engine.stories(limit=None, segment=request.segment)
         if write:
             write(final)
+        if write_stories:
+            write_stories(stories)
         if save:
             save(engine)
     _tell_of(engine, request)
     if not request.as_json:
-        print_timeline(engine.alerts(), log.fields.timezone)
+        print_timeline(stories, request.top, log.fields.timezone)
     show(final)
 
 
@@ -92,16 +104,14 @@ def _learn_and_report(
     engine = new_engine()
     label_of_bar = "replaying" if request.out or not request.every else None  # a bar would cut into printed snapshots
     with ExitStack() as stack:
-        label = stack.enter_context(label_writer(request.labels)) if request.labels else None
+        learn = stack.enter_context(label_writer(request.labels, engine)) if request.labels else engine.learn_many
         send = stack.enter_context(alert_writer(request.alerts, engine.alert_messages)) if request.alerts else None
         for step in _with_pauses(log.batches(label_of_bar), pauses):
             if not isinstance(step, Events):
                 if request.segment is None or request.segment in engine.segments:
                     report(_snapshot(engine, step, request))
-            elif label and len(step):
-                label(step, engine.learn_transform_many(step))
             else:
-                engine.learn_many(step)
+                learn(step)
             if send:
                 send()
     return engine
@@ -173,7 +183,13 @@ def _tell_of(engine: "BaseEngine", request: Request) -> None:
         note(f"evicted: {evicted:,.0f} cold keys, whose counts start again if they return; see --max-keys")
     if engine.segments and request.segment is None:
         note(f"segments: {', '.join(engine.segments[:20])} (see --show-segment)")
-    written = {"snapshots": request.out, "labels": request.labels, "alerts": request.alerts, "the state": request.state}
+    written = {
+        "snapshots": request.out,
+        "stories": request.stories,
+        "labels": request.labels,
+        "alerts": request.alerts,
+        "the state": request.state,
+    }
     for what, path in written.items():
         if path:
             note(f"wrote {what} to {path}")

@@ -24,7 +24,8 @@ class AlertOptions:
         list[str] | None,
         _option("Watch this segment, not the whole stream. May be repeated; * is the stream and each one.", "VALUE"),
     ] = None
-    alert_min_users: Annotated[int | None, _option("The fewest recent users that make news.", "N", "4")] = None
+    alert_min_users: Annotated[int | None, _option("Tell only of stories with so many users.", "N", "4")] = None
+    alert_min_events: Annotated[int | None, _option("Tell only of stories with so many events.", "N", "1")] = None
     watchlist: Annotated[Path | None, _option("Queries to count and alert on, one a line.", "FILE")] = None
 
     def given(self) -> dict[str, Any]:
@@ -36,6 +37,7 @@ class AlertOptions:
             "kinds": self.alert_kind or None,
             "segments": self.alert_segment or None,
             "min_users": self.alert_min_users,
+            "min_events": self.alert_min_events,
             "watchlist": self.watchlist and read_lines(self.watchlist),
         }
         AlertSettings(**(chosen := without_none(chosen)))

@@ -1,11 +1,12 @@
-"""Where a replay's snapshots, alerts and labels go."""
+"""Where a replay's snapshots, stories, alerts and labels go."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,9 @@ from streamhawkes.events import Events
 from streamhawkes.snapshot import FIGURES, FORECASTS, INSTANT, KINDS, Ranking, Snapshot, to_json
 from streamhawkes_connectors.files.writers import format_of, replacing, table_writer
 
+if TYPE_CHECKING:
+    from streamhawkes.engine.base import BaseEngine
+
 _TEXT = pa.string()
 _ROWS = pa.schema(
     [
@@ -23,7 +27,9 @@ _ROWS = pa.schema(
         ("examples", pa.list_(_TEXT)),
     ]
 )
-_LABELS = pa.schema([("time", INSTANT), ("id", _TEXT), ("user", _TEXT), ("text", _TEXT), ("topic", pa.int64())])
+_LABELS = pa.schema(
+    [("time", INSTANT), ("id", _TEXT), ("user", _TEXT), ("text", _TEXT), ("topic", pa.int64()), ("story", _TEXT)]
+)
 
 
 def ranked_json(snapshot: Snapshot, by: Ranking) -> bytes:
@@ -40,10 +46,10 @@ def print_snapshot(snapshot: Snapshot, as_json: bool, by: Ranking, top: int | No
     show(snapshot, by, top, timezone)
 
 
-def print_timeline(alerts: pa.Table, timezone: str) -> None:
+def print_timeline(stories: pa.Table, top: int | None, timezone: str) -> None:
     from streamhawkes.cli.output.timeline import show_timeline
 
-    show_timeline(alerts, timezone)
+    show_timeline(stories, top, timezone)
 
 
 @contextmanager
@@ -84,14 +90,30 @@ def _rows(snapshot: Snapshot, by: Ranking, schema: pa.Schema) -> pa.Table:
     return pa.Table.from_pylist(rows, schema)
 
 
-@contextmanager
-def label_writer(path: Path) -> Iterator[Callable[[Events, pa.Table], object]]:
-    """A row for each event: its topic, and enough of it to find it in the log."""
+def story_writer(path: Path) -> AbstractContextManager[Callable[[pa.Table], None]]:
+    from streamhawkes.stories.story import STORIES
 
-    def add(events: Events, labels: pa.Table) -> None:
-        micros = np.round(events.time * 1e6).astype(np.int64)
-        strings = [column or pa.nulls(len(events), _TEXT) for column in (events.id, events.user, events.text)]
-        write(pa.table([micros, *strings, labels["topic"]], schema=_LABELS))
+    return table_writer(path, STORIES)
+
+
+@contextmanager
+def label_writer(path: Path, engine: "BaseEngine") -> Iterator[Callable[[Events], None]]:
+    """A function that has the engine learn events, and writes each with its topic and story once that is final."""
+    from streamhawkes.stories.finder import REACH
+
+    waiting: deque[tuple[Events, pa.Array, Any]] = deque()
+
+    def write_until(left: int) -> None:
+        while waiting and sum(len(events) for events, _, _ in waiting) - len(waiting[0][0]) >= left:
+            events, topics, numbers = waiting.popleft()
+            micros = np.round(events.time * 1e6).astype(np.int64)
+            strings = [column or pa.nulls(len(events), _TEXT) for column in (events.id, events.user, events.text)]
+            write(pa.table([micros, *strings, topics, engine.stories_of(numbers)], schema=_LABELS))
+
+    def learn(events: Events) -> None:
+        waiting.append((events, *engine.learn_numbered(events)))
+        write_until(2 * REACH[1])
 
     with table_writer(path, _LABELS) as write:
-        yield add
+        yield learn
+        write_until(0)

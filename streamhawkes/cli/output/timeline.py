@@ -1,4 +1,4 @@
-"""Past alerts as a timeline for a terminal."""
+"""A log's top stories as a timeline for a terminal."""
 
 from datetime import datetime
 from typing import Any
@@ -12,46 +12,44 @@ from streamhawkes.cli.output.cells import printable, shortened
 from streamhawkes.cli.output.terminal import inert
 from streamhawkes.events import time_zone
 
-MOST_ENTRIES = 60
 
-
-def show_timeline(alerts: pa.Table, timezone: str, console: Console | None = None) -> None:
-    """Print a table from `engine.alerts()`. Of a long one, only the entries with the most events are shown."""
+def show_timeline(stories: pa.Table, top: int | None, timezone: str, console: Console | None = None) -> None:
+    """Print the first `top` rows of a table from `engine.stories()`, in order of time."""
     console = console or Console(highlight=False)
-    if not len(alerts):
+    if not len(stories):
         return
-    largest = alerts.sort_by([("events", "descending")]).slice(0, MOST_ENTRIES).sort_by("started").to_pylist()
+    best = stories.slice(0, top).sort_by("began").to_pylist()
     zone = time_zone(timezone)
-    started = [alert["started"].astimezone(zone) for alert in largest]
+    began = [story["began"].astimezone(zone) for story in best]
     columns = {
-        "began": [f"{time:%Y-%m-%d %H:%M}" for time in started],
-        "peak": [_peak(time, alert["peak"].astimezone(zone)) for time, alert in zip(started, largest, strict=True)],
-        "events": [f"{alert['events']:,}{'+' * (alert['state'] == 'rising')}" for alert in largest],
+        "began": [f"{time:%Y-%m-%d %H:%M}" for time in began],
+        "peak": [_peak(time, story["peak"].astimezone(zone)) for time, story in zip(began, best, strict=True)],
+        "events": [f"{story['events']:,}{'+' * (story['ended'] is None)}" for story in best],
+        "score": [f"{story['score']:.1f}" for story in best],
     }
     room = max(console.width - sum(max(map(len, [name, *cells])) + 2 for name, cells in columns.items()), 12)
     table = Table(box=None, padding=(0, 0, 0, 2), pad_edge=False, header_style="bold underline")
-    for name in ("began", "news", "peak", "events"):
-        table.add_column(name, justify="left" if name in ("began", "news") else "right", no_wrap=True)
-    for alert, began, *figures in zip(largest, *columns.values(), strict=True):
-        title, *about = (shortened(printable(inert(line), console), room, console) for line in _lines(alert))
-        table.add_row(began, Text("\n").join([Text(title, "bold"), *(Text(line, "dim") for line in about)]), *figures)
+    for name in ("began", "story", "peak", "events", "score"):
+        table.add_column(name, justify="left" if name in ("began", "story") else "right", no_wrap=True)
+    for story, start, *figures in zip(best, *columns.values(), strict=True):
+        title, *about = (shortened(printable(inert(line), console), room, console) for line in _lines(story))
+        table.add_row(start, Text("\n").join([Text(title, "bold"), *(Text(line, "dim") for line in about)]), *figures)
 
-    shown = f"the {len(largest)} largest of " if len(largest) < len(alerts) else ""
-    console.print(Text(f"Timeline: {shown}{len(alerts):,} alert{'s' * (len(alerts) > 1)}, in {timezone} time", "bold"))
+    console.print(Text(f"Top stories, in {timezone} time", "bold"))
     console.print(table)
-    if any(alert["state"] == "rising" for alert in largest):
-        console.print(Text("+: still rising.", "dim"))
-    console.print()
+    notes = ["+: still going on."] * any(story["ended"] is None for story in best)
+    if more := len(stories) - len(best):
+        notes.append(f"{more:,} more: see --top and --stories.")
+    console.print(Text(" ".join(notes) + "\n" * bool(notes), "dim"))
 
 
-def _lines(alert: dict[str, Any]) -> list[str]:
-    """The title, and an example or else the other items that rose."""
-    title = alert["title"] + (f" [{alert['segment']}]" if alert["segment"] is not None else "")
-    items = [member["key"] for member in alert["members"] if member["kind"] == "items"]
-    if alert["examples"]:
-        return [title, alert["examples"][0].removeprefix("RT @…: ")]
-    return [title, f"with {', '.join(items)}"] if items else [title]
+def _lines(story: dict[str, Any]) -> list[str]:
+    """The title, and an example that says something else, or else the other items that rose."""
+    title = story["title"]
+    others = [example.removeprefix("RT @…: ") for example in story["examples"] if title.rstrip("…") not in example]
+    items = [member["key"] for member in story["members"] if member["kind"] == "items"][1:]
+    return [title, *(others[:1] or [f"with {', '.join(items)}"] * bool(items))]
 
 
-def _peak(started: datetime, peak: datetime) -> str:
-    return f"{peak:%H:%M}" if peak.date() == started.date() else f"{peak:%m-%d %H:%M}"
+def _peak(began: datetime, peak: datetime) -> str:
+    return f"{peak:%H:%M}" if peak.date() == began.date() else f"{peak:%m-%d %H:%M}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from streamhawkes._numba.compiling import Floats
 from streamhawkes.errors import InputError
 from streamhawkes.events import format_duration, parse_duration
 from streamhawkes.forecast.distribution import Forecasts
-from streamhawkes.snapshot import FORECASTS, SCHEMAS, Kind
+from streamhawkes.snapshot import FORECASTS, Kind
 
 NEAREST, FURTHEST = 1 / 8, 168  # horizons ahead
 MOST_FIGURES = 50_000_000  # keys × distances × quantiles
@@ -50,17 +50,18 @@ class ForecastRequest(NamedTuple):
         shape = keys, len(self.seconds)
         return Forecasts(np.full(shape, np.nan), np.zeros((*shape, len(self.levels)), np.int64), np.full(shape, np.nan))
 
-    def table(self, kind: Kind, keys: Sequence[str], forecasts: Forecasts) -> pa.Table:
+    def table(self, kind: Kind | Literal["stories"], keys: Sequence[str], forecasts: Forecasts) -> pa.Table:
         mean, chance = forecasts.mean.ravel(), forecasts.chance.ravel()
         offsets = pa.array(np.arange(len(mean) + 1, dtype=np.int32) * len(self.levels))
+        names = _key_column(kind, keys)
         columns = [
-            _key_column(kind, keys).take(np.arange(len(keys)).repeat(len(self.seconds))),
+            names.take(np.arange(len(keys)).repeat(len(self.seconds))),
             np.tile(self.seconds, len(keys)),
             pa.array(mean, mask=np.isnan(mean)),
             pa.ListArray.from_arrays(offsets, forecasts.quantiles.ravel(), mask=pa.array(np.isnan(mean))),
             pa.array(chance, mask=np.isnan(chance)),
         ]
-        return pa.table(columns, schema=FORECASTS.insert(0, SCHEMAS[kind].field("key")))
+        return pa.table(columns, schema=FORECASTS.insert(0, pa.field("key", names.type)))
 
 
 def as_list(values: Any) -> list[Any]:
@@ -70,8 +71,8 @@ def as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _key_column(kind: Kind, keys: Sequence[str]) -> pa.Array:
+def _key_column(kind: str, keys: Sequence[str]) -> pa.Array:
     try:
-        return pa.array(keys, pa.string()).cast(SCHEMAS[kind].field("key").type)
+        return pa.array(keys, pa.string()).cast(pa.int64() if kind == "topics" else pa.string())
     except pa.ArrowInvalid:
         raise InputError("a topic's key is its number") from None

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
-from streamhawkes.alerts.scores import RisingScorer
 from streamhawkes.forecast.distribution import INTERVAL, Forecasts, interval
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.forecast.inputs import DISTANCES
@@ -18,9 +17,9 @@ from streamhawkes.snapshot import INSTANT, STEP
 from streamhawkes.threads import THREADS
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.reading import Reading
+from streamhawkes.tracking.usual import RisingScorer
 
 PIECE = 16_384  # keys at a time, so that their figures stay in the processor's cache
-SAMPLE = 4096  # keys, about, that show what score the leaders have at least
 PATH_STEPS = 8
 FAINTEST = 0.01  # of the excitations that a group lists
 
@@ -51,11 +50,9 @@ class Outlook:
         if len(slots) == 0 or (top is None and not min_users):
             return slots
         if len(slots) <= PIECE:
-            return self._leaders(slots, top, min_users, -np.inf).slots
-        sample = self._leaders(slots[:: len(slots) // SAMPLE], top, min_users, -np.inf)
-        least = np.sort(sample.rising)[-top] if top and len(sample.slots) >= top else -np.inf
+            return self._leaders(slots, top, min_users).slots
         with ThreadPoolExecutor(THREADS, "ranking") as pool:
-            leaders = pool.map(lambda piece: self._leaders(piece, top, min_users, least), _pieces(slots))
+            leaders = pool.map(lambda piece: self._leaders(piece, top, min_users), _pieces(slots))
         return Leaders(*map(np.concatenate, zip(*leaders, strict=True))).first(top).slots
 
     def forecast(self, slots: Ints, seconds: Floats, levels: Floats, reach: float | None = None) -> Forecasts:
@@ -145,10 +142,9 @@ class Outlook:
         remaining: Floats = long_run / (1 + usual * known_for * distance / np.maximum(descendants, 1e-12))
         return np.where(keys.member < 0, remaining, np.minimum(remaining, descendants))  # groups won on held-out events
 
-    def _leaders(self, slots: Ints, top: int | None, min_users: float, least: float) -> Leaders:
-        """`least` is a rising score that `top` other keys are known to reach."""
+    def _leaders(self, slots: Ints, top: int | None, min_users: float) -> Leaders:
         keys = self._view.read(slots)
-        rise, mean = self._scorer.measure(slots, keys, least), self._forecasts.mean(slots, keys)
+        rise, mean = self._scorer.measure(slots, keys), self._forecasts.mean(slots, keys)
         rising = mean if np.isnan(rise.score[0]) else rise.score
         return Leaders(slots, rising, mean).at(np.flatnonzero(rise.distinct >= min_users)).first(top)
 

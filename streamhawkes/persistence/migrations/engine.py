@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes.persistence.migrations import forecaster, privacy, refresh, seasonality, topics, tracker
+from streamhawkes.persistence.migrations import alerts, forecaster, privacy, refresh, seasonality, topics, tracker
 
 Tree = dict[str, Any]
 
@@ -25,7 +25,6 @@ def to_3(engine: Tree) -> None:
     topics.to_3(pipelines[-1]["topics"])
     for pipeline in pipelines:
         for _, own in pipeline["trends"]:
-            own["detectors"] = {}
             for each in own["kinds"].values():
                 tracker.to_3(each["tracker"], each["start"], engine["settings"]["timezone"])
                 refresh.to_3(each["tracker"]["hawkes"], each["tracker"])
@@ -44,7 +43,8 @@ def to_3(engine: Tree) -> None:
 def to_4(engine: Tree) -> None:
     """Format 3 is that of release 0.3.0."""
     engine["are_totals"] = None if engine["intake"]["latest"] is None else False  # its rows go on counting once
-    for pipeline in [*engine["shards"], engine["topic_worker"]] if "shards" in engine else [engine["pipeline"]]:
+    pipelines = [*engine["shards"], engine["topic_worker"]] if "shards" in engine else [engine["pipeline"]]
+    for pipeline in pipelines:
         pipeline["query_users"] = privacy.query_users(engine, pipeline)
         for _, own in pipeline["trends"]:
             own["tally"] = {"time": np.zeros(0), "weight": np.zeros(0, np.int64)}
@@ -53,6 +53,8 @@ def to_4(engine: Tree) -> None:
         if pipeline["topics"]:
             topics.to_4(pipeline["topics"])
         pipeline["division"] = [1.0, {}]  # each segment keeps its keys until the next event divides them
+        pipeline["news"] = None
+    pipelines[-1]["news"] = alerts.to_4(engine.pop("alerts"), pipelines, engine["settings"]["horizon"])
     engine["intake"]["segments"]["division"] = [[1.0, {}], 0, 0]
     if about_alerts := engine["settings"].get("alert_settings"):
         about_alerts["watchlist"] = [*map(_literal, about_alerts["watchlist"])]

@@ -24,6 +24,12 @@ def to_3(tree: Tree) -> None:
 def alerts_to_4(tree: Tree) -> None:
     """There was one target, and no record of when the service first caught up."""
     tree |= {"taken": {}, "since": None}
+    # One that only the journal's events raised may not be found again, as stories begin with no past.
+    tree["to_adopt"] = [
+        {name: alert[name] for name in ("id", "kind", "key")}
+        | {"started": datetime.fromisoformat(alert["started"]).timestamp()}
+        for alert in tree["open"]
+    ]
 
 
 def _rising(rise: Tree) -> Tree:

@@ -92,6 +92,16 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
         """The keys whose name, title or words hold `text`."""
         return _json(await answers.answer(request.scope, question))
 
+    @router.get("/v1/stories", response_model=schemas.StoriesAnswer, responses=busy)
+    async def stories(request: Request, question: Annotated[questions.StoriesQuestion, Query()]) -> Response:
+        """The stories of a span of time, the highest score first."""
+        return _json(await answers.answer(request.scope, question))
+
+    @router.get("/v1/stories/{id}", response_model=schemas.StoryAnswer, responses=busy | refusals(404))
+    async def story(request: Request, id: str) -> Response:
+        """One story. The id of a merged story gives the survivor."""
+        return _json(await answers.answer(request.scope, questions.StoryQuestion(id=id)))
+
     @router.get("/v1/alerts", response_model=schemas.AlertsAnswer, responses=busy)
     async def alerts(request: Request, question: Annotated[questions.AlertsQuestion, Query()]) -> Response:
         """Open and past alerts, oldest first."""

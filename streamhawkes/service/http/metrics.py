@@ -23,7 +23,7 @@ _COUNTERS = _from_status("events skipped rejected late evicted unsegmented lost"
 }
 _GAUGES = _from_status(
     "lag_seconds catching_up warming events_per_second snapshot_age_seconds snapshot_seconds refresh_seconds "
-    "forecast_error coverage rising"
+    "forecast_error coverage story_coverage rising"
 ) | {
     "backlog_records": "Records that wait in the source.",
     "backlog_bytes": "Bytes that wait in the source.",

@@ -3,18 +3,18 @@
 from abc import abstractmethod
 from datetime import datetime
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pyarrow.compute as pc
 from fastapi import HTTPException
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
-from streamhawkes.alerts.history import MOST_ALERTS
 from streamhawkes.service.http.rounding import rounded, trimmed
 from streamhawkes.service.http.schemas import ColumnName, Key
 from streamhawkes.service.runtime.blocklist import Row
 from streamhawkes.service.runtime.predictor import Predictor, View
 from streamhawkes.snapshot import Kind, Ranking, Snapshot, to_json
+from streamhawkes.stories.finder import MOST_ENDED
 
 MAX_ROWS = 1000
 
@@ -135,7 +135,7 @@ class ForecastQuestion(AheadQuestion):
     key: list[str] = Field(
         min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.", examples=[["volcano"]]
     )
-    kind: Kind = "items"
+    kind: Kind | Literal["stories"] = Field("items", description="The keys of `stories` are their ids.")
     fields: Columns = []
     at: At = None
 
@@ -159,7 +159,7 @@ class ForecastQuestion(AheadQuestion):
         return to_json(header | {"row": trimmed(row, self.fields)})
 
     def _wants_row(self) -> bool:
-        return len(self.key) == 1 and not self._looks_ahead()
+        return len(self.key) == 1 and not self._looks_ahead() and self.kind != "stories"
 
     def _listed_row(self, view: View) -> Row | None:
         """A row that the lists show is taken from them, so the two agree."""
@@ -168,9 +168,33 @@ class ForecastQuestion(AheadQuestion):
         return view.row(self.kind, _parse_key(self.kind, self.key[0]))
 
 
+class StoriesQuestion(SegmentQuestion):
+    since: Instant | None = Field(None, description="Only those that go on, or ended at this time or later.")
+    until: Instant | None = Field(None, description="Only those that began by this time.")
+    limit: Limit = 100
+    match: str = Field("", max_length=1000, description="A query, like a watch, for titles, examples and members.")
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        segment = self.segment or None
+        with predictor.frozen(view) as at:
+            stories = predictor.stories(at, self.since, self.until, self.limit, self.match, segment)
+        return to_json(view.header(at, segment) | {"stories": rounded(stories)})
+
+
+class StoryQuestion(Question):
+    id: str
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        with predictor.frozen(view) as at:
+            story = predictor.story(at, self.id)
+        if story is None:
+            raise HTTPException(404, "no such story: it never was, or is no longer kept, or is blocked")
+        return to_json(view.header(at, story["segment"]) | {"story": rounded(story)})
+
+
 class AlertsQuestion(Question):
     since: Instant | None = Field(None, description="Only those that are open, or stopped at this time or later.")
-    limit: int = Field(100, ge=1, le=MOST_ALERTS, description="The newest so many.")
+    limit: int = Field(100, ge=1, le=MOST_ENDED, description="The newest so many.")
 
     def answer(self, predictor: Predictor, view: View) -> bytes:
         return to_json(view.snapshot.header() | {"alerts": rounded(predictor.alerts(self.since, self.limit))})

@@ -11,8 +11,9 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from streamhawkes import snapshot
-from streamhawkes.alerts.alert import ALERTS
+from streamhawkes.alerts.message import ALERTS
 from streamhawkes.snapshot import KINDS, Kind, Ranking
+from streamhawkes.stories.story import STORIES
 
 _SCALARS = {pa.string(): str, pa.int64(): int, pa.float64(): float, pa.bool_(): bool, snapshot.INSTANT: datetime}
 _NEVER_NULL = ("key", "kind", "id", "ahead_seconds")
@@ -21,6 +22,7 @@ _STRUCTS = {
     "excites": "Excitation",
     "members": "Member",
     "forecast": "AlertForecast",
+    "final_size": "FinalSize",
 }  # the name of one entry of each list
 
 
@@ -75,20 +77,32 @@ Row: Any = create_model(
 
 
 AlertRow: Any = _model("AlertRow", ALERTS, state=Literal["rising", "stopped"], kind=Kind)
+FinalSize: Any = _model("FinalSize", STORIES.field("final_size").type)
+StoryRow: Any = _model("StoryRow", STORIES, final_size=FinalSize | None)
 AlertMember: Any = create_model("AlertMember", kind=Kind, key=Key)
 
 
 class AlertMessage(AlertRow):  # type: ignore[misc]
     """What the event stream and `--alerts` send. A topic's key is a number here, and a key that is blocked is null."""
 
+    state: Literal["rising", "grown", "stopped"]
     key: Key | None
     members: list[AlertMember]
+    final_size: FinalSize | None
     row: Row | None
     link: str = Field("", description="To the story on the dashboard. Only with --public-url.")
 
 
 class AlertsAnswer(Header):  # type: ignore[misc]
     alerts: list[AlertRow]
+
+
+class StoriesAnswer(Header):  # type: ignore[misc]
+    stories: list[StoryRow]
+
+
+class StoryAnswer(Header):  # type: ignore[misc]
+    story: StoryRow
 
 
 class SnapshotAnswer(Header):  # type: ignore[misc]
@@ -109,7 +123,7 @@ class TrendingAnswer(SearchAnswer):
 
 
 class ForecastAnswer(Header):  # type: ignore[misc]
-    kind: Kind
+    kind: Kind | Literal["stories"]
     row: Row = Field(None, description="For one key, without `ahead`, `quantiles` and `reach`.")
     forecasts: list[KeyForecast] = Field(default_factory=list, description="Otherwise: for each key and `ahead`.")
 

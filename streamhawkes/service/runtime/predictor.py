@@ -94,6 +94,13 @@ class Predictor:
         unknown = dict.fromkeys(("mean", "quantiles", "chance"))
         return [row | unknown if str(row["key"]) in blocked else row for row in table.to_pylist()]
 
+    def stories(self, at: float | None, *choice: Any) -> list[Row]:
+        """`choice` holds the arguments of `Engine.stories`."""
+        return list(self._engine.stories(*choice, at=at, exclude=self.blocklist.keys).to_pylist())
+
+    def story(self, at: float | None, story_id: str) -> Row | None:
+        return self._engine.story(story_id, at, self.blocklist.keys)
+
     def alerts(self, since: datetime | None, limit: int) -> list[Row]:
         """The newest alerts that have a key which is not blocked, oldest first."""
         batches = self._engine.alerts(since).to_batches(limit)

@@ -42,6 +42,7 @@ class Status(BaseModel):
 
     forecast_error: float | None = Field(description="The error of past forecasts.")
     coverage: float | None = Field(description="The share of past counts that fell within their 90% interval.")
+    story_coverage: float | None = Field(description="The same for the forecasts in stories' first alerts.")
     rising: int = Field(description="Open alerts.")
     snapshot_age_seconds: float = Field(description="The age of the snapshot that is being served.")
     snapshot_seconds: float = Field(description="The time that the snapshot took to make.")

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, gammaln, log_ndtr, ndtri, ndtri_exp
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints, kernel
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, MEMORIES
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.reading import Reading
+from streamhawkes.tracking.surprise import surprise
 
 KNOWN_AFTER = 2  # horizons; before that nothing is usual
 UNSEEN = 2.0  # users that every key is granted in the long memory, so that a new one needs four or so to be news
@@ -16,7 +16,6 @@ PRIOR_DISPERSION = 2.0  # variance over mean, of a key whose past says nothing
 PRIOR_EVENTS = 10  # the weight of that prior
 LEAST_DISPERSION = 1.2
 DOUBT = 0.1  # the relative error of `usual`, and up to twice that while the whole stream is busier than usual
-TERMS = 12  # of a tail, which come within a few percent of it for small counts
 SAME_BURST = 6  # the last horizons, which may hold the rise itself and so say nothing of a key's past
 PLATEAU = 6  # horizons; a rate that held for two such spans before the last `SAME_BURST` is the key's usual one
 JUMP = 1.5  # the level from which it is checked that the stream's old keys are busier, and not just new ones
@@ -48,8 +47,7 @@ class RisingScorer:
         self._is_known = view.at >= view.start + KNOWN_AFTER * horizon
         self._measure_level()
 
-    def measure(self, slots: Ints, keys: Reading, least: float = -np.inf) -> RisingScores:
-        """A score that is sure to be under `least` may come as -inf."""
+    def measure(self, slots: Ints, keys: Reading) -> RisingScores:
         events, distinct = self._view.recent(slots)
         if not self._is_known:
             return RisingScores(events, distinct, *np.full((2, len(slots)), np.nan))
@@ -64,7 +62,7 @@ class RisingScorer:
         factor = np.maximum(level, plateau / np.maximum(usual, 1e-9))
         one_more = level * self._pace[keys.profile, -1] / self._exposure  # what one more past user would add
         mean = factor * users + UNSEEN * np.maximum(one_more, 1 / self._exposure)
-        score = surprise(distinct, mean, dispersion + one_more + (DOUBT * (2 - 1 / level)) ** 2 * mean, least)
+        score = surprise(distinct, mean, (dispersion - 1 + one_more) / mean + (DOUBT * (2 - 1 / level)) ** 2)
         return RisingScores(events, distinct, factor * usual, score)
 
     def _measure_level(self) -> None:
@@ -100,39 +98,6 @@ class RisingScorer:
         earlier = decayed - latest / self._seasonal[profile] * np.exp(-self._last * DECAYS[LONG] / 2)
         usual: Floats = np.maximum(earlier, 0) / self._exposure * self._pace[profile, -1]
         return usual
-
-
-def surprise(count: Floats, mean: Floats, dispersion: Floats, least: float = -np.inf) -> Floats:
-    """Φ⁻¹ of the negative binomial's mid-probability below `count`. Its variance is `dispersion` × `mean`.
-
-    The tail is costly. Where its first terms show a score to be under `least`, that is given as -inf.
-    """
-    odds, shape = 1 - 1 / dispersion, mean / (dispersion - 1)
-    log_none, some = -shape * np.log(dispersion), np.flatnonzero(count)
-    score: Floats = ndtri_exp(log_none - np.log(2)) if least < 0 else np.full(len(count), -np.inf)
-    score[some] = -np.inf
-    count, odds, shape = count[some], odds[some], shape[some]
-    log_exact = gammaln(count + shape) - gammaln(shape) - gammaln(count + 1) + log_none[some] + count * np.log(odds)
-    hopeful = np.flatnonzero(log_exact + np.log(_first_terms(count, odds, shape)) <= log_ndtr(1e-6 - least))
-    some, log_exact = some[hopeful], log_exact[hopeful]
-    above = betainc(count[hopeful] + 1, shape[hopeful], odds[hopeful]) + np.exp(log_exact) / 2
-    score[some] = -ndtri(above)
-    if len(far := np.flatnonzero((above < 1e-300) | (above > 1 - 1e-12))):  # the first term is most of such a tail
-        score[some[far]] = ndtri_exp(log_exact[far]) * np.sign(above[far] - 0.5)
-    return score
-
-
-@kernel
-def _first_terms(count: Floats, odds: Floats, shape: Floats) -> Floats:
-    """A lower bound on the tail from the middle of `count` on, in units of the chance of `count`."""
-    tail = np.empty(len(count))
-    for key in range(len(count)):
-        term, total = 1.0, 0.5
-        for more in range(TERMS):
-            term *= odds[key] * (count[key] + more + shape[key]) / (count[key] + more + 1)
-            total += term
-        tail[key] = total
-    return tail
 
 
 def _level(seen: Floats, expected: Floats) -> Floats:

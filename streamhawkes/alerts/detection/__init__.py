@@ -1,1 +1,0 @@
-"""Finding rises in one tracker's events. Start at `detector.py`."""

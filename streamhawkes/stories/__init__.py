@@ -1,0 +1,1 @@
+"""Stories: the spans of time in which some terms, topics or items were well above their usual."""

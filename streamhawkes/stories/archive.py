@@ -1,0 +1,54 @@
+"""The stories that have ended: the best of them, in bounded memory, and what they teach about the next."""
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from streamhawkes._numba.compiling import Floats
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.stories import cascade
+from streamhawkes.stories.bursts import DAY
+from streamhawkes.stories.story import Story
+
+RECENT = 30 * DAY  # a story of this age needs 1.4 times a new one's evidence to be kept, and one of a year 3.6 times
+TEACHERS = 200  # the newest alerted stories, which the prior is learned from and the forecasts are judged on
+
+
+class Archive:
+    def __init__(self, limit: int) -> None:
+        self.stories: list[Story] = []  # in the order of their ends
+        self._limit = limit
+        self._draws: dict[str, Floats] = {}  # a cache, by id
+
+    def add(self, story: Story) -> None:
+        self.stories.append(story)
+        if len(self.stories) > self._limit:
+            worth = np.array(
+                [each.evidence / np.sqrt(1 + abs(story.last - each.last) / RECENT) for each in self.stories]
+            )
+            kept = np.sort(np.argsort(-worth, kind="stable")[: self._limit - self._limit // 10])
+            self.stories = [self.stories[place] for place in kept]
+
+    def prior(self) -> cascade.Prior:
+        known = self._draws
+        self._draws = {s.id: known[s.id] if s.id in known else cascade.in_hindsight(s) for s in self._teachers()}
+        return cascade.learned_prior(list(self._draws.values()))
+
+    def coverage(self) -> float:
+        """The share of the ranges in first messages that held what came; NaN if there are none."""
+        held = [
+            step["low"] <= round(came - story.first_told) <= step["high"]
+            for story in self._teachers()
+            for step in story.forecast
+            for came in [float(story.events_until((story.alerted or 0) + step["ahead_seconds"]))]
+        ]
+        return float(np.mean(held)) if held else np.nan
+
+    def state(self) -> Tree:
+        return {"stories": pa.array(map(orjson.dumps, self.stories), pa.large_string())}
+
+    def restore(self, tree: Tree) -> None:
+        self.stories = [Story(**orjson.loads(each)) for each in tree["stories"].to_pylist()]
+
+    def _teachers(self) -> list[Story]:
+        return [story for story in self.stories if story.first_told][-TEACHERS:]

@@ -1,0 +1,142 @@
+"""How strong the evidence is that a key is bursting, at each of its events.
+
+A key has two *windows*, as in Page's CUSUM. Each grows while it holds so many times the key's usual count, and starts
+again when it does not. So a burst is found whether it takes five minutes or two days, and the horizon plays no part.
+Counts are of voices (see `voices.py`), and time is in seconds. `python -m replay.constants` chose the constants.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Records, fade, inline
+from streamhawkes.tracking.surprise import evidence
+
+DAY = 86400.0
+RATIOS = (1.5, 8.0)  # of the two windows: a busy key that doubles, and a sharp burst
+WINDOWS = len(RATIOS)
+MEMORY = 30 * DAY  # of the usual rate. A longer one takes seasons for news, and a shorter one misses slow stories
+ALLOWANCE = 0.1  # added to each expected count, as two or three posts close together are common
+DOUBT = 0.1  # the relative variance of a usual count, until the key has been calm for long
+CALM = 3000.0  # voices without a burst, over which that falls by a factor of e...
+CALMEST = 0.04  # ...to this share
+NOISE = 7.0  # the evidence from which a burst makes its key wilder
+LEARNING = 0.15  # the power of a burst's excess over that, by which the wildness grows...
+MOST_LEARNED = 1.8  # ...up to this factor, so that one great burst does not hide the next
+WILD_MEMORY = 8 * DAY
+
+KEY = np.dtype(
+    [
+        ("past", "f8"),  # its voices, decayed until `last`
+        ("last", "f8"),
+        ("count", "f8", WINDOWS),  # the voices in each window
+        ("start", "f8", WINDOWS),  # and the stream's time and volume before it
+        ("volume", "f8", WINDOWS),
+        ("first", "i8", WINDOWS),  # the position of its first event
+        ("wildness", "f4"),  # above 1 it divides the evidence, and below 1 it lessens the doubt
+        ("highest", "f4"),  # evidence in the present burst, undivided
+        ("evidence", "f4"),  # at its newest event...
+        ("window", "i4"),  # ...in this window
+        ("reviewed", "f4"),  # the evidence at which the finder last looked at it
+        ("weight", "f4"),  # in its story, if it is one of a story's main keys...
+        ("story", "i4"),  # ...whose place this is; else 0
+    ],
+    align=True,
+)
+STREAM = np.dtype(
+    [
+        ("latest", "f8"),  # in epoch seconds
+        ("now", "f8"),  # seconds since its start. Unlike `latest`, it is never set back
+        ("before", "f8"),  # `now` at the previous instant. A row of totals stands for the time since then
+        ("volume", "f8"),  # all its events, and those until `before`
+        ("volume_before", "f8"),
+        ("seconds", "f8"),  # its time, its volume and its rows, decayed as a key's `past` is
+        ("past", "f8"),
+        ("rows", "f8"),
+        ("memory", "f8"),
+        ("late", "f8"),  # events in a row that were left out as late
+        ("clock", "f8"),  # on which stories end: seconds that pass more slowly while the stream is quiet
+        ("due", "f8"),  # no open story ends before this, by that clock
+    ],
+    align=True,
+)
+
+
+def new_key() -> Records:
+    key = np.zeros(1, KEY)
+    key["wildness"] = 1
+    return key
+
+
+@inline
+def advance(stream: Any, gap: float) -> None:
+    """Move on to an instant that is `gap` seconds later."""
+    kept = fade(gap / stream.memory)
+    stream.seconds = stream.seconds * kept + min(gap * (1 + kept) / 2, stream.memory)
+    stream.past *= kept
+    stream.rows *= kept
+    stream.before = stream.now
+    stream.volume_before = stream.volume
+    stream.now += gap
+
+
+@inline
+def count(key: Any, stream: Any, voice: float, position: int) -> None:
+    """Add an event to a key, and set the key's `evidence`. The stream has yet to count the event."""
+    idle = stream.now - key.last
+    key.past *= fade(idle / stream.memory)
+    key.last = stream.now
+    if key.wildness > 1:
+        key.wildness = max(key.wildness * fade(idle / WILD_MEMORY), 1.0)
+    else:
+        key.wildness = max(key.wildness / (1 + voice / CALM), CALMEST)
+    strongest = 0.0
+    for window in range(WINDOWS):
+        past, expected = _expected(key, stream, window)
+        if key.count[window] <= RATIOS[window] * expected:
+            key.count[window] = 0.0
+            key.start[window] = stream.before
+            key.volume[window] = stream.volume_before
+            key.first[window] = position
+            if voice <= 2:  # most events end here
+                key.count[window] = voice
+                continue
+            past, expected = _expected(key, stream, window)
+        key.count[window] += voice
+        if key.count[window] > max(expected + ALLOWANCE, 2.0):
+            own = evidence(key.count[window], expected + ALLOWANCE, 1 / past + DOUBT * min(key.wildness, 1.0))
+            if own > strongest:
+                strongest = own
+                key.window = window
+    key.past += voice
+    if strongest < key.highest / 3:
+        _end_burst(key)
+    if strongest > NOISE:
+        key.highest = max(key.highest, strongest)
+    key.evidence = strongest / max(key.wildness, 1.0)
+    key.reviewed = min(key.reviewed, 3 * key.evidence)
+
+
+@inline
+def _expected(key: Any, stream: Any, window: int) -> tuple[float, float]:
+    """A key's voices before a window, and one more for a key never seen; and the count that they foretell in it.
+
+    That is by its past rate or by its past share of the other keys' events, whichever is more. So neither the end of an
+    outage nor a jump in the whole stream is a burst, and a young stream is warm as soon as it has had enough events.
+    """
+    past = max(key.past - key.count[window], 0.0) + 1
+    seconds = stream.now - key.start[window]
+    others = stream.volume - key.volume[window] - key.count[window]
+    others_before = max(stream.past - key.past - others, 0.0) + 1 + past / 20  # a key may be all of the stream
+    return past, past * max((seconds + 1e-6) / max(stream.seconds - seconds, 1e-9), others / others_before)
+
+
+@inline
+def _end_burst(key: Any) -> None:
+    """Each key is held against its own past bursts, so a wild key does not raise the bar for any other."""
+    excess = max(key.highest / NOISE / max(key.wildness, 1.0), 1.0)
+    if key.wildness < 1:
+        key.wildness = min(key.wildness * excess**4, 1.0)
+    else:
+        key.wildness *= min(excess**LEARNING, MOST_LEARNED)
+    key.highest = 0.0

@@ -1,0 +1,133 @@
+"""A story as a cascade of a Hawkes process that burns out, and its future by Ogata's thinning.
+
+With N events so far, the intensity above the story's usual is
+
+    λ(t) = (turn / N)^burnout · Σ_i e^(−(t − t_i) / delay) / delay.
+
+The first factor is the branching. It is above 1 until the story has `turn` events, and falls as its audience is used
+up, as in HawkesN (Rizoiu et al. 2018). A story that holds its pace has a small `burnout`. Each path draws the three
+parameters from their posterior, by importance sampling from a prior that the stream's own past stories have taught.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhawkes._numba.compiling import Floats, fade, kernel
+from streamhawkes.stories.story import Story
+
+# Of log(turn / a story's events so far), logit(burnout) and log(delay in seconds).
+PRIOR_MEAN = np.array([1.0, -1.2, 8.3])
+PRIOR_SPREAD = np.array([1.8, 1.0, 1.5])
+PRIOR_STORIES = 8.0  # the weight of that prior against the stream's own stories
+PARTICLES = 600
+PATHS = 300
+MOST_POINTS = 48  # a larger story is taken as so many clumps of events, since its events are far from independent
+TEMPERING = 0.5  # the power of the likelihood, for the same reason
+SHOCK = 0.6  # the spread of the log of each path's count: what the world adds that no past event foretells
+CLUMPS = 64  # on a path, each step adds an event, or this share of the cascade if that is more
+GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path is read, whatever is asked
+
+
+class Prior(NamedTuple):
+    mean: Floats = PRIOR_MEAN
+    spread: Floats = PRIOR_SPREAD
+
+
+class Posterior(NamedTuple):
+    draws: Floats  # (PATHS, 3), as in `PRIOR_MEAN`
+    paths: Floats  # (PATHS, 4): turn, burnout, delay, and the sum of the past events' kernels
+
+
+def in_hindsight(story: Story) -> Floats:
+    """One draw of an ended story's parameters given its whole life, as they were when it was alerted."""
+    draws = posterior(story, story.stopped or story.last, Prior()).draws
+    return np.asarray(draws[int(story.id, 16) % PATHS] + [np.log(story.events / story.first_told), 0, 0])
+
+
+def learned_prior(draws: Sequence[Floats]) -> Prior:
+    """From past stories' draws `in_hindsight`."""
+    past = np.reshape(draws, (-1, 3))
+    weight = PRIOR_STORIES + len(past)
+    mean = (PRIOR_STORIES * PRIOR_MEAN + past.sum(0)) / weight
+    return Prior(mean, np.sqrt((PRIOR_STORIES * PRIOR_SPREAD**2 + ((past - mean) ** 2).sum(0)) / weight))
+
+
+def posterior(story: Story, now: float, prior: Prior) -> Posterior:
+    draws = prior.mean + prior.spread * _normals()[:, :3]
+    turn, odds, delay = np.exp(draws).T
+    particles = np.column_stack([turn * story.events, odds / (1 + odds), delay, np.zeros(PARTICLES)])
+    points = min(story.events, MOST_POINTS)
+    span = max(story.last - story.began, 1.0)
+    edges = np.linspace(0, span, len(story.series) + 1)
+    times = np.interp(np.linspace(0.5, story.events - 0.5, points), np.r_[0, np.cumsum(story.series)], edges)
+    likelihood = _log_likelihoods(times, max(now - story.began, span), story.events / points, story.usual, particles)
+    weights = np.exp(TEMPERING * (likelihood - likelihood.max())).cumsum()
+    chosen = weights.searchsorted(weights[-1] * (np.arange(PATHS) + 0.5) / PATHS)
+    return Posterior(draws[chosen], particles[chosen])
+
+
+def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> Floats:
+    """(PATHS, distances + 1): the events from `now` until so many `seconds` later, and last all that are to come."""
+    rng = np.random.default_rng(0)
+    drawn = _paths(posterior(story, now, prior).paths, float(story.events), GRID, rng)
+    seconds = np.r_[seconds, GRID[-1]]
+    later = GRID.searchsorted(seconds).clip(1, len(GRID) - 1)
+    share = ((seconds - GRID[later - 1]) / (GRID[later] - GRID[later - 1])).clip(0, 1)
+    counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * np.exp(SHOCK * _normals()[:PATHS, 3:])
+    lasting = np.minimum(seconds, 2 * max(now - story.began, 3600.0))  # for about which its usual events count
+    return np.asarray(np.floor(counts + story.usual * lasting + rng.random((PATHS, 1))))
+
+
+@cache
+def _normals() -> Floats:
+    return np.random.default_rng(0).standard_normal((PARTICLES, 4))
+
+
+@kernel
+def _log_likelihoods(times: Floats, now: float, clump: float, usual: float, particles: Floats) -> Floats:
+    """Of clumps of events at `times`, from 0 until `now`. Each particle's last entry becomes its sum of kernels."""
+    baseline = usual / clump + 0.5 / now  # a story has half an outside cause on average, beside its first
+    result = np.zeros(len(particles))
+    for p in range(len(particles)):
+        turn, burnout, delay = particles[p, 0], particles[p, 1], particles[p, 2]
+        kernels = 1.0
+        total = 0.0
+        for n in range(1, len(times) + 1):
+            branching = (turn / (n * clump)) ** burnout
+            kept = fade(((times[n] if n < len(times) else now) - times[n - 1]) / delay)
+            total -= branching * kernels * (1 - kept)
+            kernels *= kept
+            if n < len(times):
+                total += np.log(baseline + branching * kernels / delay)
+                kernels += 1
+        result[p] = total
+        particles[p, 3] = kernels * clump
+    return result
+
+
+@kernel
+def _paths(paths: Floats, events: float, seconds: Floats, rng: np.random.Generator) -> Floats:
+    """Ogata's thinning. Between events the intensity only falls, so its present value bounds it."""
+    counts = np.zeros((len(paths), len(seconds)))
+    for p in range(len(paths)):
+        turn, burnout, delay, kernels = paths[p, 0], paths[p, 1], paths[p, 2], paths[p, 3]
+        size = events
+        now = 0.0
+        for distance in range(len(seconds)):
+            while kernels > 0:
+                clump = max(size / CLUMPS, 1.0)
+                gap = rng.standard_exponential() * clump * delay / (kernels * (turn / size) ** burnout)
+                step = min(gap, seconds[distance] - now)
+                kept = fade(step / delay)
+                kernels *= kept
+                now += step
+                if step < gap:
+                    break
+                if rng.random() < kept:
+                    size += clump
+                    kernels += clump
+            counts[p, distance] = size - events
+    return counts

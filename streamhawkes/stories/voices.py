@@ -1,0 +1,113 @@
+"""What each occurrence of a key counts for: many people in their own words count for more than one person, or copies.
+
+An occurrence's *voice* is 0 if its user had that key within the hour. Otherwise it is its text's originality, which is
+from `COPY` to 1, times the event's weight if it has no user.
+"""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints, kernel
+from streamhawkes._numba.hashing import scramble
+from streamhawkes.persistence.saved import Saved
+from streamhawkes.stories.recent import ITEM, TERM, WATCH, EventColumns, KeyColumns, Rows, pick
+from streamhawkes.topics.online.words import stems_of
+from streamhawkes.tracking.accumulators import TICKS, Grid, count_distinct
+from streamhawkes.tracking.occurrences import Occurrences
+
+COPY = 0.1  # so that a dozen copies are no news, and some hundreds are
+ORIGINAL = 0.4  # the share of a text's pairs of neighbouring terms that must be new for it to count in full
+FEWEST_TERMS = 3  # of a text that can be a copy
+REMEMBERED = 1 << 17  # pairs of terms, and pairs of a key and a user
+_HOURS = Grid(0.0, 3600 / TICKS)
+
+
+def salted(hashes: Hashes, kind: int) -> Hashes:
+    """Keys of all kinds share a table. A term is known by its stem."""
+    return hashes + np.uint64(kind)
+
+
+class Voices(Saved):
+    SAVED = ("pairs", "users")
+
+    def __init__(self) -> None:
+        self.pairs = np.zeros(0, np.uint32)  # both are caches of fingerprints, and empty until they are needed
+        self.users: Hashes = np.zeros(0, np.uint64)
+
+    def rows(
+        self, first: int, time: Floats, user: Hashes, weight: Ints, text: pa.Array | None, are_queries: bool,
+        occurrences: dict[str, Occurrences],
+    ) -> Rows:  # fmt: skip
+        """A batch, whose first event has the number `first`, as the finder takes it. A query is never a copy."""
+        size = len(time)
+        topic, originality = np.full(size, -1), np.ones(size, np.float32)
+        titles = nulls = pa.nulls(size, pa.string())
+        if topics := occurrences.get("topics"):
+            topic[topics.event - first] = topics.key
+        if not len(self.users) and user.any():
+            self.users = np.zeros(REMEMBERED, np.uint64)
+        parts = []
+        if terms := occurrences.get("terms"):
+            stems = stems_of(terms.name, terms.key)[0]
+            if not are_queries:
+                self.pairs = self.pairs if len(self.pairs) else np.zeros(REMEMBERED, np.uint32)
+                _originality(self.pairs, stems, terms.event - first, originality)
+            parts.append((terms, TERM, stems))
+        if items := occurrences.get("items"):
+            parts.append((items, ITEM, salted(items.key, ITEM)))
+            if items.title is not None:
+                place = np.full(size, -1)
+                place[items.event - first] = np.arange(len(items))
+                titles = items.title.take(pa.array(place, mask=place < 0))
+        row, hashes, kind, names = _by_event(parts, first)
+        voice = count_distinct(self.users, _HOURS, time[row], hashes, user[row], weight[row]).astype(np.float32)
+        stop = np.bincount(row, minlength=size).cumsum()
+        blank = np.zeros(size, np.int64), np.zeros(size, bool), np.r_[0, stop[:-1]], stop
+        events = EventColumns(np.arange(first, first + size), time, weight, user, topic, originality, *blank)
+        keys = KeyColumns(hashes, kind, voice * originality[row] if terms else voice)
+        return Rows(events, keys, nulls if text is None else text, titles, names)
+
+    def watched(self, rows: Rows, matches: Occurrences | None) -> Rows:
+        """The same events with the watch that each matches as its only key. One that matches several is repeated."""
+        size = len(rows.events.time)
+        row, hashes, kind, names = _by_event([(matches, WATCH, matches.key)] if matches else [], rows.events.number[0])
+        sizes = np.bincount(row, minlength=size)
+        repeated = np.arange(size).repeat(np.maximum(sizes, 1))
+        stop = np.cumsum(has_key := sizes[repeated] > 0)
+        events = pick(rows.events, repeated)._replace(topic=np.full(len(stop), -1), start=stop - has_key, stop=stop)
+        time, user, weight = (column[has_key] for column in (events.time, events.user, events.weight))
+        voice = count_distinct(self.users, _HOURS, time, salted(hashes, WATCH), user, weight)
+        keys = KeyColumns(salted(hashes, WATCH), kind, np.float32(voice * events.originality[has_key]))
+        return Rows(events, keys, rows.texts.take(repeated), pa.nulls(len(stop), pa.string()), names)
+
+
+def _by_event(
+    parts: list[tuple[Occurrences, int, Hashes]], first: int
+) -> tuple[Ints, Hashes, NDArray[np.uint8], pa.Array]:
+    """The row, hash, kind and name of each occurrence."""
+    row = np.concatenate([np.zeros(0, np.int64), *(each.event for each, _, _ in parts)]) - first
+    hashes = np.concatenate([np.zeros(0, np.uint64), *(hashes for _, _, hashes in parts)])
+    kind = np.repeat(np.array([kind for _, kind, _ in parts], np.uint8), [len(each) for each, _, _ in parts])
+    if len(parts) < 2:
+        return row, hashes, kind, parts[0][0].name if parts else pa.nulls(0, pa.string())
+    order = row.argsort(kind="stable")
+    names = pa.concat_arrays([each.name.cast(pa.string()) for each, _, _ in parts])
+    return row[order], hashes[order], kind[order], names.take(order)
+
+
+@kernel
+def _originality(seen: NDArray[np.uint32], stems: Hashes, row: Ints, originality: Float32s) -> None:
+    """A retweet has no new pair of terms, and a template with a counter has one or two."""
+    pairs = new = 0
+    for each in range(1, len(stems) + 1):
+        if each < len(stems) and row[each] == row[each - 1]:
+            pair = scramble(np.uint64(3) * stems[each - 1] + stems[each])
+            place, fingerprint = pair % np.uint64(REMEMBERED), np.uint32(pair >> np.uint64(32))
+            new += seen[place] != fingerprint
+            seen[place] = fingerprint
+            pairs += 1
+        else:
+            if pairs >= FEWEST_TERMS - 1:
+                originality[row[each - 1]] = min(max(new / pairs / ORIGINAL, COPY), 1.0)
+            pairs = new = 0
