@@ -101,10 +101,11 @@ class Alerter:
 
     def _tell(self, state: str, finder: Finder, change: Change, figures: Story) -> Message:
         change.story.story.told = figures.events
-        forecast, final_size = [], None
+        forecast: list[Json] = []
+        final_size = None
         if self._settings.figures and state != "stopped":
             forecast, final_size = ranges(figures, change.time, finder.archive.prior(), AHEAD * self._horizon)
-        recent = figures.events - float(figures.events_until(change.time - self._horizon))
+        recent = figures.events - figures.events_until(change.time - self._horizon)
         then = replace(figures, series=[], merged=[], forecast=forecast)
         message = Message(change.event, state, change.time, then, round(recent), final_size)
         self._found.append((message, change.story.story))

@@ -146,11 +146,11 @@ class BaseEngine(Learning, Displayed):
         `match` is a query, like a watch, that a story's title, examples or members must meet. `at` is the present, if
         the stream has been silent until then. The keys and words in `exclude` are left out, however spelled.
         """
-        span = [None if time is None else parse_time(time, self.timezone) for time in (since, until)]
+        start, stop = (None if time is None else parse_time(time, self.timezone) for time in (since, until))
         limit = None if limit is None else whole_number("limit", limit, 0)
         with self._lock:
             query = self._query(at, segment, exclude)
-            return self._ask_news(methodcaller("table", query, limit, Choice(*span, match, self.fold).checked()))
+            return self._ask_news(methodcaller("table", query, limit, Choice(start, stop, match, self.fold).checked()))
 
     def story(self, id: str, at: Time | None = None, exclude: Iterable[str] = ()) -> dict[str, Any] | None:
         """One story's row, or None if it is not kept. The id of a merged story gives the survivor."""

@@ -78,7 +78,7 @@ class KeyBatch:
         self.merges = merges + np.array([self.first, 0, 0])
 
     def topics_only(self) -> Self:
-        topics = {kind: each for kind, each in self.occurrences.items() if kind == "topics"}
+        topics: dict[Kind, Occurrences] = {kind: each for kind, each in self.occurrences.items() if kind == "topics"}
         return replace(self, occurrences=topics, is_tallied=False)
 
     def shares(self) -> list[Share]:

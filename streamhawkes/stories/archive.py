@@ -40,7 +40,7 @@ class Archive:
             step["low"] <= round(came - story.first_told) <= step["high"]
             for story in self._teachers()
             for step in story.forecast
-            for came in [float(story.events_until((story.alerted or 0) + step["ahead_seconds"]))]
+            for came in [story.events_until((story.alerted or 0) + step["ahead_seconds"])]
         ]
         return float(np.mean(held)) if held else np.nan
 

@@ -64,4 +64,5 @@ class OpenStory:
 
     @classmethod
     def from_state(cls, tree: Tree) -> Self:
-        return cls(**tree | {"story": Story(**tree["story"]), "earlier": Summary(*tree["earlier"])})
+        fields: Tree = tree | {"story": Story(**tree["story"]), "earlier": Summary(*tree["earlier"])}
+        return cls(**fields)

@@ -122,7 +122,8 @@ class Recent:
     def holding(self, key: np.uint64, start: int, stop: int) -> Ints:
         """The rows from `start` until `stop` that have this key."""
         first, last = self.events.start[start], self.events.stop[stop - 1]
-        return self.events.stop.searchsorted(first + np.flatnonzero(self.keys.hash[first:last] == key), "right")
+        rows: Ints = self.events.stop.searchsorted(first + np.flatnonzero(self.keys.hash[first:last] == key), "right")
+        return rows
 
     def erase(self, rows: Bools) -> None:
         """Leave of these events only their times and stories."""
@@ -157,7 +158,8 @@ class Recent:
 
 
 def pick(columns: Columns, rows: Ints | slice) -> Columns:
-    return columns._make(column[rows] for column in columns)
+    arrays: tuple[NDArray[Any], ...] = columns
+    return type(columns)(*(column[rows] for column in arrays))
 
 
 def ranges(events: EventColumns) -> Ints:
@@ -180,8 +182,9 @@ def _extended(room: Columns, used: int, more: Columns) -> tuple[Columns, Columns
     """Arrays with `more` after the `used` rows, and views of what is then used. They double when they are full."""
     size = used + len(more[0])
     if size > len(room[0]):
-        room = room._make(_with_room(column[:used], 2 * size) for column in room)
-    for column, new in zip(room, more, strict=True):
+        room = type(room)(*(_with_room(column[:used], 2 * size) for column in room))
+    columns: tuple[NDArray[Any], ...] = room
+    for column, new in zip(columns, more, strict=True):
         column[used:size] = new
     return room, pick(room, slice(size))
 

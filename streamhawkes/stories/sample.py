@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints
+from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints
 from streamhawkes.stories.recent import KEY_KINDS, TERM, Recent, pick, ranges
 from streamhawkes.stories.story import Json
 from streamhawkes.stories.titles import headline
@@ -32,7 +32,7 @@ class Sample:
         self.hashes, self._key, self.counts = np.unique(
             recent.keys.hash[self._places], return_inverse=True, return_counts=True
         )
-        self.voices: Floats = np.bincount(self._key, recent.keys.voice[self._places], len(self.hashes))
+        self.voices = self._by_key(recent.keys.voice[self._places])
         self.kinds = np.empty(len(self.hashes), np.uint8)
         self.kinds[self._key] = recent.keys.kind[self._places]
 
@@ -51,7 +51,7 @@ class Sample:
     def voices_since(self, rows: Ints) -> Floats:
         """Each key's voices from a row of its own on."""
         is_later = self.rows[self._event] >= rows[self._key]
-        return np.bincount(self._key, self._recent.keys.voice[self._places] * is_later, len(self.hashes))
+        return self._by_key(self._recent.keys.voice[self._places] * is_later)
 
     def variety(self) -> float:
         """From `LEAST_VARIETY` for copies, templates and vote campaigns, up to 1."""
@@ -102,6 +102,10 @@ class Sample:
             candidates.insert(0, candidates.pop(best[0]))
         examples = [each | {"text": _shortened(each["text"])} for each in candidates[:EXAMPLES]]
         return best and candidates[0] | {"text": best[1]}, examples
+
+    def _by_key(self, values: Float32s) -> Floats:
+        """The sums of one value for each occurrence."""
+        return np.asarray(np.bincount(self._key, values, len(self.hashes)), float)
 
     def _users(self, events: Ints) -> int:
         """Events without a user count as different people's only where none has one."""

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from streamhawkes._numba.compiling import Floats
 from streamhawkes.snapshot import INSTANT
 from streamhawkes.text.folding import Exclusions
 
@@ -49,9 +48,7 @@ class Story:
     usual: float = 0.0  # the events a second that its leading key had before
     evidence: float = 0.0  # the highest so far; 0 for one that comes every day or week, which is not listed
     members: list[Json] = field(default_factory=list)  # each `kind` and `key`; the leading one is first
-    headline: Json | None = (
-        None  # the `text` of its title, with its `user`'s hash, and whether it `is_title` of an item
-    )
+    headline: Json | None = None  # its title's `text`, the hash of its `user`, and whether it `is_title` of an item
     examples: list[Json] = field(default_factory=list)  # likewise
     merged: list[str] = field(default_factory=list)  # the ids that lead to it
     alerted: float | None = None
@@ -74,10 +71,10 @@ class Story:
         """On the scale of `rising_score`."""
         return float(np.sqrt(2 * self.evidence))
 
-    def events_until(self, times: Floats | float) -> Floats:
+    def events_until(self, time: float) -> float:
         """By the series, in each of whose steps the events are spread evenly."""
         edges = np.linspace(self.began, self.last, len(self.series) + 1)
-        return np.interp(times, edges, np.r_[0, np.cumsum(self.series)], right=self.events)
+        return float(np.interp(time, edges, np.r_[0, np.cumsum(self.series)], right=self.events))
 
     def without(self, hidden: Exclusions) -> Self | None:
         """A copy without hidden keys and words; None if it is then no story, as only topics or nothing are left."""

@@ -38,7 +38,7 @@ class Summary(NamedTuple):
         """The counts in equal steps from the first time until the last. Totals keep their own step."""
         steps = min(len(self.times), MOST_STEPS)
         places = (self.times - self.times[0]) / max(np.ptp(self.times), 1e-9) * steps
-        return np.bincount(np.minimum(places.astype(int), steps - 1), self.counts).astype(int).tolist()
+        return [*map(int, np.bincount(np.minimum(places.astype(int), steps - 1), self.counts))]
 
     def peak(self) -> float:
         """The middle event of the busiest time."""

@@ -11,7 +11,8 @@ BREVITY = 8  # words that are added to a phrase's length. Fewer give bare names,
 PENALTY = 0.7  # for shouting, a question, the first person or a hashtag, none of which an editor would print
 
 _BREAK = re.compile(
-    r"\bRT\b|@…|(?:https?://|www\.)\S*|\[(?:email|number)\]|\bvia\b|\b(?:\w+ HN|Re|(?i:breaking(?: news)?|update|video|photo)):"
+    r"\bRT\b|@…|(?:https?://|www\.)\S*|\[(?:email|number)\]|\bvia\b"
+    r"|\b(?:\w+ HN|Re|(?i:breaking(?: news)?|update|video|photo)):"
     r"|(?<!\b[A-Z])(?<!\bvs)(?<!\b[MDSJ][rt])\.(?:\s+|$)|\.\.+|…|。|(?<=[!?！？])\s"
     r"| [|–—-] |[|•\U0001f000-\U0001faff☀-➿]"
 )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints, kernel
 from streamhawkes._numba.hashing import scramble
 from streamhawkes.persistence.saved import Saved
+from streamhawkes.snapshot import Kind
 from streamhawkes.stories.recent import ITEM, TERM, WATCH, EventColumns, KeyColumns, Rows, pick
 from streamhawkes.topics.online.words import stems_of
 from streamhawkes.tracking.accumulators import TICKS, Grid, count_distinct
@@ -37,7 +38,7 @@ class Voices(Saved):
 
     def rows(
         self, first: int, time: Floats, user: Hashes, weight: Ints, text: pa.Array | None, are_queries: bool,
-        occurrences: dict[str, Occurrences],
+        occurrences: dict[Kind, Occurrences],
     ) -> Rows:  # fmt: skip
         """A batch, whose first event has the number `first`, as the finder takes it. A query is never a copy."""
         size = len(time)
@@ -74,11 +75,12 @@ class Voices(Saved):
         row, hashes, kind, names = _by_event([(matches, WATCH, matches.key)] if matches else [], rows.events.number[0])
         sizes = np.bincount(row, minlength=size)
         repeated = np.arange(size).repeat(np.maximum(sizes, 1))
-        stop = np.cumsum(has_key := sizes[repeated] > 0)
+        has_key = sizes[repeated] > 0
+        stop = has_key.astype(np.int64).cumsum()
         events = pick(rows.events, repeated)._replace(topic=np.full(len(stop), -1), start=stop - has_key, stop=stop)
-        time, user, weight = (column[has_key] for column in (events.time, events.user, events.weight))
-        voice = count_distinct(self.users, _HOURS, time, salted(hashes, WATCH), user, weight)
-        keys = KeyColumns(salted(hashes, WATCH), kind, np.float32(voice * events.originality[has_key]))
+        own, hashes = pick(events, np.flatnonzero(has_key)), salted(hashes, WATCH)
+        voice = count_distinct(self.users, _HOURS, own.time, hashes, own.user, own.weight)
+        keys = KeyColumns(hashes, kind, voice.astype(np.float32) * own.originality)
         return Rows(events, keys, rows.texts.take(repeated), pa.nulls(len(stop), pa.string()), names)
 
 
