@@ -6,21 +6,16 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from streamhawkes.backtest.baselines import BaselineTask, MethodScores, last_horizon, seasonal_naive, tuned_counter
-from streamhawkes.backtest.hawkes import plain_hawkes
 from streamhawkes.backtest.rolling import KindRecord, Progress, choose_origins, resolution, roll, without_repeats
 from streamhawkes.backtest.scores import TOP, Actuals
+from streamhawkes.engine.answers.forecast_table import Model
 from streamhawkes.engine.engine import Engine
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, parse_duration
 from streamhawkes.snapshot import Kind
 
 ENGINE, COUNTER = "streamhawkes", "tuned counter"
-_BASELINES = {
-    COUNTER: tuned_counter,
-    "plain Hawkes": plain_hawkes,
-    "last horizon": last_horizon,
-    "seasonal naive": seasonal_naive,
-}
+_BASELINES = {COUNTER: tuned_counter, "last horizon": last_horizon, "seasonal naive": seasonal_naive}
 
 
 @dataclass(frozen=True)
@@ -51,6 +46,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Backtest:
+    model: Model  # that the engine forecast with
     horizon_seconds: float
     ahead_seconds: float  # the distance that was forecast
     origins: list[datetime]
@@ -63,24 +59,25 @@ def compare(
     origins: int,
     progress: Progress = lambda share, done: None,
     ahead: str | float | None = None,
+    model: Model = "learned",
 ) -> Backtest:
     """Run a new engine through events in time order, and judge it and the baselines at up to `origins` times.
 
-    They forecast `ahead`, which is one horizon by default.
+    They forecast `ahead`, which is one horizon by default. `model` is that of `Engine.forecast`.
     """
     events = without_repeats(replace(events, segment=None))  # segments' own lists are not scored
     if step := events.step:  # evenly spaced, or a mean month after a row would often end before the next
         events = replace(events, time=events.time[0] + step * np.round((events.time - events.time[0]) / step))
     seconds = engine.horizon_seconds if ahead is None else parse_duration(ahead)
-    engine.forecast([], seconds)  # refuses a distance that is out of range
+    engine.forecast([], seconds, model=model)  # refuses a distance that is out of range
     times = choose_origins(events.time, seconds, origins)
-    records = roll(engine, events, times, seconds, progress)
+    records = roll(engine, events, times, seconds, model, progress)
     if not records:
         raise InputError("no key that was known at an origin got an event after it; try a longer --horizon")
     start = events.time[0] - resolution(events.time)  # a first row of daily counts holds a whole day
     kinds = {kind: _compare(record, start, seconds) for kind, record in records.items()}
     instants = [datetime.fromtimestamp(0, UTC) + timedelta(seconds=time) for time in times]
-    return Backtest(engine.horizon_seconds, seconds, instants, kinds)
+    return Backtest(model, engine.horizon_seconds, seconds, instants, kinds)
 
 
 def _compare(record: KindRecord, start: float, horizon: float) -> Comparison:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import rc_context
 
 from streamhawkes.backtest.comparison import COUNTER, ENGINE, Backtest, Comparison
-from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict
+from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict, what_was_forecast
 from streamhawkes.events import time_zone
 from streamhawkes.plots.axes import as_url, colour, new_axes
 from streamhawkes.report.pages import TEMPLATES
@@ -33,7 +33,7 @@ def page(result: Backtest, title: str = "", timezone: str = "UTC") -> str:
     return template.render(
         kind="Backtest",
         title=title,
-        ahead=result.ahead_seconds,
+        forecasts=what_was_forecast(result),
         origins=origins,
         columns=COLUMNS,
         baselines=BASELINES,

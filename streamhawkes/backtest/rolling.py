@@ -10,6 +10,7 @@ from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes._numba.hashing import MISSING, hash_strings
 from streamhawkes.backtest.recorder import EventRecorder
 from streamhawkes.backtest.scores import LARGE, Actuals, Score, actuals_of, score
+from streamhawkes.engine.answers.forecast_table import MOST_SIMULATED, Model
 from streamhawkes.engine.engine import Engine
 from streamhawkes.engine.key_batch import KeyBatch, topic_keys
 from streamhawkes.errors import InputError
@@ -67,7 +68,9 @@ def _after_stamps(time: Floats, origins: Floats) -> Floats:
     return np.where(is_close, np.minimum(stamp + 1e-3, origins), origins)
 
 
-def roll(engine: Engine, events: Events, origins: Floats, ahead: float, progress: Progress) -> dict[Kind, KindRecord]:
+def roll(
+    engine: Engine, events: Events, origins: Floats, ahead: float, model: Model, progress: Progress
+) -> dict[Kind, KindRecord]:
     """The record of each kind of key that got events in the `ahead` seconds after an origin."""
     records = {kind: KindRecord() for kind in FOUND_KINDS}
 
@@ -92,7 +95,7 @@ def roll(engine: Engine, events: Events, origins: Floats, ahead: float, progress
         judges = []
         for kind in FOUND_KINDS:
             table = getattr(snapshot, kind)
-            figures = _forecasts(engine, kind, table, origin, ahead)
+            figures = _forecasts(engine, kind, table, origin, ahead, model)
             judges.append(_await(records[kind], kind, table["key"].combine_chunks(), figures, origin))
         learn(now, learned := later)
         for judge in judges:
@@ -100,11 +103,14 @@ def roll(engine: Engine, events: Events, origins: Floats, ahead: float, progress
     return {kind: record for kind, record in records.items() if any(len(truth.hit) for truth in record.truths)}
 
 
-def _forecasts(engine: Engine, kind: Kind, table: pa.Table, origin: float, ahead: float) -> list[Floats]:
+def _forecasts(engine: Engine, kind: Kind, table: pa.Table, origin: float, ahead: float, model: Model) -> list[Floats]:
     """The mean, and the low and high ends of the 90% range, for each key of a snapshot's table."""
-    if ahead == engine.horizon_seconds or not len(table):
+    if (ahead == engine.horizon_seconds and model == "learned") or not len(table):
         return [table[name].to_numpy() for name in ("forecast", "forecast_low", "forecast_high")]
-    forecasts = engine.forecast(table["key"], ahead, kind=kind, at=origin, quantiles=INTERVAL.tolist())
+    forecasts = pa.concat_tables(
+        engine.forecast(piece["key"], ahead, kind=kind, at=origin, quantiles=INTERVAL.tolist(), model=model)
+        for piece in table.to_batches(MOST_SIMULATED)
+    )
     mean, quantiles = forecasts["mean"].to_numpy(), forecasts["quantiles"].combine_chunks().flatten().to_numpy()
     return [mean, *interval(mean, quantiles.reshape(-1, 2))]
 

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from streamhawkes.backtest.comparison import COUNTER, Comparison, Method
+from streamhawkes.backtest.comparison import COUNTER, Backtest, Comparison, Method
+from streamhawkes.events import format_duration
 
+FEWEST_ORIGINS = 5  # for a verdict
 COLUMNS = ("method", "deviance", "vs counter", "top ten", "τ-b", "in 90% range")
 BASELINES = {
     COUNTER: "each key's recent rate, with the memory and scale that did best on this very log, picked afterwards",
-    "plain Hawkes": "each key has a constant rate, and each of its events raises that rate for a while",
     "last horizon": "the same count as in the stretch just before",
     "seasonal naive": "the same count as a day, a week or a year earlier, whichever did best",
 }
@@ -30,6 +31,15 @@ def cells(comparison: Comparison) -> list[list[str]]:
     ]
 
 
+def what_was_forecast(result: Backtest) -> str:
+    source = "Ogata's paths" if result.model == "hawkes" else "the engine"
+    times = len(result.origins)
+    return (
+        f"Forecasts of the next {format_duration(result.ahead_seconds)}, by {source} at a horizon of "
+        f"{format_duration(result.horizon_seconds)}, made at {times:,} time{'s' * (times > 1)}"
+    )
+
+
 def verdict(kind: str, comparison: Comparison) -> str:
     """The engine against the tuned counter, and any other baseline that does clearly better than the engine."""
     engine, *baselines = comparison.methods
@@ -37,6 +47,11 @@ def verdict(kind: str, comparison: Comparison) -> str:
     scope = f"{comparison.events:,} events of {comparison.keys:,} key{'s' * (comparison.keys != 1)}"
     if counter.deviance < 1:
         return f"{kind.capitalize()}: nothing to gain. The tuned counter makes next to no error on {scope}."
+    if len(engine.deviances) < FEWEST_ORIGINS:
+        return (
+            f"{kind.capitalize()}: too few to tell. A verdict takes forecasts at {FEWEST_ORIGINS} times or more, and "
+            f"there were {len(engine.deviances)}; give a longer log, a shorter --ahead or more --origins."
+        )
     change = engine.deviance / counter.deviance - 1
     if _differ(engine, counter):
         finding = f"{'better' if change < 0 else 'worse'} than the tuned counter"
@@ -56,8 +71,6 @@ def verdict(kind: str, comparison: Comparison) -> str:
 def _differ(one: Method, other: Method) -> bool:
     """By a paired t-test of their deviances at each origin."""
     differences = np.subtract(one.deviances, other.deviances)
-    if len(differences) < 2:
-        return False
     error = differences.std(ddof=1) / np.sqrt(len(differences))
     return bool(abs(differences.mean()) > stdtrit(len(differences) - 1, 0.975) * error)
 

@@ -18,9 +18,7 @@ class Observed(NamedTuple):
     span: float
     counts: Floats  # (A): each item's events
     popularity: Floats  # (A): count + 1, scaled to a mean of 1
-    baseline_scale: (
-        Floats  # (A): the factor on the prior's baseline; 1 up to twice the mean count, then in step with it
-    )
+    baseline_scale: Floats  # (A): the factor on the prior's baseline
     own_rate: Floats  # (N): the intensity that an own amplitude of 1 gives each event; 0 in the paper's model
     own_exposure: Floats  # (A): its integral over the span
 
@@ -41,14 +39,16 @@ def gaps_in(time: Floats, end: float) -> Float32s:
 
 def earliest(observed: Observed, events: int) -> Observed:
     """So many of the first events, without own excitation."""
-    return observe(observed.time[:events], observed.item[:events], len(observed.counts), observed.time[events - 1])
+    part = observe(observed.time[:events], observed.item[:events], len(observed.counts), observed.time[events - 1])
+    return part._replace(baseline_scale=observed.baseline_scale)
 
 
 def only(observed: Observed, chosen: Bools) -> Observed:
     """The events of some of the items, which are numbered afresh."""
     kept = np.flatnonzero(chosen[observed.item])
     part = observe(observed.time[kept], (chosen.cumsum() - 1)[observed.item[kept]], int(chosen.sum()), observed.span)
-    return part._replace(own_rate=observed.own_rate[kept], own_exposure=observed.own_exposure[chosen])
+    scale, exposure = observed.baseline_scale[chosen], observed.own_exposure[chosen]
+    return part._replace(baseline_scale=scale, own_rate=observed.own_rate[kept], own_exposure=exposure)
 
 
 def group_exposure(observed: Observed, group: Ints, decay: Floats) -> Floats:

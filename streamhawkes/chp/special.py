@@ -1,6 +1,6 @@
 """Special functions without branches or calls, so that loops over them vectorise.
 
-With the C library's logarithm and log Γ, a CHP fit of 1,000 items takes 1.1 to 1.6 times as long.
+With the C library's logarithm and ψ, a CHP fit of 1,000 items takes 1.1 to 1.6 times as long.
 """
 
 import numpy as np
@@ -32,11 +32,3 @@ def polygammas(x: float) -> tuple[float, float]:
     digamma = logarithm(x + 4) - 0.5 * z - y * (1 / 12 - y * (1 / 120 - y / 252))
     trigamma = 0.5 * y + (1 + y * (1 / 6 - y * (1 / 30 - y / 42))) * z
     return digamma - first - second, trigamma + first * first + second * second - 2 * (near + far)
-
-
-@inline
-def log_gamma(x: float) -> float:
-    """log Γ(x), within 1e-6: three steps of its recurrence, and then Stirling's series."""
-    z = 1 / (x + 3)
-    series = 0.9189385332046727 - x - 3 + z * (1 / 12 - z * z * (1 / 360 - z * z / 1260))
-    return (x + 2.5) * logarithm(x + 3) + series - logarithm(x * (x + 1) * (x + 2))

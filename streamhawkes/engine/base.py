@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.display import MOST_ROWS, Displayed
-from streamhawkes.engine.answers.forecast_table import Duration, ForecastRequest, as_list
+from streamhawkes.engine.answers.forecast_table import Duration, ForecastRequest, Model, as_list
 from streamhawkes.engine.answers.story_choice import Choice
 from streamhawkes.engine.answers.tables import Query, TableSource
 from streamhawkes.engine.intake.segments import MOST_SEGMENTS
@@ -94,15 +94,17 @@ class BaseEngine(Learning, Displayed):
         segment: str | None = None,
         quantiles: Iterable[float] = (0.05, 0.5, 0.95),
         reach: float | None = None,
+        model: Model = "learned",
     ) -> pa.Table:
         """The events that each key will get from `at` until each `ahead` later: an eighth of a horizon to 168.
 
         The table has a row for each key and each `ahead`, in the order given, with the `mean`, the `quantiles`, and
         the `chance` that the key's `count` will be `reach` or more by then. They are null for an untracked key.
-        The keys of the kind `stories` are their ids.
+        With `model="hawkes"` they come from paths of the Hawkes model alone, drawn by Ogata's thinning.
+        The keys of the kind `stories` are their ids, and their forecasts always come from such paths.
         """
         named = [str(key) for key in as_list(keys)]
-        request = ForecastRequest.checked(self.horizon_seconds, len(named), ahead, quantiles, reach)
+        request = ForecastRequest.checked(self.horizon_seconds, len(named), ahead, quantiles, reach, model)
         with self._lock:
             query = self._query(at, segment)
             if kind == "stories":

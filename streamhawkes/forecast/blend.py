@@ -7,13 +7,12 @@ import numpy as np
 from streamhawkes._numba.compiling import Float32s, Floats, inline, kernel, lean_kernel
 from streamhawkes._numba.simd import WIDTH, block_at, total, zeros
 from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
-from streamhawkes.hawkes.mean import locate
 from streamhawkes.persistence.saved import Saved
 
 # These were chosen by the deviance on public logs.
 KEPT = 4096  # examples with a label above zero, which each update goes over again. More cost time, and gain little
 MEMORY = 12, 3000  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
-SHRINKAGE = 0.5, 1.0  # pseudo-events that tie a stage's weight to the common one, and that to the prior
+SHRINKAGE = 0.7, 1.5  # pseudo-events that tie a stage's weight to the common one, and that to the prior
 MOST_CREDIT = 100.0  # events; no stage counts for more in the common weights
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
 STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
@@ -74,9 +73,17 @@ class Blend(Saved):
 
 
 @inline
+def _locate(position: float, points: int) -> tuple[int, float]:
+    """The grid point at or below `position`, and the share of the way to the next. Outside, the nearest end."""
+    position = min(max(position, 0.0), points - 1.0)
+    low = min(int(position), points - 2)
+    return low, position - low
+
+
+@inline
 def _cell(stage: Floats | Float32s, key: int) -> Cell:
-    age, older = locate(stage[key, 0], AGES)
-    size, larger = locate(stage[key, 1], SIZES)
+    age, older = _locate(stage[key, 0], AGES)
+    size, larger = _locate(stage[key, 1], SIZES)
     shares = (1 - older) * (1 - larger), (1 - older) * larger, older * (1 - larger), older * larger
     return Cell(np.uint64(int(stage[key, 2]) * STAGES + age * SIZES + size), shares)
 

@@ -26,7 +26,7 @@ def network_inputs(
     view: TrackerView, slots: Ints, keys: Reading, features: Floats, mean: Floats, exposure: Floats
 ) -> NetworkInputs:
     """`features` and `mean` are the blend's. `exposure` (keys, DISTANCES) is the seasonal activity time ahead."""
-    counters = keys.decayed, keys.total, keys.age, keys.idle, keys.dispersion
+    counters = keys.decayed, keys.total, keys.age, keys.idle, keys.dispersion / (1 - keys.own)
     recent, users = view.recent(slots)
     horizon = view.tracker.horizon
     season = round((86400 if horizon < 86400 else 7 * 86400) / horizon)  # in horizons

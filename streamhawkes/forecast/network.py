@@ -43,10 +43,9 @@ class Network(Saved):
         self.steps = 0
 
     def predict(self, inputs: NetworkInputs, mean: Floats, surging: Bools, exposure: Floats) -> Distribution:
-        """`mean` is the blend's forecast, which stands for one horizon unless the key is `surging`.
+        """`mean` stands for one horizon, unless the key is `surging` and the network has begun to learn this stream.
 
-        The blend has seen few surges, and can be far off on them. So once the network has begun to learn from this
-        stream, a surging key's mean is held between the network's median and its 90% quantile.
+        It is then held between the network's median and its 90% quantile.
         """
         return Distribution(*_predict(self.weights, self.prior, *inputs, mean, surging & (self.steps > 0)), exposure)
 

@@ -8,7 +8,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats
 from streamhawkes.forecast.blend import BlendExamples
 from streamhawkes.forecast.distribution import INTERVAL, interval
-from streamhawkes.forecast.features import FEATURES, blend_features
+from streamhawkes.forecast.features import FEATURES, blend_features, with_surges
 from streamhawkes.forecast.inputs import DISTANCES, HORIZON, INPUTS, NetworkInputs, network_inputs
 from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
@@ -116,8 +116,9 @@ class Trainer(Saved):
         few = choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
         keys = Reading._make(column[few] for column in keys)
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
-        inputs = network_inputs(view, slots[few], keys, features.values[few], mean[few], exposure)
-        self.for_network.add(view.at, hashes[few], (*inputs, mean[few], features.surging(mean)[few]))
+        mean, surging = with_surges(keys, features.values[few], mean[few])
+        inputs = network_inputs(view, slots[few], keys, features.values[few], mean, exposure)
+        self.for_network.add(view.at, hashes[few], (*inputs, mean, surging))
 
     def _judge(self) -> None:
         """Add the newly matured forecasts of one horizon to the record."""

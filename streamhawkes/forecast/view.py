@@ -6,7 +6,7 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.forecast.distribution import Distribution, Forecasts
-from streamhawkes.forecast.features import blend_features
+from streamhawkes.forecast.features import blend_features, with_surges
 from streamhawkes.forecast.inputs import DISTANCES, HORIZON, network_inputs
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.tracking.features import TrackerView
@@ -22,8 +22,8 @@ class ForecastView:
     def mean(self, slots: Ints, keys: Reading) -> Floats:
         """Each key's mean count in the next horizon, as `at` gives it. Only surging keys need the network."""
         features = blend_features(self._view, keys, self._horizon)
-        mean = self._learner.blend.forecast(features)
-        if len(surging := np.flatnonzero(features.surging(mean))):
+        mean, surging = with_surges(keys, features.values, self._learner.blend.forecast(features))
+        if surging.any():
             mean[surging] = self._distribution(slots[surging], self._view.read(slots[surging])).mean[:, HORIZON]
         return mean
 
@@ -35,10 +35,10 @@ class ForecastView:
 
     def _distribution(self, slots: Ints, keys: Reading) -> Distribution:
         features = blend_features(self._view, keys, self._horizon)
-        mean = self._learner.blend.forecast(features)
+        mean, surging = with_surges(keys, features.values, self._learner.blend.forecast(features))
         exposure = self._exposure[keys.profile]
         inputs = network_inputs(self._view, slots, keys, features.values, mean, exposure)
-        return self._learner.network.predict(inputs, mean, features.surging(mean), exposure)
+        return self._learner.network.predict(inputs, mean, surging, exposure)
 
     @cached_property
     def _exposure(self) -> Floats:

@@ -164,6 +164,7 @@ def _rehearse() -> None:
     engine.learn_many({"time": list(range(100)), "item": names, "text": names, "user": names})
     engine.snapshot(top=1)
     engine.forecast(names[:1], 10)
+    engine.forecast(names[:1], 10, model="hawkes")
 
 
 def _predict(service: Service, plan: Plan) -> None:

@@ -35,11 +35,13 @@ class TrackerView:
         self._rows = tracker.keys.rows
         self._seasonality = tracker.seasonality
 
-    def read(self, slots: Ints) -> Reading:
-        """A slot of -1 reads as a key without events."""
+    def read(self, slots: Ints, run_size: Floats | None = None) -> Reading:
+        """A slot of -1 reads as a key without events. With a `run_size`, so many of a key's events count as one."""
         decayed, total, age, idle, column = _read(self._rows, slots, self.now)
+        if run_size is not None:
+            decayed, total = decayed / run_size[:, None], total / run_size
         profile = self._seasonality.profile_of[column]
-        return Reading(decayed, total, age, idle, profile, *self.hawkes.parameters(slots, decayed, total, age))
+        return Reading(decayed, total, age, idle, profile, *self.hawkes.parameters(slots, decayed, total, age, idle))
 
     def count(self, slots: Ints) -> Ints:
         """Each key's events so far, and 0 for a slot of -1."""

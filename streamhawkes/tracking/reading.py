@@ -14,10 +14,11 @@ class Reading(NamedTuple):
     age: Floats  # since its first event
     idle: Floats  # since its newest
     profile: Ints  # the number of its own seasonal profile, or 0
-    own: Floats  # α, its self-excitation
+    own: Floats  # α, its lasting self-excitation
     baseline: Floats  # μ
+    gain: Floats  # g₀: its latest events, over those that μ and α expected
     member: Ints  # its row in the model's groups, or -1
-    dispersion: Floats  # variance over mean of its count in a horizon, on Ogata's paths
+    dispersion: Floats  # the factor on its variance from rows that stand for many events
 
 
 class Span(NamedTuple):

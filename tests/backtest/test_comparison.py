@@ -56,7 +56,7 @@ def test_another_future_changes_no_forecast_made_before_it(news):
         for name, value in {"item": "flood", "text": "flood warning"}.items()
     }
     second = compare(Engine(), replace(news, **other, weight=np.where(later, 3, 1)), 20)
-    for kind, name in itertools.product(("items", "topics", "terms"), ("streamhawkes", "plain Hawkes", "last horizon")):
+    for kind, name in itertools.product(("items", "topics", "terms"), ("streamhawkes", "last horizon")):
         before, after = methods(first, kind)[name].forecasts, methods(second, kind)[name].forecasts
         assert before[:10] == after[:10]
         assert before[10] != after[10]
@@ -78,7 +78,7 @@ def test_the_engine_and_the_baselines_score_as_by_brute_force_even_with_evicted_
             rows.append([actual, forecast.get(key, 0), last, yesterday, (age > 0).sum() / elapsed, *rates])
     actual, forecast, last, yesterday, overall, *rates = np.array(rows).T
     counters = [(1 - blend) * rate + blend * overall for rate in rates for blend in BLENDS]
-    found = {name: method.deviance for name, method in methods(result).items() if name != "plain Hawkes"}
+    found = {name: method.deviance for name, method in methods(result).items()}
     assert found == pytest.approx(
         {
             "streamhawkes": deviance(actual, forecast),
@@ -107,13 +107,14 @@ def test_a_longer_distance_is_scored_on_the_engines_forecast_of_it(news):
 @pytest.mark.parametrize(
     ("ours", "naive", "words"),
     [
-        ([8, 9, 8, 7], 20, "Items: better than the tuned counter, with 20.0% less error on 50 events of 3 keys.$"),
-        ([1, 17, 2, 12], 20, "no clear difference from the tuned counter, with 20.0% less error"),
-        ([12, 13, 12, 11], 6, "worse than the tuned counter.* The seasonal naive baseline has 50.0% less error"),
+        ([8, 9, 8, 7, 8], 20, "Items: better than the tuned counter, with 20.0% less error on 50 events of 3 keys.$"),
+        ([1, 17, 2, 12, 8], 20, "no clear difference from the tuned counter, with 20.0% less error"),
+        ([12, 13, 12, 11, 12], 6, "worse than the tuned counter.* The seasonal naive baseline has 50.0% less error"),
+        ([20, 30, 25, 20], 20, "Items: too few to tell.* there were 4"),
     ],
 )
 def test_the_verdict_claims_only_a_difference_beyond_chance(ours, naive, words):
-    each = {"streamhawkes": ours, "tuned counter": [10] * 4, "seasonal naive": [naive] * 4}
+    each = {"streamhawkes": ours, "tuned counter": [10] * len(ours), "seasonal naive": [naive] * len(ours)}
     found = [Method(name, None, sum(errors), None, 0, None, None, errors, []) for name, errors in each.items()]
     assert re.search(words, verdict("items", Comparison(3, 50, 0, [], found)))
 
@@ -145,7 +146,7 @@ def test_weights_lists_and_repeats_count_as_the_rows_that_they_stand_for():
         assert method.deviance == pytest.approx(methods(second)[name].deviance, rel=0.05), name
 
 
-def test_the_plain_hawkes_process_matches_the_counter_where_it_is_the_truth():
+def test_ogatas_paths_match_the_counter_where_a_hawkes_process_is_the_truth():
     rng = np.random.default_rng(0)
     time, item = rng.uniform(0, 300 * HOUR, 2000), rng.integers(0, 40, 2000)
     generations = []
@@ -155,7 +156,10 @@ def test_the_plain_hawkes_process_matches_the_counter_where_it_is_the_truth():
         time, item = time.repeat(children) + rng.exponential(HOUR, children.sum()), item.repeat(children)
     time, item = map(np.concatenate, zip(*generations, strict=True))
     events = Events(START + time, pa.array(item.astype(str))).take(np.flatnonzero(time < 300 * HOUR)).sorted()
-    assert 0.9 < methods(compare(Engine(), events, 100))["plain Hawkes"].ratio < 1.02
+    paths, learned = (
+        methods(compare(Engine(), events, 30, model=each))["streamhawkes"] for each in ("hawkes", "learned")
+    )
+    assert 0.9 < paths.ratio < 1.02 and paths.deviance != learned.deviance
 
 
 @pytest.mark.parametrize("size", [50, 5000])
@@ -168,7 +172,6 @@ def test_daily_counts_are_forecast_as_they_land_and_the_baselines_stay_sensible(
         weight[day == (origin.timestamp() - START) // DAY + 1].sum() for origin in result.origins
     ]
     assert methods(result)["last horizon"].ratio == pytest.approx(2, rel=0.2)  # its noise, on top of the count's
-    assert methods(result)["plain Hawkes"].ratio < 1.5
 
 
 @pytest.mark.parametrize("most", [1, 7, 10_000])
@@ -200,6 +203,6 @@ def test_the_command_prints_a_table_or_json_and_writes_a_page(news, tmp_path, mo
     for method in (method for comparison in kinds.values() for method in comparison["methods"]):
         assert re.search(rf"{method['name']} +{method['deviance']:,.0f} +{method['ratio']:.3f}", table)
         assert f"<td>{method['ratio']:.3f}" in page
-    assert table.startswith("Items: ") and "tuned counter: " in table
+    assert table.startswith("Items: ") and "tuned counter: " in table and "at a horizon of" in table
     assert "a&amp;b.json" in page
     assert re.findall(r'(?:src|href)="(\w+)', page) == ["data"] * 6

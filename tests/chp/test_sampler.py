@@ -13,7 +13,6 @@ from streamhawkes.chp.gibbs.chain import BASELINE, OWN, Chain, sort_by_parent
 from streamhawkes.chp.gibbs.decays import draw_decays
 from streamhawkes.chp.gibbs.groups import draw_groups
 from streamhawkes.chp.gibbs.parents import draw_parents
-from streamhawkes.chp.gibbs.split_merge import _allocate, split_or_merge
 from streamhawkes.chp.gibbs.univariate import Univariate, run_univariate
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay
@@ -88,7 +87,7 @@ def parents_step(observed, chain, by_parent, rng):
     return draw_parents(observed, chain, by_parent.causes(chain.group, len(chain.decay)), rng)[0]
 
 
-@pytest.mark.parametrize("move", [parents_step, draw_groups, split_or_merge, draw_decays])
+@pytest.mark.parametrize("move", [parents_step, draw_groups, draw_decays])
 def test_a_move_leaves_the_posterior_invariant(exact, move):
     rng, changes = np.random.default_rng(1), []
     for before in exact:
@@ -99,17 +98,6 @@ def test_a_move_leaves_the_posterior_invariant(exact, move):
     changes = np.array(changes)
     assert changes.any(1).mean() > 0.5
     assert np.all(np.abs(changes.mean(0)) <= 4 * changes.std(0) / math.sqrt(len(changes)))
-
-
-def test_an_allocation_counts_children_of_one_item_as_gamma_functions_do():
-    by_parent, shape = (
-        sort_by_parent(OBSERVED, np.array([-1, -1, 0, 0, 1, 1])),
-        PRIORS.offspring.shape * OBSERVED.popularity,
-    )
-    first, second = np.array([0, 0, 2, 0]), np.array([0, 0, 1, 1])
-    expected = gammaln(first + shape) + gammaln(second + shape) - gammaln(first + second + shape) - gammaln(shape)
-    dealt = _allocate(OBSERVED, by_parent, PRIORS, np.array([1, 0]), np.array([0.0, 1.0]), np.empty(2, np.int64))
-    assert dealt == pytest.approx(expected.sum())
 
 
 def test_hp_samples_its_exact_posterior():

@@ -2,20 +2,19 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import integrate, optimize, special, stats
 
 from streamhawkes._numba.simd import WIDTH, padded
-from streamhawkes.chp.em.merging import _gain
+from streamhawkes.chp.em.merging import _likeness
 from streamhawkes.chp.em.modes import find_modes
 from streamhawkes.chp.em.over_relaxation import OverRelaxation
 from streamhawkes.chp.em.soft import Estimate, children_as_member, expect, maximise, offspring_prior, regroup
 from streamhawkes.chp.em.ungrouped import Ungrouped, _expect, fit_constant, own_excitation_of
-from streamhawkes.chp.gibbs.split_merge import total_evidence
 from streamhawkes.chp.observed import observe
 from streamhawkes.chp.priors import Gamma, Priors, posterior_mean
 from streamhawkes.chp.selection.clustering import Clustering, clustering_of
 from streamhawkes.chp.selection.holdout import holdout_of
-from streamhawkes.chp.special import log_gamma, logarithm, polygammas
+from streamhawkes.chp.special import logarithm, polygammas
 from streamhawkes.hawkes.likelihood import log_likelihood
 from streamhawkes.hawkes.process import Process
 from tests.chp import naive
@@ -130,16 +129,12 @@ def test_an_over_relaxed_step_lengthens_while_it_keeps_its_direction():
     assert steps.value == pytest.approx([1.1**1.7, 0.9, 0.1 * np.exp(-0.4)])
 
 
-def test_the_gain_of_a_merger_is_in_gamma_functions():
-    caused, totals = np.array([[3.0, 0, 0.5], [1, 2, 0]]), np.array([[2, 3.5, 1, 9], [1, 3, 4, 5]])
-    priors, popularity = Priors(*[Gamma(0.3, 2.0)] * 4), np.array([0.5, 1, 1.5])
-
-    def log_posterior(caused, totals):
-        items = special.gammaln(caused + 0.3 * popularity) - special.gammaln(0.3 * popularity)
-        return items.sum() + total_evidence(priors, 3.0, totals)
-
-    merged = log_posterior(caused.sum(0, keepdims=True), totals.sum(0, keepdims=True))
-    assert _gain(priors, popularity, caused, totals, 0, 1) == near(merged - log_posterior(caused, totals))
+def test_likeness_is_the_bhattacharyya_coefficient_of_items_and_delays():
+    caused, delay = np.array([[3.0, 0, 0.5], [1, 2, 0]]), np.array([1.0, 4])
+    one, other = (stats.expon(scale=mean) for mean in delay / caused.sum(1))
+    of_delays, _ = integrate.quad(lambda time: np.sqrt(one.pdf(time) * other.pdf(time)), 0, np.inf)
+    of_items = np.sqrt((caused / caused.sum(1, keepdims=True)).prod(0)).sum()
+    assert _likeness(caused, delay).ravel() == near([0, of_items * of_delays, 0, 0])
 
 
 def test_each_items_mode_is_that_of_its_posterior():
@@ -162,5 +157,4 @@ def test_each_items_mode_is_that_of_its_posterior():
 def test_special_functions():
     for x in np.geomspace(1e-9, 1e12, 200):
         assert logarithm(x) == pytest.approx(np.log(x), rel=1e-10)
-        assert log_gamma(x) == pytest.approx(special.gammaln(x), rel=1e-9, abs=1e-6)
         assert polygammas(x) == pytest.approx(tuple(special.polygamma([0, 1], x)), rel=1e-6, abs=1e-6)

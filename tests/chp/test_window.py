@@ -92,7 +92,7 @@ def test_independent_zipf_items_have_no_groups_and_keep_their_rates(seed):
     item = (5000 ** rng.random(30_000)).astype(int)
     fit = learn(np.sort(rng.uniform(0, 1e5, len(item))), item, 600.0)
     assert len(fit.process.decay) == 0
-    assert fit.typical_own < 0.1 and fit.typical_background > 0.9
+    assert fit.typical_own < 0.1 and fit.background.mean() > 0.9
     assert fit.process.baseline[0] * 1e5 == pytest.approx(np.sum(item == 1), rel=0.1)
 
 

@@ -15,9 +15,12 @@ def engine():
     return learned(events | {"text": ["Volcano lava"] * len(events["time"]), "segment": events["item"]})
 
 
-def test_rows_come_in_the_order_asked_and_an_untracked_key_has_nulls(engine):
+@pytest.mark.parametrize("model", ["learned", "hawkes"])
+def test_rows_come_in_the_order_asked_and_an_untracked_key_has_nulls(engine, model):
     count = engine.lookup("items", "k1")["count"]
-    rows = engine.forecast(["k2", "nobody", "k1"], ["6h", HOUR], quantiles=[0.9, 0.1], reach=count + 100).to_pylist()
+    rows = engine.forecast(
+        ["k2", "nobody", "k1"], ["6h", HOUR], quantiles=[0.9, 0.1], reach=count + 100, model=model
+    ).to_pylist()
     assert [(row["key"], row["ahead_seconds"]) for row in rows] == [
         (key, seconds) for key in ("k2", "nobody", "k1") for seconds in (6 * HOUR, HOUR)
     ]
@@ -34,6 +37,17 @@ def test_one_horizon_ahead_is_the_snapshots_forecast(engine, kind, segment):
     assert [high for *_, high in ahead["quantiles"].to_pylist()] == table["forecast_high"].to_pylist()
 
 
+@pytest.mark.parametrize("kind", ["items", "terms", "topics"])
+def test_a_keys_paths_are_the_same_at_each_call_whatever_else_is_asked_for(engine, kind):
+    table = getattr(engine.snapshot(), kind)
+    together, alone = (
+        engine.forecast(keys, "1h", kind=kind, model="hawkes") for keys in (table["key"], table["key"][-1:])
+    )
+    assert together[-1:] == alone and together["mean"].to_pylist() == pytest.approx(
+        table["forecast"].to_pylist(), rel=0.2
+    )
+
+
 def test_no_keys_and_no_events(engine):
     assert len(engine.forecast([], "1h")) == 0 and Engine().forecast("a", "1h")["mean"].to_pylist() == [None]
 
@@ -46,6 +60,8 @@ def test_no_keys_and_no_events(engine):
         ({"ahead": []}, "ahead must"),
         ({"quantiles": [5, 95]}, "between 0 and 1"),
         ({"reach": float("nan")}, "reach must"),
+        ({"model": "ogata"}, "learned or hawkes"),
+        ({"model": "hawkes", "ahead": [HOUR] * 50_001}, "several calls"),
         ({"kind": "topics"}, "its number"),
         ({"kind": "users"}, "kind must"),
     ],

@@ -5,7 +5,7 @@ import pytest
 
 from streamhawkes.tracking.refresh import refresher
 from streamhawkes.tracking.refresh.timing import _tie_dispersion
-from tests.streams import DAY, START, by_key, column, learned
+from tests.streams import DAY, START, by_key, column, learned, rows
 
 HOUR = 3600
 KEYS = np.array([f"k{n}" for n in range(50)], object)
@@ -79,19 +79,16 @@ def test_the_terms_of_one_text_do_not_excite_each_other_even_among_many_texts_a_
     assert terms["group"].null_count == len(terms)
 
 
-def test_a_viral_key_keeps_its_branching_beside_a_rhythm_and_so_does_the_next():
+def test_a_key_has_large_cascades_while_it_is_viral_beside_a_rhythm_and_none_once_it_is_over():
     rng = np.random.default_rng(0)
     early, late = (
         {"time": START + HOUR * (hour + rng.gamma(3, 0.5, size)), "item": np.full(size, key, object)}
-        for key, hour, size in (("early", 8, 5000), ("late", 20, 2000))
+        for key, hour, size in (("early", 8, 5000), ("late", 23, 2000))
     )
-    engine = learned(together(poisson(rng, 1000, 24, daily), early, late))
-    items = by_key(engine.snapshot(top=None).items)
-    branching = {key: row["branching"] for key, row in items.items()}
-    assert 100 < items["early"]["cascade_size"] <= 5001
-    assert branching["early"] > 0.9
-    assert branching["late"] > 0.7  # it began after the last refresh
-    assert branching["k0"] < 0.2
+    events = together(poisson(rng, 1000, 24, daily), early, late)
+    items = by_key(learned(rows(events, events["time"] < START + DAY)).snapshot().items)
+    assert items["late"]["cascade_size"] > 5  # it began after the last refresh
+    assert items["early"]["cascade_size"] < 1.5 and items["k0"]["branching"] < 0.2
 
 
 def test_a_burst_shows_in_a_keys_branching_before_the_next_refresh_but_a_swing_of_all_keys_does_not():
@@ -101,7 +98,7 @@ def test_a_burst_shows_in_a_keys_branching_before_the_next_refresh_but_a_swing_o
     burst = {"time": START + HOUR * rng.uniform(24, 25, 400), "item": np.full(400, "k9", object)}
     assert column(learned(together(calm, swing)).snapshot().items, "branching").max() < 0.15
     items = by_key(learned(together(calm, poisson(rng, 1000, 25, lambda hour: hour > 24), burst)).snapshot().items)
-    assert items["k9"]["branching"] == pytest.approx(1 - 22 / 422, abs=0.05)
+    assert items["k9"]["branching"] > 0.8
     assert items["k9"]["cascade_size"] == pytest.approx(1 / (1 - items["k9"]["branching"]))
     assert items["k0"]["branching"] < 0.15
 

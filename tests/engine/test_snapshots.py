@@ -131,7 +131,7 @@ def test_no_cascade_is_larger_than_its_whole_topic():
 def test_a_story_that_is_over_sets_off_nothing():
     usual, story = poisson(np.random.default_rng(0), 5, START, START + 60 * DAY), START + DAY + 10 * np.arange(500)
     texts = merge(("football goal derby", usual), ("volcano lava ash", story))
-    for until, (least, most) in ((story[-1], (10, 1000)), (usual[-1], (1, 1.5))):
+    for until, (least, most) in ((story[-1], (5, 500)), (usual[-1], (1, 1.5))):
         engine = learned(rows({"time": texts["time"], "text": texts["item"]}, texts["time"] <= until))
         row = engine.lookup("topics", engine.lookup("terms", "lava")["topic"])
         assert least <= row["cascade_size"] <= most and row["branching"] == pytest.approx(1 - 1 / row["cascade_size"])

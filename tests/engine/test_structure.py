@@ -54,8 +54,8 @@ def test_own_excitation_is_recovered_also_from_minute_stamps(stamp):
 def test_slow_cascades_are_found_in_a_stream_too_fast_for_the_window():
     rng, keys = np.random.default_rng(3), 100_000
     events = cascades(rng, 500_000, 12_000, items=keys, groups=keys, branching=0.6, delay=200.0)
-    items = learned(events, horizon=200).snapshot().items
-    assert np.median(column(items, "branching")) == pytest.approx(0.6, abs=0.12)
+    tracker = learned(events, horizon=200)._pipeline.trends(None).forecasters["items"].tracker
+    assert np.median(tracker.hawkes.parameters["own"][: tracker.keys.size]) == pytest.approx(0.6, abs=0.12)
 
 
 def test_constant_rates_have_no_groups_and_no_cascades():

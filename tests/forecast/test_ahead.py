@@ -97,3 +97,14 @@ def test_an_accelerating_story_has_a_range_that_is_wide_upward(usual):
     steps = engine.forecast("story", [step["seconds"] for step in row["path"]], at=NOW)
     assert [step["forecast"] for step in row["path"]] == pytest.approx(steps["mean"].to_pylist())
     assert all(low < step["mean"] < high for step in steps.to_pylist() for low, _, high in [step["quantiles"]])
+
+
+@pytest.mark.parametrize("rate", [20, 2e7])
+def test_ogatas_paths_forecast_a_steady_key_closely_at_any_rate(rate):
+    time = START + 60.0 * np.arange(3 * 1440)
+    weight = np.random.default_rng(0).poisson(rate / 60, len(time))
+    engine = learned(rows({"time": time, "item": np.full(len(time), "a"), "weight": weight}, weight > 0), horizon="1h")
+    for row in engine.forecast("a", ["1h", "1d"], model="hawkes").to_pylist():
+        truth, (low, _, high) = rate * row["ahead_seconds"] / HOUR, row["quantiles"]
+        assert row["mean"] == pytest.approx(truth, rel=0.02 + rate**-0.5)
+        assert 0 < high - low < 0.02 * truth + 12 * truth**0.5

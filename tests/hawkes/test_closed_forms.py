@@ -5,7 +5,7 @@ import pytest
 
 from streamhawkes._numba.compiling import fade
 from streamhawkes.hawkes.branching import branching, cascade_size, remaining
-from streamhawkes.hawkes.mean import Response, group_integral, mean_counts
+from streamhawkes.hawkes.mean import mean_counts
 from streamhawkes.hawkes.process import Excitation, Process
 from streamhawkes.hawkes.thinning import path_counts
 from streamhawkes.hawkes.ties import spread_ties
@@ -88,12 +88,3 @@ def test_one_items_mean_equals_the_textbook_formula(duration):
     steady, cooling = baseline / (1 - own), decay * (1 - own)
     expected = steady * duration - (baseline + own * decay * past - steady) * np.expm1(-cooling * duration) / cooling
     assert mean_counts(process, Excitation(np.zeros(0), np.array([[past]])), duration) == pytest.approx([expected])
-
-
-@pytest.mark.parametrize("groups", [3, 9, 20])
-def test_the_groups_integral_does_not_depend_on_where_its_arrays_lie(groups):
-    rng = np.random.default_rng(0)
-    table = Response(1.0, np.zeros((2, 2, 2)), rng.random((3, groups, 2 * groups)))
-    past, alone = rng.random((2, groups))
-    held = [(np.empty(size), group_integral(table, 0.7, past, alone)) for size in rng.integers(1, 4 * groups**2, 200)]
-    assert len({integral.tobytes() for _, integral in held}) == 1

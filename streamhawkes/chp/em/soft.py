@@ -90,19 +90,17 @@ def children_as_member(gaps: Float32s, item: Ints, groups: PaddedGroups, share: 
     return children
 
 
-def maximise(
-    observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool, shape: float = _SHAPE
-) -> Estimate:
+def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool) -> Estimate:
     """The M step but for the memberships, over-relaxed by up to twice in logarithms, which halves the passes.
 
-    `learn` adds a Newton step on the priors of the ungrouped model. `shape` is that of the offspring's prior.
+    `learn` adds a Newton step on the priors of the ungrouped model.
     """
     ungrouped = refit(observed, estimate.ungrouped, expected.spontaneous, expected.self_excited, learn)
-    prior = offspring_prior(observed, expected, shape)
+    prior = offspring_prior(observed, expected)
     triggered = np.einsum("ak->k", expected.caused)
     branching = posterior_mean(prior, triggered, expected.rates.exposure, observed.popularity.sum())
     offspring = estimate.offspring.copy()
-    _move_offspring(offspring, expected.caused, shape * observed.popularity, triggered, branching)
+    _move_offspring(offspring, expected.caused, _SHAPE * observed.popularity, triggered, branching)
     change = (triggered + 1) / (expected.delay * estimate.decay + 1)
     decay = np.maximum(estimate.decay * change * change.clip(0.5, 2) ** 0.8, slowest)
     return Estimate(ungrouped, estimate.membership, offspring, decay)
@@ -116,10 +114,10 @@ def regroup(observed: Observed, estimate: Estimate, expected: Expected) -> Estim
     return estimate._replace(membership=membership)
 
 
-def offspring_prior(observed: Observed, expected: Expected, shape: float = _SHAPE) -> Gamma:
+def offspring_prior(observed: Observed, expected: Expected) -> Gamma:
     """A weak prior about the mean of all groups."""
     branching = (expected.caused.sum() + 1) / (expected.rates.exposure.sum() + 2)
-    return Gamma(shape, float(shape * len(observed.counts) / branching))
+    return Gamma(_SHAPE, float(_SHAPE * len(observed.counts) / branching))
 
 
 def learned_priors(observed: Observed, estimate: Estimate, expected: Expected) -> Priors:

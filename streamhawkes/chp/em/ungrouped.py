@@ -14,6 +14,7 @@ _PASSES = 21
 _PRIOR_EVERY = 3  # passes; a Newton step costs more than a pass
 _TIME_SCALES = 12
 _START = 0.05  # the first guess at each amplitude. It is low because in noise EM hardly moves it
+_OWN_SHAPE = 4.0  # at most, so that an item unlike the many others is not taken to be like them
 
 
 class Ungrouped(NamedTuple):
@@ -98,6 +99,7 @@ def refit(observed: Observed, fit: Ungrouped, spontaneous: Floats, self_excited:
     exposure = observed.own_exposure
     prior = improve(fit.baseline_prior, spontaneous, span) if learn else fit.baseline_prior
     own_prior = improve(fit.own_prior, self_excited, exposure) if learn else fit.own_prior
+    own_prior = Gamma(*np.multiply(own_prior, min(_OWN_SHAPE / own_prior.shape, 1)).tolist())
     baseline = observed.baseline_scale * posterior_mean(prior, spontaneous, span)
     return Ungrouped(baseline, posterior_mean(own_prior, self_excited, exposure), prior, own_prior)
 

@@ -58,7 +58,9 @@ def revise_groups(observed: Observed, ungrouped: Ungrouped, hint: Ints, decay: f
     labels = np.unique(hint[hint >= 0])
     membership = 4 * (hint[:, None] == labels) + 1 / len(labels)
     guess = first_guess(observed, ungrouped, membership / membership.sum(1, keepdims=True), decay)
-    return _run_em(observed, guess, slowest, _FEW_PASSES)
+    for _ in range(_FEW_PASSES // 2):  # items would leave their groups while all groups have the same decay
+        guess = maximise(observed, guess, expect(observed, guess), slowest, False)
+    return _run_em(observed, guess, slowest, _FEW_PASSES // 2)
 
 
 def one_group(observed: Observed, ungrouped: Ungrouped, decay: float, slowest: float) -> Estimate:

@@ -12,11 +12,9 @@ from streamhawkes.chp.gibbs.chain import BASELINE, MAX_GROUPS, OWN, UNDRAWN, Cha
 from streamhawkes.chp.gibbs.decays import draw_decays
 from streamhawkes.chp.gibbs.groups import draw_groups
 from streamhawkes.chp.gibbs.parents import draw_parents
-from streamhawkes.chp.gibbs.split_merge import split_or_merge
 from streamhawkes.chp.observed import Observed, group_exposure
 from streamhawkes.chp.priors import Priors, improve, improve_decay, posterior_mean, replace_priors
 
-_PROPOSALS = 2  # to split or merge, in a sweep
 _LASTING = 0.9  # the mean number of items that a group must hold to be reported
 
 Watch = Callable[[float, int], None]  # takes a sample's log-likelihood and its number of groups
@@ -60,8 +58,6 @@ def sweep(observed: Observed, sample: ChainSample, moves: Moves, rng: np.random.
     by_parent = sort_by_parent(observed, chain.parent)
     if moves.groups and len(chain.group) > 1:
         chain = draw_groups(observed, chain, by_parent, rng)
-        for _ in range(_PROPOSALS):
-            chain = split_or_merge(observed, chain, by_parent, rng)
     chain = draw_decays(observed, chain, by_parent, rng)
     causes = by_parent.causes(chain.group, len(chain.decay))
     chain = chain._replace(priors=_improve_priors(observed, chain, causes, moves.fixed_priors))

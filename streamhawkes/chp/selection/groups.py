@@ -5,9 +5,7 @@ from typing import Literal
 import numpy as np
 
 from streamhawkes._numba.compiling import Ints
-from streamhawkes.chp.em.merging import merge_alike
-from streamhawkes.chp.em.refinement import refine
-from streamhawkes.chp.em.soft import Estimate, expect, without_groups
+from streamhawkes.chp.em.soft import Estimate, without_groups
 from streamhawkes.chp.em.tied import HIGH_OVERLAP, covarying_groups, fit_tied, overlap_of
 from streamhawkes.chp.em.warm_start import QUICK, find_groups, one_group, revise_groups
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
@@ -53,8 +51,8 @@ def best_groups(
     if candidates := [candidate for candidate in (soft, tied) if candidate]:
         score, several = holdout.best_of(candidates)
         if score.clearly_beats(none, one):
-            if several is tied:  # the sampler would hardly move from there
-                return covarying_groups(whole, whole_ungrouped, slowest, rng) or tied
+            if several is tied:  # found again on all the events, since the sampler seldom moves an item here
+                several = covarying_groups(whole, whole_ungrouped, slowest, rng) or several
             return _sample(whole, several, slowest, rng)
     return _sample(whole, single, slowest, rng) if one.clearly_beats(none) else None
 
@@ -71,9 +69,8 @@ def _simple_models(holdout: Holdout, decay: float, slowest: float) -> tuple[Esti
 
 def _sample(observed: Observed, start: Estimate, slowest: float, rng: np.random.Generator) -> Estimate:
     """A short run on the whole window. One group stays one, since more did not predict better."""
-    sample = start_from(observed, refine(observed, start, slowest), slowest)
+    sample = start_from(observed, start, slowest)
     moves = Moves(len(start.decay) > 1)
     chain = sample.chain._replace(priors=sample.chain.priors._replace(concentration=_CONCENTRATION))
     sweeps = min(max(_WORK // len(observed.time), _FEWEST_SWEEPS), _MOST_SWEEPS)
-    estimate = run(observed, sample._replace(chain=chain), moves, sweeps // 2, sweeps, rng).estimate
-    return merge_alike(observed, estimate, expect(observed, estimate), alike=1.0)  # the holdout has told them apart
+    return run(observed, sample._replace(chain=chain), moves, sweeps // 2, sweeps, rng).estimate

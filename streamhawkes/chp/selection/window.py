@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
 from streamhawkes.chp.em.soft import Estimate, expect, without_groups
@@ -22,16 +23,21 @@ _LIFETIMES = 100  # time constants of that clustering that the window must span
 _LARGE = 64_000  # a window of this many events revises the old groups...
 _COVERED = 2 / 3  # ...if they cover this share of the events...
 _SEARCHES = 1 / 6  # ...but for this share of the refreshes, so that new groups are found
+_PARTS = 16  # of the window, that show an item's steady rate
+_DRIFT_PARTS = 96  # with fewer, planted topics' branching is too high; with more, long stories pass for drift
 _BACKGROUND_EVENTS = 2  # the weight of the typical background in an item's own
 
 
 class WindowFit(NamedTuple):
-    """What a window says of its A items, and of a key that it has not seen."""
+    """What a window says of its A items, and of a key that it has not seen.
+
+    The shares of an item's events that come from its baseline, from itself and from its groups sum to 1. So the
+    process has the window's rates as its steady state, and all its cascades end.
+    """
 
     process: Process  # memberships are 0 or 1; an item in no group has rows of zeros
     background: Floats  # (A): the share of each item's events that its baseline explains, shrunk toward the typical
     typical_own: float
-    typical_background: float
     searched: bool  # whether the search for several groups ran
 
 
@@ -42,12 +48,20 @@ def learn_window(
     hint: Ints,
     rng: np.random.Generator,
     search: Search = "several",
+    drifts: bool = False,
 ) -> WindowFit:
-    """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1."""
+    """Fit events whose times are sorted and start at 0. `hint` is each item's group in the previous fit, or −1.
+
+    If the baselines may drift, each follows its item's slow level. The search for groups cannot allow for that.
+    """
     span = max(float(time[-1]), 1 / own_decay.max())
     observed = observe(time, item, len(hint), span)
+    steady = _steady_events(observed)
+    observed = observed._replace(baseline_scale=np.maximum(steady / np.median(steady) / 2, 1))
     usable = own_decay >= min(_SLOWEST / span, own_decay.max())
     by_decay = own_excitation_of(observed, own_decay[usable])
+    if drifts:  # only the ratio of the two rates at an event says which caused it
+        by_decay.rate[:] /= _slow_level(observed)[:, None]
     mix = np.zeros(len(own_decay))
     ungrouped, mix[usable] = fit_ungrouped(observed, by_decay)
     observed = by_decay.mixed_into(observed, mix[usable])
@@ -61,9 +75,39 @@ def learn_window(
 
     process = estimate.process(own_decay, mix)
     spontaneous = expect(observed, estimate).spontaneous
-    typical = float(np.mean(spontaneous / observed.counts))
+    typical = float(spontaneous.sum() / len(time))
     background = (spontaneous + _BACKGROUND_EVENTS * typical) / (observed.counts + _BACKGROUND_EVENTS)
-    return WindowFit(process, background, ungrouped.own_prior.shape / ungrouped.own_prior.rate, typical, searched)
+    from_groups = estimate.offspring @ (observed.counts @ estimate.membership) / observed.counts
+    shares = background + process.own + from_groups
+    process = process._replace(own=process.own / shares, weight=process.weight / shares[:, None])
+    own = ungrouped.own_prior.shape / ungrouped.own_prior.rate
+    return WindowFit(process, background / shares, own / (own + typical), searched)
+
+
+def _steady_events(observed: Observed) -> Floats:
+    """Each item's events, counting about as many in each part of the window as it has in a typical part.
+
+    Baselines are expected to be in step with these. With one prior for all, rare items would drag a busy one's baseline
+    down, and its steady events would be put down to excitation.
+    """
+    repeated = observed.counts > 2  # the other items may be very many, and their counts will do
+    row = np.where(repeated, repeated.cumsum(), 0)
+    _, counts = _by_part(observed, row[observed.item], _PARTS)
+    steady = np.minimum(counts, np.sort(counts)[:, [_PARTS // 2]] + 1).sum(1)
+    return np.where(repeated, steady[row], observed.counts)
+
+
+def _slow_level(observed: Observed) -> Floats:
+    """The level of each event's item, whose mean over time is 1. As a running median, it follows steps, not bursts."""
+    part, counts = _by_part(observed, observed.item, _DRIFT_PARTS)
+    level = np.sort(sliding_window_view(np.pad(counts, [(0, 0), (2, 2)], "reflect"), 5, 1))[..., 2] + 1
+    return np.asarray((level / level.mean(1, keepdims=True))[observed.item, part])
+
+
+def _by_part(observed: Observed, row: Ints, parts: int) -> tuple[Ints, Ints]:
+    """Each event's place among equal parts of the window, and the counts (rows, parts), given each event's `row`."""
+    part = np.minimum(observed.time * (parts / observed.span), parts - 1).astype(np.int64)
+    return part, np.bincount(row * parts + part, minlength=(row.max() + 1) * parts).reshape(-1, parts)
 
 
 def _candidates(observed: Observed, own: Floats) -> Bools:

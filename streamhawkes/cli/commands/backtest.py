@@ -3,7 +3,7 @@
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -27,6 +27,9 @@ def backtest(
     ahead: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Forecast this far, in place of one horizon.")
     ] = None,
+    model: Annotated[
+        Literal["learned", "hawkes"], typer.Option(help="With hawkes, test Ogata's paths alone. That is slower.")
+    ] = "learned",
 ) -> None:
     """Test the engine's forecasts on a log, beside simple baselines. Each is given only the past.
 
@@ -52,7 +55,7 @@ def backtest(
         announce_compiling()
         engine = Engine(**given, alert_settings={"kinds": []})  # alerts change no forecast
         with progress("backtesting") as advance:
-            result = compare(engine, events, origins, advance, ahead)
+            result = compare(engine, events, origins, advance, ahead, model)
         if file:
             from streamhawkes.backtest.page import page
 
@@ -71,16 +74,13 @@ def _show(result: "Backtest") -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict
-    from streamhawkes.events import format_duration
+    from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict, what_was_forecast
 
     console = Console(highlight=False)
     tau = "τ" if console.encoding.startswith("utf") else "tau"
     for kind, comparison in result.kinds.items():
         console.print(verdict(kind, comparison), style="bold")
-    console.print(
-        f"\nForecasts of the next {format_duration(result.ahead_seconds)}, made at {len(result.origins):,} times"
-    )
+    console.print(f"\n{what_was_forecast(result)}")
     for kind, comparison in result.kinds.items():
         columns = (Column(name.replace("τ", tau), justify="right") for name in COLUMNS[1:])
         table = Table(kind, *columns, box=None, pad_edge=False, header_style="bold underline")

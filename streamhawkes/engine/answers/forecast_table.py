@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from numbers import Real
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -16,18 +16,27 @@ from streamhawkes.snapshot import FORECASTS, Kind
 
 NEAREST, FURTHEST = 1 / 8, 168  # horizons ahead
 MOST_FIGURES = 50_000_000  # keys × distances × quantiles
+MOST_SIMULATED = 50_000  # keys × distances whose paths are drawn
 
 Duration = float | str | timedelta
+Model = Literal["learned", "hawkes"]
 
 
 class ForecastRequest(NamedTuple):
     seconds: Floats
     levels: Floats
     reach: float | None
+    model: Model
 
     @classmethod
     def checked(
-        cls, horizon: float, keys: int, ahead: Duration | Iterable[Duration], quantiles: Any, reach: object
+        cls,
+        horizon: float,
+        keys: int,
+        ahead: Duration | Iterable[Duration],
+        quantiles: Any,
+        reach: object,
+        model: Model,
     ) -> Self:
         seconds = np.array([parse_duration(each) for each in as_list(ahead)], float)
         nearest, furthest = NEAREST * horizon, FURTHEST * horizon
@@ -41,9 +50,14 @@ class ForecastRequest(NamedTuple):
             raise InputError(f"quantiles must be between 0 and 1, such as 0.95, not {quantiles!r}")
         if reach is not None and not (isinstance(reach, Real) and 0 <= float(reach) < np.inf):
             raise InputError(f"reach must be a count of events, not {reach!r}")
+        if model not in get_args(Model):
+            raise InputError(f"model must be learned or hawkes, not {model!r}")
+        if model == "hawkes" and keys * len(seconds) > MOST_SIMULATED:
+            raise InputError(f"keys × distances is over {MOST_SIMULATED:,} for the model hawkes; ask in several calls")
         if keys * len(seconds) * max(len(levels), 1) > MOST_FIGURES:
             raise InputError(f"keys × distances × quantiles is over {MOST_FIGURES:,}; ask in several calls")
-        return cls(seconds.clip(nearest, furthest), np.array(levels, float), None if reach is None else float(reach))
+        count = None if reach is None else float(reach)
+        return cls(seconds.clip(nearest, furthest), np.array(levels, float), count, model)
 
     def unknown(self, keys: int) -> Forecasts:
         """The forecasts of keys that are not tracked, which a mean of NaN stands for."""

@@ -9,19 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes._numba.compiling import Bools, Ints
+from streamhawkes._numba.compiling import Bools, Floats, Ints
+from streamhawkes.engine.answers.forecast_table import ForecastRequest
 from streamhawkes.engine.answers.outlook import Outlook
 from streamhawkes.engine.key_batch import key_hashes, topic_keys
+from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
 from streamhawkes.text.folding import Exclusions, fold_entry
 from streamhawkes.topics.online.model import TopicModel
-from streamhawkes.tracking.accumulators import LONG
-from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.query_users import QueryUsers
 
 ALL_WORDS = 1000  # more than a topic keeps
-MOST_OWN = 0.99  # of a topic's branching within a user's texts, so that N∞ stays finite
 
 
 class ItemTable:
@@ -66,11 +65,21 @@ class ItemTable:
 
     def rows(self, slots: Ints, curves: bool) -> pa.Table:
         columns = self.outlook.figures(slots, curves)
-        columns |= self._about(slots, columns)
+        columns |= self._about(slots)
         schema = schema_of(self.kind, curves)
         return pa.Table.from_arrays([_column(columns[field.name], field.type) for field in schema], schema=schema)
 
-    def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
+    def forecast(self, slots: Ints, request: ForecastRequest) -> Forecasts:
+        seconds, levels, reach, model = request
+        if model == "hawkes":
+            return self.outlook.paths(slots, seconds, levels, reach, self._run_size(slots))
+        return self.outlook.forecast(slots, seconds, levels, reach)
+
+    def _run_size(self, slots: Ints) -> Floats:
+        """The mean size of the runs of events that the tracker's Hawkes model takes as one."""
+        return np.ones(len(slots))
+
+    def _about(self, slots: Ints) -> dict[str, Any]:
         """The columns that are this kind's own."""
         return {"key": self.keys.names.take(slots), "title": self.labels(slots)}
 
@@ -87,7 +96,7 @@ class TermTable(ItemTable):
         exact = super().find(keys)
         return np.where(exact >= 0, exact, super().find([fold_entry(key) for key in keys]))
 
-    def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
+    def _about(self, slots: Ints) -> dict[str, Any]:
         names = self.keys.names.take(slots).cast(pa.string())
         return {"key": names, "title": pc.coalesce(self.labels(slots), names), "topic": topics_of(self._topics, names)}
 
@@ -117,20 +126,15 @@ class TopicTable(ItemTable):
         words = self._topics.words(self._ids[slots], blocked=self._hidden(self._ids[slots]))
         return pa.array([" ".join(each) for each in words], pa.string())
 
-    def _about(self, slots: Ints, figures: dict[str, Any]) -> dict[str, Any]:
+    def _about(self, slots: Ints) -> dict[str, Any]:
         """A text begins a run of texts by its own user, and each run may set off runs by other users.
 
         LDA-Hawkes measures the first (its equations 9 and 10), and the tracker, which sees only the runs' first texts,
-        the second. So the two cascade sizes multiply. A story spreads no further than its events of late and those to
-        come, so one that is over sets off nothing. No cascade is larger than its whole topic.
+        the second. So the two cascade sizes multiply.
         """
         ids = self._ids[slots]
         described = self._topics.describe(ids, self._hidden(ids))
-        of_late = TrackerView(self._forecaster.tracker, self._at).read(slots).decayed[:, LONG]
-        spread = np.minimum(figures["cascade_size"], 1 + of_late + figures["remaining"])
-        own = self._topics.branching(ids)
-        size = np.where(np.isnan(own), spread, np.nan_to_num(spread, nan=1) / (1 - own.clip(max=MOST_OWN)))
-        size = np.minimum(size, 1 + figures["count"] + np.nan_to_num(figures["remaining"]))
+        size = self.outlook.cascade_size(slots, self._run_size(slots))
         return {
             "key": ids,
             **{name: [getattr(each, name) for each in described] for name in ("title", "words", "examples")},
@@ -146,6 +150,9 @@ class TopicTable(ItemTable):
         return self._excluded.with_terms(
             compress(words, ~self._query_users.listable("terms", key_hashes("terms", words)))
         )
+
+    def _run_size(self, slots: Ints) -> Floats:
+        return 1 / (1 - np.nan_to_num(self._topics.branching(self._ids[slots])))
 
 
 TABLES: dict[Kind, type[ItemTable]] = {table.kind: table for table in (ItemTable, TermTable, TopicTable, WatchTable)}

@@ -10,6 +10,7 @@ import pyarrow as pa
 from streamhawkes._numba.compiling import Bools, Floats, Ints
 from streamhawkes.forecast.distribution import INTERVAL, Forecasts, interval
 from streamhawkes.forecast.forecaster import Forecaster
+from streamhawkes.forecast.hawkes import path_forecasts
 from streamhawkes.forecast.inputs import DISTANCES
 from streamhawkes.forecast.view import ForecastView
 from streamhawkes.hawkes.branching import offspring
@@ -59,6 +60,15 @@ class Outlook:
         """The keys' events from now until so many `seconds` later. `chance` is that their counts reach `reach`."""
         parts = [self._forecasts.at(piece, seconds, levels, reach) for piece in _pieces(slots)]
         return Forecasts(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def paths(self, slots: Ints, seconds: Floats, levels: Floats, reach: float | None, run_size: Floats) -> Forecasts:
+        """The same from Ogata's paths alone. The model takes `run_size` of a key's events as one."""
+        return path_forecasts(self._view, slots, seconds, levels, reach, run_size)
+
+    def cascade_size(self, slots: Ints, run_size: Floats) -> Floats:
+        """N∞ of keys whose events come in runs, each of which the model takes as one event."""
+        in_runs = self._view.hawkes.cascades(self._view.read(slots, run_size)).cascade_size
+        return in_runs * run_size
 
     def figures(self, slots: Ints, curves: bool) -> dict[str, Any]:
         """The columns that items, topics and terms share. What is infinite or not known is NaN or null."""
@@ -134,13 +144,10 @@ class Outlook:
         """
         view, distance = self._view, DISTANCES[-1]
         usual = np.maximum(keys.decayed[:, -1] * view.per_count[-1], keys.total / view.elapsed)
-        model = view.hawkes.with_bursts(keys)
-        from_baseline = model.baseline / np.maximum(1 - model.own, 0.1)
-        usual = np.where(keys.member < 0, np.minimum(usual, from_baseline), usual)
         known_for = np.minimum((keys.age + 1) / min(view.elapsed + 1, distance), 1)
         long_run = np.minimum(mean, np.sqrt(mean * (median + 1)))
-        remaining: Floats = long_run / (1 + usual * known_for * distance / np.maximum(descendants, 1e-12))
-        return np.where(keys.member < 0, remaining, np.minimum(remaining, descendants))  # groups won on held-out events
+        remaining: Floats = long_run / (1 + usual * (1 - keys.own) * known_for * distance / (descendants + 1e-12))
+        return np.where(keys.member < 0, remaining, descendants)  # groups won on held-out events
 
     def _leaders(self, slots: Ints, top: int | None, min_users: float) -> Leaders:
         keys = self._view.read(slots)

@@ -96,7 +96,7 @@ class Tables:
     def forecast(self, kind: Kind, keys: Sequence[str], request: ForecastRequest) -> Forecasts:
         forecasts = request.unknown(len(keys))
         if (table := self._table(kind)) and (is_tracked := (slots := table.find(keys)) >= 0).any():
-            for figure, values in zip(forecasts, table.outlook.forecast(slots[is_tracked], *request), strict=True):
+            for figure, values in zip(forecasts, table.forecast(slots[is_tracked], request), strict=True):
                 figure[is_tracked] = values
         return forecasts
 

@@ -50,6 +50,7 @@ def to_4(engine: Tree) -> None:
             own["tally"] = {"time": np.zeros(0), "weight": np.zeros(0, np.int64)}
             for each in own["kinds"].values():
                 seasonality.to_4(each["tracker"])
+                forecaster.to_4(each)
         if pipeline["topics"]:
             topics.to_4(pipeline["topics"])
         pipeline["division"] = [1.0, {}]  # each segment keeps its keys until the next event divides them

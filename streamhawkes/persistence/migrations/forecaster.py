@@ -19,3 +19,18 @@ def to_3(forecaster: dict[str, Any]) -> None:
     forecaster["trainer"] = {"record": forecaster.pop("record"), "rng": forecaster.pop("rng")}
     for name in ("intervals", "timetable", "lessons"):
         del forecaster[name]
+
+
+def to_4(forecaster: dict[str, Any]) -> None:
+    """The blend keeps 12 of its 20 features. The weights of three others go to the memories that are most like them."""
+    if not forecaster["learner"]:
+        return
+    blend = forecaster["learner"]["blend"]
+    kept = [*range(9), 11, 12, 13]
+    for name in ("weights", "settled"):
+        for lost, nearest in ((9, 7), (18, 2), (19, 3)):
+            blend[name][:, nearest] += blend[name][:, lost]
+    blend |= {name: np.ascontiguousarray(blend[name][:, kept]) for name in ("weights", "settled", "exposure")}
+    blend["values"] = np.pad(blend["values"][:, kept], [(0, 0), (0, 4)])
+    if pending := forecaster["trainer"].get("for_blend"):
+        pending["columns"][0] = pending["columns"][0][:, kept]

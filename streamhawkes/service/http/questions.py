@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from fastapi import HTTPException
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
+from streamhawkes.engine.answers.forecast_table import Model
 from streamhawkes.service.http.rounding import rounded, trimmed
 from streamhawkes.service.http.schemas import ColumnName, Key
 from streamhawkes.service.runtime.blocklist import Row
@@ -47,12 +48,17 @@ class AheadQuestion(SegmentQuestion):
     )
     quantiles: Annotated[list[Level], _WITH_COMMAS] = Field([], max_length=20, description="Else 0.05, 0.5 and 0.95.")
     reach: int | None = Field(None, ge=0, le=10**15, description="A count; `chance` is that of having reached it.")
+    model: Model | None = Field(None, description="With `hawkes`, Ogata's paths alone; else the learned forecast.")
 
     def _looks_ahead(self) -> bool:
-        return bool(self.ahead or self.quantiles) or self.reach is not None
+        return bool(self.ahead or self.quantiles or self.model) or self.reach is not None
 
     def _forecasts(self, predictor: Predictor, at: float | None, kind: Kind, keys: list[Key]) -> list[Row]:
-        options: dict[str, Any] = {"segment": self.segment or None, "reach": self.reach}
+        options: dict[str, Any] = {
+            "segment": self.segment or None,
+            "reach": self.reach,
+            "model": self.model or "learned",
+        }
         options |= {"quantiles": self.quantiles} if self.quantiles else {}
         return list(map(rounded, predictor.forecast(at, kind, keys, self.ahead, **options)))
 

@@ -7,13 +7,12 @@ from weakref import proxy
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, Records, lean_kernel
-from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.snapshot import Kind
 from streamhawkes.tracking.accumulators import fades
 from streamhawkes.tracking.clock import activities
 from streamhawkes.tracking.occurrences import Counted
-from streamhawkes.tracking.refresh.model import Inputs, Refresh, first_model, first_response, response_of
+from streamhawkes.tracking.refresh.model import Inputs, Refresh, first_model
 from streamhawkes.tracking.refresh.parameters import NEW, PARAMETERS, UNGROUPED
 from streamhawkes.tracking.refresh.refresher import Refresher
 from streamhawkes.tracking.refresh.rhythms import Rhythms
@@ -44,7 +43,6 @@ class LiveModel(Saved):
         blank = np.array([(NEW, 0, 1, 1)], PARAMETERS)  # of a key that has just been admitted
         tracker.keys.add_column("hawkes", blank)
         self.model = first_model()
-        self.response = first_response()
         self.groups = GroupCounts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
         none = WindowEvents.none()
         inputs = Inputs(none, none, self.rhythms(), self.model.assignment, "none", seed)
@@ -84,15 +82,10 @@ class LiveModel(Saved):
         if len(self.groups.decay):
             _excite_groups(self.groups, self.parameters, slots, now, batch.weight)
 
-    def restore(self, tree: Tree) -> None:
-        super().restore(tree)
-        self.response = response_of(self.model.process)
-
     def _adopt(self, result: Refresh) -> None:
         tracker = self._tracker
         rows = tracker.keys.live
         self.model = result.model
-        self.response = result.response
         parameters = self.parameters[: tracker.keys.size]
         parameters[:] = result.parameters[-1]
         slots = tracker.keys.find(result.keys)

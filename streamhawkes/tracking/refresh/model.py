@@ -1,24 +1,21 @@
 """What one refresh learns from one window: a pure function of its inputs, so that any thread or restart may run it."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Hashes, Ints, Records
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, Records
 from streamhawkes.chp.selection.groups import Search
 from streamhawkes.chp.selection.window import WindowFit, learn_window
-from streamhawkes.hawkes.mean import Response, response
 from streamhawkes.hawkes.process import Process
 from streamhawkes.tracking.accumulators import DECAYS, SCALES
-from streamhawkes.tracking.profile import FASTEST
 from streamhawkes.tracking.refresh.assignment import GroupAssignment
 from streamhawkes.tracking.refresh.parameters import PARAMETERS, SIZES, UNGROUPED, by_key, by_size
 from streamhawkes.tracking.refresh.rhythms import Rhythms
 from streamhawkes.tracking.refresh.timing import Timed, retime
 from streamhawkes.tracking.refresh.window import WindowEvents
 
-STEPS = 16  # tabulated durations a horizon
+EVEN = 0.15  # of the kernel is spread evenly over its time scales. The fit follows the busiest moments, and omits tails
 
 
 class Inputs(NamedTuple):
@@ -41,7 +38,6 @@ class Model(NamedTuple):
 
 class Refresh(NamedTuple):
     model: Model
-    response: Response
     keys: Hashes  # those that it saw
     parameters: Records  # `PARAMETERS` of each of those, and last of any other key
     end: float  # the time of the window's last event
@@ -55,31 +51,28 @@ def first_model() -> Model:
     return Model(process, GroupAssignment.none(), np.array([(UNGROUPED, 0, 1, 1)] * SIZES, PARAMETERS), 0.0)
 
 
-@cache
-def first_response() -> Response:
-    return response_of(first_model().process)
-
-
 def refresh(inputs: Inputs, of_topics: bool) -> Refresh:
+    """Keys in no group get a fit of their own if there is a panel, or if they are topics.
+
+    A topic's rate also steps and drifts as the topic model founds and merges topics, and that is no excitation.
+    """
     rng = np.random.default_rng(inputs.seed)
     assignment = inputs.assignment
     timed, fit = fit_window(inputs.window, inputs.rhythms, assignment, inputs.search, rng)
     members = np.flatnonzero(fit.process.membership.any(1))
-    process = _rows(fit.process, members)
+    process, searched = _rows(fit.process, members), fit.searched
+    grouped, of_grouped = timed.keys[members], by_key(timed, fit)[members]
     if len(members):
-        assignment = assignment.followed_by(timed.keys[members], process.membership.argmax(1))
-    keys = timed.keys
-    parameters = by_key(timed, fit, rng, of_topics)
+        assignment = assignment.followed_by(grouped, process.membership.argmax(1))
+    if len(inputs.panel.time) or of_topics:
+        timed = retime(inputs.panel, inputs.rhythms, rng) if len(inputs.panel.time) else timed
+        fit = learn_window(timed.time, timed.item, DECAYS, np.full(len(timed.keys), -1), rng, "none", of_topics)
+    parameters = by_key(timed, fit)
+    process = process._replace(own_mix=_evened(fit.process.own_mix))
     model = Model(process, assignment, by_size(timed, parameters), timed.span)
-    if len(inputs.panel.time):  # it gives the parameters of every key that is in no group
-        timed, slow = fit_window(inputs.panel, inputs.rhythms, assignment, "none", rng)
-        slow_parameters = by_key(timed, slow, rng, of_topics)
-        ungrouped = ~np.isin(timed.keys, keys[members])
-        keys = np.r_[keys[members], timed.keys[ungrouped]]
-        parameters = np.concatenate([parameters[members], slow_parameters[np.r_[ungrouped, True]]])
-        process = process._replace(own_mix=slow.process.own_mix)
-        model = Model(process, assignment, by_size(timed, slow_parameters), timed.span)
-    return Refresh(model, response_of(process), keys, parameters, float(inputs.window.time[-1]), fit.searched)
+    ungrouped = ~np.isin(timed.keys, grouped)
+    parameters = np.concatenate([of_grouped, parameters[np.r_[ungrouped, True]]])
+    return Refresh(model, np.r_[grouped, timed.keys[ungrouped]], parameters, float(inputs.window.time[-1]), searched)
 
 
 def fit_window(
@@ -91,8 +84,8 @@ def fit_window(
     return timed, learn_window(timed.time, timed.item, DECAYS, hint, rng, search)
 
 
-def response_of(process: Process) -> Response:
-    return response(process, 1 / STEPS, int(STEPS * FASTEST), 1.0)
+def _evened(mix: Floats) -> Floats:
+    return (1 - EVEN) * mix + EVEN * (mix > 0) / np.count_nonzero(mix)
 
 
 def _rows(process: Process, items: Ints) -> Process:
