@@ -14,11 +14,11 @@ from replay.cluster.nodes import descendants
 from streamhawkes import Engine
 from streamhawkes.cluster.connection import PATIENT
 from streamhawkes.snapshot import to_json
-from tests.alerts.streams import BANK, VOLCANO, merged, texts
 from tests.cluster.hosts import RAY_PORT, two_hosts
 from tests.live import broker as brokers
 from tests.live.process import Server, run
 from tests.live.support import by_key, produce, program
+from tests.stories.streams import BANK, VOLCANO, merged, texts
 
 # Ray gives a silent host up after five checks: here in 8 seconds, and by default in a minute.
 RAY = PATIENT | {"RAY_AUTH_MODE": "token", "RAY_health_check_period_ms": "200", "RAY_health_check_timeout_ms": "1400"}
