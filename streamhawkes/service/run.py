@@ -68,6 +68,8 @@ def assemble(ingest: Ingest, plan: Plan) -> Service:
     targets = {address: Outlet(sink) for address, sink in plan.alerts.items()}
     predictor = Predictor(ingest, plan.blocklist, plan.top)
     alerts = AlertDelivery(ingest, plan.blocklist, SideFile(plan.folder, "alerts.zip"), targets, plan.public_url)
+    if plan.has_new_settings and not ingest.engine.settings()["topic_settings"]["examples"]:
+        alerts.drop_examples()
     receiver = None
     if isinstance(ingest.source, Journal) and ingest.reader:
         receiver = Receiver(ingest.source, ingest.reader, ingest.clock, SideFile(plan.folder, "mapping.zip"))

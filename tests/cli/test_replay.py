@@ -131,7 +131,7 @@ def test_the_timeline_and_the_alerts_file_tell_of_the_same_news(run, tmp_path):
     heading, _, first, *_, second, _ = out.split("\n\n")[0].splitlines()
     assert "Top stories" in heading and "\x1b" not in out and "\x07" not in out and "[red] kestrel" in first
     assert first.startswith("2025-01-13 05:0") and messages[1]["title"][:12] in first
-    assert first.split()[-2] == str(messages[1]["events"]) and r"New\x07 phone" in second and "+ " in second
+    assert first.split()[-2] == str(messages[1]["events"]) and "New phone" in second and "+ " in second
     (tmp_path / "watch.txt").write_text("launch\n")
     line = "replay news.parquet --horizon 1h --alerts a.jsonl --json --alert-kind items --watchlist watch.txt"
     assert json.loads(run(line).out)["events"] == len(events["time"])

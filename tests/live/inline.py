@@ -14,9 +14,10 @@ from streamhawkes_connectors.reading import Reader
 
 class Inline:
     def __init__(self, stack, path, source=None, clock="event", fields=None, reader=None, alerts=(), **plan):
+        changes = plan.pop("changes", {})
         folder = stack.enter_context(StateFolder(path))
         saved = folder.load() or {}
-        self.engine = Engine.from_state(saved["engine"]) if saved else Engine()
+        self.engine = Engine.from_state(saved["engine"], **changes) if saved else Engine()
         reader = reader if source else Reader(fields or Fields())
         ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}), clock, reader)
         self.service = assemble(ingest, Plan(folder=folder, alerts={str(sink): sink for sink in alerts}, **plan))

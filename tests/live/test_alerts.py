@@ -177,6 +177,22 @@ def test_a_forgotten_key_leaves_the_alerts_that_wait_and_its_rise_ends(start, si
     assert states(sent(service)) == [(None, "rising"), (None, "stopped")]
 
 
+@pytest.mark.parametrize("cause", ["no examples", "forgotten users"])
+def test_users_words_leave_the_alerts_that_wait(start, sink, sent, tmp_path, cause):
+    said = [{"text": f"the volcano is erupting near {place}"} for place in ("us", "here", "them")]
+    records = [record | said[number % 3] for number, record in enumerate(burst(NOW, None))]
+    (service := start(alerts=[sink])).post(steady(T0, HOURS) + records)
+    assert b"volcano is erupting" in (tmp_path / "state/alerts.zip").read_bytes()
+    if cause == "no examples":
+        service.service.saver.save()
+        service = start(alerts=[sink], changes={"topic_settings": {"examples": False}}, has_new_settings=True)
+    else:
+        service.client.post("/v1/forget", json={"users": [record["user"] for record in records]}).raise_for_status()
+    assert b"volcano is erupting" not in (tmp_path / "state/alerts.zip").read_bytes()
+    [rising] = sent(service)
+    assert "volcano" in rising["title"] and not rising["examples"] and rising["row"]["recent"] > 0
+
+
 @pytest.mark.parametrize("release", ["1", "2", "3"])
 def test_a_released_folder_keeps_its_journal_and_its_open_and_unsent_alerts(start, sink, sent, tmp_path, release):
     stored = Path(__file__).parents[1] / "persistence/states" / release

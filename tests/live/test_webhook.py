@@ -67,7 +67,15 @@ def test_a_message_says_what_happened_how_unusual_it_is_and_how_big_it_may_get()
         "Detected at 2024-05-01 10:00 UTC; over at 2024-05-01 16:30 UTC, after 1,234 events.",
         "“cannot pay”",
     ]
-    assert "less than 1 is usual" in lines(ALERT | {"state": "grown", "row": {"recent": 40, "usual": 0}}, 60)[2]
+    grown = {"state": "grown", "row": {"recent": 18, "usual": 1.2}, "forecast": [], "examples": [ALERT["title"]]}
+    assert lines(ALERT | grown, 300) == [
+        "Still growing: Checkout is down",
+        "Detected at 2024-05-01 10:00 UTC; by 2024-05-01 16:30 UTC it has grown to 1,234 events.",
+        "18 in the last 5m: 15 times the usual 1.2.",
+        "Expected: 5,200 (1,800 to 20,000) in all.",
+        "With it: cart",
+    ]
+    assert "less than 1 is usual" in lines(ALERT | {"row": {"recent": 40, "usual": 0}}, 60)[2]
 
 
 def discord(request):

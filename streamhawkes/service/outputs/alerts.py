@@ -108,15 +108,34 @@ class AlertDelivery:
                 self._save()
 
     def forget(self, keys: Iterable[str | int], view: View) -> None:
-        """Take these keys, and all example texts, out of what is kept here. The engine has forgotten them already."""
+        """Take these keys, and all users' texts, out of what is kept here. The engine has forgotten them already."""
         hidden = exclusions(frozenset(map(str, keys)), self._ingest.engine.fold)
         with self._lock:
             self.recent.clear()
-            for message in (*self._outbox.unsent, *self._open.values(), *self._withheld.values()):
-                message.update(censor_alert(message, hidden), examples=[], row=None)
+            for message in self._kept():
+                message.update(censor_alert(message, hidden))
             self._to_adopt = [rise for rise in self._to_adopt if not hidden.blocks(rise["key"], rise["kind"])]
             self._stop_unknown(view)
+            self._unquote()
             self._file.write(self._state())
+
+    def drop_examples(self) -> None:
+        """For an engine that has just been told to keep none."""
+        with self._lock:
+            self._unquote()
+            self._save()
+
+    def _kept(self) -> list[Row]:
+        return [*self._outbox.unsent, *self._open.values(), *self._withheld.values()]
+
+    def _unquote(self) -> None:
+        """A title may be a user's words too, so it becomes the one that the engine has now, or else the key."""
+        titles = {alert["id"]: alert["title"] for alert in self._ingest.engine.alerts().to_pylist()}
+        for message in self._kept():
+            title = None if message["key"] is None else titles.get(message["id"], str(message["key"]))
+            message.update(title=title, examples=[], row=message["row"] and message["row"] | {"title": title})
+            if message["row"]:  # a topic's, from format 3
+                message["row"].pop("examples", None)
 
     def _end_history(self, latest: float | None) -> None:
         """Once in a state's life: all that has happened so far pages nobody, unless it still goes on."""

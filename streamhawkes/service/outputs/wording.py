@@ -20,7 +20,7 @@ def lines(alert: dict[str, Any], horizon_seconds: float) -> list[str]:
         _size(alert),
         None if is_over else _pace(alert["row"] or {}, format_duration(horizon_seconds)),
         None if is_over else _outlook(alert),
-        *(f"“{_one_line(text)}”" for text in alert["examples"]),
+        *(f"“{_one_line(text)}”" for text in alert["examples"] if text != alert["title"]),
         f"With it: {', '.join(members[:_MEMBERS_NAMED])}" if members else None,
     ]
     return [sentence for sentence in sentences if sentence]
@@ -30,6 +30,8 @@ def _size(alert: dict[str, Any]) -> str:
     events = "" if alert["events"] is None else f"{alert['events']:,} events"
     if alert["state"] == "stopped":
         return f"Detected at {_time(alert['started'])}; over at {_time(alert['at'])}{events and ', after '}{events}."
+    if alert["state"] == "grown":
+        return f"Detected at {_time(alert['started'])}; by {_time(alert['at'])} it has grown to {events}."
     return f"Detected at {_time(alert['started'])}{events and f'; {events} so far'}."
 
 
@@ -39,7 +41,7 @@ def _pace(row: dict[str, Any], horizon: str) -> str | None:
         return None
     if usual < 1:
         return f"{_about(recent)} in the last {horizon}, where less than 1 is usual."
-    return f"{_about(recent)} in the last {horizon}: {_about(recent / usual, 1)} times the usual {_about(usual)}."
+    return f"{_about(recent)} in the last {horizon}: {_about(recent / usual, 1)} times the usual {_about(usual, 1)}."
 
 
 def _outlook(alert: dict[str, Any]) -> str:
