@@ -1,7 +1,11 @@
-"""A made-up stream from a news site: articles in groups that excite each other, and a story that breaks."""
+"""A made-up stream from a news site: articles in groups that excite each other, stories, chatter and spam."""
 
+import re
+import tomllib
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,66 +20,30 @@ from streamhawkes.hawkes.process import Excitation, Process
 
 
 class Theme(NamedTuple):
+    """simulated.toml holds them, and explains the fields."""
+
     name: str
-    english: str  # its words, commonest first
-    japanese: str
-    titles: str
+    titles: list[str]
+    en: list[str]
+    ja: list[str]
+    breaks: float | None = None
+    height: float = 0.0
+    hours: float = 1.0
 
 
-THEMES = (
-    Theme(
-        "football",
-        "football goal striker league penalty keeper derby transfer coach stadium",
-        "サッカー ゴール 試合 監督 移籍 優勝",
-        "Late goal settles the derby|Striker signs for five years|Coach quits after cup exit|The table, explained|"
-        "Keeper saves three penalties|開幕戦、逆転で勝利",
-    ),
-    Theme(
-        "cooking",
-        "recipe noodles soup oven garlic dinner bake sauce dough curry",
-        "レシピ そうめん カレー 弁当 野菜 夕飯",
-        "Noodles in ten minutes|The only soup you need|Bread without kneading|A week of curries|"
-        "Five uses for garlic|そうめんの簡単レシピ",
-    ),
-    Theme(
-        "space",
-        "rocket launch orbit moon telescope astronaut comet lander galaxy eclipse",
-        "ロケット 宇宙 衛星 望遠鏡 彗星 探査",
-        "Rocket reaches orbit|Lander finds ice on the moon|How to see the comet|A year in orbit|"
-        "Telescope spots a far galaxy|探査機が小惑星に到着",
-    ),
-    Theme(
-        "music",
-        "album concert guitar singer tour festival tickets chorus band vinyl",
-        "ライブ アルバム 新曲 歌手 チケット 音楽",
-        "Band announces a last tour|Album of the week|Festival tickets sell out|Vinyl is back again|"
-        "Learn guitar at fifty|新曲が初登場一位",
-    ),
-    Theme(
-        "money",
-        "prices rates mortgage savings inflation shares pension budget wages tax",
-        "金利 株価 物価 年金 税金 貯金",
-        "Rates held for a third month|What the budget means for you|Shares close higher|Is your pension enough?|"
-        "Wages outpace prices|物価の上昇が一服",
-    ),
-    Theme(
-        "volcano",
-        "volcano eruption ash evacuation lava flights island crater alert shelter",
-        "噴火 火山 避難 溶岩 欠航 警報",
-        "Volcano erupts on Kestrel Island|Ash cloud grounds flights|Evacuation: where to go|Live: the eruption|"
-        "Lava nears the harbour|火山が噴火、住民に避難指示",
-    ),
-)
-STORY = len(THEMES) - 1  # the theme that is silent until it breaks
+_WORDS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+THEMES = [Theme(**each) for each in _WORDS["themes"]]
 
-_ARTICLES = 6  # of each theme
-_THEME_OF = np.repeat(np.arange(len(THEMES)), _ARTICLES)
-_BEATS = 168  # in the whole stream; cascades and the story are timed in these, which makes them hours in a week
-_BRANCHING = {"own": 0.15, "theme": 0.4, "next theme": 0.05}
-_STORY_SHARE, _STORY_BEATS = 0.5, 24  # its height as a share of the usual stream, and how long it takes to fade
+_STEADY = sum(theme.breaks is None for theme in THEMES)  # the first themes; the others are stories
+_THEME_OF = np.repeat(np.arange(len(THEMES)), [len(theme.titles) for theme in THEMES])  # by article
+_RANK = np.concatenate([np.arange(1, len(theme.titles) + 1) for theme in THEMES])  # in its theme, by popularity
+_BEATS = 168  # in the whole stream; cascades and stories are timed in these, which makes them hours in a week
+_BRANCHING = {"own": 0.1, "theme": 0.5, "next theme": 0.06}
 _DAY, _SWING = 86400.0, 0.6  # activity is this far above its mean at 18:00 UTC, and below it at 06:00
 _BATCH_EVENTS = 50_000
 _JAPANESE_USERS = 5  # one in so many
+_CHATTER = 0.2  # of the comments on steady themes
+_SPAM, _SPAM_BEATS, _SPAMMERS = 0.15, 29, 3  # its share of them in one beat of so many, and its accounts
 
 
 def simulate(
@@ -83,7 +51,7 @@ def simulate(
 ) -> Iterator[Events]:
     """About `events` events between two epoch times, in order, in batches of bounded size.
 
-    The story breaks at `break_at`; by default, a hundredth of the span before the end.
+    The last story, the volcano, breaks at `break_at`; by default, a hundredth of the span before the end.
     """
     if not start < end or events < 1:
         raise InputError("a simulated stream needs a start before its end, and at least one event")
@@ -93,16 +61,26 @@ def simulate(
     process = _process(events / float(_activity(end) - _activity(start)), beat)
     excitation = Excitation(np.zeros(len(THEMES)), np.zeros((len(_THEME_OF), 1)))
     edges = np.linspace(start, end, max(_BEATS, events // _BATCH_EVENTS) + 1)
-    edges = np.union1d(edges, np.clip(break_at, start, end))
+    breaks = np.array([start + (theme.breaks or 0) * (break_at - start) for theme in THEMES])
+    edges = np.union1d(edges, breaks.clip(start, end))
     for first, last in pairwise(edges):
-        height = _STORY_SHARE * STORY * np.exp((break_at - first) / (_STORY_BEATS * beat)) if first >= break_at else 0
-        now = process._replace(baseline=process.baseline * np.where(_THEME_OF == STORY, height, 1))
+        now = process._replace(baseline=process.baseline * _heights((first - breaks) / beat)[_THEME_OF])
         clock = np.linspace(first, last, 2000)
         active = _activity(clock) - _activity(first)
         times, items = thinning.simulate(now, excitation, active[-1], rng, 20 * _BATCH_EVENTS)
         excitation = _carry(process, excitation, times, items, active[-1])
         if len(times):
-            yield _dress(np.interp(times, active, clock).round(3).clip(first, last), items, events, rng)
+            times = np.interp(times, active, clock).round(3).clip(first, last)
+            has_spam = (first - start) // beat % _SPAM_BEATS == _SPAM_BEATS - 1
+            yield _dress(times, items, events, _SPAM * has_spam, rng)
+
+
+def _heights(ages: Floats) -> Floats:
+    """Each theme's baseline against a steady one's, so many beats after it broke."""
+    heights: Floats = np.array([theme.height * _STEADY for theme in THEMES]) * (ages >= 0)
+    heights *= np.exp(-ages.clip(0) / [theme.hours for theme in THEMES])
+    heights[:_STEADY] = 1
+    return heights
 
 
 def _activity(time: Floats | float) -> Floats:
@@ -111,20 +89,19 @@ def _activity(time: Floats | float) -> Floats:
 
 
 def _process(rate: float, beat: float) -> Process:
-    """A process whose themes, without the story, have `rate` events a second between them."""
-    popularity = np.tile(1 / np.arange(1, _ARTICLES + 1), len(THEMES))
-    popularity /= popularity[:_ARTICLES].sum()
+    """A process whose steady themes have `rate` events a second between them."""
+    popularity = 1 / _RANK / np.bincount(_THEME_OF, 1 / _RANK)[_THEME_OF]
     membership = np.eye(len(THEMES))[_THEME_OF]
-    next_theme = np.pad(np.roll(np.eye(STORY), 1, axis=0), (0, 1))
+    next_theme = np.pad(np.roll(np.eye(_STEADY), 1, axis=0), (0, len(THEMES) - _STEADY))
     offspring = _BRANCHING["theme"] * np.eye(len(THEMES)) + _BRANCHING["next theme"] * next_theme
-    decay = np.linspace(6, 12, len(THEMES)) / beat
+    decay = np.linspace(40, 20, len(THEMES)) / beat
     return Process(
-        baseline=popularity * rate * (1 - sum(_BRANCHING.values())) / STORY,
+        baseline=popularity * rate * (1 - sum(_BRANCHING.values())) / _STEADY,
         weight=popularity[:, None] * (membership @ offspring) * decay,
         decay=decay,
         membership=membership,
         own=np.full(len(_THEME_OF), _BRANCHING["own"]),
-        own_decay=np.array([20 / beat]),
+        own_decay=np.array([60 / beat]),
         own_mix=np.ones(1),
     )
 
@@ -141,29 +118,52 @@ def _carry(process: Process, before: Excitation, times: Floats, items: Ints, dur
     )
 
 
-def _dress(times: Floats, items: Ints, events: int, rng: np.random.Generator) -> Events:
-    """Give each event a title, a user, a language and a text. Most users keep to one theme; the story draws all."""
+def _dress(times: Floats, items: Ints, events: int, spam: float, rng: np.random.Generator) -> Events:
+    """Give each event a title, a user, a language and a comment. Most users keep to one theme; a story draws all."""
     themes = _THEME_OF[items]
-    is_loyal = (themes != STORY) & (rng.random(len(items)) < 0.8)
-    favourite = np.where(is_loyal, themes, rng.integers(STORY, size=len(items)))
-    readers = (rng.random(len(items)) ** 2 * max(events // (10 * STORY), 50)).astype(np.int64)
+    is_steady = themes < _STEADY
+    favourite = np.where(is_steady & (rng.random(len(items)) < 0.8), themes, rng.integers(_STEADY, size=len(items)))
+    readers = _SPAMMERS + (rng.random(len(items)) ** 2 * max(events // (10 * _STEADY), 50)).astype(np.int64)
+    chance = np.where(is_steady, rng.random(len(items)), 1)
+    is_spam = chance < spam
+    readers = np.where(is_spam, readers % _SPAMMERS, readers)
+    subjects = np.select([is_spam, chance < spam + _CHATTER], [len(THEMES) + 1, len(THEMES)], themes)
     is_japanese = readers % _JAPANESE_USERS == 1
-    keys = [f"{theme.name}-{number}" for theme in THEMES for number in range(1, _ARTICLES + 1)]
-    english = _texts([theme.english for theme in THEMES], themes, rng)
-    japanese = _texts([theme.japanese for theme in THEMES], themes, rng)
+    users = readers * _STEADY + favourite * ~is_spam
+    keys = [f"{THEMES[theme].name}-{rank}" for theme, rank in zip(_THEME_OF, _RANK, strict=True)]
     return Events(
         times,
         item=pa.array(keys).take(items),
-        title=pa.array([title for theme in THEMES for title in theme.titles.split("|")]).take(items),
-        text=pc.if_else(is_japanese, japanese, english),
-        user=pc.binary_join_element_wise("user-", pa.array(readers * STORY + favourite).cast(pa.string()), ""),
+        title=pa.array([title for theme in THEMES for title in theme.titles]).take(items),
+        text=pc.if_else(is_japanese, _comments("ja", subjects, rng), _comments("en", subjects, rng)),
+        user=pc.binary_join_element_wise("user-", pa.array(users).cast(pa.string()), ""),
         segment=pc.if_else(is_japanese, "ja", "en"),
     )
 
 
-def _texts(vocabularies: list[str], themes: Ints, rng: np.random.Generator) -> pa.Array:
-    """Three different words of each event's theme, the earlier ones more often."""
-    words = pa.array(" ".join(vocabularies).split())
-    size = len(words) // len(vocabularies)
-    ranks = np.argsort(rng.exponential(size=(len(themes), size)) * np.arange(1, size + 1))[:, :3]
-    return pc.binary_join_element_wise(*(words.take(themes * size + rank) for rank in ranks.T), " ")
+def _comments(language: str, subjects: Ints, rng: np.random.Generator) -> pa.Array:
+    """A subject is a theme's number, or the next for chatter, or the one after that for spam. Those have no frame."""
+    sentences, starts = _sentences(language)
+    before, after = (
+        pc.if_else(subjects < len(THEMES), choices.take(rng.integers(len(choices), size=len(subjects))), "")
+        for choices in (pa.array(_expanded(_WORDS["frames"][language][side])) for side in ("before", "after"))
+    )
+    chosen = sentences.take(rng.integers(starts[subjects], starts[subjects + 1]))
+    return pc.binary_join_element_wise(before, chosen, after, "")
+
+
+@cache
+def _sentences(language: str) -> tuple[pa.Array, Ints]:
+    """Every sentence, by subject, and where each subject's begin."""
+    subjects = [*_WORDS["themes"], _WORDS["chatter"], _WORDS["spam"]]
+    own = [[text for pattern in subject[language] for text in _expanded(pattern)] for subject in subjects]
+    return pa.array([text for each in own for text in each]), np.cumsum([0, *map(len, own)])
+
+
+def _expanded(pattern: str) -> list[str]:
+    """Each way to make a pattern's choices.
+
+    >>> _expanded("{my|the} cat{|s}")
+    ['my cat', 'my cats', 'the cat', 'the cats']
+    """
+    return ["".join(choice) for choice in product(*(part.split("|") for part in re.split("[{}]", pattern)))]

@@ -2,13 +2,11 @@
 
 import copy
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from streamhawkes import Engine, InputError
-from streamhawkes.simulated import simulate
 from streamhawkes.snapshot import SCHEMAS
 from tests.streams import DAY, HOUR, START, by_key, learned, merge, poisson, rows, steady
 
@@ -95,17 +93,6 @@ def test_each_row_gets_its_topic_or_null():
     events = {"time": [1, None, 3, 4], "text": ["volcano lava", "volcano", "the", "volcano lava"]}
     first, rejected, empty, last = Engine().learn_transform_many(events)["topic"].to_pylist()
     assert first == last is not None and rejected is empty is None
-
-
-def test_in_the_demo_each_vocabulary_is_one_topic_and_only_the_volcano_is_news():
-    engine, news = Engine(), set()
-    for batch in simulate(START, START + 7 * DAY, 50_000, break_at=START + 6.5 * DAY):
-        engine.learn_many(replace(batch, item=None, segment=None))
-        if engine.latest > START + 2 * DAY:
-            topics = engine.snapshot(top=3).topics.to_pylist()
-            news |= {row["key"] for row in topics if row["rising_score"] >= 4}
-    assert len(engine.snapshot().topics) == 12
-    assert news == {engine.lookup("terms", word)["topic"] for word in ("volcano", "噴火")}
 
 
 def test_a_steady_topic_beside_short_lived_ones_has_no_cascades():

@@ -9,9 +9,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from replay import lda_kendall
 from replay.lda_queries import DAY, draw_queries, exponential, power_law
 from streamhawkes import InputError, LDAHawkes
-from streamhawkes.events import Events
 from streamhawkes.persistence import checkpoint
-from streamhawkes.simulated import THEMES, simulate
 from streamhawkes.topics import delays
 from streamhawkes.topics.batch import equations
 from streamhawkes.topics.batch.variational import TASTE_PRIOR, WORD_PRIOR, Posterior, Queries, sweep
@@ -151,9 +149,12 @@ def test_weights_count_and_a_log_without_users_has_no_branching():
 
 
 def test_spare_topics_are_not_filled_with_repeats():
-    model = LDAHawkes(20, sweeps=5).fit(Events.concat(list(simulate(0, 7 * DAY, 20_000, break_at=5 * DAY))))
-    first_words = [words.split()[0] for theme in THEMES for words in (theme.english, theme.japanese)]
-    assert sorted(words[0] for words in model.topics["words"].to_pylist()) == sorted(first_words)
+    rng, size, ranks = np.random.default_rng(0), 20_000, np.arange(1, 11)
+    themes, words = rng.integers(12, size=size), rng.choice(ranks, (size, 3), p=1 / ranks / (1 / ranks).sum())
+    texts = [" ".join(f"t{theme}w{word}" for word in own) for theme, own in zip(themes, words, strict=True)]
+    log = {"time": np.sort(rng.uniform(0, 7 * DAY, size)), "user": rng.integers(2000, size=size), "text": texts}
+    topics = LDAHawkes(20, sweeps=5).fit(log).topics
+    assert sorted(words[0] for words in topics["words"].to_pylist()) == sorted(f"t{theme}w1" for theme in range(12))
 
 
 def test_a_model_shows_itself():

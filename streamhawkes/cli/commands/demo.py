@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _DAY = 86400.0
 _SPEED = 60
 _SPAN = 8 * _DAY  # simulated at a time
-_EVENTS = 300_000  # in a span
+_EVENTS = 200_000  # in a span
 _HISTORY = 7 * _DAY  # of the first span, learned before the service starts
 _SECONDS_TO_STORY = 10
 
@@ -31,7 +31,7 @@ def demo(
     duration: live.Duration = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
 ) -> None:
-    """Watch a story break in a simulated stream of articles and searches."""
+    """Watch a story break in a simulated news site, after a week with several others."""
     from streamhawkes.cli.startup import announce_compiling, hasten
     from streamhawkes.engine.engine import Engine
     from streamhawkes.events import parse_duration

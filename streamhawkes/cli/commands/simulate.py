@@ -19,7 +19,7 @@ def simulate(
     duration: Annotated[str, typer.Option(metavar="LENGTH", help="How long it lasts.")] = "7d",
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same log.")] = 0,
 ) -> None:
-    """Write a made-up log of a news site, in which a story breaks near the end.
+    """Write a made-up log of a news site, with several stories, of which the last breaks near the end.
 
     \b
     Example:
