@@ -10,7 +10,7 @@ from streamhawkes.backtest.comparison import COUNTER, ENGINE, Backtest, Comparis
 from streamhawkes.backtest.wording import BASELINES, COLUMNS, LEGEND, cells, verdict, what_was_forecast
 from streamhawkes.events import time_zone
 from streamhawkes.plots.axes import as_url, colour, new_axes
-from streamhawkes.report.pages import TEMPLATES
+from streamhawkes.report.figures import TEMPLATES
 
 _PLOTTED = 2.0  # times the counter's deviance; a worse method would flatten the others' lines
 

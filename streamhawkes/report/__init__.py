@@ -1,1 +1,1 @@
-"""A fitted model as one self-contained HTML page: see `pages`."""
+"""Self-contained HTML pages: a fitted model in `pages`, and a log's top stories in `digest`."""

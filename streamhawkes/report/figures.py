@@ -1,9 +1,11 @@
-"""Values as a reader wants them."""
+"""Values as a reader wants them, and the templates that show them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
+
+import jinja2
 
 from streamhawkes.events import format_duration
 
@@ -51,3 +53,10 @@ def short_names(texts: Iterable[str]) -> dict[str, str]:
 def _without_middle(text: str, longest: int) -> str:
     head = longest * 2 // 5 - 1
     return text if len(text) <= longest else f"{text[:head]}...{text[head + 2 - longest :]}"
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("streamhawkes.report"), autoescape=True, undefined=jinja2.StrictUndefined
+)
+TEMPLATES.filters |= {"figure": figure, "duration": format_duration}
+TEMPLATES.globals["cell"] = cell

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Any
 
-import jinja2
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,21 +10,15 @@ from streamhawkes.chp.analysis.tables import NODES, top
 from streamhawkes.chp.models.comparison import MEASURES, doubt_about_groups
 from streamhawkes.chp.models.cooperative import CHP
 from streamhawkes.chp.models.model import BatchModel
-from streamhawkes.events import format_duration, time_zone
+from streamhawkes.events import time_zone
 from streamhawkes.plots import analyses
 from streamhawkes.plots.axes import as_url, colour
-from streamhawkes.report.figures import cell, figure, short_names
+from streamhawkes.report.figures import TEMPLATES, short_names
 from streamhawkes.topics.batch.model import LDAHawkes
 
 _TERMS = 40  # rows of their table
 _FEW_ROWS = 10  # of the tables of links and of sensitive items
 _MEMBERS = 5  # shown for a group
-
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("streamhawkes.report"), autoescape=True, undefined=jinja2.StrictUndefined
-)
-TEMPLATES.filters |= {"figure": figure, "duration": format_duration, "colour": colour}
-TEMPLATES.globals["cell"] = cell
 
 
 def page(
@@ -44,6 +37,7 @@ def page(
         events=len(time),
         span=[datetime.fromtimestamp(time[row].as_py(), time_zone(timezone)) for row in (0, -1)],
         horizon=horizon,
+        colour=colour,
         forecast=top(model.forecast(horizon), "forecast").to_pylist(),
         scores=scores,
         best={measure: best(row[measure] for row in scores) for measure, best in MEASURES.items() if scores},

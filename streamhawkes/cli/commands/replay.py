@@ -36,6 +36,9 @@ def replay(
     stories: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write all stories, best first, likewise.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the top stories as one HTML page, to hand on.")
+    ] = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each event's topic and story, likewise.")
     ] = None,
@@ -52,6 +55,7 @@ def replay(
     \b
     Examples:
       streamhawkes replay shares.jsonl.gz
+      streamhawkes replay posts.jsonl --report digest.html
       streamhawkes replay orders.csv --item sku --title name --weight quantity
       streamhawkes replay 'logs/*.parquet' --where lang=ja --horizon 15m --ahead 1d --json
       streamhawkes replay posts.jsonl --horizon 1h --alerts alerts.jsonl
@@ -65,12 +69,14 @@ def replay(
         raise InputError("replay writes --alerts only to a file, so that old news pages nobody; `serve` sends them")
     messages = Path(alerts) if alerts else None
     distances = [each.strip() for listed in ahead or () for each in listed.split(",")]
-    request = Request(as_json, top or None, by, distances, show_segment, every, out, stories, labels, messages, state)
+    title = ", ".join(Path(name).name for name in files)
+    outputs = out, stories, report, labels, messages
+    request = Request(title, as_json, top or None, by, distances, show_segment, every, *outputs, state)
     given = settings.given(fields)
     given["alert_settings"] = watching.given() | {
-        "figures": bool(messages or state or stories)
+        "figures": bool(messages or state or stories or report)
     }  # a timeline shows none
-    keep_apart(files, [out, stories, labels, messages, reading.rejected])
+    keep_apart(files, [*outputs, reading.rejected])
     with ExitStack() as stack:
         readers = cluster.connect(stack)
         log = stack.enter_context(open_log(files, fields, reading, given.get("horizon"), elsewhere=readers))

@@ -25,6 +25,7 @@ from streamhawkes.cli.startup import announce_compiling
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, parse_duration, time_zone
 from streamhawkes.snapshot import FORECASTS, FOUND_KINDS, KINDS, Ranking, Snapshot
+from streamhawkes_connectors.files.writers import replacing
 
 if TYPE_CHECKING:
     from streamhawkes.engine.base import BaseEngine
@@ -34,6 +35,7 @@ NewEngine = Callable[[], "BaseEngine"]  # called late, so that the log is read w
 
 
 class Request(NamedTuple):
+    title: str
     as_json: bool
     top: int | None
     by: Ranking
@@ -42,6 +44,7 @@ class Request(NamedTuple):
     every: str | None
     out: Path | None
     stories: Path | None
+    report: Path | None
     labels: Path | None
     alerts: Path | None
     state: Path | None
@@ -63,6 +66,7 @@ def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
             stack.enter_context(snapshot_writer(request.out, request.by, bool(request.ahead))) if request.out else None
         )
         write_stories = stack.enter_context(story_writer(request.stories)) if request.stories else None
+        report = stack.enter_context(replacing(request.report)) if request.report else None
         if request.every or request.labels or request.alerts:
             engine = _learn_and_report(log, checked_engine, request, write or show)
         else:
@@ -74,6 +78,10 @@ def run(log: OpenLog, new_engine: NewEngine, request: Request) -> None:
             write(final)
         if write_stories:
             write_stories(stories)
+        if report:
+            from streamhawkes.report.digest import digest
+
+            report.write(digest(engine, stories, request.top, request.title, request.segment).encode())
         if save:
             save(engine)
     _tell_of(engine, request)
@@ -186,6 +194,7 @@ def _tell_of(engine: "BaseEngine", request: Request) -> None:
     written = {
         "snapshots": request.out,
         "stories": request.stories,
+        "the report": request.report,
         "labels": request.labels,
         "alerts": request.alerts,
         "the state": request.state,
