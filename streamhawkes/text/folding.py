@@ -150,13 +150,14 @@ class Exclusions:
 
 
 NO_MATCH, PARTS_OF_WORDS, WHOLE_WORDS, SAME_WORD, EXACT = range(5)
+_AROUND_WORDS = ",.;:!?\"'“”‘’()、。"
 
 
 def match_quality(query: str, *labels: pa.Array) -> NDArray[np.int8]:
     """How well each row matches a search, from `NO_MATCH` (0) up to `EXACT`.
 
     `labels` are columns of equal length that describe the rows, such as keys and titles, and may hold nulls. A row
-    matches if each word of `query` is in one of its labels, in any order.
+    matches if each word of `query` is in one of its labels, in any order. Punctuation around a word is ignored.
 
     >>> match_quality("GO", pa.array(["rust", "google", "go 1.5", "#go", "go"])).tolist()
     [0, 1, 2, 3, 4]
@@ -166,10 +167,11 @@ def match_quality(query: str, *labels: pa.Array) -> NDArray[np.int8]:
     query = fold_entry(query)
     rows = np.arange(len(joined))
     quality = np.zeros(len(joined), np.int8)
-    for word in set(query.split()):
+    words = {word.strip(_AROUND_WORDS) for word in query.split()} - {""} or set(query.split())
+    for word in words:
         rows = rows[_true(pc.match_substring(joined.take(rows), word))]
     quality[rows] = PARTS_OF_WORDS
-    for word in set(query.split()):
+    for word in words:
         whole = rf"(^|[^\pL\pM\pN]){re.escape(word)}($|[^\pL\pM\pN])"
         rows = rows[_true(pc.match_substring_regex(joined.take(rows), whole))]
     quality[rows] = WHOLE_WORDS

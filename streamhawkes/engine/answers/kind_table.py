@@ -63,6 +63,10 @@ class ItemTable:
             titles = pc.if_else(occur_in_column(self._excluded, titles), None, titles)
         return titles
 
+    def searched(self, slots: Ints, text: str) -> list[pa.Array]:
+        """The columns in which a search for `text` looks, besides the names."""
+        return [self.labels(slots)]
+
     def rows(self, slots: Ints, curves: bool) -> pa.Table:
         columns = self.outlook.figures(slots, curves)
         columns |= self._about(slots)
@@ -125,6 +129,15 @@ class TopicTable(ItemTable):
     def labels(self, slots: Ints) -> pa.Array:
         words = self._topics.words(self._ids[slots], blocked=self._hidden(self._ids[slots]))
         return pa.array([" ".join(each) for each in words], pa.string())
+
+    def searched(self, slots: Ints, text: str) -> list[pa.Array]:
+        """A title is costly, so it is made only for the topics that have one of their words in `text`."""
+        labels, query = self.labels(slots), fold_entry(text)
+        stems = ([word.lstrip("#").removesuffix("s") for word in each.split()] for each in labels.to_pylist())
+        is_near = np.array([any(stem in query for stem in own) for own in stems], bool)
+        ids, titles = self._ids[slots[is_near]], np.full(len(slots), None)
+        titles[is_near] = [each.title for each in self._topics.describe(ids, self._hidden(ids))]
+        return [labels, pa.array(titles, pa.string())]
 
     def _about(self, slots: Ints) -> dict[str, Any]:
         """A text begins a run of texts by its own user, and each run may set off runs by other users.

@@ -89,7 +89,7 @@ class Tables:
             return schema_of(kind, True).empty_table()
         slots = np.flatnonzero(table.shown)
         quality = np.zeros(table.keys.size, np.int8)
-        quality[slots] = match_quality(text, table.keys.names.take(slots), table.labels(slots))
+        quality[slots] = match_quality(text, table.keys.names.take(slots), *table.searched(slots, text))
         chosen = [table.outlook.choose(quality == level, limit, 0) for level in np.unique(quality[quality > 0])]
         return best_matches(table.rows(np.concatenate([slots[:0], *chosen]), True), text, limit)
 
