@@ -70,6 +70,9 @@ class TrackerView:
     def whole_history(self, slots: Ints, recent: Floats) -> Floats:
         """`history` in whole events, for people to read: one that two horizons share goes to the likelier."""
         from_newest = np.floor(self.history(slots, recent)[:, ::-1].cumsum(1) + 0.5)
+        starts = self.at - self.tracker.horizon * np.arange(2, from_newest.shape[1] + 1)
+        has_first = starts < self.since(slots)[:, None]  # so nothing is older
+        from_newest[:, 1:] = np.where(has_first, from_newest[:, -1:], from_newest[:, 1:])
         whole: Floats = np.diff(from_newest, axis=1, prepend=0)[:, ::-1]
         return whole
 
