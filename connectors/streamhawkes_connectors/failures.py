@@ -10,6 +10,7 @@ _ENOUGH_REJECTED = 10  # in batches that were mostly rejected, one after another
 _ENOUGH_UNFIT = 100  # in a row; more, as a healthy stream may mix in records of other kinds
 _SKIPPED_FOR_EACH = 100  # rejected record; with more, a filter is why there are no events
 _MOST_KINDS = 50  # of reasons that are told apart
+_QUOTED = r"""(?<!\w)('.*'|".*")"""
 
 
 class Remarks(NamedTuple):
@@ -45,6 +46,13 @@ class Failures:
         kinds = sorted(self._kinds.copy().values(), key=lambda kind: -kind[1])
         return [{"reason": reason, "count": count} for reason, count in kinds]
 
+    def state(self) -> list[tuple[str, str, int]]:
+        """The reasons and their counts, without the values that they quote from users' records."""
+        return [(kind, re.sub(_QUOTED, "'…'", reason), count) for kind, (reason, count) in self._kinds.copy().items()]
+
+    def restore(self, state: list[tuple[str, str, int]]) -> None:
+        self._kinds = {kind: (reason, count) for kind, reason, count in state}
+
     def judge(self, batch: Remarks) -> None:
         """Set `problem` once records keep failing, and clear it at the first batch that mostly gives events."""
         self._has_accepted |= batch.accepted > 0
@@ -71,4 +79,4 @@ def _most_rejected(batch: Remarks) -> str:
 
 def _kind(reason: str) -> str:
     """A reason without the values that it quotes."""
-    return re.sub(r"""(?<!\w)('.*'|".*")|\d[\w:.,-]*""", "", reason)
+    return re.sub(rf"{_QUOTED}|\d[\w:.,-]*", "", reason)

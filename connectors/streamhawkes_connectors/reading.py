@@ -77,7 +77,7 @@ class Reader:
         self.parser = MessageParser(fields)
         self.times_lack_zone = False  # so that `--timezone` has a say in them
         self._rejected = FileSink(rejected, private=True) if rejected else None
-        self._failures = Failures()
+        self.failures = Failures()
         self._logged_fields = {""}
         self._minute = 0
         self._named = 0
@@ -86,11 +86,7 @@ class Reader:
     @property
     def problem(self) -> str | None:
         """Why the newest records give no events, and what to do about it."""
-        return self._failures.problem
-
-    def rejections(self) -> list[dict[str, Any]]:
-        """The reasons for which records were rejected, commonest first, each as its newest example and a count."""
-        return self._failures.by_reason()
+        return self.failures.problem
 
     def state(self) -> State:
         with self._lock:
@@ -119,13 +115,13 @@ class Reader:
             for rejection in remarks.rejections:
                 self.reject(*rejection)
             had_problem = self.problem
-            self._failures.judge(remarks)
+            self.failures.judge(remarks)
             if self.problem and not had_problem:
                 log.warning("%s", self.problem)
 
     def reject(self, place: str, reason: str, record: str | None = None) -> None:
         with self._lock:
-            self._failures.count(reason)
+            self.failures.count(reason)
             if (minute := int(time.monotonic() // 60)) != self._minute:
                 self._minute = minute
                 self._named = 0

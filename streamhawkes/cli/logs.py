@@ -14,6 +14,7 @@ from streamhawkes.cli.output.terminal import inert, note, progress
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes_connectors.appending import open_private
+from streamhawkes_connectors.failures import Failures
 from streamhawkes_connectors.files import Log, Rejection
 from streamhawkes_connectors.files.elsewhere import Elsewhere
 from streamhawkes_connectors.files.finding import expand
@@ -38,11 +39,13 @@ class _Rejections:
     """Keeps the first few to show, and writes them all to a file if there is one."""
 
     def __init__(self, file: IO[bytes] | None) -> None:
+        self.failures = Failures()
         self._file = file
         self._count = 0
         self._first: list[Rejection] = []
 
     def add(self, rejection: Rejection) -> None:
+        self.failures.count(rejection.reason)
         self._count += 1
         if self._count <= _SHOWN:
             self._first.append(rejection)
@@ -64,6 +67,7 @@ class OpenLog:
 
     def __init__(self, log: Log, horizon: float | None, rejections: _Rejections, has_horizon: bool) -> None:
         self.fields = log.fields
+        self.failures = rejections.failures
         self.has_weights = any("weight" in reader.layout.roles or reader.layout.series for reader in log.readers)
         self._log = log
         self._rejections = rejections

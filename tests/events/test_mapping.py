@@ -156,7 +156,7 @@ def test_a_stream_that_keeps_failing_has_a_problem_with_a_remedy_that_works(mess
 def test_reasons_are_counted_by_kind_and_a_missing_zone_is_known():
     reader = Reader(Fields())
     reader.parse([b"{", *encoded(VIEW | {"timestamp": word} for word in ("a", "b", "2025-01-13 12:00"))], 0.0, str)
-    assert [(each["reason"][:24], each["count"]) for each in reader.rejections()] == [
+    assert [(each["reason"][:24], each["count"]) for each in reader.failures.by_reason()] == [
         ("cannot read the time 'b'", 2),
         ("not valid JSON", 1),
     ]

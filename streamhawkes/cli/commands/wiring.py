@@ -164,7 +164,7 @@ def open_source(
     if origin.source and origin.speed:
         played = stack.enter_context(open_log([origin.source], fields, reading, horizon, elsewhere=readers))
         name = f"log:{Path(origin.source).absolute()}:{played.first}"
-        return OpenSource(Playback(name, played.batches(), origin.speed), None, played.horizon)
+        return OpenSource(Playback(name, played.batches(), origin.speed, played.failures), None, played.horizon)
     reader = Reader(fields.fields(), reading.rejected)
     if origin.source is None:
         folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory()))

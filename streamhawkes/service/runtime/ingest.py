@@ -12,6 +12,7 @@ from streamhawkes.events import Events
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.service.runtime.clock import ClockName, ServiceClock
 from streamhawkes.service.runtime.journal import Journal
+from streamhawkes_connectors.failures import Failures
 from streamhawkes_connectors.playback import Playback
 from streamhawkes_connectors.reading import Reader
 
@@ -65,6 +66,7 @@ class Ingest:
         self.source = source
         self.reader = reader
         self.is_played = isinstance(source, Playback)
+        self.failures = reader.failures if reader else getattr(source, "failures", Failures())
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
         self.changes = 0  # it grows whenever the engine has something new to save
@@ -75,6 +77,7 @@ class Ingest:
         self._reading = threading.Lock()
         if reader:
             reader.restore(self._bookmark.get("mapping"))
+            reader.failures.restore(self._bookmark.get("failures", []))
         if self.position is not None:
             source.resume(self.position)
         self.is_new = self.position is None or source.position() is None  # as a whole, or in one of its topics
@@ -133,6 +136,7 @@ class Ingest:
         with self.learning:
             if self.reader:
                 self._bookmark["mapping"] = self.reader.state()
+                self._bookmark["failures"] = self.failures.state()
             return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
 
     def _learn(self, events: Events) -> None:
@@ -140,7 +144,7 @@ class Ingest:
             if len(events) or events.skipped or events.rejected:
                 self.engine.learn_many(events)
             self._bookmark["position"] = self.source.position()
-            self.changes += len(events)
+            self.changes += len(events) + events.rejected
 
     def _new_part(self, events: Events) -> Events:
         if self.after is None or (is_new := events.time > self.after).all():
