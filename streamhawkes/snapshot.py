@@ -10,6 +10,7 @@ import pyarrow as pa
 from streamhawkes.display import MOST_ROWS, Displayed
 
 Kind = Literal["items", "topics", "terms", "watches"]
+ForecastKind = Literal[Kind, "stories"]
 Ranking = Literal["rising", "forecast"]
 FOUND_KINDS: tuple[Kind, ...] = ("items", "topics", "terms")  # whose keys are found in the events
 KINDS: tuple[Kind, ...] = (*FOUND_KINDS, "watches")

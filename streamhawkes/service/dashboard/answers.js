@@ -6,49 +6,52 @@ import { request } from "./service.js";
 
 const FINAL = [200, 404, 422]; // any other status is a passing failure, which leaves the last answer in place
 
-const questions = new Map(); // by address
-let pause = null; // the status at which the page was paused
+const questions = new Map(); // by name
+let pausedAt = null; // the `at` of the snapshot at which the page was paused
 
+/** It has an "answer" event for each answer, or "locked" if the service wants its token. */
 export const answered = new EventTarget();
 
 /**
- * The last answer, as `{ status, body, isLate }`, or undefined while the first is awaited. `at` asks for the figures
- * of that time, but the service keeps no earlier states: `isLate` marks figures from after the page was paused.
- * With `once`, the question is not put again for later snapshots.
+ * The last answer, as `{ status, body, isLate }`, or undefined while the first is awaited. The service keeps no earlier
+ * states, so `isLate` marks figures from after the page was paused. The options are:
+ * - `times`, more parameters, which move with the snapshots and leave it the same question, known by its `name`;
+ * - `once`, for a question that is not put again for later snapshots;
+ * - `isKept`, for one that is put at the pause, and so is not late.
  */
-export function ask(path, { at, once, ...parameters }) {
-  const address = `${path}?${query(parameters)}`;
+export function ask(path, parameters, { times, name = "", once, isKept } = {}) {
+  const address = `${path}?${query(parameters)}#${name}`;
   const question = questions.get(address) ?? { isDue: true };
   questions.set(address, question);
   question.isUsed = true;
   const isSettled = once && FINAL.includes(question.answer?.status);
-  if (question.isDue && !question.isPending && !isSettled) put(question, `${path}?${query({ ...parameters, at })}`);
+  if (question.isDue && !question.isPending && !isSettled)
+    put(question, `${path}?${query({ ...parameters, ...times })}`, isKept ? null : pausedAt);
   return question.answer;
 }
 
 /** A new snapshot has come. The questions that were not asked for the last one are dropped. */
 export function renewAnswers() {
-  pause = null;
+  pausedAt = null;
   for (const [address, question] of questions) {
     if (!question.isUsed) questions.delete(address);
     Object.assign(question, { isDue: true, isUsed: false });
   }
 }
 
-export function holdAnswers(status) {
-  pause = status;
+export function holdAnswers(at) {
+  pausedAt = at;
   for (const [address, question] of questions) {
     if (!question.isUsed) questions.delete(address);
-    question.isDue = false;
+    Object.assign(question, { isDue: false, isHeld: question.isPending && question.answer !== undefined });
   }
 }
 
-async function put(question, url) {
-  const paused = pause;
-  Object.assign(question, { isDue: false, isPending: true });
+async function put(question, url, lateAfter) {
+  Object.assign(question, { isDue: false, isPending: true, isHeld: false });
   const { status, body } = await request(url);
-  const isLate = paused !== null && (body.at !== paused.at || body.events !== paused.events);
-  if (FINAL.includes(status) || !question.answer) question.answer = { status, body, isLate };
+  const isLate = lateAfter !== null && Date.parse(body.at) > Date.parse(lateAfter);
+  if (!question.isHeld && (FINAL.includes(status) || !question.answer)) question.answer = { status, body, isLate };
   question.isPending = false;
-  answered.dispatchEvent(new Event("answer"));
+  answered.dispatchEvent(new Event(status === 401 ? "locked" : "answer"));
 }

@@ -7,7 +7,7 @@ import { showList, showSwitches } from "./list.js";
 import { lookUp, search } from "./lookups.js";
 import { KINDS } from "./place.js";
 import { findRow, ranked } from "./rows.js";
-import { showStories } from "./stories.js";
+import { showStories, toggleStories } from "./stories.js";
 import { showTiles } from "./tiles.js";
 
 const ROWS = { few: 12, many: 50 };
@@ -27,9 +27,14 @@ byId("more").addEventListener("click", () => {
   keepFocus(draw);
 });
 
+byId("more-stories").addEventListener("click", () => {
+  toggleStories();
+  keepFocus(draw);
+});
+
 export function showBoard(given) {
   const kind = given.kind ?? KINDS.find((each) => given.snapshot[each].length) ?? KINDS[0];
-  const next = { ...given, kind, search: given.search.trim() };
+  const next = { ...given, kind, by: given.by ?? "rising", search: given.search.trim(), find: given.find.trim() };
   if (["kind", "by", "segment", "search"].some((name) => next[name] !== view?.[name])) {
     heldUntil = 0;
     shown = [];
@@ -39,11 +44,12 @@ export function showBoard(given) {
 }
 
 function draw() {
+  showStories(view);
+  if (view.story != null) return;
   const { rows, note } = listed();
   shown = withFocused(steadied(rows).slice(0, isLong ? ROWS.many : ROWS.few), rows);
   const { row, absence } = opened([...shown, ...rows]);
   showTiles(view);
-  showStories(view);
   showSwitches(view);
   showList(view, shown, row, note);
   showDetail(view, row, absence);

@@ -1,4 +1,4 @@
-// The two charts of a key. Each fills a <figure>, and follows its width and the colour scheme.
+// The charts of a key and of a story. Each fills a <figure>, and follows its width and the colour scheme.
 
 import uPlot from "./vendor/uplot-1.6.32/uPlot.esm.js";
 import { el, fill } from "./dom.js";
@@ -7,31 +7,46 @@ import { brief, count, mean, moment, plural, range } from "./format.js";
 const FONT = "12px system-ui, sans-serif";
 const WHOLE_STEPS = Array.from({ length: 13 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
 const NO_POINTS = { points: { show: false } };
+const BARS = { ...NO_POINTS, fill: colour("--accent"), width: 0, paths: uPlot.paths.bars({ size: [0.78], radius: 0.14 }) };
 const LEAST_LABEL_GAP = 0.15; // as a share of the x axis
 
 /** A bar for each past horizon. The returned function draws a row, and gives each bar's `[when, what]`. */
 export function historyChart(figure) {
-  const paths = uPlot.paths.bars({ size: [0.78], radius: 0.14 });
-  const bars = { ...NO_POINTS, fill: colour("--accent"), width: 0, paths };
   const usual = { ...NO_POINTS, stroke: colour("--text"), dash: [4, 4] };
-  const draw = chart(figure, 130, [bars, usual], []);
+  const draw = chart(figure, 130, [BARS, usual], []);
   return (view, row) => {
     const horizon = view.snapshot.horizon_seconds;
     const ends = row.history.map((_, index) => horizon * (index + 1 - row.history.length));
     const readings = row.history.map((value, index) => [
-      `${brief(horizon)} to ${timeAt(view, row, ends[index])}`,
-      plural(count(value), "event"),
+      `${brief(horizon)} to ${timeAt(view, row.at, ends[index])}`,
+      `about ${plural(count(value), "event")}`,
     ]);
     const data = [ends.map((end) => end - horizon / 2), row.history, ends.map(() => row.usual)];
     const ticks = [-24, -16, -8, 0].map((horizons) => horizons * horizon);
-    draw(data, ticks, readings, { solid: `Events in each ${brief(horizon)}`, dashed: "Usual now" });
+    const legend = { solid: `Events in each ${brief(horizon)}, estimated`, dashed: "Usual now" };
+    draw(data, { ticks, labels: timeLabels(ticks), readings, legend });
+    return readings;
+  };
+}
+
+/** A bar for each step of a story's life. The returned function draws a story, and gives each bar's `[when, what]`. */
+export function curveChart(figure) {
+  const draw = chart(figure, 130, [BARS], []);
+  return ({ status }, { began, series, step_seconds }) => {
+    const step = step_seconds || 1; // all of its events may have one time
+    const time = (steps) => moment(Date.parse(began) + 1000 * step * steps, status.timezone, step);
+    const readings = series.map((value, index) => [`From ${time(index)}`, plural(count(value), "event")]);
+    const ticks = [0, 0.22, 0.78, 1].map((share) => share * series.length); // a date has no room at either end
+    const labels = ["", time(ticks[1]), time(ticks[2]), ""];
+    const legend = { solid: `Events in each ${brief(step)}` };
+    draw([series.map((_, index) => index + 0.5), series], { ticks, labels, readings, legend });
     return readings;
   };
 }
 
 /**
- * A running total of events, which fans out into the forecast. The returned function draws the last `seconds` of a
- * row and then its `steps`, and gives each step's `[when, what]`.
+ * A running total of events, which fans out into the forecast. The returned function draws the `counts` between some
+ * `times`, which are in seconds from `at`, and then the forecast's `steps`. It gives each step's `[when, what]`.
  */
 export function fanChart(figure) {
   const line = { ...NO_POINTS, stroke: colour("--accent"), width: 2 };
@@ -39,10 +54,8 @@ export function fanChart(figure) {
   const band = (high, low) => ({ series: [high, low], fill: colour("--accent-faint") });
   const series = [line, { ...line, dash: [5, 4] }, edge, edge, edge, edge];
   const draw = chart(figure, 140, series, [band(6, 3), band(5, 4)]);
-  return (view, row, steps, seconds) => {
-    const counts = row.history.slice(-Math.ceil(seconds / view.snapshot.horizon_seconds));
+  return (view, at, times, counts, steps) => {
     const totals = counts.reduce((sums, value) => [...sums, sums.at(-1) + value], [0]);
-    const times = totals.map((_, index) => view.snapshot.horizon_seconds * (index - counts.length));
     const total = totals.at(-1);
     const ahead = (name) => [...counts.map(() => null), total, ...steps.map((step) => sum(total, step[name]))];
     const data = [
@@ -50,23 +63,25 @@ export function fanChart(figure) {
       [...totals, ...steps.map(() => null)],
       ...["mean", "low", "lowQuartile", "highQuartile", "high"].map(ahead),
     ];
-    const past = totals.map((value, index) => [`By ${timeAt(view, row, times[index])}`, plural(count(value), "event")]);
+    const past = totals.map((value, index) => [`By ${timeAt(view, at, times[index])}`, plural(count(value), "event")]);
     const future = steps.map((step) => [
       `Within ${brief(step.seconds)}`,
-      `about ${mean(step.mean)} more (${range(step.low, step.high)})`,
+      `about ${mean(step.mean)} more (90%: ${range(step.low, step.high)})`,
     ]);
-    const ranges = steps[0].lowQuartile == null ? "90% range" : "50% and 90% ranges";
-    draw(data, [times[0], 0, steps.at(-1).seconds], [...past, ...future], { solid: "Running total", soft: ranges });
+    const ranges = steps[0]?.lowQuartile == null ? "90% range" : "50% and 90% ranges";
+    const ticks = [times[0], 0, steps.at(-1)?.seconds ?? 1];
+    const legend = { solid: "Running total", soft: ranges };
+    draw(data, { ticks, labels: timeLabels(ticks), readings: [...past, ...future], legend });
     return future;
   };
 }
 
-/** x is in seconds from now. The caption is the legend, or the reading of the point under the pointer. */
+/** The x axis spans its ticks. The caption is the legend, or the reading of the point under the pointer. */
 function chart(figure, height, series, bands) {
   const box = el("div", { class: "chart", "aria-hidden": "true" });
   const caption = el("figcaption", {});
   figure.append(box, caption);
-  let shown = { ticks: [0, 1], readings: [], legend: {} };
+  let shown = { ticks: [0, 1], labels: [], readings: [], legend: {} };
 
   function showCaption({ cursor }) {
     const marks = Object.entries(shown.legend).map(([mark, text]) => el("span", { class: `mark ${mark}` }, text));
@@ -87,7 +102,7 @@ function chart(figure, height, series, bands) {
       y: { range: (_, low, high) => [0, Math.max(1.08 * high, 1)] },
     },
     axes: [
-      { ...axis, size: 26, grid: { show: false }, splits: () => shown.ticks, values: (_, ticks) => timeLabels(ticks) },
+      { ...axis, size: 26, grid: { show: false }, splits: () => shown.ticks, values: () => shown.labels },
       {
         ...axis,
         size: 48,
@@ -101,13 +116,13 @@ function chart(figure, height, series, bands) {
   const plot = new uPlot(options, [[], ...series.map(() => [])], box);
   new ResizeObserver(() => plot.setSize({ width: box.clientWidth, height })).observe(box);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw());
-  return (data, ticks, readings, legend) => {
-    shown = { ticks, readings, legend };
+  return (data, annotations) => {
+    shown = annotations;
     plot.setData(data);
   };
 }
 
-/** A label that would run into "now" is left out. */
+/** Ticks are in seconds from now. A label that would run into "now" is left out. */
 function timeLabels(ticks) {
   const span = ticks.at(-1) - ticks[0];
   return ticks.map((seconds) => {
@@ -116,8 +131,8 @@ function timeLabels(ticks) {
   });
 }
 
-function timeAt({ snapshot, status }, row, seconds) {
-  return moment(Date.parse(row.at ?? snapshot.at) + 1000 * seconds, status.timezone, snapshot.horizon_seconds);
+function timeAt({ snapshot, status }, at, seconds) {
+  return moment(Date.parse(at ?? snapshot.at) + 1000 * seconds, status.timezone, snapshot.horizon_seconds);
 }
 
 function sum(total, more) {

@@ -3,9 +3,9 @@
 import { fanChart, historyChart } from "./charts.js";
 import { byId, el, fill, isolated } from "./dom.js";
 import { distance, distanceLinks, expectation, forecastSteps } from "./forecasts.js";
-import { count, mean, moment, period, plural, range } from "./format.js";
+import { chance, count, mean, moment, period, plural } from "./format.js";
 import { memberLinks } from "./groups.js";
-import { link } from "./place.js";
+import { NOUNS, link } from "./place.js";
 import { findRow, isNews, keyLink, nameOf } from "./rows.js";
 import { tile } from "./tiles.js";
 
@@ -23,9 +23,14 @@ export function showDetail(view, row, absence) {
   fill(byId("key-distances"), distanceLinks(view));
   fill(byId("expectation"), expectation(view, steps));
   fill(byId("figures"), figures(view, row), relatives(view, row));
-  const readings = [...drawHistory(view, row), ...drawFan(view, row, steps, distance(view))];
-  const lines = readings.map(([when, what]) => el("tr", {}, el("th", { scope: "row" }, when), el("td", {}, what)));
-  fill(byId("numbers"), lines);
+  const horizon = view.snapshot.horizon_seconds;
+  const counts = row.history.slice(-Math.ceil(distance(view) / horizon));
+  const times = [0, ...counts].map((_, index) => horizon * (index - counts.length));
+  fill(byId("numbers"), readingRows([...drawHistory(view, row), ...drawFan(view, row.at, times, counts, steps)]));
+}
+
+export function readingRows(readings) {
+  return readings.map(([when, what]) => el("tr", {}, el("th", { scope: "row" }, when), el("td", {}, what)));
 }
 
 export function exampleList(texts) {
@@ -36,7 +41,7 @@ export function exampleList(texts) {
 function heading({ kind, key }, row) {
   const name = nameOf(kind, row);
   const id = kind !== "terms" && name !== row.key && [" ", isolated(row.key)];
-  const label = [el("span", {}, kind.slice(0, -1)), id, key == null && " · first in the list"];
+  const label = [NOUNS[kind], id, key == null && " · first in the list"];
   return [el("p", { class: "label" }, label), el("h2", {}, isolated(name)), exampleList(row.examples ?? [])];
 }
 
@@ -48,7 +53,7 @@ function summary({ snapshot }, row) {
     isNews(row) && el("b", { class: "news" }, "Rising. "),
     `${plural(count(row.recent), "event")}${users} in the last ${horizon}${usual}. Expect `,
     el("b", {}, `about ${mean(row.forecast)}`),
-    ` in the next ${horizon}, most likely ${range(row.forecast_low, row.forecast_high, " to ")}.`,
+    ` in the next ${horizon}, ${chance(row.forecast_low, row.forecast_high)}.`,
   ];
 }
 
@@ -59,7 +64,7 @@ function figures({ status }, row) {
   };
   return el(
     "dl",
-    {},
+    { class: "figures" },
     tile("Cascade size (N∞)", ...cascade(row.cascade_size, "One event and all that follow from it")),
     tile("Still to come", ...cascade(row.remaining, "Events to follow from those so far")),
     tile("All events", count(row.count), `Since ${moment(row.tracked_since, status.timezone, 86400)}`),

@@ -33,6 +33,11 @@ export function range(low, high, between = "–") {
   return count(low) === count(high) ? count(low) : count(low) + between + count(high);
 }
 
+/** A 90% range, to follow an expected count. */
+export function chance(low, high) {
+  return `with a 90% chance of ${range(low, high, " to ")}`;
+}
+
 /** `text` is a formatted number: plural("1", "event") is "1 event". */
 export function plural(text, noun) {
   return `${text} ${noun}${text === "1" ? "" : "s"}`;
@@ -50,10 +55,10 @@ export function period(seconds) {
   return amount === "1" ? unit : plural(amount, unit);
 }
 
-/** A time in the service's zone, with the parts that tell apart times `step` seconds from each other. */
+/** A date in the service's zone, with the parts of its time that tell apart times `step` seconds from each other. */
 export function moment(time, timeZone, step) {
   const clock = { hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };
-  const date = { day: "numeric", month: "short", year: step >= 86400 || step < 60 ? "numeric" : undefined };
+  const date = { day: "numeric", month: "short", year: "numeric" };
   return new Date(time).toLocaleString("en-GB", { timeZone, ...date, ...(step < 86400 && clock) });
 }
 

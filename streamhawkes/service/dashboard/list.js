@@ -2,13 +2,14 @@
 
 import { byId, el, fill, isolated, svg } from "./dom.js";
 import { brief, count, mean, period, range, score } from "./format.js";
-import { KINDS, link } from "./place.js";
+import { KINDS, LABELS, NOUNS, link } from "./place.js";
 import { isNews, keyLink, nameOf } from "./rows.js";
 
-const LABELS = { items: "Items", topics: "Topics", terms: "Terms", rising: "Rising", forecast: "Popular" };
+const RANKINGS = { rising: "Rising", forecast: "Popular" };
 const SOURCES = { items: "an item, such as an article or a product", topics: "a text", terms: "a text" };
 const HISTORY = 24; // horizons
-const SPARK = { step: 4, height: 22 };
+const SPARK_HEIGHT = 22;
+const NO_WATCHES = "To count words, hashtags or items of your own, start the service with --watchlist FILE.";
 
 export function showSwitches({ snapshot, kind, by, search }) {
   const option = (value, changes, extra) => {
@@ -16,21 +17,21 @@ export function showSwitches({ snapshot, kind, by, search }) {
     return el(
       "a",
       { href: link({ ...changes, key: null }), "aria-current": isCurrent && "true" },
-      LABELS[value],
+      LABELS[value] ?? RANKINGS[value],
       extra,
     );
   };
   const dot = () => el("span", { class: "dot", role: "img", "aria-label": "has news" });
   const kinds = KINDS.map((each) => option(each, { kind: each }, snapshot[each].some(isNews) && dot()));
   fill(byId("kinds"), kinds);
-  fill(byId("rankings"), option("rising", { by: "rising" }), option("forecast", { by: "forecast" }));
+  fill(byId("rankings"), option("rising", { by: null }), option("forecast", { by: "forecast" }));
   byId("rankings").inert = Boolean(search);
   byId("search").placeholder = `Search ${kind}`;
 }
 
 /** `note` is a sentence on a search. */
 export function showList(view, rows, openRow, note) {
-  const remark = note || (!rows.length && whyEmpty(view));
+  const remark = note || (!rows.length && whyEmpty(view)) || (rows.length === 1 && isUnwatched(view) && NO_WATCHES);
   fill(
     byId("list"),
     el("h2", { id: "list-title" }, title(view)),
@@ -38,6 +39,8 @@ export function showList(view, rows, openRow, note) {
     remark && el("p", { class: "nothing" }, remark),
   );
 }
+
+const isUnwatched = ({ kind, snapshot }) => kind === "watches" && snapshot.watches.every(({ key }) => key === "*");
 
 function title({ snapshot, kind, by, search }) {
   if (search) return [`${LABELS[kind]} that match “`, isolated(search), "”, best first"];
@@ -49,13 +52,14 @@ function title({ snapshot, kind, by, search }) {
 function whyEmpty({ snapshot, status, kind }) {
   if (status.stale) return `No event is from the last ${period(HISTORY * snapshot.horizon_seconds)}.`;
   if (!snapshot.events) return "No event has had this segment.";
+  if (kind === "watches") return NO_WATCHES;
   return `No ${kind} so far. They come from events that have ${SOURCES[kind]}.`;
 }
 
 function table({ snapshot, kind }, rows, openRow) {
   const horizon = brief(snapshot.horizon_seconds);
   const columns = {
-    name: LABELS[kind].slice(0, -1),
+    name: NOUNS[kind],
     trend: `Last ${brief(HISTORY * snapshot.horizon_seconds)}`,
     recent: `Last ${horizon}`,
     usual: "Usual",
@@ -81,11 +85,11 @@ function line(kind, row, isOpen) {
   );
 }
 
-function sparkline(history) {
-  const { step, height } = SPARK;
-  const highest = Math.max(...history, 1);
-  const length = (value) => (1 + ((height - 1) * value) / highest).toFixed(1);
-  const bars = history.map((value, index) => `M${step * (index + 0.5)} ${height}v-${length(value)}`);
-  const viewBox = `0 0 ${step * history.length} ${height}`;
-  return svg("svg", { viewBox, "aria-hidden": "true" }, svg("path", { d: bars.join("") }));
+/** A small bar for each count, stretched to the room that there is. */
+export function sparkline(counts) {
+  const highest = Math.max(...counts, 1);
+  const length = (value) => (1 + ((SPARK_HEIGHT - 1) * value) / highest).toFixed(1);
+  const bars = counts.map((value, index) => `M${index + 0.5} ${SPARK_HEIGHT}v-${length(value)}`);
+  const box = { viewBox: `0 0 ${counts.length} ${SPARK_HEIGHT}`, preserveAspectRatio: "none" };
+  return svg("svg", { class: "spark", ...box, "aria-hidden": "true" }, svg("path", { d: bars.join("") }));
 }

@@ -10,6 +10,8 @@ import { follow, signIn, signOut } from "./service.js";
 import { showStatus } from "./status.js";
 
 const TYPING_MS = 200;
+const BOXES = ["find", "search"];
+const windows = new BroadcastChannel("sign-out");
 
 let place = readPlace();
 let connection; // "connecting", "live", "paused", "lost" or "locked"
@@ -31,12 +33,13 @@ function receive(...data) {
 
 function pause() {
   stop();
-  keepForPause(status, snapshot.segment);
-  holdAnswers(status);
+  holdAnswers(snapshot.at);
   setConnection("paused");
 }
 
+/** Reloading leaves none of the figures in a page that is locked. */
 function setConnection(state, reason) {
+  if (state === "locked" && status) location.reload();
   connection = state;
   refusal = reason;
   if (state === "locked") snapshot = status = undefined;
@@ -45,12 +48,14 @@ function setConnection(state, reason) {
 
 function draw() {
   const isPaused = connection === "paused";
+  if (isPaused) keepForPause(status, snapshot);
   const shown = isPaused && place.segment !== snapshot.segment ? keptSnapshot(place.segment) : snapshot;
   const isOfPlace = shown?.segment === place.segment;
   document.body.dataset.connection = connection;
   byId("board").hidden = !status?.events;
   byId("board").classList.toggle("outdated", !(isOfPlace && (isPaused || connection === "live")));
-  document.body.classList.toggle("opened", place.key != null);
+  document.body.classList.toggle("opened", place.key != null && place.story == null);
+  document.body.classList.toggle("reading", place.story != null);
   showStatus(connection, status && { ...status, at: shown?.at ?? status.at }, refusal);
   showSegments();
   if (status?.events && isOfPlace) keepFocus(() => showBoard({ ...place, snapshot: shown, status, isPaused }));
@@ -67,7 +72,7 @@ function showSegments() {
 function move() {
   const before = place;
   place = readPlace();
-  if (place.search !== before.search) byId("search").value = place.search;
+  for (const box of BOXES) if (place[box] !== before[box]) byId(box).value = place[box];
   if (place.segment === before.segment || connection === "paused") draw();
   else connect();
   followMove(before, place);
@@ -81,6 +86,9 @@ answered.addEventListener("answer", () => {
   frame = requestAnimationFrame(draw);
 });
 
+answered.addEventListener("locked", () => setConnection("locked"));
+windows.addEventListener("message", connect); // another window has signed out, perhaps of this service
+
 // A browser allows six connections to one host, and streams in forgotten tabs would use them up.
 document.addEventListener("visibilitychange", () => {
   if (document.hidden) stop();
@@ -93,13 +101,16 @@ byId("segment").addEventListener("change", ({ target }) => {
   location.hash = link({ segment: target.value, story: null });
 });
 
-byId("search").addEventListener("input", ({ target }) => {
-  clearTimeout(typing);
-  typing = setTimeout(() => {
-    history.replaceState(null, "", link({ search: target.value, key: null }));
-    move();
-  }, TYPING_MS);
-});
+for (const box of BOXES) {
+  byId(box).value = place[box];
+  byId(box).addEventListener("input", ({ target }) => {
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      history.replaceState(null, "", link({ [box]: target.value, key: null }));
+      move();
+    }, TYPING_MS);
+  });
+}
 
 byId("sign-in").addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -110,12 +121,12 @@ byId("sign-in").addEventListener("submit", async (event) => {
   connect();
 });
 
-// Reloading leaves none of the figures in the page.
 byId("sign-out").addEventListener("click", async () => {
-  if (await signOut()) location.reload();
-  else alert("The service does not answer, so you are still signed in. Closing the browser also signs you out.");
+  if (!(await signOut()))
+    return alert("The service does not answer, so you are still signed in. Closing the browser also signs you out.");
+  windows.postMessage(null);
+  setConnection("locked");
 });
 
-byId("search").value = place.search;
 fill(byId("address"), new URL("v1/events", location).href);
 connect();

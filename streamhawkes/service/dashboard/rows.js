@@ -1,4 +1,4 @@
-// What the panels need to know about a snapshot's rows.
+// What the panels need to know about a snapshot's rows and stories.
 
 import { el, isolated } from "./dom.js";
 import { link } from "./place.js";
@@ -7,9 +7,12 @@ const NEWS = 3;
 
 export const isNews = (row) => row.rising_score >= NEWS;
 
+export const goesOn = (story) => story.ended == null;
+
 export const findRow = (rows, key) => rows.find((row) => String(row.key) === String(key));
 
 export function nameOf(kind, { key, title }) {
+  if (kind === "watches" && key === "*") return "All events";
   return title || (kind === "topics" ? `Topic ${key}` : key);
 }
 
@@ -22,5 +25,10 @@ export function ranked(rows, by) {
 /** A link that opens the `key` of a `kind`, and may change more of the place. */
 export function keyLink(changes, text, attributes = {}) {
   const name = `${changes.kind} ${changes.key}`;
-  return el("a", { href: link(changes), "data-focus": name, ...attributes }, isolated(text));
+  return el("a", { href: link({ ...changes, story: null }), "data-focus": name, ...attributes }, isolated(text));
+}
+
+/** `where` tells apart two links to one story. */
+export function storyLink({ id, title }, where = "list") {
+  return el("a", { href: link({ story: id, key: null }), "data-focus": `${where} ${id}` }, isolated(title));
 }

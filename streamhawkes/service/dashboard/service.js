@@ -4,7 +4,7 @@ import { query } from "./place.js";
 
 const RETRY_MS = 2000;
 const PATIENCE_MS = 5000; // for a reply that takes the service no work
-const SILENCE_MS = 15_000; // without a snapshot, after which a stream that looks open is taken for dead
+const SILENCE_MS = 15_000; // without a status, after which a stream that looks open is taken for dead
 
 /**
  * Follow the stream until the returned function is called. `onData` gets each snapshot with its status.
@@ -15,7 +15,7 @@ export function follow(segment, onData, onTrouble) {
   let isStopped = false;
 
   function open() {
-    source = new EventSource(`v1/stream?${query({ segment })}`);
+    source = new EventSource(`v1/stream?${query({ segment, stories: true })}`);
     source.addEventListener("snapshot", (event) => (snapshot = JSON.parse(event.data)));
     source.addEventListener("status", (event) => {
       schedule(recover, SILENCE_MS);

@@ -4,6 +4,7 @@ import { byId, el, fill, isolated } from "./dom.js";
 import { count, moment, plural } from "./format.js";
 
 const LONG_LAG_SECONDS = 10; // a shorter lag comes and goes, and a notice of it would make the page jump
+const PLAY_AGAIN = "To play it again, start the service anew, without --state or with an empty folder for it.";
 const CONNECTIONS = {
   connecting: ["Connecting"],
   paused: ["Paused"],
@@ -29,7 +30,7 @@ function sourceState(status) {
   if (status.backlog == null) return ["Source unreachable", "bad"];
   if (status.ended) return ["Ended"];
   if (status.catching_up) return ["Catching up"];
-  if (status.stale) return ["No recent events", "bad"];
+  if (status.silent) return ["No recent events", "bad"];
   if (status.snapshot_age_seconds > LONG_LAG_SECONDS) return ["Delayed", "bad"];
   return status.events ? ["Live", "good"] : ["Waiting for events"];
 }
@@ -45,11 +46,12 @@ function notices(connection, status, refusal) {
   }
   if (!status) return [notice("Waiting for the service.", "Its very first start can take a minute.")];
   const isBehind = status.catching_up && status.backlog != null && status.lag_seconds > LONG_LAG_SECONDS;
-  const isWarming = status.warming && status.events > 0 && !status.stale;
+  const isWarming = status.warming && status.events > 0 && !status.silent;
+  const latest = status.silent && `${moment(status.latest, status.timezone, 60)} ${status.timezone}`;
   return [
     status.problems.map((problem) => notice("The service reports a problem:", problem, "bad")),
-    status.ended &&
-      notice("The log has ended.", "These are its last figures. To play it again, start the service anew."),
+    status.ended && notice("The log has ended.", `These are its last figures. ${PLAY_AGAIN}`),
+    status.silent && notice("The feed is silent.", `Its newest event is from ${latest}.`, "bad"),
     isBehind && notice("Catching up.", "The figures are behind the source until its backlog is read."),
     isWarming && notice("Warming up.", "Counts are right, but too little has been seen to know what is usual."),
   ];
@@ -62,11 +64,13 @@ function showUnused({ events, rejected, skipped, rejections }) {
   box.hidden = !rejected && (events > 0 || !skipped);
   if (wasHidden) box.open = !events;
   const records = (number) => plural(count(number), "record");
+  const unexplained = rejections.reduce((left, each) => left - each.count, rejected);
   const totals = [rejected && `${records(rejected)} rejected`, skipped && `${records(skipped)} skipped`];
   fill(box.firstElementChild, !events && "No usable events: ", totals.filter(Boolean).join(", "));
   fill(
     byId("reasons"),
     rejections.map((each) => el("li", {}, `${records(each.count)}: `, isolated(each.reason))),
+    unexplained > 0 && el("li", {}, `${records(unexplained)}: rejected in an earlier run, which kept no reasons`),
     skipped > 0 && el("li", {}, `${records(skipped)}: left out by a filter, repeated, or without an item and a text`),
   );
 }

@@ -115,7 +115,7 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
     events = {200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}} | refusals(429)
 
     @router.get("/v1/stream", response_class=Response, responses=events)
-    async def stream(request: Request, question: Annotated[questions.ListQuestion, Query()]) -> Response:
+    async def stream(request: Request, question: Annotated[questions.StreamQuestion, Query()]) -> Response:
         """Server-sent events: `snapshot` (a SnapshotAnswer), `status` (a Status) and `alert` (an AlertMessage)."""
         current = partial(answers.answer, {**request.scope, "path": "/v1/snapshot"}, question)
         if question.segment and service.predictor.view:
@@ -206,6 +206,10 @@ def _add_dashboard(router: APIRouter) -> None:
     @router.get("/", include_in_schema=False)
     async def dashboard(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
+
+    @router.get("/docs", include_in_schema=False)
+    async def description(request: Request) -> Response:
+        return await files.get_response("api.html", request.scope)
 
 
 def _json(content: bytes) -> Response:

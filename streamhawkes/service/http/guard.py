@@ -77,7 +77,7 @@ class Guard:
         # Another site can point its own name at 127.0.0.1, and is then of one origin with the service.
         if self._token is None and not is_loopback(re.sub(r":\d+$", "", headers.get("host", "localhost"))):
             return JSONResponse({"error": "without a token, the service answers only to the name localhost"}, 403)
-        if method in ("GET", "HEAD") and (path == "/" or path.startswith("/static/")):
+        if method in ("GET", "HEAD") and (path in ("/", "/docs") or path.startswith("/static/")):
             return None  # the dashboard's files hold no data
         if _from_another_site(headers):
             return JSONResponse({"error": "pages of other sites may not use this service"}, 403)

@@ -3,8 +3,10 @@
 from abc import abstractmethod
 from datetime import datetime
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from fastapi import HTTPException
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
@@ -14,8 +16,9 @@ from streamhawkes.service.http.rounding import rounded, trimmed
 from streamhawkes.service.http.schemas import ColumnName, Key
 from streamhawkes.service.runtime.blocklist import Row
 from streamhawkes.service.runtime.predictor import Predictor, View
-from streamhawkes.snapshot import Kind, Ranking, Snapshot, to_json
+from streamhawkes.snapshot import ForecastKind, Kind, Ranking, Snapshot, to_json
 from streamhawkes.stories.finder import MOST_ENDED
+from streamhawkes.text.folding import EXACT, match_quality
 
 MAX_ROWS = 1000
 
@@ -53,7 +56,7 @@ class AheadQuestion(SegmentQuestion):
     def _looks_ahead(self) -> bool:
         return bool(self.ahead or self.quantiles or self.model) or self.reach is not None
 
-    def _forecasts(self, predictor: Predictor, at: float | None, kind: Kind, keys: list[Key]) -> list[Row]:
+    def _forecasts(self, predictor: Predictor, at: float | None, kind: ForecastKind, keys: list[Key]) -> list[Row]:
         options: dict[str, Any] = {
             "segment": self.segment or None,
             "reach": self.reach,
@@ -82,14 +85,30 @@ class ListQuestion(SegmentQuestion):
         return not (self.segment or self.min_users or self.exclude) and self._top(predictor) == predictor.top
 
     def _snapshot(self, predictor: Predictor, view: View) -> Snapshot:
-        if self._fits_view(predictor):
-            return view.snapshot
+        return view.snapshot if self._fits_view(predictor) else self._new_snapshot(predictor, view.at)
+
+    def _new_snapshot(self, predictor: Predictor, at: float | None) -> Snapshot:
         # A key may itself hold a comma, so each value counts both whole and in parts.
         excluded = {key.strip() for value in self.exclude for key in (value, *value.split(","))} - {""}
-        return predictor.snapshot(view.at, self._top(predictor), self.segment or None, self.min_users, excluded)
+        return predictor.snapshot(at, self._top(predictor), self.segment or None, self.min_users, excluded)
 
 
-class SnapshotQuestion(ListQuestion):
+class StreamQuestion(ListQuestion):
+    stories: bool = Field(False, description="Add the stories that go on, as of the very same moment.")
+
+    def needs_engine(self, predictor: Predictor, view: View) -> bool:
+        return self.stories or super().needs_engine(predictor, view)
+
+    def answer(self, predictor: Predictor, view: View) -> bytes:
+        if not self.stories:
+            return super().answer(predictor, view)
+        with predictor.frozen(view) as at:
+            snapshot = self._new_snapshot(predictor, at)
+            stories = predictor.stories(at, at, None, None, None, self.segment or None)
+        return to_json(snapshot.to_dict() | {"stories": rounded([each for each in stories if not each["ended"]])})
+
+
+class SnapshotQuestion(StreamQuestion):
     top: int | None = Field(None, ge=1, le=MAX_ROWS, description="Keys of each ranking; else the service's --top.")
 
     def _top(self, predictor: Predictor) -> int:
@@ -141,7 +160,7 @@ class ForecastQuestion(AheadQuestion):
     key: list[str] = Field(
         min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.", examples=[["volcano"]]
     )
-    kind: Kind | Literal["stories"] = Field("items", description="The keys of `stories` are their ids.")
+    kind: ForecastKind = Field("items", description="The keys of `stories` are their ids.")
     fields: Columns = []
     at: At = None
 
@@ -157,7 +176,7 @@ class ForecastQuestion(AheadQuestion):
             raise HTTPException(422, "fields: chooses the columns of one key's row, and forecasts have no others")
         with predictor.frozen(view, self.at) as at:
             header = view.header(at, segment) | {"kind": self.kind}
-            if not self._wants_row():
+            if self.kind == "stories" or not self._wants_row():
                 return to_json(header | {"forecasts": self._forecasts(predictor, at, self.kind, keys)})
             row = predictor.lookup(at, self.kind, keys[0], segment)
         if row is None:
@@ -169,7 +188,7 @@ class ForecastQuestion(AheadQuestion):
 
     def _listed_row(self, view: View) -> Row | None:
         """A row that the lists show is taken from them, so the two agree."""
-        if self.segment or self.at not in (None, view.snapshot.at):
+        if self.kind == "stories" or self.segment or self.at not in (None, view.snapshot.at):
             return None
         return view.row(self.kind, _parse_key(self.kind, self.key[0]))
 
@@ -179,12 +198,25 @@ class StoriesQuestion(SegmentQuestion):
     until: Instant | None = Field(None, description="Only those that began by this time.")
     limit: Limit = 100
     match: str = Field("", max_length=1000, description="A query, like a watch, for titles, examples and members.")
+    text: str = Field("", max_length=1000, description="Words, or parts of words, that those must hold.")
 
     def answer(self, predictor: Predictor, view: View) -> bytes:
         segment = self.segment or None
+        limit = None if self.text else self.limit
         with predictor.frozen(view) as at:
-            stories = predictor.stories(at, self.since, self.until, self.limit, self.match, segment)
-        return to_json(view.header(at, segment) | {"stories": rounded(stories)})
+            stories = predictor.stories(at, self.since, self.until, limit, self.match, segment)
+        return to_json(view.header(at, segment) | {"stories": rounded(self._found(stories) if self.text else stories)})
+
+    def _found(self, stories: list[Row]) -> list[Row]:
+        """One whose whole title is the text is never cut off by the limit."""
+        titles = pa.array([each["title"] for each in stories], pa.string())
+        about = [
+            " ".join([*each["examples"], *(member["key"] for member in each["members"] if member["kind"] != "topics")])
+            for each in stories
+        ]
+        quality = match_quality(self.text, titles, pa.array(about, pa.string()))
+        order = np.argsort(quality != EXACT, kind="stable")
+        return [stories[place] for place in order[quality[order] > 0][: self.limit]]
 
 
 class StoryQuestion(Question):
@@ -206,7 +238,7 @@ class AlertsQuestion(Question):
         return to_json(view.snapshot.header() | {"alerts": rounded(predictor.alerts(self.since, self.limit))})
 
 
-def _parse_key(kind: Kind, key: str) -> str | int:
+def _parse_key(kind: ForecastKind, key: str) -> str | int:
     if kind != "topics":
         return key
     if not (key.isdecimal() and len(key) < 19):

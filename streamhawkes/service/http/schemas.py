@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from streamhawkes import snapshot
 from streamhawkes.alerts.message import ALERTS
-from streamhawkes.snapshot import KINDS, Kind, Ranking
+from streamhawkes.snapshot import KINDS, ForecastKind, Kind, Ranking
 from streamhawkes.stories.story import STORIES
 
 _SCALARS = {pa.string(): str, pa.int64(): int, pa.float64(): float, pa.bool_(): bool, snapshot.INSTANT: datetime}
@@ -111,6 +111,7 @@ class SnapshotAnswer(Header):  # type: ignore[misc]
     terms: list[TermRow]
     watches: list[WatchRow]
     groups: list[GroupRow]
+    stories: list[StoryRow] = Field(default_factory=list, description="Only with `stories=true`.")
 
 
 class SearchAnswer(Header):  # type: ignore[misc]
@@ -123,7 +124,7 @@ class TrendingAnswer(SearchAnswer):
 
 
 class ForecastAnswer(Header):  # type: ignore[misc]
-    kind: Kind | Literal["stories"]
+    kind: ForecastKind
     row: Row = Field(None, description="For one key, without `ahead`, `quantiles` and `reach`.")
     forecasts: list[KeyForecast] = Field(default_factory=list, description="Otherwise: for each key and `ahead`.")
 

@@ -1,6 +1,7 @@
 """Server-sent events: each new snapshot, the status, and every alert."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
@@ -12,6 +13,8 @@ from streamhawkes.errors import InputError
 from streamhawkes.service.runtime.parts import Service
 
 MAX_STREAMS = 100
+HEARTBEAT_SECONDS = 3.0  # without a new snapshot, after which the status is sent alone, and tells of the delay
+_POLL_SECONDS = 0.1
 SnapshotJson = Callable[[], Awaitable[bytes]]
 
 
@@ -34,21 +37,33 @@ class EventStream(StreamingResponse):
 
 
 async def _events(service: Service, snapshot: SnapshotJson) -> AsyncIterator[bytes]:
-    shown = None
+    shown = asked = None  # the views whose snapshots were last sent, and last asked for
+    answer: asyncio.Future[bytes] | None = None
+    status_due = time.monotonic() + HEARTBEAT_SECONDS
     alerted = service.alerts.count
     yield b"retry: 1000\n\n"
     while not service.stopping.is_set():
-        if (view := service.predictor.view) and view is not shown:
-            shown = view
-            with suppress(HTTPException, InputError):  # too many questions wait, or the segment has lost its lists
-                yield _event(b"snapshot", await snapshot())
+        if not answer and service.predictor.view is not asked:
+            asked = service.predictor.view
+            answer = asyncio.ensure_future(_snapshot_event(snapshot))
+        if answer and (await asyncio.wait([answer], timeout=_POLL_SECONDS))[0]:
+            yield answer.result()
+            shown, answer, status_due = asked, None, 0.0
+        if (view := shown or asked) and time.monotonic() >= status_due:
+            status_due = time.monotonic() + HEARTBEAT_SECONDS
             yield _event(b"status", service.status(view).model_dump_json().encode())
         if service.alerts.count > alerted:
             for number, message in service.alerts.recent.copy():
                 if number > alerted:
                     alerted = number
                     yield _event(b"alert", message)
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0 if answer else _POLL_SECONDS)
+
+
+async def _snapshot_event(snapshot: SnapshotJson) -> bytes:
+    with suppress(HTTPException, InputError):  # too many questions wait, or the segment has lost its lists
+        return _event(b"snapshot", await snapshot())
+    return b""
 
 
 def _event(name: bytes, data: bytes) -> bytes:

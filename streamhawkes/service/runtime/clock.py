@@ -15,6 +15,7 @@ _BEHIND_SECONDS = 50 * 60  # a little under the step from one time zone to the n
 _BEHIND_EVENTS = 10  # in a row, since a few late events say nothing of the stream
 _ZONE_HOURS = 26  # the most by which two time zones differ
 _STALE_HORIZONS = 24  # a row's whole history
+_SILENCE_SECONDS = 300, 6 * _HOUR  # the least and the most after which a feed is silent. Between them, two horizons
 
 
 class ServiceClock:
@@ -43,6 +44,11 @@ class ServiceClock:
     def is_stale(self, at: float | None, latest: float | None) -> bool:
         """Whether figures for `at`, a time on the wall clock, show nothing of a stream that ends at `latest`."""
         return at is not None and latest is not None and at - latest > _STALE_HORIZONS * self._horizon
+
+    def is_silent(self, at: float | None, latest: float | None, are_totals: bool) -> bool:
+        """Whether the feed seems to have stopped. A row of totals comes only after its step, however long that is."""
+        patience = 2 * self._horizon if are_totals else float(np.clip(2 * self._horizon, *_SILENCE_SECONDS))
+        return self.is_stale(at, latest) or (at is not None and latest is not None and at - latest > patience)
 
     def problem(self, at: float | None, latest: float | None, times_lack_zone: bool) -> str | None:
         """It holds no running figure, so that it can be logged, and read aloud, whenever it changes."""

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from streamhawkes.events.columns.items import fold_keys
 from streamhawkes.service.runtime.blocklist import Blocklist, Row, censor_alert, censor_row
 from streamhawkes.service.runtime.ingest import Ingest
-from streamhawkes.snapshot import Kind, Snapshot
+from streamhawkes.snapshot import ForecastKind, Kind, Snapshot
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Predictor:
         return list(self._engine.search(kind, text, limit, at, segment, self.blocklist.keys).to_pylist())
 
     def forecast(
-        self, at: float | None, kind: Kind, keys: list[str | int], ahead: list[str], **options: Any
+        self, at: float | None, kind: ForecastKind, keys: list[str | int], ahead: list[str], **options: Any
     ) -> list[Row]:
         """A blocked key looks like one that is not tracked."""
         table = self._engine.forecast(keys, ahead or self._engine.horizon_seconds, kind=kind, at=at, **options)

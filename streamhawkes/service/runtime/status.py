@@ -26,7 +26,7 @@ class Status(BaseModel):
     events_per_second: float = Field(description="Events learned a second, between the last two snapshots.")
     skipped: int = Field(description="Records left out: filtered, repeated, or without item and text.")
     rejected: int = Field(description="Damaged records.")
-    rejections: list[RejectionCount] = Field(description="Why, since the process started; the commonest first.")
+    rejections: list[RejectionCount] = Field(description="Why; the commonest first.")
     late: int = Field(description="Events that came after a later one.")
     evicted: int = Field(description="Keys, users and words that made way for others.")
     unsegmented: int = Field(description="Events whose segment found no room for lists of its own.")
@@ -38,6 +38,7 @@ class Status(BaseModel):
     backlog: int | None = Field(description="What waits in the source; null while it cannot be reached.")
     backlog_unit: str = Field(description="`records` or `bytes`.")
     ended: bool = Field(description="The log that --speed plays has ended.")
+    silent: bool = Field(description="On the wall clock, no event for two horizons, or for 6 hours if that is less.")
     stale: bool = Field(description="On the wall clock, the newest event is over 24 horizons old.")
 
     forecast_error: float | None = Field(description="The error of past forecasts.")
