@@ -36,14 +36,16 @@ def test_the_demos_week_gives_its_stories_at_their_sizes_and_its_groups_but_no_c
     events, engine = week(break_at=START + 6.9 * DAY), Engine(horizon="15m")
     engine.learn_many(events)
     theme_of = {title: theme.name for theme in THEMES for title in theme.titles}
-    logged = Counter(theme_of[title] for title in events.title.to_pylist())
+    themes = [theme_of[title] for title in events.title.to_pylist()]
+    logged = Counter(zip(themes, events.segment.to_pylist(), strict=True))
     planted = [theme.name for theme in THEMES if theme.breaks]
 
     stories = engine.stories(limit=len(planted)).to_pylist()
     assert sorted(theme_of[story["title"]] for story in stories) == sorted(planted)
     for story in stories:
-        assert 0.8 < story["events"] / logged[theme_of[story["title"]]] <= 1.05
-        assert (story["ended"] is None) == (theme_of[story["title"]] == "volcano")
+        theme = theme_of[story["title"]]
+        assert 0.9 * logged[theme, "en"] < story["events"] <= logged[theme, "en"] + logged[theme, "ja"]
+        assert (story["ended"] is None) == (theme == "volcano")
     assert {theme_of.get(title) for title in engine.alerts()["title"].to_pylist()} == set(planted)
     groups = [group for group in engine.snapshot().groups.to_pylist() if group["kind"] == "items" and group["size"] > 3]
-    assert sum(len({theme_of[title] for title in group["titles"]}) == 1 for group in groups) >= 3
+    assert sum(len({theme_of[title] for title in group["titles"]}) == 1 for group in groups) == 5

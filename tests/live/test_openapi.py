@@ -64,7 +64,9 @@ def test_a_generated_client_posts_and_reads(server, tmp_path, monkeypatch):
     assert api.search(text="volc").rows[0].count == api.forecast(key=["volcano"]).row.count == 300
     [hour, day] = api.forecast(key=["volcano"], ahead=["1h", "1d"], quantiles=[0.5], reach=400).forecasts
     assert hour.mean <= day.mean and hour.quantiles <= day.quantiles and 0 <= hour.chance <= day.chance <= 1
-    assert [(alert.state, alert.key) for alert in api.alerts().alerts] == [("rising", "volcano")]
+    [alert], [story] = api.alerts().alerts, api.stories(text="volc").stories
+    assert (alert.state, alert.id, story.events) == ("rising", story.id, 300)
+    assert api.story(story.id).story == story and story.final_size.low >= 300
     assert api.forget(generated.Forget(users=["ann"])) is None
     assert api.post_events(generated.Events([generated.Event(item="a", user="ann")])).accepted == 1
     with pytest.raises(generated.exceptions.NotFoundException) as refusal:

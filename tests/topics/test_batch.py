@@ -150,9 +150,12 @@ def test_weights_count_and_a_log_without_users_has_no_branching():
 
 def test_spare_topics_are_not_filled_with_repeats():
     rng, size, ranks = np.random.default_rng(0), 20_000, np.arange(1, 11)
-    themes, words = rng.integers(12, size=size), rng.choice(ranks, (size, 3), p=1 / ranks / (1 / ranks).sum())
+    themes = rng.integers(12, size=size)
+    words = ranks[np.argsort(rng.exponential(size=(size, len(ranks))) * ranks)[:, :3]]  # the earlier ones more often
     texts = [" ".join(f"t{theme}w{word}" for word in own) for theme, own in zip(themes, words, strict=True)]
-    log = {"time": np.sort(rng.uniform(0, 7 * DAY, size)), "user": rng.integers(2000, size=size), "text": texts}
+    users = rng.integers(2000, size=size)
+    users += np.where(rng.random(size) < 0.8, themes - users % 12, 0)  # most keep to one theme
+    log = {"time": np.sort(rng.uniform(0, 7 * DAY, size)), "user": users, "text": texts}
     topics = LDAHawkes(20, sweeps=5).fit(log).topics
     assert sorted(words[0] for words in topics["words"].to_pylist()) == sorted(f"t{theme}w1" for theme in range(12))
 
