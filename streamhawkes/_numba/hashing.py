@@ -47,10 +47,16 @@ def hash_bytes(data: NDArray[np.uint8], start: int, stop: int) -> np.uint64:
 
 
 @inline
+def first_bucket(buckets: NDArray[np.int32], key: np.uint64) -> np.uint64:
+    """By Fibonacci hashing, since topics' ids are their own hashes, and would fill long runs of buckets."""
+    return (key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & np.uint64(len(buckets) - 1)
+
+
+@inline
 def bucket_of(keys: Hashes, buckets: NDArray[np.int32], key: np.uint64) -> np.uint64:
     """The bucket that holds the place of `key` in `keys`, or the empty one (−1) where it belongs."""
     last = np.uint64(len(buckets) - 1)
-    bucket = key & last
+    bucket = first_bucket(buckets, key)
     while buckets[bucket] >= 0 and keys[np.uint32(buckets[bucket])] != key:
         bucket = (bucket + np.uint64(1)) & last
     return bucket

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhawkes._numba.compiling import Bools, Hashes, Ints, kernel, prefetch
-from streamhawkes._numba.hashing import bucket_of
+from streamhawkes._numba.hashing import bucket_of, first_bucket
 
 Index = NDArray[np.int32]
 
@@ -30,13 +30,13 @@ class KeyTable:
         self.size = 0
         self.hashes: Hashes = np.zeros(0, np.uint64)
         self.columns: dict[str, NDArray[Any]] = {}
-        self.blanks: dict[str, NDArray[Any]] = {}  # what each column holds in the slots that are not in use
+        self._blanks: dict[str, NDArray[Any]] = {}  # what each column holds for a new key
         self._resize(FIRST_ROOM)
 
     def add_column(self, name: str, blank: NDArray[Any]) -> None:
-        """`blank` is an array of one row."""
-        self.blanks[name] = blank
-        self.columns[name] = _blank_rows(blank, len(self.hashes))
+        """`blank` is an array of one row. The table is still empty."""
+        self._blanks[name] = _raw(blank)
+        self.columns[name] = _with_room(blank[:0], len(self.hashes))
 
     def claim(self, wanted: Hashes) -> tuple[Ints, Ints]:
         """The slots of `wanted`, up to the first new key that there is no room for; and the rows that were new."""
@@ -44,6 +44,8 @@ class KeyTable:
         while True:
             done, new = insert(self._index, self.hashes, self.size, wanted, slots, done)
             arrivals.append(new)
+            for name, blank in self._blanks.items() if len(new) else ():
+                self.columns[name].view(blank.dtype)[self.size : self.size + len(new)] = blank
             self.size += len(new)
             if done == len(wanted) or self.size >= self.limit:
                 return slots[:done], new if len(arrivals) == 1 else np.concatenate(arrivals)
@@ -60,8 +62,8 @@ class KeyTable:
             piece = slots[start : start + 8192]
             for column in map(_raw, (self.hashes, *self.columns.values())):
                 column[start : start + len(piece)] = column.take(piece, axis=0)
-        for name, blank in self.blanks.items():
-            _raw(self.columns[name])[len(slots) : self.size] = _raw(blank)
+        for column in map(_raw, self.columns.values()):
+            column[len(slots) : self.size] = np.zeros(1, column.dtype)
         self.size = len(slots)
         self._index = build_index(self.hashes, self.size)
 
@@ -85,27 +87,22 @@ class KeyTable:
         self.size = len(hashes)
         self.hashes = hashes
         self.columns = {
-            name: columns[name] if name in columns else blank.repeat(self.size, 0)
-            for name, blank in self.blanks.items()
+            name: columns[name] if name in columns else blank.repeat(self.size, 0).view(self.columns[name].dtype)
+            for name, blank in self._blanks.items()
         }
         self._resize(max(2 * self.size, FIRST_ROOM))
 
     def _resize(self, room: int) -> None:
-        def with_room(old: NDArray[Any], blank: NDArray[Any]) -> NDArray[Any]:
-            new = _blank_rows(blank, max(min(room, self.limit), self.size))
-            _raw(new)[: self.size] = _raw(old)[: self.size]
-            return new
-
-        self.hashes = with_room(self.hashes, np.zeros(1, np.uint64))
-        self.columns = {name: with_room(column, self.blanks[name]) for name, column in self.columns.items()}
+        room = max(min(room, self.limit), self.size)
+        self.hashes = _with_room(self.hashes[: self.size], room)
+        self.columns = {name: _with_room(column[: self.size], room) for name, column in self.columns.items()}
         self._index = build_index(self.hashes, self.size)
 
 
-def _blank_rows(blank: NDArray[Any], rows: int) -> NDArray[Any]:
-    """Rows of zeros take up no memory until they are written."""
-    column = np.zeros((rows, *blank.shape[1:]), blank.dtype)
-    if blank.dtype.hasobject or any(blank.tobytes()):
-        _raw(column)[:] = _raw(blank)
+def _with_room(used: NDArray[Any], rows: int) -> NDArray[Any]:
+    """The spare rows are zeros, which take up no memory until they are written."""
+    column = np.zeros((rows, *used.shape[1:]), used.dtype)
+    _raw(column)[: len(used)] = _raw(used)
     return column
 
 
@@ -128,10 +125,10 @@ def insert(index: Index, hashes: Hashes, size: int, keys: Hashes, slots: Ints, s
     Returns the row reached, and the rows that brought new keys.
     """
     arrivals, new = np.empty(min(len(keys), len(hashes) - size), np.int64), 0
-    last, last_row = np.uint64(len(index) - 1), len(keys) - 1
+    last_row = len(keys) - 1
     for row in range(start, len(keys)):
-        prefetch(index, keys[np.uint64(min(row + 2 * _AHEAD, last_row))] & last)
-        prefetch(hashes, index[keys[np.uint64(min(row + _AHEAD, last_row))] & last])
+        prefetch(index, first_bucket(index, keys[np.uint64(min(row + 2 * _AHEAD, last_row))]))
+        prefetch(hashes, index[first_bucket(index, keys[np.uint64(min(row + _AHEAD, last_row))])])
         place = bucket_of(hashes, index, keys[row])
         if index[place] < 0:
             if size + new == len(hashes):

@@ -58,7 +58,7 @@ def _split_events(shards: int, settings: TopicSettings, admitted: Admitted) -> l
 
 
 def _shard_of(keys: Hashes, shards: int) -> NDArray[np.uint16]:
-    """By a key's high bits, as its low ones place it in a shard's hash table. Saved states depend on this."""
+    """By a key's high bits. Saved states depend on this."""
     return ((keys >> np.uint64(32)) * np.uint64(shards) >> np.uint64(32)).astype(np.uint16)
 
 

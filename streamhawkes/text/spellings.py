@@ -6,8 +6,9 @@ result depends only on the order of the uses, so not on batches.
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Hashes, Ints, Records, kernel
+from streamhawkes._numba.compiling import Hashes, Ints, Records, kernel, prefetch
 from streamhawkes._numba.hashing import hash_strings
 
 # A spelling is known by its hash, and the key's own by 0. So a new key's record is all zeros.
@@ -17,32 +18,30 @@ SPELLING_VOTES = np.dtype(
 _MOST_VOTES = 1 << 30
 
 
-def count_spellings(votes: Records, slots: Ints, written: pa.Array | None) -> dict[int, str | None]:
-    """Count one use of the term in each of `slots`, and return the new title of each slot whose leader changed.
+def count_spellings(votes: Records, slots: Ints, written: pa.Array | None) -> tuple[Ints, NDArray[np.object_]]:
+    """Count one use of the term in each of `slots`, and return the slots whose leader changed, and their titles.
 
     `votes` has a `SPELLING_VOTES` record for each slot, and a negative slot is skipped. `written` is as in `Terms`,
     with an entry for each use. A title of None means that the term is mostly written as its key.
     """
-    if written is None:
-        spellings = np.empty(0, np.uint64)
-    else:
-        spellings = hash_strings(written)
-        spellings[spellings == hash_strings(pa.array([""]))[0]] = 0
-    uses = _vote(votes, slots, spellings)
-    titles = [None] * len(uses) if written is None else written.take(uses).to_pylist()
-    return {slot: title or None for slot, title in zip(slots[uses].tolist(), titles, strict=True)}
+    spellings = np.empty(0, np.uint64) if written is None else hash_strings(written)
+    uses = _vote(votes, slots, spellings, hash_strings(pa.array([""]))[0])[::-1]
+    changed, last = np.unique(slots[uses], return_index=True)
+    titles = np.full(len(last), "") if written is None else written.take(uses[last]).to_numpy(zero_copy_only=False)
+    return changed, np.where(titles == "", np.array(None), titles)
 
 
 @kernel
-def _vote(votes: Records, slots: Ints, spellings: Hashes) -> Ints:
-    """The uses at which a spelling took the lead. Empty `spellings` are all 0."""
+def _vote(votes: Records, slots: Ints, spellings: Hashes, blank: np.uint64) -> Ints:
+    """The uses at which a spelling took the lead. `blank` is the key's own, as all are if there are none."""
     takeovers = np.empty(len(slots), np.int64)
     count = 0
     for use in range(len(slots)):
         if slots[use] < 0:
             continue
+        prefetch(votes, slots[min(use + 16, len(slots) - 1)])
         term = votes[slots[use]]
-        spelling = np.uint32(spellings[use] if len(spellings) else 0)
+        spelling = np.uint32(spellings[use] if len(spellings) and spellings[use] != blank else np.uint64(0))
         if spelling == term["leader"]:
             term["leader_votes"] += term["leader_votes"] < _MOST_VOTES
         elif spelling != term["rival"] and term["rival_votes"]:

@@ -89,7 +89,6 @@ class Keys(KeyTable, Saved):
     def keep(self, kept: Bools) -> None:
         self._names = [self.names.filter(pa.array(kept))]
         super().keep(kept)
-        self.titles[self.size :] = None
 
     def state(self) -> Tree:
         return {
@@ -112,8 +111,8 @@ class Keys(KeyTable, Saved):
 
     def _respell(self, slots: Ints, written: pa.Array | None) -> None:
         """A term's title is the way that it is mostly written, or None if that is its key."""
-        for slot, title in count_spellings(self.columns["spellings"], slots, written).items():
-            self.titles[slot] = title
+        changed, titles = count_spellings(self.columns["spellings"], slots, written)
+        self.titles[changed] = titles
 
     def _retitle(self, slots: Ints, titles: pa.Array) -> None:
         """A key's newest title is its title, masked."""

@@ -9,7 +9,7 @@ def test_keys_keep_their_rows_and_new_ones_start_blank_through_growth_renaming_a
     rng, table, keys, marks = np.random.default_rng(0), KeyTable(10_000), [], {}
     table.add_column("zero", np.zeros(1))
     table.add_column("seven", np.full(1, 7.0))
-    pool = (np.arange(3000) // 8 + (np.arange(3000) << 32)).astype(np.uint64)  # eight start at each bucket
+    pool = (np.arange(3000) // 8 + (np.arange(3000) << 50)).astype(np.uint64)  # eight start at each bucket
     for _ in range(20):
         slots, _ = table.claim(wanted := rng.choice(pool, 100))
         keys += [key for key in dict.fromkeys(wanted.tolist()) if key not in marks]

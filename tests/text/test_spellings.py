@@ -14,7 +14,8 @@ def titles_after(uses, batch):
     titles = {}
     for start in range(0, len(uses), batch):
         slots, written = zip(*uses[start : start + batch], strict=True)
-        titles |= count_spellings(votes, np.array(slots), pa.array(written) if any(written) else None)
+        changes = count_spellings(votes, np.array(slots), pa.array(written) if any(written) else None)
+        titles |= zip(*changes, strict=True)
     return [titles.get(slot) or "" for slot in range(2)], votes.tolist()
 
 
