@@ -10,7 +10,6 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -22,16 +21,18 @@ from streamhawkes.engine.answers.tables import Query, Tables
 from streamhawkes.engine.base import BaseEngine, known_kind
 from streamhawkes.engine.intake.lists import flatten
 from streamhawkes.engine.key_batch import KeyBatch
-from streamhawkes.engine.learning import BATCH, Answer, Split
+from streamhawkes.engine.learning import Answer, Split
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, to_events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.snapshot import Kind
-from streamhawkes.threads import in_background
+from streamhawkes.threads import Lane
 
 if TYPE_CHECKING:
     from streamhawkes.chp.models.cooperative import CHP
+
+LARGE = 16_384  # occurrences of keys, from which a batch is tracked and searched for stories on other threads
 
 
 class Engine(BaseEngine, base.Transformer):
@@ -51,7 +52,8 @@ class Engine(BaseEngine, base.Transformer):
 
     def _begin(self) -> None:
         self._pipeline = Pipeline(self._settings)
-        self._tracking: Future[None] | None = None
+        self._tracking = Lane("tracking")
+        self._finding = Lane("stories")
         self.on_batch: Callable[[KeyBatch], object] | None = None  # sees the keys that are learned, as a backtest must
 
     def _learn(self, events: Events, labels: Ints | None) -> None:
@@ -67,17 +69,13 @@ class Engine(BaseEngine, base.Transformer):
             labels[rows] = np.c_[topics, admitted.first + np.arange(len(topics))]
         if self.on_batch:
             self.on_batch(batch)
-        self._settle()
-        if terms is not None and len(topics) >= BATCH // 8:  # the next batch's topics need not wait for this
-            self._tracking = in_background("tracking", lambda: self._pipeline.track(batch))
-        else:
-            self._pipeline.track(batch)
-        self._pipeline.news.learn(batch)
+        is_large = sum(map(len, batch.occurrences.values())) >= LARGE
+        self._tracking.run(lambda: self._pipeline.track(batch), is_large)
+        self._finding.run(lambda: self._pipeline.news.learn(batch), is_large)
 
     def _settle(self) -> None:
-        if self._tracking:
-            self._tracking.result()  # a failure stays, and is raised by every later call
-            self._tracking = None
+        self._tracking.wait()
+        self._finding.wait()
 
     def _tables(self, query: Query) -> Tables:
         return Tables(self._pipeline.trends(query.segment), self._pipeline.topics, self._pipeline.query_users, query)
@@ -86,6 +84,7 @@ class Engine(BaseEngine, base.Transformer):
         return [question(self._pipeline)]
 
     def _change_each(self, change: Callable[[Pipeline], None]) -> None:
+        self._settle()
         change(self._pipeline)
 
     def _state(self) -> checkpoint.Tree:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.alerts.settings import AlertSettings
@@ -28,7 +29,8 @@ from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.settings import DEFAULT_TOPICS, TopicSettings
 from streamhawkes.tracking.accumulators import TICKS
 
-BATCH = 65_536  # rows learned at a time
+BATCH = 65_536  # rows learned at a time...
+BATCH_BYTES = 1 << 20  # ...or bytes of text, so that a batch's terms stay in the processor's cache
 
 Split = Callable[[str], Iterable[str]]
 FieldNames = Fields | Mapping[str, Any] | None
@@ -163,7 +165,7 @@ class Learning(ABC):
         ordered, rows = self._ordering.arrange(events, present, hold)
         part = slice(0, 0)
         while (start := part.stop) < len(ordered):
-            part = slice(start, start + self._intake.rows_at_once(ordered[start : start + BATCH]))
+            part = slice(start, start + self._intake.rows_at_once(_first_batch(ordered[start : start + BATCH])))
             self._learn(ordered[part], None if labels is None else labels[part])
         if labels is not None and rows is not None:
             labels[rows] = labels.copy()
@@ -193,3 +195,9 @@ class Learning(ABC):
         """Finish all learning, as is needed before the state is read."""
         self._learn_all_given()
         self._settle()
+
+
+def _first_batch(events: Events) -> Events:
+    """The first of equal parts, whose texts have about `BATCH_BYTES` or fewer."""
+    size = 0 if events.text is None else pc.sum(pc.binary_length(events.text), min_count=0).as_py()
+    return events[: -(-len(events) // (1 + size // BATCH_BYTES))]

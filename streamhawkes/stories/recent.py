@@ -190,4 +190,6 @@ def _extended(room: Columns, used: int, more: Columns) -> tuple[Columns, Columns
 
 
 def _with_room(column: NDArray[Any], size: int) -> NDArray[Any]:
-    return np.concatenate([column, np.empty(size - len(column), column.dtype)])
+    room = np.empty(size, column.dtype)  # which takes up memory only as it is filled
+    room[: len(column)] = column
+    return room

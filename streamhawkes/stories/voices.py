@@ -62,7 +62,9 @@ class Voices(Saved):
                 place[items.event - first] = np.arange(len(items))
                 titles = items.title.take(pa.array(place, mask=place < 0))
         row, hashes, kind, names = _by_event(parts, first)
-        voice = count_distinct(self.users, _HOURS, time[row], hashes, user[row], weight[row]).astype(np.float32)
+        own = parts[0][0] if len(parts) == 1 else None
+        times, users, weights = (own.time, own.user, own.weight) if own else (time[row], user[row], weight[row])
+        voice = count_distinct(self.users, _HOURS, times, hashes, users, weights).astype(np.float32)
         stop = np.bincount(row, minlength=size).cumsum()
         blank = np.zeros(size, np.int64), np.zeros(size, bool), np.r_[0, stop[:-1]], stop
         events = EventColumns(np.arange(first, first + size), time, weight, user, topic, originality, *blank)
