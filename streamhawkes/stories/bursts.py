@@ -16,10 +16,11 @@ DAY = 86400.0
 RATIOS = (1.5, 8.0)  # of the two windows: a busy key that doubles, and a sharp burst
 WINDOWS = len(RATIOS)
 MEMORY = 30 * DAY  # of the usual rate. A longer one takes seasons for news, and a shorter one misses slow stories
+LONGEST = 0.2  # of a window, as a share of that. What lasts longer has become usual
 ALLOWANCE = 0.1  # added to each expected count, as two or three posts close together are common
 DOUBT = 0.1  # the relative variance of a usual count, until the key has been calm for long
-CALM = 3000.0  # voices without a burst, over which that falls by a factor of e...
-CALMEST = 0.04  # ...to this share
+CALM = (300.0, DAY / 2)  # voices and seconds without a burst, over which that falls by a factor of e...
+LEAST_DOUBT = 0.004  # ...down to this
 NOISE = 7.0  # the evidence from which a burst makes its key wilder
 LEARNING = 0.15  # the power of a burst's excess over that, by which the wildness grows...
 MOST_LEARNED = 1.8  # ...up to this factor, so that one great burst does not hide the next
@@ -33,7 +34,8 @@ KEY = np.dtype(
         ("start", "f8", WINDOWS),  # and the stream's time and volume before it
         ("volume", "f8", WINDOWS),
         ("first", "i8", WINDOWS),  # the position of its first event
-        ("wildness", "f4"),  # above 1 it divides the evidence, and below 1 it lessens the doubt
+        ("doubt", "f4"),
+        ("wildness", "f4"),  # by which its evidence is divided
         ("highest", "f4"),  # evidence in the present burst, undivided
         ("evidence", "f4"),  # at its newest event...
         ("window", "i4"),  # ...in this window
@@ -56,6 +58,7 @@ STREAM = np.dtype(
         ("memory", "f8"),
         ("late", "f8"),  # events in a row that were left out as late
         ("clock", "f8"),  # on which stories end: seconds that pass more slowly while the stream is quiet
+        ("claimed", "f8"),  # the events a second that the open stories' keys usually have
         ("due", "f8"),  # no open story ends before this, by that clock
     ],
     align=True,
@@ -64,6 +67,7 @@ STREAM = np.dtype(
 
 def new_key() -> Records:
     key = np.zeros(1, KEY)
+    key["doubt"] = DOUBT
     key["wildness"] = 1
     return key
 
@@ -86,14 +90,12 @@ def count(key: Any, stream: Any, voice: float, position: int) -> None:
     idle = stream.now - key.last
     key.past *= fade(idle / stream.memory)
     key.last = stream.now
-    if key.wildness > 1:
-        key.wildness = max(key.wildness * fade(idle / WILD_MEMORY), 1.0)
-    else:
-        key.wildness = max(key.wildness / (1 + voice / CALM), CALMEST)
+    key.wildness = max(key.wildness * fade(idle / WILD_MEMORY), 1.0)
+    key.doubt = max(key.doubt / (1 + min(voice / CALM[0], idle / CALM[1])), LEAST_DOUBT)
     strongest = 0.0
     for window in range(WINDOWS):
         past, expected = _expected(key, stream, window)
-        if key.count[window] <= RATIOS[window] * expected:
+        if key.count[window] <= RATIOS[window] * expected or stream.now - key.start[window] > LONGEST * stream.memory:
             key.count[window] = 0.0
             key.start[window] = stream.before
             key.volume[window] = stream.volume_before
@@ -104,7 +106,7 @@ def count(key: Any, stream: Any, voice: float, position: int) -> None:
             past, expected = _expected(key, stream, window)
         key.count[window] += voice
         if key.count[window] > max(expected + ALLOWANCE, 2.0):
-            own = evidence(key.count[window], expected + ALLOWANCE, 1 / past + DOUBT * min(key.wildness, 1.0))
+            own = evidence(key.count[window], expected + ALLOWANCE, 1 / past + key.doubt)
             if own > strongest:
                 strongest = own
                 key.window = window
@@ -113,7 +115,7 @@ def count(key: Any, stream: Any, voice: float, position: int) -> None:
         _end_burst(key)
     if strongest > NOISE:
         key.highest = max(key.highest, strongest)
-    key.evidence = strongest / max(key.wildness, 1.0)
+    key.evidence = strongest / key.wildness
     key.reviewed = min(key.reviewed, 3 * key.evidence)
 
 
@@ -124,19 +126,17 @@ def _expected(key: Any, stream: Any, window: int) -> tuple[float, float]:
     That is by its past rate or by its past share of the other keys' events, whichever is more. So neither the end of an
     outage nor a jump in the whole stream is a burst, and a young stream is warm as soon as it has had enough events.
     """
-    past = max(key.past - key.count[window], 0.0) + 1
     seconds = stream.now - key.start[window]
     others = stream.volume - key.volume[window] - key.count[window]
-    others_before = max(stream.past - key.past - others, 0.0) + 1 + past / 20  # a key may be all of the stream
-    return past, past * max((seconds + 1e-6) / max(stream.seconds - seconds, 1e-9), others / others_before)
+    kept = 1 / (1 + seconds / stream.memory / 2)  # about the share of the window that the decayed sums still hold
+    past = max(key.past - kept * key.count[window], 0.0) + 1
+    others_before = max(stream.past - key.past - kept * others, 0.0) + 1 + past / 20  # a key may be all of the stream
+    return past, past * max((seconds + 1e-6) / max(stream.seconds - kept * seconds, 1e-9), others / others_before)
 
 
 @inline
 def _end_burst(key: Any) -> None:
     """Each key is held against its own past bursts, so a wild key does not raise the bar for any other."""
-    excess = max(key.highest / NOISE / max(key.wildness, 1.0), 1.0)
-    if key.wildness < 1:
-        key.wildness = min(key.wildness * excess**4, 1.0)
-    else:
-        key.wildness *= min(excess**LEARNING, MOST_LEARNED)
+    key.doubt = min(key.doubt * (key.highest / NOISE) ** 4, DOUBT)
+    key.wildness *= min(max(key.highest / NOISE / key.wildness, 1.0) ** LEARNING, MOST_LEARNED)
     key.highest = 0.0

@@ -28,7 +28,8 @@ MOST_OPEN = 255
 MOST_ENDED = 2000  # of the whole stream. A segment keeps a twentieth as many
 TOPIC_PLACES = 1024
 REACH = (1024, 32_768)  # the fewest and the most events that are looked back over: a sixteenth of the keys tracked
-JOINING = 0.4  # how well a key's events, or a smaller story's, must fit a story to join it
+JOINING = 0.6  # how well a key's events, or a smaller story's, must fit a story to join it
+SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest topic
 UNCLAIMED = 0.4  # the share of a key's events that must be in no story for it to open one
 FEWEST_EVENTS = 3
 UNUSUAL = 3.0  # times its size on other days, from which a story that comes every day or week is news
@@ -103,6 +104,7 @@ class Finder:
     def discard(self, story: OpenStory) -> None:
         """Free a story's place, keys and topics."""
         del self.open[story.place]
+        self.stream["claimed"] = sum(each.story.usual for each in self.open.values())
         self._places[story.place] = 0
         self._topics[self._topics[:, 1] == story.place] = 0
         records = self.keys.columns["record"]
@@ -217,7 +219,12 @@ class Finder:
         slots = self.keys.find(sample.hashes)
         places = set(self.keys.columns["record"]["story"][slots[slots >= 0]].tolist())
         names = sample.names()
-        fits = {each.place: sample.fit(each.keys, each.weights) for each in stories if each.place in places}
+        topic = sample.topic()
+        fits = {
+            each.place: sample.fit(each.keys, each.weights) + SAME_TOPIC * sample.share_of(each.topic)
+            for each in stories
+            if each.place in places or each.topic == topic >= 0
+        }
         fits |= {each.place: 1.0 for each in stories if names and each.shares_a_name(names)}
         best = max(fits, key=fits.__getitem__, default=0)
         return self.open[best] if best and fits[best] >= JOINING else None
@@ -264,6 +271,7 @@ class Finder:
         place = 1 + int(self._places["id"][1:].argmin())
         self._places["id"][place] = number
         self.open[place] = OpenStory(story, number, place, first)
+        self.stream["claimed"] += story.usual
         return self.open[place]
 
     def _set_due(self, story: OpenStory, due: float) -> None:

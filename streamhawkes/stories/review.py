@@ -14,7 +14,7 @@ from streamhawkes.stories.scan import Scanned
 from streamhawkes.stories.story import Json
 
 GROWTH = 1.5  # of a story's events from one review to the next
-LEAD_IN = 0.2  # of a story's newest pace. Slower events before it are dropped, unless it has been alerted
+LEAD_IN = 0.2  # of a story's newest pace. Slower events before it, and before its alert, are dropped
 OWN_TOPIC = 0.6  # the share of a topic's texts that must be in a story for the rest to join it...
 TOPIC_RISE = 3.0  # ...if the topic is also this much busier than before, which a hashtag that runs for hours is not
 KEY_RISE = 3.0  # likewise for a main key
@@ -55,7 +55,7 @@ class Reviewer:
     def review(self, story: OpenStory, stop: int) -> Sample:
         """Bring a story up to date with the events before the row `stop`, and give its newest."""
         rows = story.rows(self._recent, stop)
-        if story.story.alerted is None and not len(story.earlier.times):
+        if not len(story.earlier.times):
             rows = self._without_lead_in(story, rows)
         topics = self._take_topics(story, rows, stop)
         rows = story.rows(self._recent, stop) if topics else rows
@@ -72,7 +72,8 @@ class Reviewer:
         half = max(len(rows) // 2, 3)
         if len(rows) > half + 1 and time[-1] > time[-half - 1]:
             pace = LEAD_IN * weight[-half:].sum() / (time[-1] - time[-half - 1])
-            start = np.argmax((weight[::-1].cumsum()[::-1] - pace * (time[-1] - time))[:-half])
+            latest = min(len(rows) - half, max(time.searchsorted(story.story.alerted or np.inf), 1))
+            start = np.argmax((weight[::-1].cumsum()[::-1] - pace * (time[-1] - time))[:latest])
             self._recent.events.story[rows[:start]] = 0
             rows = rows[start:]
         story.first = self._recent.first + int(rows[0])
@@ -145,7 +146,7 @@ class Reviewer:
         story.strength = strength
         weights = telling[main] / max(telling[main] @ sample.counts[main] / len(sample), 1e-12)
         self._set_keys(story, sample, main, weights if sample.has_terms else np.ones(len(main)))
-        story.names = sample.names()
+        story.names, story.topic = sample.names(), sample.topic()
         story.story.evidence = max(story.story.evidence, strength * sample.variety())
         earlier, story.story.members = story.story.members, []
         _add_members(story, [*members.values(), *(each for each in earlier if each["kind"] != "terms")])

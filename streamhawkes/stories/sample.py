@@ -43,6 +43,14 @@ class Sample:
     def has_terms(self) -> bool:
         return bool((self.kinds == TERM).any())
 
+    def topic(self) -> int:
+        """The commonest, or -1."""
+        topics, counts = np.unique(self.events.topic, return_counts=True)
+        return int(topics[counts.argmax()])
+
+    def share_of(self, topic: int) -> float:
+        return float(np.mean(self.events.topic == topic)) if topic >= 0 else 0.0
+
     def fit(self, hashes: Hashes, weights: Floats) -> float:
         """The mean, over the events, of the weights of those of these keys that each has."""
         places = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)

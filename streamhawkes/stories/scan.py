@@ -16,7 +16,7 @@ BAR_SLOPE = 0.6  # ...and what is added for each factor of e in its rate, which 
 OPENING = 0.55  # the share of that bar at which a key is looked at...
 LISTING = 0.75  # ...and which its story needs, from all its main keys, to be one
 RISE = 1.2  # the factor by which a key's evidence grows before it is looked at again
-FIT = 0.4  # of a text to a story, where its typical text has 1
+FIT = 0.6  # of a text to a story, where its typical text has 1
 WARM = 3.0  # the evidence from which a key's events may be quoted, should it become a story
 BY_TIME = 0.25  # the part of the stream's clock that runs by time. The rest runs by the events that are in no story
 FEWEST_LATE = 256  # late events in a row, after which the stream is set back to them
@@ -71,8 +71,9 @@ def scan(
         stream.late = 0
         if gap > 0:
             stream.latest = events.time[row]
+            claimed = min(stream.claimed * stream.seconds / max(stream.past, 1.0), 1.0)
+            stream.clock += (BY_TIME + (1 - BY_TIME) * claimed) * gap
             advance(stream, gap)
-            stream.clock += BY_TIME * gap
         if stream.volume == stream.volume_before and stream.clock > stream.due:
             stream.due = np.inf
             for story in state.stories:
