@@ -18,13 +18,11 @@ WINDOWS = len(RATIOS)
 MEMORY = 30 * DAY  # of the usual rate. A longer one takes seasons for news, and a shorter one misses slow stories
 LONGEST = 0.2  # of a window, as a share of that. What lasts longer has become usual
 ALLOWANCE = 0.1  # added to each expected count, as two or three posts close together are common
-DOUBT = 0.1  # the relative variance of a usual count, until the key has been calm for long
-CALM = (300.0, DAY / 2)  # voices and seconds without a burst, over which that falls by a factor of e...
+DOUBT = 0.07  # the relative variance of a usual count, until the key has been calm for long
+CALM = (2000.0, DAY / 3)  # voices and seconds without a burst, over which that falls by a factor of e...
 LEAST_DOUBT = 0.004  # ...down to this
-NOISE = 7.0  # the evidence from which a burst makes its key wilder
-LEARNING = 0.15  # the power of a burst's excess over that, by which the wildness grows...
-MOST_LEARNED = 1.8  # ...up to this factor, so that one great burst does not hide the next
-WILD_MEMORY = 8 * DAY
+NOISE = 12.0  # the evidence from which a burst makes its key wilder
+LEARNING = 0.1  # the power of a burst's excess over that, by which it does. More lets one great burst hide the next
 
 KEY = np.dtype(
     [
@@ -88,13 +86,15 @@ def advance(stream: Any, gap: float) -> None:
 def count(key: Any, stream: Any, voice: float, position: int) -> None:
     """Add an event to a key, and set the key's `evidence`. The stream has yet to count the event."""
     idle = stream.now - key.last
-    key.past *= fade(idle / stream.memory)
+    kept = fade(idle / stream.memory)
+    key.past *= kept
     key.last = stream.now
-    key.wildness = max(key.wildness * fade(idle / WILD_MEMORY), 1.0)
-    key.doubt = max(key.doubt / (1 + min(voice / CALM[0], idle / CALM[1])), LEAST_DOUBT)
+    key.wildness = max(key.wildness * kept, 1.0)
+    if key.wildness == 1:
+        key.doubt = max(key.doubt / (1 + min(voice / CALM[0], idle / CALM[1])), LEAST_DOUBT)
     strongest = 0.0
     for window in range(WINDOWS):
-        past, expected = _expected(key, stream, window)
+        expected, doubt = _expected(key, stream, window)
         if key.count[window] <= RATIOS[window] * expected or stream.now - key.start[window] > LONGEST * stream.memory:
             key.count[window] = 0.0
             key.start[window] = stream.before
@@ -103,10 +103,10 @@ def count(key: Any, stream: Any, voice: float, position: int) -> None:
             if voice <= 2:  # most events end here
                 key.count[window] = voice
                 continue
-            past, expected = _expected(key, stream, window)
+            expected, doubt = _expected(key, stream, window)
         key.count[window] += voice
         if key.count[window] > max(expected + ALLOWANCE, 2.0):
-            own = evidence(key.count[window], expected + ALLOWANCE, 1 / past + key.doubt)
+            own = evidence(key.count[window], expected + ALLOWANCE, doubt + key.doubt)
             if own > strongest:
                 strongest = own
                 key.window = window
@@ -121,7 +121,7 @@ def count(key: Any, stream: Any, voice: float, position: int) -> None:
 
 @inline
 def _expected(key: Any, stream: Any, window: int) -> tuple[float, float]:
-    """A key's voices before a window, and one more for a key never seen; and the count that they foretell in it.
+    """The count that a key's past foretells in a window, and its relative variance. Any key has a past of one voice.
 
     That is by its past rate or by its past share of the other keys' events, whichever is more. So neither the end of an
     outage nor a jump in the whole stream is a burst, and a young stream is warm as soon as it has had enough events.
@@ -130,13 +130,16 @@ def _expected(key: Any, stream: Any, window: int) -> tuple[float, float]:
     others = stream.volume - key.volume[window] - key.count[window]
     kept = 1 / (1 + seconds / stream.memory / 2)  # about the share of the window that the decayed sums still hold
     past = max(key.past - kept * key.count[window], 0.0) + 1
-    others_before = max(stream.past - key.past - kept * others, 0.0) + 1 + past / 20  # a key may be all of the stream
-    return past, past * max((seconds + 1e-6) / max(stream.seconds - kept * seconds, 1e-9), others / others_before)
+    others_before = max(stream.past - key.past - kept * others, 0.0)
+    rest = others_before / (others_before + past)  # the chance that the next event is another key's
+    by_rate = (seconds + 1e-6) / max(stream.seconds - kept * seconds, 1e-9)
+    by_share = (others + rest) / (others_before + 1 + past / 20)  # a key may be all of the stream
+    return past * max(by_rate, by_share), 1 / past + (by_share > by_rate) * rest / (others + 1)
 
 
 @inline
 def _end_burst(key: Any) -> None:
     """Each key is held against its own past bursts, so a wild key does not raise the bar for any other."""
-    key.doubt = min(key.doubt * (key.highest / NOISE) ** 4, DOUBT)
-    key.wildness *= min(max(key.highest / NOISE / key.wildness, 1.0) ** LEARNING, MOST_LEARNED)
+    key.doubt = DOUBT
+    key.wildness *= max(key.highest / NOISE / key.wildness, 1.0) ** LEARNING
     key.highest = 0.0

@@ -6,13 +6,14 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, Records
 from streamhawkes._numba.key_table import KeyTable
-from streamhawkes.stories.bursts import DAY, NOISE
+from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.open_story import OpenStory
 from streamhawkes.stories.recent import ITEM, Recent
 from streamhawkes.stories.sample import Sample
 from streamhawkes.stories.scan import Scanned
 from streamhawkes.stories.story import Json
 
+WATCHED = 7.0  # the evidence that makes a story of a watch, in any stream
 GROWTH = 1.5  # of a story's events from one review to the next
 LEAD_IN = 0.2  # of a story's newest pace. Slower events before it, and before its alert, are dropped
 OWN_TOPIC = 0.6  # the share of a topic's texts that must be in a story for the rest to join it...
@@ -40,7 +41,7 @@ class Rules(NamedTuple):
     @property
     def most_needed(self) -> float:
         """The evidence that makes a story in any stream."""
-        return NOISE if self.are_watches else np.inf
+        return WATCHED if self.are_watches else np.inf
 
 
 class Reviewer:

@@ -150,7 +150,7 @@ def test_a_pasted_text_is_one_thing(rng, copies, expected):
 
 
 def test_a_handful_is_news_only_in_a_small_stream_or_on_the_watchlist(rng):
-    handful = np.linspace(14, 14.1, 10), {"item": "acme"}
+    handful = np.linspace(14, 14.1, 9), {"item": "acme"}
     large = item(rng, "home", 8000, 0, 15)
     assert keys(alerts(item(rng, "home", 20, 0, 15), handful)) == ["acme"]
     assert alerts(large, handful) == []

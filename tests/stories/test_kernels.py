@@ -45,7 +45,7 @@ def test_a_keys_evidence_is_that_of_its_windows_counted_afresh():
         past, others_inside = len(own) - inside + 1, position + 1 - first - inside
         by_share = others_inside / ((others <= start).sum() + 1 + past / 20)
         expected = past * max((now - start) / start, by_share) + bursts.ALLOWANCE
-        slow.append(evidence(float(inside), expected, 1 / past + bursts.DOUBT * key["wildness"]))
+        slow.append(evidence(float(inside), expected, 1 / past + key["doubt"]))
     assert key["evidence"] == pytest.approx(max(slow), rel=1e-3) and max(slow) > 14
 
 
