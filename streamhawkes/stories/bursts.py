@@ -23,6 +23,8 @@ CALM = (2000.0, DAY / 3)  # voices and seconds without a burst, over which that 
 LEAST_DOUBT = 0.004  # ...down to this
 NOISE = 12.0  # the evidence from which a burst makes its key wilder
 LEARNING = 0.1  # the power of a burst's excess over that, by which it does. More lets one great burst hide the next
+NEW_BURSTS = 0.05  # the share of new keys that may burst at once. Where more do, as posts do, all start wilder...
+NEW_STEP = 0.1  # ...by this much for each
 
 KEY = np.dtype(
     [
@@ -54,6 +56,7 @@ STREAM = np.dtype(
         ("past", "f8"),
         ("rows", "f8"),
         ("memory", "f8"),
+        ("new_wildness", "f8", 3),  # with which a key of each kind starts
         ("late", "f8"),  # events in a row that were left out as late
         ("clock", "f8"),  # on which stories end: seconds that pass more slowly while the stream is quiet
         ("claimed", "f8"),  # the events a second that the open stories' keys usually have
@@ -83,8 +86,11 @@ def advance(stream: Any, gap: float) -> None:
 
 
 @inline
-def count(key: Any, stream: Any, voice: float, position: int) -> None:
+def count(key: Any, stream: Any, kind: int, voice: float, position: int) -> None:
     """Add an event to a key, and set the key's `evidence`. The stream has yet to count the event."""
+    if not key.past:
+        key.wildness = stream.new_wildness[kind] = max(stream.new_wildness[kind] * (1 - NEW_STEP * NEW_BURSTS), 1.0)
+        key.last = stream.now
     idle = stream.now - key.last
     kept = fade(idle / stream.memory)
     key.past *= kept
@@ -115,6 +121,8 @@ def count(key: Any, stream: Any, voice: float, position: int) -> None:
         _end_burst(key)
     if strongest > NOISE:
         key.highest = max(key.highest, strongest)
+    if key.evidence <= NOISE < strongest / key.wildness and key.past < key.count[key.window] + 2:
+        stream.new_wildness[kind] *= 1 + NEW_STEP
     key.evidence = strongest / key.wildness
     key.reviewed = min(key.reviewed, 3 * key.evidence)
 
@@ -134,7 +142,7 @@ def _expected(key: Any, stream: Any, window: int) -> tuple[float, float]:
     rest = others_before / (others_before + past)  # the chance that the next event is another key's
     by_rate = (seconds + 1e-6) / max(stream.seconds - kept * seconds, 1e-9)
     by_share = (others + rest) / (others_before + 1 + past / 20)  # a key may be all of the stream
-    return past * max(by_rate, by_share), 1 / past + (by_share > by_rate) * rest / (others + 1)
+    return past * max(by_rate, by_share), 1 / past + max(1 - by_rate / (by_share + 1e-12), 0) * rest / (others + 1)
 
 
 @inline

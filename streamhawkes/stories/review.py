@@ -10,11 +10,12 @@ from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.open_story import OpenStory
 from streamhawkes.stories.recent import ITEM, Recent
 from streamhawkes.stories.sample import Sample
-from streamhawkes.stories.scan import Scanned
+from streamhawkes.stories.scan import WARM, Scanned, noise_bar
 from streamhawkes.stories.story import Json
 
 WATCHED = 7.0  # the evidence that makes a story of a watch, in any stream
 GROWTH = 1.5  # of a story's events from one review to the next
+LATER_RISE = 1.7  # how much further than `RISE` the evidence must grow for a review, once it is well above the bar
 LEAD_IN = 0.2  # of a story's newest pace. Slower events before it, and before its alert, are dropped
 OWN_TOPIC = 0.6  # the share of a topic's texts that must be in a story for the rest to join it...
 TOPIC_RISE = 3.0  # ...if the topic is also this much busier than before, which a hashtag that runs for hours is not
@@ -128,7 +129,9 @@ class Reviewer:
             telling = own + 1e-9
         main = np.argsort(-telling, kind="stable")[: MAIN_KEYS if sample.has_terms else MOST_MEMBERS]
         main = main[telling[main] > (0 if sample.has_terms else MEMBER * telling.max())]
-        self._state.keys["reviewed"][slots[main]] = np.maximum(records["reviewed"], records["evidence"])[main]
+        highest = records["evidence"][main].max()
+        highest *= LATER_RISE if highest > 2 * noise_bar(self._stream) else 1
+        self._state.keys["reviewed"][slots[main]] = np.maximum(records["reviewed"][main], highest)
         evidence = own[main]
         order = np.argsort(-evidence, kind="stable")
         strength = (
@@ -146,7 +149,12 @@ class Reviewer:
             return
         story.strength = strength
         weights = telling[main] / max(telling[main] @ sample.counts[main] / len(sample), 1e-12)
-        self._set_keys(story, sample, main, weights if sample.has_terms else np.ones(len(main)))
+        items = np.flatnonzero((sample.kinds == ITEM) & (own > np.maximum(records["evidence"] / 2, WARM)))
+        weights = np.r_[weights * sample.has_terms + (not sample.has_terms), np.ones(len(items))]
+        main, places = np.unique(np.r_[main, items][::-1], return_index=True)
+        weights = weights[::-1][places]
+        order = np.argsort(-telling[main], kind="stable")
+        self._set_keys(story, sample, main[order], weights[order])
         story.names, story.topic = sample.names(), sample.topic()
         story.story.evidence = max(story.story.evidence, strength * sample.variety())
         earlier, story.story.members = story.story.members, []

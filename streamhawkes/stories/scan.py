@@ -87,7 +87,7 @@ def scan(
             prefetch(state.keys, slots[np.uint64(min(each + AHEAD, len(slots) - 1))])
             key = state.keys[np.uint64(slots[each])]
             if keys.voice[each + shift] > 0:
-                count(key, stream, keys.voice[each + shift], first + row)
+                count(key, stream, keys.kind[each + shift], keys.voice[each + shift], first + row)
                 events.is_kept[row] |= key.evidence > WARM
                 if key.evidence > max(WARM, strongest, RISE * key.reviewed) and (not place or place == key.story):
                     reason, strongest = slots[each], key.evidence

@@ -6,9 +6,10 @@ from `COPY` to 1, times the event's weight if it has no user.
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints, kernel
+from streamhawkes._numba.compiling import Bools, Float32s, Floats, Hashes, Ints, kernel
 from streamhawkes._numba.hashing import scramble
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.snapshot import Kind
@@ -54,6 +55,7 @@ class Voices(Saved):
             if not are_queries:
                 self.pairs = self.pairs if len(self.pairs) else np.zeros(REMEMBERED, np.uint32)
                 _originality(self.pairs, stems, terms.event - first, originality)
+                originality[_votes(terms, first, size)] = COPY
             parts.append((terms, TERM, stems))
         if items := occurrences.get("items"):
             parts.append((items, ITEM, salted(items.key, ITEM)))
@@ -98,6 +100,13 @@ def _by_event(
     order = row.argsort(kind="stable")
     names = pa.concat_arrays([each.name.cast(pa.string()) for each, _, _ in parts])
     return row[order], hashes[order], kind[order], names.take(order)
+
+
+def _votes(terms: Occurrences, first: int, size: int) -> Bools:
+    """Which texts are hashtags with hardly a word, as in a campaign to make one trend."""
+    row = terms.event - first
+    tags = np.bincount(row[np.asarray(pc.starts_with(terms.name, "#"))], minlength=size)
+    return np.asarray((tags > 0) & (np.bincount(row, minlength=size) - tags < FEWEST_TERMS - 1))
 
 
 @kernel

@@ -89,6 +89,19 @@ def test_a_rise_in_daily_totals_is_one_alert(rng):
     assert [(alert["key"], hour(alert["started"])) for alert in engine.alerts().to_pylist()] == [("b", 40 * 24)]
 
 
+def test_chance_runs_of_a_busy_key_are_no_stories_after_a_stray_first_event(rng):
+    engine = learned((np.array([-1000.0]), {"item": "test"}), *items(rng, 0, 20, top_rate=100))
+    assert engine.stories()["title"].to_pylist() == []
+
+
+def test_where_every_new_post_bursts_only_the_outstanding_are_news(rng):
+    sizes = rng.lognormal(3, 0.4, 400)
+    sizes[350] = 600
+    posts = (item(rng, f"post{n}", 4 * size, n / 2, n / 2 + 0.25) for n, size in enumerate(sizes))
+    late = [alert["key"] for alert in alerts(*posts) if hour(alert["started"]) > 50]
+    assert "post350" in late and len(late) < 15
+
+
 @pytest.mark.parametrize("case", ["jump", "outage", "stray", "flood", "daily"])
 def test_what_is_no_news(rng, case):
     parts = {

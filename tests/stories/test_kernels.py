@@ -29,12 +29,12 @@ def test_a_keys_evidence_is_that_of_its_windows_counted_afresh():
     rng = np.random.default_rng(0)
     own, others = np.r_[rng.uniform(0, 9000, 30), rng.uniform(9000, 9100, 12)], rng.uniform(0, 9100, 2000)
     time = np.sort(np.r_[own, others])
-    key, stream = np.zeros(1, bursts.KEY)[0], np.zeros(1, bursts.STREAM)[0]
-    key["wildness"], stream["memory"] = 1, 1e15
+    key, stream = bursts.new_key()[0], np.zeros(1, bursts.STREAM)[0]
+    stream["memory"] = 1e15
     for position, now in enumerate(time):
         bursts.advance(stream, now - stream["now"])
         if now in own:
-            bursts.count(key, stream, 1.0, position)
+            bursts.count(key, stream, 0, 1.0, position)
             if now == own.max():
                 break
         stream["volume"] += 1
@@ -43,9 +43,10 @@ def test_a_keys_evidence_is_that_of_its_windows_counted_afresh():
     for first in key["first"]:
         start, inside = time[first - 1], (own >= time[first]).sum()
         past, others_inside = len(own) - inside + 1, position + 1 - first - inside
-        by_share = others_inside / ((others <= start).sum() + 1 + past / 20)
-        expected = past * max((now - start) / start, by_share) + bursts.ALLOWANCE
-        slow.append(evidence(float(inside), expected, 1 / past + key["doubt"]))
+        rest = (before := (others <= start).sum()) / (before + past)
+        by_rate, by_share = (now - start) / start, (others_inside + rest) / (before + 1 + past / 20)
+        doubt = 1 / past + key["doubt"] + max(1 - by_rate / by_share, 0) * rest / (others_inside + 1)
+        slow.append(evidence(float(inside), past * max(by_rate, by_share) + bursts.ALLOWANCE, doubt))
     assert key["evidence"] == pytest.approx(max(slow), rel=1e-3) and max(slow) > 14
 
 
