@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from replay.bench import limits, live, overheads, races
+from replay.bench import features, limits, live, overheads, races
 from replay.bench.rows import Row, markdown
 from replay.bench.runner import ROOT, Bench
 
@@ -18,6 +18,7 @@ PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(races.whole_job, races.items, races.sparse, races.text, live.kafka),
+        *(features.stories, features.watches, features.calendar, features.paths),
         *(races.fit, races.simulate, races.likelihood, races.one_item),
         *(races.learn_one, races.learn_many),
         *(overheads.formats, overheads.languages, overheads.commands),

@@ -1,6 +1,7 @@
 # mypy: disable-error-code="import-untyped"
 """The engine, called from Python on default settings."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -42,7 +43,38 @@ def learn_many(path: str, form: str) -> Facts:
         engine, events = Engine(), _FORMS[form](part)
         with timed() as facts:
             engine.learn_many(events)
-    return facts | {"events": engine.health()["events"]}
+            learned = engine.health()["events"]  # which waits for the engine's threads
+    return facts | {"events": learned}
+
+
+def learn_with(path: str, feature: str) -> Facts:
+    """Learn a log on default settings, but for one `feature`."""
+    table = pa.ipc.open_stream(path).read_all()
+    settings: dict[str, Any] = {
+        "default": {},
+        "no stories": {"alert_settings": {"kinds": []}},
+        "watches": {"alert_settings": {"watchlist": _watches(table)}},
+        "holidays": {"holidays": "US"},
+    }[feature]
+    for part in (_sample(table), table):
+        engine = Engine(**settings)
+        with timed() as facts:
+            engine.learn_many(part)
+            learned = engine.health()["events"]
+    return facts | {"events": learned}
+
+
+def ask(path: str) -> Facts:
+    """The time of each question about stories, and of forecasts by paths."""
+    engine = _learned(path)
+    stories, terms = engine.stories()["id"], engine.snapshot(top=100).terms["key"][:100]
+    assert len(stories) >= 10 and len(terms) == 100
+    questions: dict[str, Callable[[], object]] = {
+        "stories": engine.stories,
+        "story paths": lambda: engine.forecast(stories[:10], "6h", kind="stories"),
+        "key paths": lambda: engine.forecast(terms, "6h", kind="terms", model="hawkes"),
+    }
+    return {name: _least([_time(question) for _ in range(3)]) for name, question in questions.items()}
 
 
 def grow(path: str, topics: int) -> Facts:
@@ -77,6 +109,16 @@ def _learned(path: str, topics: int = DEFAULT_TOPICS) -> Engine:
     for batch in pa.ipc.open_stream(pa.OSFile(path)):
         engine.learn_many(batch)
     return engine
+
+
+def _watches(table: pa.Table) -> list[str]:
+    """A thousand, each for items or words of the log. Most of its events meet none."""
+    if "item" in table.column_names:
+        items = table["item"].unique().to_pylist()
+        return list(items[:: len(items) // 1000][:1000])
+    counts = Counter(" ".join(table["text"][:50_000].to_pylist()).split())
+    words = iter([word for word, _ in counts.most_common()][-4000:])
+    return [f'{a} OR "{b} {c}" NOT {d}' for a, b, c, d in zip(words, words, words, words, strict=False)]
 
 
 def _sample(table: pa.Table) -> pa.Table:
