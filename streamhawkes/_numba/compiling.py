@@ -73,10 +73,3 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
             builder.call(hint, [builder.gep(entry, [number(offset)]), number(1), number(3), number(1)])
 
     return numba.void(array, numba.int64), emit
-
-
-@inline
-def prefetch_row(table: NDArray[Any], row: int) -> None:
-    """The same for a row of a contiguous table."""
-    for column in range(0, table.shape[1] + 64 // table.itemsize - 1, 64 // table.itemsize):
-        prefetch(table, row * table.shape[1] + column)

@@ -1,5 +1,7 @@
 """Strings as 64-bit hashes: how kernels know keys and users, and the only form in which users are kept."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -16,17 +18,21 @@ def hash_strings(strings: pa.Array) -> Hashes:
     """
     if strings.type == pa.uint64():
         return np.array(strings.fill_null(int(MISSING)))
-    strings = strings.cast(pa.string())
-    _, offsets, data = strings.buffers()
     hashes = np.empty(len(strings), np.uint64)
-    if len(strings):
-        starts = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset)
-        content = np.frombuffer(data or b"", np.uint8)
-        starts.flags.writeable = content.flags.writeable = False  # one signature, so one compilation
-        _hash_all(starts, content, hashes)
+    _hash_all(*buffers_of(strings.cast(pa.string())), hashes)
     if strings.null_count:
         hashes[strings.is_null().to_numpy(zero_copy_only=False)] = MISSING
     return hashes
+
+
+def buffers_of(strings: pa.Array, width: type[np.integer] = np.int32) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Where each string starts, and the bytes. Large strings have the `width` int64."""
+    _, offsets, data = strings.buffers()
+    first = strings.offset * np.dtype(width).itemsize
+    starts = np.frombuffer(offsets, width, len(strings) + 1, first) if len(strings) else np.zeros(1, width)
+    content = np.frombuffer(data or b"", np.uint8)
+    starts.flags.writeable = content.flags.writeable = False  # one signature, so one compilation
+    return starts, content
 
 
 @inline

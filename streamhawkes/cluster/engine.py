@@ -58,7 +58,6 @@ class ClusterEngine(BaseEngine):
             raise InputError("make a ClusterEngine within `with connect(address)`, or after `ray.init`")
         if not 1 <= self.shards <= settings.max_keys:
             raise InputError(f"shards must be from 1 to max_keys, which is {settings.max_keys}, not {self.shards}")
-        Pipeline(settings)  # refuses bad settings here, and not in a worker
         makers: list[Any] = [partial(Shard, settings, index, self.shards) for index in range(self.shards)]
         makers.append(partial(TopicWorker, settings))
         self._pool = ActorPool(makers, partial(split, self.shards, settings.topic_settings), self._states)

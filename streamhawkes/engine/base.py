@@ -18,10 +18,10 @@ from streamhawkes.engine.answers.tables import Query, TableSource
 from streamhawkes.engine.intake.segments import MOST_SEGMENTS
 from streamhawkes.engine.learning import Learning
 from streamhawkes.engine.pipeline import Pipeline
-from streamhawkes.engine.settings import Settings, whole_number
+from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.tally import EVERY_EVENT
 from streamhawkes.engine.watches import warn_of_bad_lines
-from streamhawkes.errors import InputError
+from streamhawkes.errors import InputError, whole_number
 from streamhawkes.events import fold_keys, format_duration, parse_duration, parse_time, time_zone
 from streamhawkes.events.columns.items import exclusions
 from streamhawkes.persistence.checkpoint import Tree
@@ -252,7 +252,7 @@ class BaseEngine(Learning, Displayed):
     @staticmethod
     def changed_settings(state: Tree, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The settings of a saved engine with `changes`, or an `InputError` if one cannot be made in place."""
-        return Settings.checked(**state["settings"]).changed(changes).to_dict()
+        return Settings.checked(state["settings"]).changed(changes).to_dict()
 
     def state(self) -> Tree:
         """A copy of all that the engine has learned."""

@@ -9,15 +9,14 @@
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from river import base
 
 from streamhawkes._numba.compiling import Ints
-from streamhawkes.engine.answers.event_features import features
-from streamhawkes.engine.answers.tables import Query, Tables
+from streamhawkes.engine.answers.tables import Query, Row, Tables
 from streamhawkes.engine.base import BaseEngine, known_kind
 from streamhawkes.engine.intake.lists import flatten
 from streamhawkes.engine.key_batch import KeyBatch
@@ -32,6 +31,7 @@ from streamhawkes.threads import Lane
 if TYPE_CHECKING:
     from streamhawkes.chp.models.cooperative import CHP
 
+FEATURES = ("count", "recent", "usual", "forecast", "rising_score")
 LARGE = 16_384  # occurrences of keys, from which a batch is tracked and searched for stories on other threads
 
 
@@ -102,19 +102,17 @@ class Engine(BaseEngine, base.Transformer):
             tables = self._tables(self._query(float(event.time[0]), None))
             found: dict[str, float] = {}
             if event.item is not None:
-                found |= features("item", tables.rows("items", flatten(event.item)[1].to_pylist(), curves=False))
+                found |= _features("item", tables.rows("items", flatten(event.item)[1].to_pylist(), curves=False))
             if event.text is not None:
                 terms = self._terms_of(event.text)
                 [topic] = tables.rows("topics", [str(self._pipeline.topics.classify(terms)[0])], curves=False)
-                found |= features("terms", tables.rows("terms", terms.strings.to_pylist(), curves=False))
-                found |= features("topic", [topic]) | ({f"topic={topic['key']}": 1.0} if topic else {})
+                found |= _features("terms", tables.rows("terms", terms.strings.to_pylist(), curves=False))
+                found |= _features("topic", [topic]) | ({f"topic={topic['key']}": 1.0} if topic else {})
             return found
 
     def window(self, kind: Kind = "items") -> "CHP":
         """A `CHP` fitted to the sliding window as a refresh would be, with all of the paper's analyses."""
-        from streamhawkes.engine.answers.window_model import (
-            window_model,  # with the batch models, which a stream does not need
-        )
+        from streamhawkes.engine.answers.window_model import window_model  # with the batch models
 
         with self._lock:
             self._catch_up()
@@ -156,3 +154,9 @@ class Engine(BaseEngine, base.Transformer):
         if not include_attributes:
             return super().clone(new_params)
         return self.from_state(self.state(), **{"tokenizer": self.tokenizer} | (new_params or {}))
+
+
+def _features(prefix: str, rows: Sequence[Row | None]) -> dict[str, float]:
+    """Each figure's highest value among some keys. It is 0 for a key that is not tracked, and while it is not known."""
+    table = np.array([[(row and row[name]) or 0 for name in FEATURES] for row in rows or [None]], float)
+    return {f"{prefix}_{name}": value for name, value in zip(FEATURES, table.max(0).tolist(), strict=True)}

@@ -18,17 +18,18 @@ import pyarrow.compute as pc
 from streamhawkes._numba.compiling import Ints
 from streamhawkes.alerts.settings import AlertSettings
 from streamhawkes.engine.intake.admission import Admitted, Intake
-from streamhawkes.engine.intake.buffer import MOST_WAITING, take_waiting
 from streamhawkes.engine.intake.ordering import Ordering
 from streamhawkes.engine.news import News
 from streamhawkes.engine.pipeline import Pipeline
 from streamhawkes.engine.settings import Settings
 from streamhawkes.engine.watches import warn_of_bad_lines
+from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, Fold, to_events
 from streamhawkes.text.terms import Tokenizer
 from streamhawkes.topics.settings import DEFAULT_TOPICS, TopicSettings
 from streamhawkes.tracking.accumulators import TICKS
 
+MOST_WAITING = 4096  # events that came one at a time, and are gathered to travel as columns
 BATCH = 65_536  # rows learned at a time...
 BATCH_BYTES = 1 << 20  # ...or bytes of text, so that a batch's terms stay in the processor's cache
 
@@ -64,10 +65,7 @@ class Learning(ABC):
         self.alert_settings = alert_settings
         self.tokenizer = tokenizer
 
-        horizon = "1h" if horizon is None else horizon
-        self._settings = Settings.checked(
-            horizon, max_topics, seed, max_keys, timezone, topic_settings, alert_settings, query_min_users, holidays
-        )
+        self._settings = Settings.checked(vars(self) | {"horizon": "1h" if horizon is None else horizon})
         warn_of_bad_lines(self._settings.alert_settings.watchlist)
         self.fold: Fold | None = None  # how items are spelled alike, as in `Fields`. The first items decide it
         self.are_totals: bool | None = None  # whether tables hold totals. The first decides it
@@ -183,8 +181,18 @@ class Learning(ABC):
         return self._ask_each(lambda pipeline: question(pipeline.news))[-1]
 
     def _learn_waiting(self) -> None:
-        if self._waiting:
-            self._learn_in_order(take_waiting(self._waiting, self._read), hold=True)
+        if records := self._waiting[:]:
+            del self._waiting[: len(records)]  # other threads may be adding to them
+            self._learn_in_order(self._salvage(records), hold=True)
+
+    def _salvage(self, records: list[dict[str, Any]]) -> Events:
+        """Their callers have long returned, so a record that cannot be used is only counted as rejected."""
+        try:
+            return self._read(records)
+        except InputError:
+            if len(records) == 1:
+                return Events(np.empty(0), rejected=1)
+            return Events.concat([self._salvage([record]) for record in records])
 
     def _learn_all_given(self) -> None:
         self._learn_waiting()

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from datetime import timedelta
 from typing import Any, Self
 
-import numpy as np
-
 from streamhawkes.alerts.settings import AlertSettings
-from streamhawkes.errors import InputError
+from streamhawkes.errors import InputError, whole_number
 from streamhawkes.events import format_duration, parse_duration, time_zone
-from streamhawkes.topics.settings import TopicSettings
+from streamhawkes.topics.settings import MOST_TOPICS, TopicSettings
 from streamhawkes.tracking.holidays import checked_country
 
 HORIZONS = (0.001, 10 * 366 * 86400)  # the shortest and the longest, in seconds
@@ -31,34 +28,21 @@ class Settings:
     holidays: str | None  # None for those of the time zone's country
 
     @classmethod
-    def checked(
-        cls,
-        horizon: float | str | timedelta,
-        max_topics: int,
-        seed: int,
-        max_keys: int,
-        timezone: str,
-        topic_settings: TopicSettings | Mapping[str, Any] | None,
-        alert_settings: AlertSettings | Mapping[str, Any] | None = None,
-        query_min_users: int = 3,
-        holidays: str | None = None,
-    ) -> Self:
-        """From the arguments of `Engine`."""
-        if not HORIZONS[0] <= (seconds := parse_duration(horizon)) <= HORIZONS[1]:
-            raise InputError(f"the horizon must be from a millisecond to ten years, not {horizon!r}")
-        time_zone(timezone)
-        if whole_number("query_min_users", query_min_users, 1) > MOST_QUERY_USERS:
-            raise InputError(f"query_min_users must be at most {MOST_QUERY_USERS}, not {query_min_users}")
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        """From the arguments of `Engine`, by name. The settings of an older release lack the last three."""
+        if not HORIZONS[0] <= (seconds := parse_duration(given["horizon"])) <= HORIZONS[1]:
+            raise InputError(f"the horizon must be from a millisecond to ten years, not {given['horizon']!r}")
+        time_zone(given["timezone"])
         return cls(
             horizon=seconds,
-            max_topics=whole_number("max_topics", max_topics, 1),
-            seed=whole_number("seed", seed, 0),
-            max_keys=whole_number("max_keys", max_keys, 1),
-            timezone=timezone,
-            topic_settings=TopicSettings(**_as_dict(topic_settings)),
-            alert_settings=AlertSettings(**_as_dict(alert_settings)),
-            query_min_users=int(query_min_users),
-            holidays=None if holidays is None else checked_country(holidays),
+            max_topics=whole_number("max_topics", given["max_topics"], 1, MOST_TOPICS),
+            seed=whole_number("seed", given["seed"], 0),
+            max_keys=whole_number("max_keys", given["max_keys"], 1),
+            timezone=given["timezone"],
+            topic_settings=TopicSettings(**_as_dict(given["topic_settings"])),
+            alert_settings=AlertSettings(**_as_dict(given.get("alert_settings"))),
+            query_min_users=whole_number("query_min_users", given.get("query_min_users", 3), 1, MOST_QUERY_USERS),
+            holidays=None if given.get("holidays") is None else checked_country(given["holidays"]),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -74,7 +58,7 @@ class Settings:
         if unknown := changes.keys() - old.keys():
             raise InputError(f"an engine has no setting {min(unknown)!r}; it has {', '.join(old)}")
         nested = {name: old[name] | _as_dict(changes.get(name)) for name in ("topic_settings", "alert_settings")}
-        new = self.checked(**old | dict(changes) | nested)
+        new = self.checked(old | dict(changes) | nested)
         if new.horizon != self.horizon:
             was, asked = format_duration(self.horizon), format_duration(new.horizon)
             raise _refusal("horizon", was, asked, "all its counts are kept in horizons")
@@ -85,12 +69,6 @@ class Settings:
 
     def with_max_keys(self, max_keys: int) -> Self:
         return replace(self, max_keys=max_keys)
-
-
-def whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value < 2**62:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
-    return int(value)
 
 
 def _as_dict(settings: Any) -> dict[str, Any]:

@@ -17,10 +17,10 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Hashes, Ints, inline, kernel
 from streamhawkes._numba.hashing import hash_strings
+from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.errors import InputError
 from streamhawkes.text.folding import fold_phrase
 from streamhawkes.text.matching import PhraseFinder
-from streamhawkes.text.scanning.word_table import WordTable, flags_of, word_table
 
 LONGEST_QUERY = 2000  # characters
 MOST_OPERANDS = 100
@@ -60,10 +60,7 @@ def parse(query: str) -> Postfix:
 class _Parser:
     def __init__(self, query: str) -> None:
         self.steps: Postfix = []
-        self._tokens = [
-            "",
-            *reversed([token[0] for token in _TOKEN.finditer(query)]),
-        ]  # the next is the last, and "" is the end
+        self._tokens = [*(token[0] for token in _TOKEN.finditer(query)), ""][::-1]  # the next is last; "" is the end
 
     def group(self, depth: int, closer: str) -> None:
         if depth > DEEPEST:
@@ -150,14 +147,14 @@ class QueryMatcher:
         phrases, self._of_phrase = _distinct(["" if isinstance(each, Item) else fold_phrase(each) for each in numbers])
         items, self._of_item = _distinct(item_keys([each.key if isinstance(each, Item) else each for each in numbers]))
         self._finder = PhraseFinder(phrases, in_links=False)
-        self._items = word_table({"": 0} | {item: 1 + number for number, item in enumerate(items)})
+        self._items = KeyTable(len(items))
+        self._items.claim(hash_strings(pa.array(items, pa.string())))
 
     def match(self, events: int, texts: pa.Array | None, items: tuple[Ints, Hashes] | None = None) -> tuple[Ints, Ints]:
         """An event's row and a query's number for each match, by row. `items` are rows in order, and keys' hashes."""
         none = np.zeros(0, np.int64)
         in_texts = (none, none) if texts is None else self._finder.find(texts)
-        in_items = (none, none) if items is None else _find_items(self._items, *items)
-        return _match(self._programs, events, _Hits(*in_texts, *self._of_phrase), _Hits(*in_items, *self._of_item))
+        return self._met(events, *in_texts, *items or (none, np.zeros(0, np.uint64)))
 
     def meets(self, texts: Sequence[str], items: Sequence[str] = ()) -> bool:
         """Whether a query is met by one thing, such as a story, that has all these texts and items.
@@ -166,9 +163,13 @@ class QueryMatcher:
         True
         """
         _, phrases = self._finder.find(pa.array(texts, pa.string()))
-        in_items = _find_items(self._items, np.zeros(len(items), np.int64), hash_strings(pa.array(items, pa.string())))
-        hits = _Hits(np.zeros_like(phrases), phrases, *self._of_phrase), _Hits(*in_items, *self._of_item)
-        return len(_match(self._programs, 1, *hits)[0]) > 0
+        keys = hash_strings(pa.array(items, pa.string()))
+        return len(self._met(1, np.zeros_like(phrases), phrases, np.zeros(len(keys), np.int64), keys)[0]) > 0
+
+    def _met(self, events: int, text_rows: Ints, phrases: Ints, item_rows: Ints, keys: Hashes) -> tuple[Ints, Ints]:
+        items = self._items.find(keys)
+        in_items = _Hits(item_rows[items >= 0], items[items >= 0], *self._of_item)
+        return _match(self._programs, events, _Hits(text_rows, phrases, *self._of_phrase), in_items)
 
 
 class _Hits(NamedTuple):
@@ -190,14 +191,6 @@ def _distinct(names: Sequence[str]) -> tuple[list[str], tuple[Ints, Ints]]:
     for place, name in enumerate(names):
         places.setdefault(name, []).append(place)
     return [*places], _flattened([*places.values()])
-
-
-@kernel
-def _find_items(table: WordTable, rows: Ints, keys: Hashes) -> tuple[Ints, Ints]:
-    flags = np.empty(len(keys), np.int64)
-    for row in range(len(keys)):
-        flags[row] = flags_of(table, keys[row])
-    return rows[flags > 0], flags[flags > 0] - 1
 
 
 @kernel

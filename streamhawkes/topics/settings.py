@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from streamhawkes.errors import InputError
+from streamhawkes.errors import InputError, whole_number
 from streamhawkes.text.limits import LONGEST_TERM, MOST_TERMS
 
 DEFAULT_TOPICS = 4000
@@ -36,8 +36,7 @@ class TopicSettings:
         for name in ("stop_words", "phrases"):
             object.__setattr__(self, name, _strings(name, getattr(self, name)))
         for name, fewest in (("max_words", 4 * MOST_TERMS), ("max_users", 4)):
-            if type(value := getattr(self, name)) is not int or not fewest <= value <= 10**9:
-                raise InputError(f"{name} must be a whole number from {fewest} to a billion, not {value!r}")
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), fewest, 10**9))
         for name, least, most in (("learning_offset", 1, 10**9), ("learning_decay", 0.5, 1)):
             if type(value := getattr(self, name)) not in (int, float) or not least <= value <= most:
                 raise InputError(f"{name} must be a number from {least} to {most:,}, not {value!r}")

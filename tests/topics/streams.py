@@ -31,6 +31,12 @@ def written_by(users, texts):
     return anonymous(texts).append_column("user", pa.array(users, pa.string()))
 
 
+def kept(model):
+    """The listed ids, and those that may yet be listed."""
+    topics = model.state()["topics"]
+    return topics["id"][topics["forward"] == np.arange(len(topics))]
+
+
 def topic_of(model, term):
     return model.topics_of(pa.array([term]))[0]
 

@@ -5,10 +5,11 @@ import pyarrow as pa
 import pytest
 
 from streamhawkes._numba.hashing import hash_strings
+from streamhawkes.text.folding import Exclusions
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.topics.online.titles import title_of
 from streamhawkes.topics.settings import TopicSettings
-from tests.topics.streams import anonymous, assign, learn, new_model, sentences, topic_of, written_by
+from tests.topics.streams import anonymous, assign, kept, learn, new_model, sentences, topic_of, written_by
 
 STORY = [
     "Explosion at the Boston Marathon finish line, many hurt",
@@ -75,10 +76,10 @@ def test_repeats_of_a_text_are_one_example():
 
 def test_blocked_words_and_phrases_are_nowhere():
     [police], [marathon], [phrase] = (
-        story().describe([0], [entry]) for entry in ("POLICE", "#marathon", "boston marathon")
+        story().describe([0], Exclusions([entry])) for entry in ("POLICE", "#marathon", "boston marathon")
     )
     assert len(police.examples) == 2 and "police" not in repr(police)
-    assert "marathon" not in repr(story().describe([0], ["Marathon"])).lower()
+    assert "marathon" not in repr(story().describe([0], Exclusions(["Marathon"]))).lower()
     assert phrase.title and "boston marathon" not in repr(phrase).lower()
     assert marathon.title == "Boston Marathon explosion"  # only the hashtag is blocked
 
@@ -124,6 +125,6 @@ def test_a_forgotten_term_is_in_no_word_and_no_example():
 def test_a_forgotten_topic_is_gone_and_its_story_gets_a_new_id():
     model = story()
     model.forget_topic(0)
-    assert (model.kept().tolist(), model.describe([0]), saved_examples(model)) == ([], [("", [], [])], "")
+    assert (kept(model).tolist(), model.describe([0]), saved_examples(model)) == ([], [("", [], [])], "")
     assert learn(model, anonymous(STORY)).tolist() == [1] * 4
     assert model.listed().tolist() == [1]

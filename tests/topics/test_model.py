@@ -15,6 +15,7 @@ from tests.topics.streams import (
     anonymous,
     assign,
     commonest,
+    kept,
     learn,
     learn_about,
     leaves,
@@ -136,7 +137,7 @@ def test_a_text_that_fits_no_topic_starts_one():
     found = learn(model, anonymous(["garlic noodles recipe", "football derby goal", "volcano eruption ash"] * 10))
     assert found.tolist() == [0, 1, 2] * 10
     assert learn(model, anonymous(["pension budget"])).tolist() == [3]
-    assert (model.listed().tolist(), model.kept().tolist()) == ([0, 1, 2], [0, 1, 2, 3])
+    assert (model.listed().tolist(), kept(model).tolist()) == ([0, 1, 2], [0, 1, 2, 3])
 
 
 @pytest.mark.parametrize("query", ["earthquake", "volcano erupts"])
@@ -237,13 +238,13 @@ def test_users_help_with_short_texts(rng):
 def test_the_kernel_is_recovered(rng, delays, settings, expected):
     model = new_model(6, **settings)
     learn(model, draw_queries(rng, 3000, BRANCHING, sessions=10, delays=delays, span=10 * DAY))
-    assert model.shape == pytest.approx(expected, rel=0.2)
+    assert model.state()["shape"] == pytest.approx(expected, rel=0.2)
 
 
 def test_fixed_parameters_stay(rng):
     model = new_model(cutoff=5, exponent=2)
     learn(model, draw_queries(rng, 100, BRANCHING))
-    assert model.shape == {"cutoff": 5, "exponent": 2}
+    assert model.state()["shape"] == {"cutoff": 5, "exponent": 2}
 
 
 def test_a_gap_of_decades_leaves_the_branching_right(rng):
@@ -308,7 +309,7 @@ def test_a_terms_topic_is_the_one_that_uses_it_now(rng):
 def test_one_repeated_text_is_one_topic(user):
     model = new_model(1 if user else 4000)
     found = learn(model, written_by([user] * 100_000, ["same old words"] * 100_000))
-    assert set(found) == set(model.kept()) == {0}
+    assert set(found) == set(kept(model)) == {0}
     assert model.words([0]) == [["old", "words"]]
     assert np.isnan(model.branching([0])[0]) if user is None else 0 <= model.branching([0])[0] <= 1
 
@@ -397,6 +398,6 @@ def test_ever_new_words_and_users_leave_the_state_bounded_and_the_topics_whole(r
     state = model.state()
     assert len(state["words"]["hashes"]) <= 2000
     assert len(state["users"]["hashes"]) <= 100
-    assert len(model.kept()) < 5000
+    assert len(kept(model)) < 5000
     assert model.evicted > 2 * 48_000
     assert model.words([topic_of(model, "t0w1"), topic_of(model, "t1w1")], 1) == [["t0w0"], ["t1w0"]]

@@ -3,8 +3,8 @@ from dataclasses import asdict
 
 import pytest
 
+from streamhawkes import Engine
 from streamhawkes.errors import InputError
-from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.topics.settings import TopicSettings
 
 
@@ -40,4 +40,4 @@ def test_bad_settings_are_named(settings, message):
 @pytest.mark.parametrize("max_topics", [0, 50_001])
 def test_max_topics_is_bounded(max_topics):
     with pytest.raises(InputError, match="from 1 to 50,000"):
-        TopicModel(max_topics, 0, TopicSettings())
+        Engine(max_topics=max_topics)

@@ -50,14 +50,14 @@ def learn_many(path: str, form: str) -> Facts:
 def learn_with(path: str, feature: str) -> Facts:
     """Learn a log on default settings, but for one `feature`."""
     table = pa.ipc.open_stream(path).read_all()
-    settings: dict[str, Any] = {
+    settings: dict[str, dict[str, Any]] = {
         "default": {},
         "no stories": {"alert_settings": {"kinds": []}},
         "watches": {"alert_settings": {"watchlist": _watches(table)}},
         "holidays": {"holidays": "US"},
-    }[feature]
+    }
     for part in (_sample(table), table):
-        engine = Engine(**settings)
+        engine = Engine(**settings[feature])
         with timed() as facts:
             engine.learn_many(part)
             learned = engine.health()["events"]

@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from streamhawkes._numba.compiling import Ints, inline
+from streamhawkes._numba.hashing import buffers_of
 
 Bytes = NDArray[np.uint8]
 
@@ -18,11 +19,8 @@ def allocate(count: int, dtype: DTypeLike) -> NDArray[Any]:
 
 def bytes_of(texts: pa.Array) -> tuple[Bytes, Ints]:
     """The bytes of an array of large strings, and where each string starts in them."""
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset) if len(texts) else np.zeros(1, np.int64)
-    content = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
-    content.flags.writeable = False  # one signature, so one compilation
-    return content, bounds - bounds[0]
+    bounds, data = buffers_of(texts, np.int64)
+    return data[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
 def strings_of(data: Bytes, bounds: NDArray[np.integer], kind: pa.DataType) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats
 from streamhawkes.display import Displayed
-from streamhawkes.errors import InputError
+from streamhawkes.errors import InputError, whole_number
 from streamhawkes.events import to_events
 from streamhawkes.hawkes.ties import spread_ties
 from streamhawkes.persistence import checkpoint
@@ -53,17 +53,10 @@ class LDAHawkes(Displayed):
         tokenizer: Callable[[str], Iterable[str]] | None = None,
         **settings: Any,
     ) -> None:
-        for name, value, least, most in (
-            ("topics", topics, 1, MOST_BATCH_TOPICS),
-            ("sweeps", sweeps, 1, 10**6),
-            ("seed", seed, 0, 2**63),
-        ):
-            if not isinstance(value, int | np.integer) or not least <= value <= most:
-                raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
         self.settings = TopicSettings(**settings)
-        self._topics = topics
-        self._seed = seed
-        self._sweeps = sweeps
+        self._topics = whole_number("topics", topics, 1, MOST_BATCH_TOPICS)
+        self._seed = whole_number("seed", seed, 0)
+        self._sweeps = whole_number("sweeps", sweeps, 1, 10**6)
         self._tokenizer = tokenizer
         self._fit: _Fit | None = None
 

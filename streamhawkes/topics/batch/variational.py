@@ -69,7 +69,7 @@ def _look_back(
         for topic in range(topics):
             joint[topic] = TASTE_PRIOR + max(taste[topic] - own[topic] * posterior.unprompted[query], 0.0)
             excited[topic] = 0.0
-        _scale(joint, posterior.rate[user] / _sum(joint))
+        joint *= posterior.rate[user] / joint.sum()
         for earlier in range(max(first, query - LOOKBACK), query):
             _add(
                 excited, filtered[earlier - first], posterior.influence[user] * _pull(queries, density, earlier, query)
@@ -96,7 +96,7 @@ def _set_likelihood(queries: Queries, posterior: Posterior, mass: Floats, query:
             likelihood[topic] *= (max(posterior.counts[word, topic] - own[topic], 0.0) + WORD_PRIOR) / (
                 others + smoothing
             )
-        _scale(likelihood, 1 / _sum(likelihood))
+        likelihood *= 1 / likelihood.sum()
 
 
 @inline
@@ -115,7 +115,7 @@ def _look_ahead(
         delays[delay_bin(queries.time[later] - queries.time[query])] += parent * queries.weight[later]
         for topic in range(len(after)):
             after[topic] *= max(1 - parent, 1e-12) + pull * support[later - first, topic]
-        _scale(after, 1 / _sum(after))
+        after *= 1 / after.sum()
 
 
 @inline
@@ -144,22 +144,8 @@ def _add(target: Floats, source: Floats, factor: float) -> None:
 
 
 @inline
-def _scale(target: Floats, factor: float) -> None:
-    for index in range(len(target)):
-        target[index] *= factor
-
-
-@inline
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for index in range(len(left)):
         total += left[index] * right[index]
-    return total
-
-
-@inline
-def _sum(values: Floats) -> float:
-    total = 0.0
-    for index in range(len(values)):
-        total += values[index]
     return total

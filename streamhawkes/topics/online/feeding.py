@@ -17,14 +17,7 @@ BLOCK = 16_384  # texts whose rows are looked up at once
 
 
 def feed(
-    store: Store,
-    time: Floats,
-    terms: Terms,
-    user: Hashes,
-    weight: Ints,
-    texts: pa.Array | None,
-    private: bool,
-    seed: int,
+    store: Store, time: Floats, terms: Terms, user: Hashes, weight: Ints, texts: pa.Array | None, private: bool
 ) -> tuple[Ints, Bools, Ints]:
     """The fields of `Assignments`."""
     topic = np.full(len(time), NONE)
@@ -52,7 +45,7 @@ def feed(
             term=hashes,
             row=rows,
             private=private,
-            seed=np.uint64((seed << 40) % 2**64),
+            seed=np.uint64((store.seed << 40) % 2**64),
             topic=topic[block],
             prompted=prompted[block],
             example=np.full(len(user_rows), NONE),

@@ -1,6 +1,6 @@
 """The online model as the engine sees it: texts in, topics' ids out, and questions about those ids."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike
 
 from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints
 from streamhawkes._numba.hashing import hash_strings
-from streamhawkes.errors import InputError
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.text.folding import Exclusions, term_keys
 from streamhawkes.text.terms import Terms
-from streamhawkes.topics.delays import Shape
 from streamhawkes.topics.online import descriptions, saving
 from streamhawkes.topics.online.descriptions import WORDS, Description
 from streamhawkes.topics.online.state import NONE, POSTINGS
 from streamhawkes.topics.online.store import Store
 from streamhawkes.topics.online.words import stems_of
-from streamhawkes.topics.settings import MOST_TOPICS, TopicSettings
+from streamhawkes.topics.settings import TopicSettings
+
+_NOTHING = Exclusions()
 
 
 class Assignments(NamedTuple):
@@ -34,10 +34,7 @@ class TopicModel:
 
     def __init__(self, max_topics: int, seed: int, settings: TopicSettings) -> None:
         """`seed` changes only the draws of `Assignments.prompted`, never the topics."""
-        if not 1 <= max_topics <= MOST_TOPICS:
-            raise InputError(f"max_topics must be from 1 to {MOST_TOPICS:,}, not {max_topics}")
-        self._seed = seed
-        self._store = Store(max_topics, settings)
+        self._store = Store(max_topics, seed, settings)
 
     def assign(
         self,
@@ -59,7 +56,7 @@ class TopicModel:
         time = np.require(time, np.float64, ["C", "W"])
         weight = np.ones(len(time), np.int64) if weight is None else np.require(weight, np.int64, ["C", "W"])
         user = np.zeros(len(time), np.uint64) if user is None else user * (terms.offsets[1:] > terms.offsets[:-1])
-        return Assignments(*feed(self._store, time, terms, user, weight, texts, private, self._seed))
+        return Assignments(*feed(self._store, time, terms, user, weight, texts, private))
 
     def classify(self, terms: Terms) -> Ints:
         """The listed topic that each text would get now, by its words alone, or −1. Nothing is learned."""
@@ -74,25 +71,19 @@ class TopicModel:
         """The ids to show, in order."""
         return np.sort(self._store.topics["id"][self._store.listing])
 
-    def kept(self) -> Ints:
-        """The listed ids, and those that may yet be listed."""
-        topics = self._store.topics
-        ids: Ints = topics["id"][topics["forward"] == np.arange(len(topics))]
-        return ids
-
     def resolve(self, ids: ArrayLike) -> Ints:
-        """A kept id itself, the survivor of a merged one, and −1 for any other."""
+        """A live id itself, the survivor of a merged one, and −1 for any other."""
         slots = self._slots_of(ids)
         return np.where(slots == NONE, NONE, self._store.arrays.topics["id"][slots])
 
-    def words(self, ids: ArrayLike, n: int = WORDS, blocked: Iterable[str] | Exclusions = ()) -> list[list[str]]:
+    def words(self, ids: ArrayLike, n: int = WORDS, blocked: Exclusions = _NOTHING) -> list[list[str]]:
         """The words that name each topic best, in lower case."""
-        found = descriptions.top_words(self._store, self._slots_of(ids), n, _exclusions(blocked))
+        found = descriptions.top_words(self._store, self._slots_of(ids), n, blocked)
         return [list(words.uses) for words in found]
 
-    def describe(self, ids: ArrayLike, blocked: Iterable[str] | Exclusions = ()) -> list[Description]:
+    def describe(self, ids: ArrayLike, blocked: Exclusions = _NOTHING) -> list[Description]:
         """Each topic's title, words and examples, none of which holds a `blocked` word or phrase."""
-        return list(descriptions.describe(self._store, self._slots_of(ids), _exclusions(blocked)))
+        return list(descriptions.describe(self._store, self._slots_of(ids), blocked))
 
     def topics_of(self, terms: pa.Array) -> Ints:
         """For each term, the listed topic that is expected to have most of its recent uses, or −1."""
@@ -111,11 +102,6 @@ class TopicModel:
         slots = self._slots_of(ids)
         topics = self._store.arrays.topics
         return np.where((slots != NONE) & (topics["user_texts"][slots] >= 0.5), topics["branching"][slots], np.nan)
-
-    @property
-    def shape(self) -> Shape:
-        """The kernel's parameters, in seconds."""
-        return dict(self._store.shape)
 
     @property
     def evicted(self) -> int:
@@ -150,7 +136,7 @@ class TopicModel:
     def from_state(cls, tree: Tree, max_topics: int, seed: int, settings: TopicSettings) -> Self:
         """`max_topics` and the settings may differ from those that the state was learned with."""
         model = cls(max_topics, seed, settings)
-        store = model._store = Store(max_topics, settings, int(tree["clock"]["slots"][0]))
+        store = model._store = Store(max_topics, seed, settings, int(tree["clock"]["slots"][0]))
         saving.restore(store, tree)
         if settings.stop_words:
             stopped = pa.array({key for word in settings.stop_words for key in term_keys(word)}, pa.string())
@@ -170,7 +156,3 @@ class TopicModel:
     def _rows_of(self, terms: pa.Array) -> Ints:
         terms = terms.cast(pa.string())
         return self._store.words.find(stems_of(terms, hash_strings(terms))[0])
-
-
-def _exclusions(blocked: Iterable[str] | Exclusions) -> Exclusions:
-    return blocked if isinstance(blocked, Exclusions) else Exclusions(blocked)

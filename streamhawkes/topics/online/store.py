@@ -43,7 +43,8 @@ FIRST_CLOCK = {
 
 
 class Store:
-    def __init__(self, max_topics: int, settings: TopicSettings, saved_slots: int = 0) -> None:
+    def __init__(self, max_topics: int, seed: int, settings: TopicSettings, saved_slots: int = 0) -> None:
+        self.seed = seed
         self.settings = settings
         self.shape = delays.first_shape(settings)
         self.evicted = 0

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamhawkes._numba.compiling import Hashes, Ints, Records, inline, kernel
-from streamhawkes._numba.hashing import hash_bytes
+from streamhawkes._numba.hashing import buffers_of, hash_bytes
 from streamhawkes.topics.online.state import NONE, POSTINGS, survivor
 
 SHORTEST_PLURAL = 5  # bytes, so that `news` is not `new`
@@ -33,12 +33,7 @@ def stems_of(terms: pa.Array, hashes: Hashes) -> tuple[Hashes, NDArray[np.uint8]
     """
     stems = np.array(hashes)
     lengths = np.empty(len(terms), np.uint8)
-    if len(terms):
-        _, offsets, data = terms.buffers()
-        starts = np.frombuffer(offsets, np.int32, len(terms) + 1, 4 * terms.offset)
-        letters = np.frombuffer(data or b"", np.uint8)
-        starts.flags.writeable = letters.flags.writeable = False  # one signature, so one compilation
-        _stem(starts, letters, stems, lengths)
+    _stem(*buffers_of(terms), stems, lengths)
     return stems, lengths
 
 
