@@ -117,7 +117,7 @@ class Alerter:
         shared = fields(story) | ({"at": instant(message.at)} if message.state == "grown" else {})
         row = {"key": shared["key"], "title": story.title} | dict.fromkeys(name for name, _ in FIGURES)
         row |= {"count": story.events, "tracked_since": instant(story.began), "recent": message.recent}
-        row |= {"users": story.users, "usual": story.usual * self._horizon, "rising_score": story.score}
+        row |= {"users": story.users, "usual": story.usual * self._horizon, "rising_score": story.surprise}
         for step in story.forecast[:1]:
             row |= {"forecast": step["mean"], "forecast_low": step["low"], "forecast_high": step["high"]}
         return shared | {"state": message.state, "final_size": message.final_size, "row": row}

@@ -70,7 +70,7 @@ class News:
         at, keeps = query.at or 0.0, choice.test()
         finders = [self._whole, self._watches] if query.segment is None else [self._segments.get(query.segment)]
         found = [(story, each) for each in finders if each for story in each.stories(at, each is self._watches)]
-        found.sort(key=lambda each: (-each[0].evidence, each[0].began))
+        found.sort(key=lambda each: (-each[0].score, each[0].began))
         shown = ((story.without(query.exclude), finder) for story, finder in found)
         rows = (self._row(story, finder, at) for story, finder in shown if story and keeps(story))
         return pa.Table.from_pylist(list(islice(rows, limit)), STORIES)

@@ -10,7 +10,7 @@ from streamhawkes.stories import cascade
 from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.story import Story
 
-RECENT = 30 * DAY  # a story of this age needs 1.4 times a new one's evidence to be kept, and one of a year 3.6 times
+RECENT = 30 * DAY  # a story of this age needs 1.2 times a new one's score to be kept, and one of a year 1.9 times
 TEACHERS = 200  # the newest alerted stories, which the prior is learned from and the forecasts are judged on
 
 
@@ -23,9 +23,7 @@ class Archive:
     def add(self, story: Story) -> None:
         self.stories.append(story)
         if len(self.stories) > self._limit:
-            worth = np.array(
-                [each.evidence / np.sqrt(1 + abs(story.last - each.last) / RECENT) for each in self.stories]
-            )
+            worth = np.array([each.score / (1 + abs(story.last - each.last) / RECENT) ** 0.25 for each in self.stories])
             kept = np.sort(np.argsort(-worth, kind="stable")[: self._limit - self._limit // 10])
             self.stories = [self.stories[place] for place in kept]
 

@@ -11,8 +11,8 @@ from streamhawkes.stories.titles import headline
 from streamhawkes.text.privacy import mask
 
 MOST_EVENTS = 300  # the newest of a story's, which stand for it
-VARIED = 0.55  # the share of a story's terms that most of its other texts lack, if people write in their own words
-LEAST_VARIETY = 0.25  # so that a thousand people who type the same are still news
+VARIED = 0.5  # the share of a story's terms that most of its other texts lack, if people write in their own words
+LEAST_VARIETY = 0.15  # so that a thousand people who type the same are still news
 CANDIDATES = 12  # texts that are read for a title and for examples
 TITLE_TERMS = 12
 EXAMPLES = 3
@@ -64,7 +64,8 @@ class Sample:
     def variety(self) -> float:
         """From `LEAST_VARIETY` for copies, templates and vote campaigns, up to 1."""
         counts = self.counts[self._key][self.kinds[self._key] == TERM]
-        return float(np.clip(np.mean(2 * counts <= len(self)) / VARIED, LEAST_VARIETY, 1)) if len(counts) else 1.0
+        varied = min(np.mean(2 * counts <= len(self)) / VARIED, 1) if len(counts) else 1
+        return max(float(varied**2 * np.sqrt(self.events.originality.mean())), LEAST_VARIETY)
 
     def member(self, key: int, min_users: int = 0) -> Json | None:
         """A key's `kind` and name, if that can be read and so many users have the key."""

@@ -29,6 +29,7 @@ STORIES = pa.schema(
         ("final_size", pa.struct(RANGE)),
     ]
 )
+SIZE_POWER = 0.2  # without it, a sharp trifle outranks days of news. With more, size alone ranks
 TITLE_WORDS = 4  # of a title that is made of keys
 
 
@@ -68,7 +69,12 @@ class Story:
 
     @property
     def score(self) -> float:
-        """On the scale of `rising_score`."""
+        """Its surprise, on the scale of `rising_score`, times a root of its events above the usual."""
+        excess = max(self.events - self.usual * (self.last - self.began), 1)
+        return self.surprise * float(excess**SIZE_POWER)
+
+    @property
+    def surprise(self) -> float:
         return float(np.sqrt(2 * self.evidence))
 
     def events_until(self, time: float) -> float:
