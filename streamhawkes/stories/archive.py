@@ -4,7 +4,6 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from streamhawkes._numba.compiling import Floats
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.stories import cascade
 from streamhawkes.stories.bursts import DAY
@@ -18,9 +17,10 @@ class Archive:
     def __init__(self, limit: int) -> None:
         self.stories: list[Story] = []  # in the order of their ends
         self._limit = limit
-        self._draws: dict[str, Floats] = {}  # a cache, by id
 
     def add(self, story: Story) -> None:
+        if story.forecast and story.first_told:
+            story.parameters = cascade.in_hindsight(story, self.prior())
         self.stories.append(story)
         if len(self.stories) > self._limit:
             worth = np.array([each.score / (1 + abs(story.last - each.last) / RECENT) ** 0.25 for each in self.stories])
@@ -28,9 +28,7 @@ class Archive:
             self.stories = [self.stories[place] for place in kept]
 
     def prior(self) -> cascade.Prior:
-        known = self._draws
-        self._draws = {s.id: known[s.id] if s.id in known else cascade.in_hindsight(s) for s in self._teachers()}
-        return cascade.learned_prior(list(self._draws.values()))
+        return cascade.learned_prior([story.parameters for story in self._teachers()])
 
     def coverage(self) -> float:
         """The share of the ranges in first messages that held what came; NaN if there are none."""
@@ -49,4 +47,4 @@ class Archive:
         self.stories = [Story(**orjson.loads(each)) for each in tree["stories"].to_pylist()]
 
     def _teachers(self) -> list[Story]:
-        return [story for story in self.stories if story.first_told][-TEACHERS:]
+        return [story for story in self.stories if story.parameters][-TEACHERS:]

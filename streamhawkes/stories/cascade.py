@@ -18,22 +18,21 @@ import numpy as np
 from streamhawkes._numba.compiling import Floats, fade, kernel
 from streamhawkes.stories.story import Story
 
-# Of log(turn / a story's events so far), logit(burnout) and log(delay in seconds).
-PRIOR_MEAN = np.array([1.0, -1.2, 8.3])
-PRIOR_SPREAD = np.array([1.8, 1.0, 1.5])
-PRIOR_STORIES = 8.0  # the weight of that prior against the stream's own stories
+# Of log(turn / a story's events so far), log(burnout) and log(delay in seconds).
+PRIOR_MEAN = np.array([1.1, -1.1, 8.3])
+PRIOR_SPREAD = np.array([1.3, 1.4, 1.2])
+PRIOR_STORIES = 2.0  # the weight of that prior against the stream's own stories
 PARTICLES = 600
 PATHS = 300
 MOST_POINTS = 48  # a larger story is taken as so many clumps of events, since its events are far from independent
-TEMPERING = 0.5  # the power of the likelihood, for the same reason
-SHOCK = 0.6  # the spread of the log of each path's count: what the world adds that no past event foretells
+SHOCK = 0.7  # the spread of the log of each path's count: what the world adds that no past event foretells
 CLUMPS = 64  # on a path, each step adds an event, or this share of the cascade if that is more
 GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path is read, whatever is asked
 
 
 class Prior(NamedTuple):
-    mean: Floats = PRIOR_MEAN
-    spread: Floats = PRIOR_SPREAD
+    mean: Floats
+    spread: Floats
 
 
 class Posterior(NamedTuple):
@@ -41,14 +40,14 @@ class Posterior(NamedTuple):
     paths: Floats  # (PATHS, 4): turn, burnout, delay, and the sum of the past events' kernels
 
 
-def in_hindsight(story: Story) -> Floats:
+def in_hindsight(story: Story, prior: Prior) -> list[float]:
     """One draw of an ended story's parameters given its whole life, as they were when it was alerted."""
-    draws = posterior(story, story.stopped or story.last, Prior()).draws
-    return np.asarray(draws[int(story.id, 16) % PATHS] + [np.log(story.events / story.first_told), 0, 0])
+    draws = posterior(story, story.stopped or story.last, prior).draws
+    return [*map(float, draws[int(story.id, 16) % PATHS] + [np.log(story.events / story.first_told), 0, 0])]
 
 
-def learned_prior(draws: Sequence[Floats]) -> Prior:
-    """From past stories' draws `in_hindsight`."""
+def learned_prior(draws: Sequence[list[float]]) -> Prior:
+    """From past stories' draws `in_hindsight`. Each was made under the prior of its day, as in stochastic EM."""
     past = np.reshape(draws, (-1, 3))
     weight = PRIOR_STORIES + len(past)
     mean = (PRIOR_STORIES * PRIOR_MEAN + past.sum(0)) / weight
@@ -56,15 +55,15 @@ def learned_prior(draws: Sequence[Floats]) -> Prior:
 
 
 def posterior(story: Story, now: float, prior: Prior) -> Posterior:
-    draws = prior.mean + prior.spread * _normals()[:, :3]
-    turn, odds, delay = np.exp(draws).T
-    particles = np.column_stack([turn * story.events, odds / (1 + odds), delay, np.zeros(PARTICLES)])
+    draws = prior.mean + prior.spread * _normals()
+    turn, burnout, delay = np.exp(draws).T
+    particles = np.column_stack([turn * story.events, burnout, delay, np.zeros(PARTICLES)])
     points = min(story.events, MOST_POINTS)
-    span = max(story.last - story.began, 1.0)
+    span = max(story.last - story.began + story.step, 1.0)
     edges = np.linspace(0, span, len(story.series) + 1)
     times = np.interp(np.linspace(0.5, story.events - 0.5, points), np.r_[0, np.cumsum(story.series)], edges)
-    likelihood = _log_likelihoods(times, max(now - story.began, span), story.events / points, story.usual, particles)
-    weights = np.exp(TEMPERING * (likelihood - likelihood.max())).cumsum()
+    likelihood = _log_likelihoods(times, span + max(now - story.last, 0), story.events / points, story.usual, particles)
+    weights = np.exp(likelihood - likelihood.max()).cumsum()
     chosen = weights.searchsorted(weights[-1] * (np.arange(PATHS) + 0.5) / PATHS)
     return Posterior(draws[chosen], particles[chosen])
 
@@ -73,17 +72,18 @@ def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> F
     """(PATHS, distances + 1): the events from `now` until so many `seconds` later, and last all that are to come."""
     rng = np.random.default_rng(0)
     drawn = _paths(posterior(story, now, prior).paths, float(story.events), GRID, rng)
+    shocks = rng.lognormal(0, SHOCK, (PATHS, 1))
     seconds = np.r_[seconds, GRID[-1]]
     later = GRID.searchsorted(seconds).clip(1, len(GRID) - 1)
     share = ((seconds - GRID[later - 1]) / (GRID[later] - GRID[later - 1])).clip(0, 1)
-    counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * np.exp(SHOCK * _normals()[:PATHS, 3:])
+    counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * shocks
     lasting = np.minimum(seconds, 2 * max(now - story.began, 3600.0))  # for about which its usual events count
     return np.asarray(np.floor(counts + story.usual * lasting + rng.random((PATHS, 1))))
 
 
 @cache
 def _normals() -> Floats:
-    return np.random.default_rng(0).standard_normal((PARTICLES, 4))
+    return np.random.default_rng(0).standard_normal((PARTICLES, 3))
 
 
 @kernel

@@ -108,13 +108,13 @@ class Reviewer:
             if not self._recent.events.user[rows[-1]]
             else events * len(rows) / self._recent.events.weight[rows].sum()
         )
-        step = stream["now"] - stream["before"]  # of a table of totals; else next to nothing
-        age = max(stream["latest"] - story.story.began + step, 1.0)
+        story.story.step = min(float(stream["now"] - stream["before"]), max(self._rules.horizon, DAY))
+        age = max(stream["latest"] - story.story.began + story.story.step, 1.0)
         life = max(LIFE, 5 * self._rules.horizon)
         place["events"] = events
         place["review"] = GROWTH * events
         place["gap"] = 1 / (np.clip((usual + voices / age) / 2, 1.25 * usual, 2 * usual) + voices / life)
-        lull = QUIET * min(age, DAY) + 2 * min(step, max(self._rules.horizon, DAY))
+        lull = QUIET * min(age, DAY) + 2 * story.story.step
         place["patience"] = (PATIENCE + np.sqrt(usual * age)) * place["gap"] + lull
 
     def _weigh(self, story: OpenStory, sample: Sample, stop: int) -> None:

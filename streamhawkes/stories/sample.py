@@ -12,7 +12,7 @@ from streamhawkes.text.privacy import mask
 
 MOST_EVENTS = 300  # the newest of a story's, which stand for it
 VARIED = 0.5  # the share of a story's terms that most of its other texts lack, if people write in their own words
-LEAST_VARIETY = 0.15  # so that a thousand people who type the same are still news
+LEAST_VARIETY = 0.25  # so that a thousand people who type the same are still news
 CANDIDATES = 12  # texts that are read for a title and for examples
 TITLE_TERMS = 12
 EXAMPLES = 3

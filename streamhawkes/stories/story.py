@@ -47,6 +47,7 @@ class Story:
     users: int | None = None
     series: list[int] = field(default_factory=list)  # from `began` until `last`
     usual: float = 0.0  # the events a second that its leading key had before
+    step: float = 0.0  # the seconds that a row stands for: in a table of totals its step, and else next to nothing
     evidence: float = 0.0  # the highest so far; 0 for one that comes every day or week, which is not listed
     members: list[Json] = field(default_factory=list)  # each `kind` and `key`; the leading one is first
     headline: Json | None = None  # its title's `text`, the hash of its `user`, and whether it `is_title` of an item
@@ -57,6 +58,7 @@ class Story:
     told: int = 0  # its events at its last message
     forecast: list[Json] = field(default_factory=list)  # at its first message...
     first_told: int = 0  # ...when it had this many events
+    parameters: list[float] = field(default_factory=list)  # of its cascade, drawn once it has ended
     is_repeat: bool = False  # whether its alert was not sent, as another list had sent one for the same key
 
     @property
