@@ -138,6 +138,9 @@ def test_records_read_under_a_wrong_mapping_are_read_again_under_the_right_one(s
     assert recovered(wrong) == {}
     assert "no item or text" in wrong.get("/v1/status")["problems"][0]
     wrong.service.saver.save_if_changed()
+    rejecting = start(source=GrowingFile(path, Reader(Fields(item="colour", time="colour"))))
+    assert recovered(rejecting) == {} and rejecting.get("/v1/status")["rejected"] == 1
+    rejecting.service.saver.save_if_changed()
     assert recovered(start(source=GrowingFile(path, Reader(Fields(item="colour"))))) == {"red": 1}
 
 

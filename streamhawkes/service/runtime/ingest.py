@@ -144,7 +144,7 @@ class Ingest:
             if len(events) or events.skipped or events.rejected:
                 self.engine.learn_many(events)
             self._bookmark["position"] = self.source.position()
-            self.changes += len(events) + events.rejected
+            self.changes += len(events)
 
     def _new_part(self, events: Events) -> Events:
         if self.after is None or (is_new := events.time > self.after).all():
