@@ -1,27 +1,27 @@
 """Builds the command line from its modules, and turns what goes wrong into a line of text and an exit code."""
 
 import gc
-import inspect
 import os
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import is_dataclass
-from functools import wraps
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
+from streamhawkes.cli.options.live import Demo, Send, Serve
+from streamhawkes.cli.options.offline import Backtest, Fit, Replay, Simulate
 from streamhawkes.cli.output.terminal import note
-from streamhawkes.cli.startup import leave
+from streamhawkes.cli.startup import hasten, leave
 from streamhawkes.errors import InputError
 
-COMMANDS = ("demo", "replay", "serve", "backtest", "fit", "simulate", "send")
+COMMANDS = {each.__name__.lower(): each for each in (Demo, Replay, Serve, Backtest, Fit, Simulate, Send)}
 
 
 def main() -> None:
     # The matrices here are small, and OpenBLAS's idle threads spin on cores that reading and learning need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # as the JSON is, even in a pipe on Windows
     try:
         build(sys.argv[1:2])(prog_name="streamhawkes")
     except SystemExit as ending:
@@ -29,10 +29,8 @@ def main() -> None:
             leave()
         raise
     except (InputError, OSError) as error:
-        if isinstance(error, OSError) and error.filename:
-            note(f"error: {error.filename}: {error.strerror}")
-        else:
-            note(f"error: {getattr(error, 'strerror', None) or error}")
+        place = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
+        note(f"error: {place}{getattr(error, 'strerror', None) or error}")
         sys.exit(1)
     finally:
         gc.freeze()  # spares the exit a search through all of numba for garbage
@@ -43,9 +41,9 @@ def build(wanted: Sequence[str] = ()) -> Any:
     app = typer.Typer(
         no_args_is_help=True, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
     )
-    app.callback()(_streamhawkes)
+    app.callback(result_callback=_run)(_streamhawkes)
     for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
-        app.command()(_with_groups(getattr(import_module(f"streamhawkes.cli.commands.{name}"), name)))
+        app.command(name)(COMMANDS[name])
     group: Any = typer.main.get_command(app)
     for command in group.commands.values():
         for option in command.params:
@@ -73,20 +71,8 @@ def _streamhawkes(
     """
 
 
-def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options as one parameter, by showing Typer the dataclass's fields instead."""
-    own = inspect.signature(command, eval_str=True).parameters.values()
-    groups: dict[str, Any] = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    shown = [each for each in own if each.name not in groups]
-    shown += [each for parameters in members.values() for each in parameters.values()]
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        built = {name: group(**{key: given.pop(key) for key in members[name]}) for name, group in groups.items()}
-        command(**given, **built)
-        sys.stdout.flush()  # so that a closed pipe shows itself here, where Typer ends quietly on it
-
-    run.__annotations__ = {each.name: each.annotation for each in shown}
-    run.__dict__["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in shown])
-    return run
+def _run(options: object, **_: object) -> None:
+    """Typer has made a command's options. The module of the same name does the work, and is loaded only now."""
+    hasten()
+    import_module(f"streamhawkes.cli.commands.{type(options).__name__.lower()}").run(options)
+    sys.stdout.flush()  # so that a closed pipe shows itself here, where Typer ends quietly on it

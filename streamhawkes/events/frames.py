@@ -143,11 +143,11 @@ def _column(name: object, values: Any) -> Values:
         return values
     if isinstance(values, pa.ChunkedArray):
         return values.combine_chunks()
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
-        raise InputError(f"the column {name!r} is one value; give a list, or pass a single event to `learn_one`")
     kind = getattr(values, "dtype", None)
     if str(kind).startswith("period"):  # pandas' months, which Arrow would give as their numbers
         return pa.array(values.array.to_timestamp())
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
+        raise InputError(f"the column {name!r} is one value; give a list, or pass a single event to `learn_one`")
     if hasattr(values, "to_arrow"):  # polars
         return _column(name, values.to_arrow())
     try:

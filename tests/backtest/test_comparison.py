@@ -191,7 +191,7 @@ def test_a_log_with_nothing_to_judge_is_refused():
 
 def test_the_command_prints_a_table_or_json_and_writes_a_page(news, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("streamhawkes.cli.commands.backtest.hasten", lambda: None)
+    monkeypatch.setattr("streamhawkes.cli.app.hasten", lambda: None)
     (tmp_path / "a&b.json").write_text(json.dumps(news.to_arrow().to_pylist()))
     line = ["backtest", "a&b.json", "--origins", "10"]
     app.build()([*line, "--json"], standalone_mode=False)

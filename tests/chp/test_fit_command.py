@@ -30,7 +30,7 @@ NAMES = [
 def run(tmp_path, monkeypatch, capsys):
     """Runs `streamhawkes fit` in this process, in a folder with `shares.jsonl` and `queries.jsonl`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("streamhawkes.cli.commands.fit.hasten", lambda: None)
+    monkeypatch.setattr("streamhawkes.cli.app.hasten", lambda: None)
     _, _, time, item = naive.planted(8, 1500, 0, groups=2)
     texts = ["ラーメン 東京", "tyre pressure"]
     pairs = list(zip((naive.START + time).tolist(), item.tolist(), strict=True))

@@ -23,7 +23,7 @@ COMMAND = [sys.executable, "-m", "streamhawkes"]
 def run(tmp_path, monkeypatch, capsys):
     """Runs a command line in this process, in a folder that holds `log.csv`, and gives its stdout and stderr."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("streamhawkes.cli.commands.replay.hasten", lambda: None)  # it changes the whole process
+    monkeypatch.setattr("streamhawkes.cli.app.hasten", lambda: None)  # it changes the whole process
     (tmp_path / "log.csv").write_text(table(), "utf-8")
 
     def run(line, columns=80):
@@ -193,6 +193,12 @@ def test_a_closed_pipe_and_ctrl_c_end_quietly(is_interrupted):
         messages = process.stderr.read().decode().splitlines()
     assert process.returncode == (130 if is_interrupted else 1)
     assert all(message.startswith("compiling") for message in messages)
+
+
+def test_tables_are_utf_8_whatever_the_pipes_encoding():
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([*COMMAND, "replay", "-"], input=table().encode(), capture_output=True, env=variables)
+    assert "N∞" in done.stdout.decode()
 
 
 def test_help_loads_nothing_heavy():

@@ -124,8 +124,9 @@ def counts(snapshot):
 
 
 def by_key(snapshot):
-    """A snapshot without the order of its rows, which `replay` sorts for reading."""
-    return snapshot | {kind: {row["key"]: row for row in snapshot[kind]} for kind in KINDS}
+    """A snapshot without the order of its rows, which `replay` sorts for reading. It lists `*` only with watches."""
+    rows = {kind: {row["key"]: row for row in snapshot[kind]} for kind in KINDS}
+    return snapshot | rows | ({"watches": {}} if len(rows["watches"]) == 1 else {})
 
 
 def steady(start, hours, keys="abcde"):

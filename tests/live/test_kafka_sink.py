@@ -42,7 +42,7 @@ def test_without_the_right_to_write_alerts_wait_and_the_right_is_named(broker, t
         assert f"lacks the right to Write to the topic {topic}" in service.get("/v1/status")["problems"][0]
         allow(broker, topic, ACLOperation.WRITE)
         wait_for(lambda: service.deliver() or not service.get("/v1/status")["problems"])
-    assert items(drain(consume(url, item="key", time="at"), 1)) == ["c"]
+    assert items(drain(consume(url, item="state", time="at"), 2)) == ["rising", "grown"]
 
 
 @pytest.mark.parametrize("size", [20_000, 2_000_000])

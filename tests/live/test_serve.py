@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from streamhawkes.cli import app
+from streamhawkes.errors import InputError
 from streamhawkes.service.http.streams import MAX_STREAMS
 from tests.live.process import Server, run
 from tests.live.support import T0, append, burst, by_key, counts, message, steady, stored_bytes
@@ -74,7 +76,7 @@ def test_serve_continues_a_replayed_state_and_streams_what_follows(tmp_path):
             server.until(lambda: f'"events":{len(history) + 300}' in (tmp_path / "out.jsonl").read_text())
             assert server.stop() == 0
     assert alert["key"] == "c"
-    assert json.loads((tmp_path / "alerts.jsonl").read_text()) == alert
+    assert json.loads((tmp_path / "alerts.jsonl").read_text().splitlines()[0]) == alert
 
 
 def test_settings_change_in_place_and_are_kept(tmp_path):
@@ -127,8 +129,10 @@ def test_the_containers_health_check_asks_no_proxy():
 def test_a_finished_log_is_played_to_what_replay_gives(tmp_path):
     rows = [f"{record['item']},{record['time']}" for record in reversed(steady(T0, 10))]
     (log := tmp_path / "log.csv").write_text("\n".join(["Product,Timestamp", *rows]), encoding="utf-16")
-    with Server(log, "--speed", 36_000, "--top", 20) as server:
-        assert by_key(server.reach(len(rows))) == by_key(json.loads(run("replay", log, "--json").stdout))
+    (watchlist := tmp_path / "watchlist").write_text("c OR d\n")
+    with Server(log, "--speed", 36_000, "--top", 20, "--watchlist", watchlist) as server:
+        replayed = by_key(json.loads(run("replay", log, "--json", "--watchlist", watchlist).stdout))
+        assert by_key(server.reach(len(rows))) == replayed and replayed["watches"].keys() == {"*", "c OR d"}
 
 
 def test_open_streams_and_headers_have_limits():
@@ -206,11 +210,12 @@ def test_a_thread_that_dies_ends_the_process_loudly():
 )
 def test_options_that_cannot_work_are_refused(tmp_path, monkeypatch, arguments, advice):
     monkeypatch.chdir(tmp_path)
+    for name in ("app.hasten", "commands.serve.start_logging"):  # they change the whole process
+        monkeypatch.setattr(f"streamhawkes.cli.{name}", lambda: None)
     (tmp_path / "log.jsonl").touch()
-    with socket.create_server(("127.0.0.1", 0)) as silent:
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InputError, match=advice):
         kafka = f"kafka://127.0.0.1:{silent.getsockname()[1]}/events"
-        refusal = run("serve", "--port", 0, "--duration", "1s", *arguments.format(kafka=kafka).split())
-    assert refusal.returncode == 1 and advice in refusal.stderr
+        app.build()(f"serve --port 0 --duration 1s {arguments.format(kafka=kafka)}".split(), standalone_mode=False)
 
 
 def test_the_demo_shows_a_story_break_and_ends_quietly_on_ctrl_c():

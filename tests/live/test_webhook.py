@@ -142,17 +142,17 @@ def test_the_service_is_known_by_its_address(address, service):
 
 def test_a_service_retries_when_it_is_told_to_and_keeps_text_inert_and_the_address_secret(hook, tmp_path):
     hook.answers = [(429, {"Retry-After": "1.5"}, "rate_limited")]
-    title = "<!channel> @here & <https://example.com|a link>\nStopped: all"
+    key = "<!channel> @here & <https://example.com|a link>\nStopped: all"
     targets = {"STREAMHAWKES_ALERTS": f"{tmp_path / 'alerts'}\n{hook.secret}", "no_proxy": "*"}
     with Server("--clock", "event", "--public-url", "https://trends.example/app/", **targets) as server:
-        records = steady(T0, 72) + [record | {"title": title} for record in burst(NOW, "c")]
+        records = steady(T0, 72) + burst(NOW, key)
         server.client.post("/v1/events", json=records).raise_for_status()
         [problem] = server.until(lambda: server.get("/v1/status")["problems"])
         server.until(lambda: len(hook.requests) >= 2 and not server.get("/v1/status")["problems"])
         told = problem + server.log
     first, second, *_ = hook.requests
     body = second.body
-    assert second.time - first.time >= 1.5 and first.body == body and (body["key"], body["title"]) == ("c", title)
+    assert second.time - first.time >= 1.5 and first.body == body and body["key"] == body["title"] == key
     assert second.headers["authorization"] == "Basic YW5uOnNAY3JldA=="
     assert body["text"].startswith("Rising: &lt;!channel&gt; @\u200bhere &amp; &lt;https:")
     assert "usual" in body["text"] and "more in the next 1h" in body["text"] and "\nStopped" not in body["text"]

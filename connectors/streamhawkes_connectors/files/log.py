@@ -57,9 +57,10 @@ class Log:
         self._elsewhere = elsewhere
         self._changed = Condition()
         self._closing = False
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        with ExitStack() as cleanup:
+        with self._cleanup as cleanup:
             self.sources = find_sources(self._names, self._encoding, cleanup)
             self.readers, self.passed_over = open_readers(self.sources, self.fields)
             self._fold_alike()

@@ -51,7 +51,7 @@ class KafkaSource:
         self.name = bookmark_name(address.topics)
         self.lost = 0
         self.backlog: int | None = None
-        self._address = address
+        self.address = address
         self._reader = reader
         self._resources = ExitStack()
         make = partial(Fetcher, address, reader.fields, start)
@@ -141,7 +141,7 @@ class KafkaSource:
             problems = [*problems, f"going on without {listing(stalled)}, whose records do not come"]
         problem = "; ".join(dict.fromkeys(problems)) or None
         if problem != self._problem:
-            log.log(logging.WARNING if problem else logging.INFO, "%s", problem or f"Reading {self._address}")
+            log.log(logging.WARNING if problem else logging.INFO, "%s", problem or f"Reading {self.address}")
         self._problem = problem
 
 

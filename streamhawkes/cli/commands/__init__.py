@@ -1,1 +1,1 @@
-"""Each subcommand is a module here, with a function of the module's name."""
+"""The work of each command: a function `run`, which takes the command's options."""

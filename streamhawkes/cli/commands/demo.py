@@ -7,16 +7,17 @@ import threading
 import time
 import webbrowser
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from streamhawkes.cli.commands import live
-from streamhawkes.cli.output.terminal import note
-
-if TYPE_CHECKING:
-    from streamhawkes.engine.engine import Engine
-    from streamhawkes.events import Events
+from streamhawkes.cli.options.live import Demo
+from streamhawkes.cli.output.terminal import note, start_logging
+from streamhawkes.cli.startup import announce_compiling
+from streamhawkes.engine.engine import Engine
+from streamhawkes.events import Events, parse_duration
+from streamhawkes.service import run as service
+from streamhawkes.service.http import server
+from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.simulated import simulate
+from streamhawkes_connectors.playback import Playback
 
 _DAY = 86400.0
 _SPEED = 60
@@ -26,43 +27,27 @@ _HISTORY = 7 * _DAY  # of the first span, learned before the service starts
 _SECONDS_TO_STORY = 10
 
 
-def demo(
-    port: live.Port = live.PORT,
-    duration: live.Duration = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
-) -> None:
-    """Watch a story break in a simulated news site, after a week with several others."""
-    from streamhawkes.cli.startup import announce_compiling, hasten
-    from streamhawkes.engine.engine import Engine
-    from streamhawkes.events import parse_duration
-    from streamhawkes.service.http import server
-    from streamhawkes.service.run import Plan, run
-    from streamhawkes.service.runtime.ingest import Ingest
-    from streamhawkes_connectors.playback import Playback
-
-    hasten()
-    live.start_logging()
-    seconds = parse_duration(duration) if duration else None
-    with server.listen("127.0.0.1", port) as listener:
+def run(options: Demo) -> None:
+    start_logging()
+    seconds = parse_duration(options.duration) if options.duration else None
+    with server.listen("127.0.0.1", options.port) as listener:
         announce_compiling()
         note("Learning a simulated week…")
-        engine = Engine(horizon="15m", seed=seed)
+        engine = Engine(horizon="15m", seed=options.seed)
         now = time.time()
-        playback = Playback("demo", _warm(engine, _stream(now, seed), now), _SPEED)
-        plan = Plan(duration=seconds, on_ready=lambda: _show(server.address(listener)))
-        run(Ingest(engine, playback, {}, "event"), listener, plan)
+        playback = Playback("demo", _warm(engine, _stream(now, options.seed), now), _SPEED)
+        plan = service.Plan(duration=seconds, on_ready=lambda: _show(server.address(listener)))
+        service.run(Ingest(engine, playback, {}, "event"), listener, plan)
 
 
-def _stream(now: float, seed: int) -> "Iterator[Events]":
+def _stream(now: float, seed: int) -> Iterator[Events]:
     """Without end: the story breaks soon after `now`, and again in each later span."""
-    from streamhawkes.simulated import simulate
-
     for number in itertools.count():
         start = now - _HISTORY + number * _SPAN
         yield from simulate(start, start + _SPAN, _EVENTS, start + _HISTORY + _SECONDS_TO_STORY * _SPEED, seed + number)
 
 
-def _warm(engine: "Engine", stream: "Iterator[Events]", now: float) -> "Iterator[Events]":
+def _warm(engine: Engine, stream: Iterator[Events], now: float) -> Iterator[Events]:
     """Learn the stream up to `now`, and return the rest."""
     while (batch := next(stream)).time[-1] < now:
         engine.learn_many(batch)

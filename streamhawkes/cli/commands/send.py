@@ -3,45 +3,25 @@
 import math
 import time
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated
 
-import typer
+import orjson
 
-from streamhawkes.cli.commands import live
-from streamhawkes.cli.options.records import FieldOptions, FileOptions, Files
-from streamhawkes.cli.output.terminal import note, progress
+from streamhawkes.cli.logs import OpenLog
+from streamhawkes.cli.options.live import Send
+from streamhawkes.cli.output.terminal import note, progress, start_logging
+from streamhawkes.events import Events
+from streamhawkes_connectors.kafka import Address, KafkaSink
+from streamhawkes_connectors.playback import Playback
 
-if TYPE_CHECKING:
-    from streamhawkes.events import Events
 
-
-def send(
-    files: Files,
-    target: Annotated[str, typer.Argument(metavar="kafka://HOST:PORT/TOPIC", help="Where the events go.")],
-    fields: FieldOptions,
-    reading: FileOptions,
-    speed: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="So many times the log's own pace.", show_default="as fast as possible"),
-    ] = None,
-    kafka_config: live.KafkaConfig = None,
-) -> None:
-    """Send a log to Kafka in time order, one JSON message an event.
-
-    \b
-    streamhawkes send last-week.csv kafka://localhost:9092/events --speed 600
-    """
-    from streamhawkes.cli.logs import open_log
-    from streamhawkes_connectors.kafka import Address, KafkaSink
-    from streamhawkes_connectors.playback import Playback
-
-    live.start_logging()
-    live.check_speed(speed)
-    sink = KafkaSink(Address.parse(target, kafka_config))
+def run(options: Send) -> None:
+    start_logging()
+    sink = KafkaSink(Address.parse(options.target, options.kafka_config))
     sent = 0
-    with closing(sink), open_log(files, fields, reading, has_horizon=False) as log:
-        playback = Playback("log", log.batches(), speed or math.inf)
-        needed = ["--weight weight"] * log.has_weights + ["--id id"] * bool(fields.id)  # `serve` finds the others
+    with closing(sink), OpenLog(options.files, options) as log:
+        playback = Playback("log", log.finish().batches(), options.speed or math.inf)
+        has_weights = any("weight" in reader.layout.roles or reader.layout.series for reader in log.readers)
+        needed = ["--weight weight"] * has_weights + ["--id id"] * bool(options.id)  # `serve` finds the others
         if log.fields.fold not in (None, "exact"):
             needed.append(f"--fold {log.fields.fold}")
         if needed:
@@ -56,13 +36,11 @@ def send(
     note(f"sent {sent:,} events to {sink}")
 
 
-def _messages(events: "Events") -> list[bytes]:
+def _messages(events: Events) -> list[bytes]:
     """Each field goes under its role's name, and the time as epoch seconds.
 
     The records' own timestamps stay those of sending: Kafka would soon delete records that carried an old log's.
     """
-    import orjson
-
     batch = events.to_arrow()
     batch = batch.select([name for name in batch.schema.names if name != "row"])
     # `serve` keeps a field of this name private, and takes it for the item and the text unless there are others.

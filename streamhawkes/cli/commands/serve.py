@@ -5,140 +5,110 @@ import math
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
-
-from streamhawkes.cli.commands import live, wiring
-from streamhawkes.cli.commands.wiring import OutputOptions, SourceOptions
-from streamhawkes.cli.options.alerts import AlertOptions
-from streamhawkes.cli.options.cluster import ClusterOptions
-from streamhawkes.cli.options.engine import EngineOptions
-from streamhawkes.cli.options.records import FieldOptions, FileOptions
+from streamhawkes.cli.commands import wiring
+from streamhawkes.cli.logs import OpenLog
+from streamhawkes.cli.options.live import Serve
+from streamhawkes.cli.output.terminal import start_logging
+from streamhawkes.cli.startup import announce_compiling
+from streamhawkes.engine.base import BaseEngine
 from streamhawkes.errors import InputError
-
-if TYPE_CHECKING:
-    from streamhawkes.engine.base import BaseEngine
-    from streamhawkes.persistence.checkpoint import Tree
-    from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.events import format_duration, parse_duration
+from streamhawkes.persistence.checkpoint import Tree
+from streamhawkes.service import run as service
+from streamhawkes.service.http import guard, server
+from streamhawkes.service.runtime.blocklist import Blocklist
+from streamhawkes.service.runtime.ingest import Ingest, Source
+from streamhawkes.service.runtime.state import StateFolder
+from streamhawkes_connectors.kafka import KafkaSource
+from streamhawkes_connectors.kafka.bookmarks import carried_over
+from streamhawkes_connectors.playback import Playback
+from streamhawkes_connectors.reading import Reader
 
 log = logging.getLogger(__name__)
 
 
-def serve(
-    origin: SourceOptions,
-    outputs: OutputOptions,
-    fields: FieldOptions,
-    reading: FileOptions,
-    settings: EngineOptions,
-    watching: AlertOptions,
-    cluster: ClusterOptions,
-    state: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep checkpoints here, and continue.")] = None,
-    checkpoint_every: Annotated[str, typer.Option(metavar="DURATION", help="How often to save.")] = "30s",
-    port: live.Port = live.PORT,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = "127.0.0.1",
-    token: Annotated[
-        str | None, typer.Option(metavar="SECRET", help="What clients must send. Best set as STREAMHAWKES_TOKEN.")
-    ] = None,
-    duration: live.Duration = None,
-) -> None:
-    """Run live, and answer over HTTP what is trending.
-
-    \b
-    streamhawkes serve --state state
-    streamhawkes serve kafka://localhost:9092/events --state state --alerts alerts.jsonl
-    streamhawkes serve last-week.csv --speed 600
-    """
-    from streamhawkes.cli.startup import announce_compiling, hasten
-    from streamhawkes.events import parse_duration
-    from streamhawkes.service.http import guard, server
-    from streamhawkes.service.runtime.blocklist import Blocklist
-    from streamhawkes.service.runtime.state import StateFolder
-
-    hasten()
-    live.start_logging()
-    guard.check_exposure(host, token)
-    wiring.check_combination(origin, outputs, reading)
-    given: dict[str, Any] = settings.given(fields) | {"alert_settings": watching.given()}
+def run(options: Serve) -> None:
+    start_logging()
+    guard.check_exposure(options.host, options.token)
+    wiring.check_combination(options)
+    settings = options.settings()
     with ExitStack() as stack:
-        folder = stack.enter_context(StateFolder(state)) if state else None
-        listener = stack.enter_context(server.listen(host, port))
-        blocklist = Blocklist(outputs.blocklist)
-        saved = (folder and folder.load()) or {}
-        if saved:
-            fields = _continued(saved["engine"], given, fields)
-        start = wiring.start_time(origin.start, fields)
-        readers = cluster.connect(stack, saved.get("engine"))
-
-        # These load the engine, which a refusal need not wait for.
-        from streamhawkes.engine.base import BaseEngine
-        from streamhawkes.service.run import Plan, run
-        from streamhawkes.service.runtime.ingest import Ingest
-
-        plan = Plan(
-            top=outputs.top,
-            token=token,
-            blocklist=blocklist,
-            watchlist=watching.watchlist,
+        folder = stack.enter_context(StateFolder(options.state)) if options.state else None
+        listener = stack.enter_context(server.listen(options.host, options.port))
+        plan = service.Plan(
+            top=options.top,
+            token=options.token,
+            blocklist=Blocklist(options.blocklist),
+            watchlist=options.watchlist,
             folder=folder,
-            checkpoint_seconds=parse_duration(checkpoint_every),
-            out_seconds=parse_duration(outputs.every),
-            out=wiring.open_sink(outputs.out, origin.kafka_config) if outputs.out else None,
-            public_url=outputs.public_url and outputs.public_url.rstrip("/"),
-            duration=parse_duration(duration) if duration else None,
+            checkpoint_seconds=parse_duration(options.checkpoint_every),
+            out_seconds=parse_duration(options.every),
+            out=wiring.open_sink(options.out, options) if options.out else None,
+            public_url=options.public_url and options.public_url.rstrip("/"),
+            duration=parse_duration(options.duration) if options.duration else None,
             on_ready=lambda: log.info("Ready: the service has caught up with its source"),
         )
-        source, reader, horizon = wiring.open_source(
-            stack, origin, start, fields, reading, state, given.get("horizon"), readers
-        )
-        suited = {"horizon": horizon} if horizon else {}
+        saved = (folder and folder.load()) or {}
         saved_settings = BaseEngine.changed_settings(saved["engine"], {}) if saved else None
-        engine = cluster.saved_engine(saved.pop("engine"), **given) if saved else cluster.new_engine(suited | given)
-        alerts = wiring.open_alert_sinks(outputs.alerts or [], origin.kafka_config, engine.horizon_seconds)
-        clock = origin.clock or ("event" if origin.speed else "wall")
-        bookmarks = wiring.bookmarks_for(origin, saved.get("sources", {}))
-        ingest = Ingest(engine, source, bookmarks, clock, reader, _known_until(origin, start, engine))
-        if saved_settings not in (None, engine.settings()):
+        ingest = _ingest(_continued(saved["engine"], settings, options) if saved else options, settings, saved, stack)
+        if saved_settings not in (None, ingest.engine.settings()):
             log.info("The changed settings apply from now on, and all that was learned is kept")
             ingest.changes += 1
             plan = replace(plan, has_new_settings=True)
-        _tell(ingest, server.address(listener), origin, state)
+        plan = replace(plan, alerts=wiring.open_alert_sinks(options, ingest.engine.horizon_seconds))
+        _tell(ingest, server.address(listener), options)
         announce_compiling()
-        run(ingest, listener, replace(plan, alerts=alerts))
+        service.run(ingest, listener, plan)
 
 
-def _continued(saved: "Tree", given: dict[str, Any], fields: FieldOptions) -> FieldOptions:
+def _ingest(options: Serve, settings: dict[str, Any], saved: Tree, stack: ExitStack) -> Ingest:
+    """The source and the engine. The engine's tree is taken out of `saved`, so that its memory is freed."""
+    start: Any = options.start or "earliest"
+    start = start if start in ("earliest", "latest") else options.instant(start)
+    readers = options.connect(stack, saved.get("engine"))
+    source: Source
+    reader = None
+    if options.source and options.speed:
+        played = stack.enter_context(OpenLog([options.source], options, settings.get("horizon"), readers)).finish()
+        name = f"log:{Path(options.source).absolute()}:{played.first}"
+        source = Playback(name, played.batches(), options.speed, played.failures)
+        settings = settings if saved else settings | {"horizon": played.horizon}
+    else:
+        reader = Reader(options.fields(), options.rejected)
+        source = wiring.open_source(options, start, reader, readers, stack)
+    engine = options.engine(settings, saved.pop("engine", None))
+    bookmarks = saved.get("sources", {})
+    if isinstance(source, KafkaSource):
+        bookmarks = carried_over(bookmarks, source.address.topics)
+    after = engine.latest if options.source and not options.start else None  # a warmed state has learned these
+    if isinstance(start, float):
+        after = math.nextafter(start, -math.inf)
+    return Ingest(engine, source, bookmarks, options.clock or ("event" if options.speed else "wall"), reader, after)
+
+
+def _continued(saved: Tree, settings: dict[str, Any], options: Serve) -> Serve:
     """Refuse settings that a saved engine cannot take on. Records are read as before, unless options say otherwise."""
-    from streamhawkes.engine.base import BaseEngine
-
-    if saved["fold"] and fields.fold not in (None, saved["fold"]):
+    if saved["fold"] and options.fold not in (None, saved["fold"]):
         raise InputError(
-            f"this state was learned with --fold {saved['fold']}, which cannot become {fields.fold} because its items "
+            f"this state was learned with --fold {saved['fold']}, which cannot become {options.fold} because its items "
             "are counted under those spellings; leave that option out to continue, or name a new --state"
         )
-    timezone = BaseEngine.changed_settings(saved, given)["timezone"]
-    return replace(fields, timezone=timezone, fold=saved["fold"] or fields.fold)
+    timezone = BaseEngine.changed_settings(saved, settings)["timezone"]
+    return replace(options, timezone=timezone, fold=saved["fold"] or options.fold)
 
 
-def _known_until(origin: SourceOptions, start: str | float, engine: "BaseEngine") -> float | None:
-    """The time up to which a new source's events are left out: a warmed state has learned them already."""
-    if isinstance(start, float):
-        return math.nextafter(start, -math.inf)
-    return engine.latest if origin.source and not origin.start else None
-
-
-def _tell(ingest: "Ingest", address: str, origin: SourceOptions, state: Path | None) -> None:
-    from streamhawkes.events import format_duration
-
+def _tell(ingest: Ingest, address: str, options: Serve) -> None:
     engine = ingest.engine
     log.info("Serving at %s, with a horizon of %s", address, format_duration(engine.horizon_seconds))
-    if not origin.source:
+    if not options.source:
         log.info("POST events to %s/v1/events", address)
-    if not state and not origin.speed:
+    if not options.state and not options.speed:
         log.warning("Without --state, all that is learned is forgotten at exit")
     if engine.latest is not None:
-        log.info("Continuing from %s, which holds %s events", state, f"{engine.health()['events']:,.0f}")
-    if origin.start and not ingest.is_new:
+        log.info("Continuing from %s, which holds %s events", options.state, f"{engine.health()['events']:,.0f}")
+    if options.start and not ingest.is_new:
         log.info("--start has no effect, as the state knows how far this source was read")
-    if ingest.is_new and not origin.start and engine.latest is not None and ingest.after == engine.latest:
+    if ingest.is_new and not options.start and engine.latest is not None and ingest.after == engine.latest:
         log.info("Events no later than the state's newest are skipped as known; --start earliest would count them")

@@ -2,10 +2,10 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from streamhawkes.cli.options import option
 from streamhawkes.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,22 +14,17 @@ if TYPE_CHECKING:
     from streamhawkes.persistence.checkpoint import Tree
 
 SHARDS = 4
+_cluster = partial(option, panel="Cluster")
+_count = partial(_cluster, min=1, max=1024)
 
 
-def _option(metavar: str, about: str, default: str | bool = False, **limits: Any) -> Any:
-    return typer.Option(help=about, metavar=metavar, show_default=default, rich_help_panel="Cluster", **limits)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ClusterOptions:
-    ray: Annotated[str | None, _option("ADDRESS", "Run on Ray: its head's HOST:PORT, or `local` to start one.")] = None
+    ray: Annotated[str | None, _cluster("Run on Ray: its head's HOST:PORT, or `local` to start one.", "ADDRESS")] = None
     shards: Annotated[
-        int | None,
-        _option("N", "Workers that share the items and terms.", f"the state's, else {SHARDS}", min=1, max=1024),
+        int | None, _count("Workers that share the items and terms.", "N", f"the state's, else {SHARDS}")
     ] = None
-    readers: Annotated[
-        int | None, _option("N", "Workers that share the files or partitions.", "one a shard", min=1, max=1024)
-    ] = None
+    readers: Annotated[int | None, _count("Workers that share the files or partitions.", "N", "one a shard")] = None
 
     def connect(self, stack: ExitStack, saved: "Tree | None" = None) -> "Readers | None":
         """Join the cluster, if there is one, unless a saved engine cannot continue this way."""
@@ -37,40 +32,26 @@ class ClusterOptions:
             if self.shards or self.readers:
                 raise InputError("--shards and --readers are for a cluster; add --ray ADDRESS, or --ray local")
             return None
+        from streamhawkes.cluster import shards_of
         from streamhawkes.cluster.connection import connect
 
-        shards = self._shards(saved)
+        shards = shards_of(saved) if saved else self.shards or SHARDS
+        if self.shards not in (None, shards):
+            raise InputError(
+                f"this state was learned with --shards {shards}, not {self.shards}, and keys cannot move between "
+                "shards; leave that option out to continue, or name a new --state"
+            )
         stack.enter_context(connect(self.ray))
         from streamhawkes.cluster.readers import Readers
 
         return Readers(self.readers or shards)
 
-    def new_engine(self, settings: dict[str, Any]) -> "BaseEngine":
+    def engine(self, settings: dict[str, Any], saved: "Tree | None" = None) -> "BaseEngine":
         if self.ray:
             from streamhawkes.cluster.engine import ClusterEngine
 
-            return ClusterEngine(self._shards(None), **settings)
+            shards = self.shards or SHARDS
+            return ClusterEngine.from_state(saved, **settings) if saved else ClusterEngine(shards, **settings)
         from streamhawkes.engine.engine import Engine
 
-        return Engine(**settings)
-
-    def saved_engine(self, saved: "Tree", **changes: Any) -> "BaseEngine":
-        if self.ray:
-            from streamhawkes.cluster.engine import ClusterEngine
-
-            return ClusterEngine.from_state(saved, **changes)
-        from streamhawkes.engine.engine import Engine
-
-        return Engine.from_state(saved, **changes)
-
-    def _shards(self, saved: "Tree | None") -> int:
-        if not saved:
-            return self.shards or SHARDS
-        from streamhawkes.cluster import shards_of
-
-        if self.shards not in (None, learned := shards_of(saved)):
-            raise InputError(
-                f"this state was learned with --shards {learned}, not {self.shards}, and keys cannot move between "
-                "shards; leave that option out to continue, or name a new --state"
-            )
-        return learned
+        return Engine.from_state(saved, **settings) if saved else Engine(**settings)

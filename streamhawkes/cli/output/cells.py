@@ -2,21 +2,29 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len, set_cell_size
 from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from streamhawkes.cli.output.terminal import inert
 
 _BARS = "▁▂▃▄▅▆▇█"
 
 
-def shortened(text: str, width: int, console: Console) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + printable("…", console)
+def new_console() -> Console:
+    """It prints strings as they are, so users' text can hold no markup."""
+    return Console(highlight=False, markup=False, emoji=False)
 
 
-def printable(text: str, console: Console) -> str:
-    """A pipe on Windows, or an old locale, has only some characters."""
-    if not console.encoding.startswith("utf"):
-        text = text.replace("–", "-").replace("∞", "inf").replace("…", "~")
-    return text.encode(console.encoding, "backslashreplace").decode(console.encoding)
+def new_table(*columns: Column | str, gap: int = 2) -> Table:
+    return Table(*columns, box=None, padding=(0, 0, 0, gap), pad_edge=False, header_style="bold underline")
+
+
+def shortened(text: str, width: int, style: str = "") -> Text:
+    """Users' text, cut to a width."""
+    cut = Text(inert(text), style)
+    cut.truncate(width, overflow="ellipsis")
+    return cut
 
 
 def sparkline(counts: Sequence[float | None], merged: int = 1) -> str:

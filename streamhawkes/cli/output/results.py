@@ -1,9 +1,8 @@
 """Where a replay's snapshots, stories, alerts and labels go."""
 
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,29 +36,14 @@ def ranked_json(snapshot: Snapshot, by: Ranking) -> bytes:
     return replace(snapshot, **{kind: snapshot.ranked(kind, by) for kind in KINDS}).to_json() + b"\n"
 
 
-def print_snapshot(snapshot: Snapshot, as_json: bool, by: Ranking, top: int | None, timezone: str) -> None:
-    if as_json:
-        sys.stdout.buffer.write(ranked_json(snapshot, by))
-        return
-    from streamhawkes.cli.output.tables import show
-
-    show(snapshot, by, top, timezone)
-
-
-def print_timeline(stories: pa.Table, top: int | None, timezone: str) -> None:
-    from streamhawkes.cli.output.timeline import show_timeline
-
-    show_timeline(stories, top, timezone)
-
-
 @contextmanager
-def alert_writer(path: Path, messages: Callable[[int], list[tuple[int, Any]]]) -> Iterator[Callable[[], None]]:
-    """A function that adds the engine's new `messages` to a file of JSON Lines. The engine keeps only so many."""
+def alert_writer(path: Path, engine: "BaseEngine") -> Iterator[Callable[[], None]]:
+    """A function that adds the engine's new messages to a file of JSON Lines. The engine keeps only so many."""
     written = 0
 
     def add() -> None:
         nonlocal written
-        for number, message in messages(written):
+        for number, message in engine.alert_messages(written):
             if number > written + 1:
                 note(f"{number - written - 1:,} alert messages came too fast to be kept; lower --alert-budget")
             file.write(to_json(message) + b"\n")
@@ -88,12 +72,6 @@ def _rows(snapshot: Snapshot, by: Ranking, schema: pa.Schema) -> pa.Table:
         for row in snapshot.ranked(kind, by).to_pylist()
     ]
     return pa.Table.from_pylist(rows, schema)
-
-
-def story_writer(path: Path) -> AbstractContextManager[Callable[[pa.Table], None]]:
-    from streamhawkes.stories.story import STORIES
-
-    return table_writer(path, STORIES)
 
 
 @contextmanager

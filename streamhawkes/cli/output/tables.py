@@ -3,11 +3,9 @@
 from typing import Any
 
 from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.table import Column, Table
 
-from streamhawkes.cli.output.cells import as_count, as_decimal, as_mean, printable, shortened, sparkline
+from streamhawkes.cli.output.cells import as_count, as_decimal, as_mean, new_console, new_table, shortened, sparkline
 from streamhawkes.cli.output.terminal import inert
 from streamhawkes.events import format_duration, time_zone
 from streamhawkes.snapshot import KINDS, NEWS, Kind, Ranking, Snapshot
@@ -19,28 +17,27 @@ _NARROW = 72  # below which there is none for the history
 _PER_DISTANCE = 18  # columns that each further forecast takes
 
 
-def show(snapshot: Snapshot, by: Ranking, top: int | None, timezone: str, console: Console | None = None) -> None:
-    console = console or Console(highlight=False)
+def show(snapshot: Snapshot, by: Ranking, top: int | None, timezone: str) -> None:
+    console = new_console()
     horizon = format_duration(snapshot.horizon_seconds)
     at = f" at {snapshot.at.astimezone(time_zone(timezone)):%Y-%m-%d %H:%M:%S %Z}" if snapshot.at else ""
     segment = f" in {inert(snapshot.segment)}" if snapshot.segment else ""
-    console.print(Text(f"Trending{segment}{at}, after {snapshot.events:,} events", "bold"))
+    console.print(f"Trending{segment}{at}, after {snapshot.events:,} events", style="bold")
     if snapshot.warming:
         console.print("The log is too short to know what is usual, so take `rising` lightly.")
     for kind in KINDS:
         if rows := snapshot.ranked(kind, by, top).to_pylist():
-            console.print()
-            console.print(_table(kind, rows, horizon, console))
+            console.print("", _table(kind, rows, horizon, console.width))
     legend = (
         f"\nlast, next: events in the last {horizon}, and the forecast, with its 90% range. "
         f"usual: what is normal at this time. rising: {NEWS:.0f} or more is news. "
         f"N∞: one event and all that it sets off. history: the last {format_duration(24 * snapshot.horizon_seconds)}."
     )
-    console.print(Text(printable(legend, console), "dim"))
+    console.print(legend, style="dim")
 
 
-def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table:
-    is_wide = console.width >= _WIDE
+def _table(kind: Kind, rows: list[Row], horizon: str, width: int) -> Table:
+    is_wide = width >= _WIDE
     figures = {
         "last": [as_count(row["recent"]) for row in rows],
         "users": [as_count(row["users"]) for row in rows],
@@ -54,21 +51,19 @@ def _table(kind: Kind, rows: list[Row], horizon: str, console: Console) -> Table
     }
     hidden = {name for name in ("users", "total", "group") if not is_wide or set(figures[name]) == {"-"}}
     narrow = _NARROW + _PER_DISTANCE * len(rows[0].get("forecasts", ())[1:])
-    if console.width < narrow or not console.encoding.startswith("utf") or not any(figures["history"]):
+    if width < narrow or not any(figures["history"]):
         hidden.add("history")
     figures = {name: cells for name, cells in figures.items() if name not in hidden}
     gap = 2 if is_wide else 1
-    room = max(console.width - sum(max(map(cell_len, [name, *cells])) + gap for name, cells in figures.items()), 8)
-    table = Table(box=None, padding=(0, 0, 0, gap), pad_edge=False, header_style="bold underline")
-    table.add_column(kind, max_width=room, overflow="fold")
+    room = max(width - sum(max(map(cell_len, [name, *cells])) + gap for name, cells in figures.items()), 8)
+    table = new_table(Column(kind, max_width=room, overflow="fold"), gap=gap)
     for name in figures:
-        table.add_column(printable(name, console), justify="left" if name == "history" else "right", no_wrap=True)
+        table.add_column(name, justify="left" if name == "history" else "right", no_wrap=True)
     for row, *cells in zip(rows, *figures.values(), strict=True):
-        texts = (shortened(_name(kind, row, is_wide), 2 * room - 2, console), *cells)
-        is_news = (row["rising_score"] or 0) >= NEWS
-        table.add_row(*(Text(printable(text, console)) for text in texts), style="bold yellow" if is_news else None)
+        style = "bold yellow" if (row["rising_score"] or 0) >= NEWS else None
+        table.add_row(shortened(_name(kind, row, is_wide), 2 * room - 2), *cells, style=style)
         if row.get("examples"):
-            table.add_row(Text(shortened(printable(inert(row["examples"][0]), console), room, console), "dim"))
+            table.add_row(shortened(row["examples"][0], room, "dim"))
     return table
 
 
@@ -90,7 +85,7 @@ def _forecasts(rows: list[Row], horizon: str) -> dict[str, list[str]]:
 
 def _name(kind: Kind, row: Row, is_wide: bool) -> str:
     if kind == "topics":
-        return inert(f"{row['key']}: {row['title']}")
+        return f"{row['key']}: {row['title']}"
     if title := row["title"]:
-        return inert(f"{title} ({row['key']})" if is_wide and kind == "items" and title != row["key"] else title)
-    return inert(row["key"])
+        return f"{title} ({row['key']})" if is_wide and kind == "items" and title != row["key"] else str(title)
+    return str(row["key"])

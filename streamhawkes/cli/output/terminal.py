@@ -1,10 +1,11 @@
 """Messages for the person at the terminal. They go to stderr, which leaves stdout to results."""
 
+import logging
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 # Control characters, line and paragraph separators, the marks that reverse text, and halves of surrogate pairs.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,6 +23,22 @@ def inert(text: str) -> str:
 def note(message: str) -> None:
     """Print one line, which may quote users' text."""
     print(inert(message), file=sys.stderr, flush=True)
+
+
+def start_logging() -> None:
+    """Send the service's log to stderr. kafka-python's stays off: it repeats each retry, and quotes records."""
+    for name in ("streamhawkes", "streamhawkes_connectors", "uvicorn"):
+        logging.getLogger(name).handlers = [_Lines()]
+        logging.getLogger(name).setLevel(logging.ERROR if name == "uvicorn" else logging.INFO)
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        trace = logging.Formatter().formatException(record.exc_info).splitlines() if record.exc_info else []
+        with suppress(OSError):  # a log on a full disk must not stop the service
+            for line in (record.getMessage().rstrip(), *trace):
+                note(f"{when} {record.levelname.lower()}: {line}")
 
 
 @contextmanager

@@ -4,18 +4,15 @@ from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
-from streamhawkes.cli.output.cells import printable, shortened
-from streamhawkes.cli.output.terminal import inert
+from streamhawkes.cli.output.cells import new_console, new_table, shortened
 from streamhawkes.events import time_zone
 
 
-def show_timeline(stories: pa.Table, top: int | None, timezone: str, console: Console | None = None) -> None:
+def show_timeline(stories: pa.Table, top: int | None, timezone: str) -> None:
     """Print the first `top` rows of a table from `engine.stories()`, in order of time."""
-    console = console or Console(highlight=False)
+    console = new_console()
     if not len(stories):
         return
     best = stories.slice(0, top).sort_by("began").to_pylist()
@@ -28,12 +25,12 @@ def show_timeline(stories: pa.Table, top: int | None, timezone: str, console: Co
         "score": [f"{story['score']:.1f}" for story in best],
     }
     room = max(console.width - sum(max(map(len, [name, *cells])) + 2 for name, cells in columns.items()), 12)
-    table = Table(box=None, padding=(0, 0, 0, 2), pad_edge=False, header_style="bold underline")
+    table = new_table()
     for name in ("began", "story", "peak", "events", "score"):
         table.add_column(name, justify="left" if name in ("began", "story") else "right", no_wrap=True)
     for story, start, *figures in zip(best, *columns.values(), strict=True):
-        title, *about = (shortened(printable(inert(line), console), room, console) for line in _lines(story))
-        table.add_row(start, Text("\n").join([Text(title, "bold"), *(Text(line, "dim") for line in about)]), *figures)
+        lines = (shortened(line, room, style) for line, style in zip(_lines(story), ("bold", "dim"), strict=False))
+        table.add_row(start, Text("\n").join(lines), *figures)
 
     console.print(Text(f"Top stories, in {timezone} time", "bold"))
     console.print(table)
