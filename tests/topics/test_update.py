@@ -84,8 +84,8 @@ def test_scores_equal_their_slow_twin():
     assert compared > 30
 
 
-def naive_belief(before, after, text, user):
-    """Each topic's φ for a query, and the chance that an earlier query of the user prompted it."""
+def naive_belief(before, after, text, user, label):
+    """The φ of a query's topic, and the chance that an earlier query of the user prompted it."""
     clock = after["clock"][0]
     known = before["clock"][0]
     topics = before["topics"]
@@ -95,7 +95,7 @@ def naive_belief(before, after, text, user):
     kernel = delays.density(before["shape"])[np.searchsorted(delays.EDGES, delay, "right") - 1]
     usual_wait = (known["watched"] + history.HOUR) / (known["unprompted"] + 1)
     rate = (history.RATE_PRIOR + max(user["unprompted"].sum() - 1, 0)) / (history.RATE_PRIOR * usual_wait + delay.max())
-    baseline, excited = {}, {}
+    scores, prompted = {}, {}
     for slot, topic in enumerate(topics):
         own = counts.get(topic["id"], {})
         if slot in user["slot"] or own.keys() & set(text.split()):
@@ -104,15 +104,19 @@ def naive_belief(before, after, text, user):
             membership = (user["slot"] == slot) * user["sure"] + (1 - user["sure"]) * share
             taste = user["unprompted"] @ membership + known["taste_prior"] * share
             taste /= user["unprompted"].sum() + known["taste_prior"]
-            likelihood = 1.0
+            unseen = (topic["novel"] + update.PRIOR_MASS) / (topic["mass"] + update.PRIOR_MASS)
+            ratio = 1.0
             for term in set(text.split()):
                 usual = (seen[term] + words.PRIOR_USES) / (clock["corpus"] + words.PRIOR_CORPUS)
-                chance = (topic["novel"] + update.PRIOR_MASS) * usual + update.OWN_WORDS * own.get(term, 0)
-                likelihood *= chance / (topic["mass"] + update.PRIOR_MASS)
-            baseline[topic["id"]] = rate * taste * likelihood
-            excited[topic["id"]] = topic["branching"] * (kernel @ membership) * likelihood
-    total = sum(baseline.values()) + sum(excited.values())
-    return {topic: (baseline[topic] + excited[topic]) / total for topic in baseline}, sum(excited.values()) / total
+                chance = unseen * usual + update.OWN_WORDS * own.get(term, 0) / (topic["mass"] + update.PRIOR_MASS)
+                ratio *= chance / (unseen * usual)
+            excited = topic["branching"] * (kernel @ membership) / rate
+            by_words = words.quick_log(ratio) + len(set(text.split())) * words.quick_log(unseen)
+            scores[topic["id"]] = words.quick_log(taste + excited) + words.quick_exp(0.0) * by_words
+            prompted[topic["id"]] = excited / (taste + excited)
+    odds = {topic: words.quick_exp(score - scores[label]) for topic, score in scores.items()}
+    total = sum(odds.values())
+    return odds[label] / total, sum(odds[topic] * prompted[topic] for topic in odds) / total
 
 
 def test_a_step_equals_its_slow_twin():
@@ -131,10 +135,10 @@ def test_a_step_equals_its_slow_twin():
         [user], [later] = before["users"]["records"][is_own], after["users"]["records"][is_own]
         is_plain = np.array_equal(before["topics"]["forward"], after["topics"]["forward"])  # no birth, and no merge
         if is_plain and user["texts"] >= HISTORY:
-            chances, prompted = naive_belief(before, after, text, user)
+            chance, prompted = naive_belief(before, after, text, user, topic)
             sure = later["sure"][user["texts"] % HISTORY]
-            assert sure == pytest.approx(chances[topic], abs=0.06)  # each `quick_log` may be off by 0.03
-            assert 1 - later["unprompted"][user["texts"] % HISTORY] == pytest.approx(prompted, abs=0.06)
+            assert sure == pytest.approx(chance, abs=0.002)
+            assert 1 - later["unprompted"][user["texts"] % HISTORY] == pytest.approx(prompted, abs=0.002)
             old, new = (counts_of(tree)[topic] for tree in (before, after))
             if added := [new[term] - old.get(term, 0) for term in text.split() if new.get(term) != old.get(term)]:
                 assert added == pytest.approx([sure ** step.CERTAINTY[0]] * len(added), rel=0.12)
