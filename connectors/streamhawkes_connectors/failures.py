@@ -2,28 +2,15 @@
 
 import re
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
-from streamhawkes.events.columns.mapping import State
+from streamhawkes.events.messages.parser import Remarks
 
 _ENOUGH_REJECTED = 10  # in batches that were mostly rejected, one after another
 _ENOUGH_UNFIT = 100  # in a row; more, as a healthy stream may mix in records of other kinds
 _SKIPPED_FOR_EACH = 100  # rejected record; with more, a filter is why there are no events
 _MOST_KINDS = 50  # of reasons that are told apart
 _QUOTED = r"""(?<!\w)('.*'|".*")"""
-
-
-class Remarks(NamedTuple):
-    """What there is to tell of a batch, which may have been parsed in another process."""
-
-    accepted: int
-    skipped: int
-    rejections: list[tuple[str, str, str | None]]  # place, reason, and what may be kept of the record
-    mapping: State
-    fields: str  # the mapping, as people read it
-    problem: str | None  # why the records do not fit the mapping
-    is_unusable: bool  # that holds of the mapping itself, and not only of this batch
-    times_lack_zone: bool
 
 
 class Failures:

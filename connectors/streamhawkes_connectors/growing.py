@@ -1,7 +1,9 @@
 """Events from a file that is still being written: JSON Lines, a table or an access log."""
 
+import codecs
 import logging
 import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,14 @@ import orjson
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
+from streamhawkes.events.chunk import Chunk
+from streamhawkes_connectors.files.chunks import for_a_file
+from streamhawkes_connectors.files.formats.delimited import Table, find_table
+from streamhawkes_connectors.files.formats.detection import has_object_lines
 from streamhawkes_connectors.files.formats.header import SURVEYED_LINES
-from streamhawkes_connectors.lines import LineParser
+from streamhawkes_connectors.files.formats.json_lines import decode_lines, page_list_of
+from streamhawkes_connectors.files.formats.pages import PageList
+from streamhawkes_connectors.files.sources import codec_name, with_newlines
 from streamhawkes_connectors.reading import Reader
 from streamhawkes_connectors.tail import Position, Tail
 
@@ -37,7 +45,7 @@ class GrowingFile:
         self._path = path
         self._from_end = from_end
         self._reader = reader
-        self._lines = LineParser(str(path), reader, encoding)
+        self._lines = _LineSplitter(reader, encoding)
         self._tail = Tail(path)
         self._started = False
         self._trouble: str | None = None
@@ -94,9 +102,13 @@ class GrowingFile:
         events = Events(np.empty(0))
         if whole := block if is_last or _ends_in_object(block) else _whole_lines(block):
             head = self._tail.first_lines(SURVEYED_LINES, min(self._tail.offset + len(whole), MAX_LINE_BYTES))
-            events, used = self._lines.parse(head, whole, self._tail.line, is_last)
+            chunk, used = self._lines.split(head, whole, self._tail.line, is_last)
             if is_full and not used:  # a quote that is open for longer than a read
-                events, used = self._lines.parse(head, whole[: whole.index(b"\n") + 1], self._tail.line, is_last=True)
+                chunk, used = self._lines.split(head, whole[: whole.index(b"\n") + 1], self._tail.line, is_last=True)
+            if chunk:
+                events, remarks = self._reader.parser.parse(chunk, time.time(), lambda n: f"{self._path} line {n}")
+                remarks.rejections[:] = [(at, for_a_file(why), kept) for at, why, kept in remarks.rejections]
+                self._reader.tell(remarks)
             self._tail.advance(b"".join(whole.splitlines(keepends=True)[:used]))
         if successor and is_last:
             self._tail.move_to(successor)
@@ -114,6 +126,51 @@ class GrowingFile:
         self._tail.advance(block[: block.find(b"\n") + 1])
         self._reader.reject(f"{self._path} line {start['line']}", f"the line is over {MAX_LINE_BYTES:,} bytes")
         return Events(np.empty(0), rejected=1)
+
+
+class _LineSplitter:
+    """Splits new lines with the code that reads finished files.
+
+    The format is judged again when the file's first lines change: while it is short, and at a rotation.
+    """
+
+    def __init__(self, reader: Reader, encoding: str | None) -> None:
+        self._reader = reader
+        self._encoding = codec_name(encoding or "utf-8")
+        self._head = b""
+        self._table: Table | None = None  # None for JSON Lines
+        self._page_list: PageList | None = None
+
+    def split(self, head: bytes, block: bytes, line: int, is_last: bool) -> tuple[Chunk | None, int]:
+        """The records in `block`, which starts at `line` of a file that starts with `head`, and the lines they took."""
+        if head != self._head:
+            self._head = head
+            self._judge(self._as_utf8(head))
+        block, table, parser = self._as_utf8(block), self._table, self._reader.parser
+        if table is None:
+            values, places, originals = decode_lines(block, line, self._page_list)
+            return parser.splitter.split(values)._replace(places=places, originals=originals), block.count(b"\n")
+        before = min(max(table.lines + 1 - line, 0), block.count(b"\n"))  # titles and the header
+        if not (rows := block.split(b"\n", before)[-1]):
+            return None, before
+        parser.mapping.notice_header(table.layout)
+        table.layout = parser.mapping.layout
+        task, used, _ = table.split(rows, line + before, is_last)
+        return task(), before + used
+
+    def _judge(self, head: bytes) -> None:
+        text = head.decode(errors="replace")
+        self._table = None
+        if not text.strip() or text.lstrip().startswith(("{", "[{")) or has_object_lines(text):
+            self._page_list = page_list_of(head, self._reader.fields)
+        else:
+            self._table = find_table(head, self._reader.fields)
+
+    def _as_utf8(self, block: bytes) -> bytes:
+        block = block.removeprefix(codecs.BOM_UTF8)
+        if self._encoding != "utf-8":
+            block = block.decode(self._encoding, "surrogateescape").encode(errors="surrogateescape")
+        return with_newlines(block)
 
 
 def _whole_lines(block: bytes) -> bytes:

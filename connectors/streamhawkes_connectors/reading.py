@@ -4,66 +4,22 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from streamhawkes.events import Events, Fields, MessageParser
 from streamhawkes.events.columns.mapping import State
-from streamhawkes.events.messages.decoding import Reasons, encode
-from streamhawkes.events.messages.rejections import kept_text
+from streamhawkes.events.messages.parser import Place, Remarks
 from streamhawkes_connectors.appending import FileSink
-from streamhawkes_connectors.failures import Failures, Remarks
+from streamhawkes_connectors.failures import Failures
 
 log = logging.getLogger(__name__)
 
-Place = Callable[[int], str]  # names a record of the batch by its line or offset
 _NAMED_EACH_MINUTE = 20
-
-
-def parse(
-    parser: MessageParser,
-    records: Sequence[Any] | pa.Array,
-    times: ArrayLike,
-    place: Place,
-    *,
-    decoded: bool = False,
-) -> tuple[Events, Remarks]:
-    """`records` are JSON messages, in a list or an Arrow array, or else values that are `decoded` already."""
-
-    def original(row: int) -> bytes:
-        if decoded:
-            return encode(records[row])
-        return bytes(records[row].as_py() if isinstance(records, pa.Array) else records[row])
-
-    reasons: Reasons = {}
-    events = (parser.parse_records if decoded else parser.parse)(records, times, on_reject=reasons.__setitem__)
-    return events, remark(parser, events, reasons, place, original)
-
-
-def remark(
-    parser: MessageParser, events: Events, reasons: Reasons, place: Place, original: Callable[[int], bytes]
-) -> Remarks:
-    """The remarks on the batch that `parser` has just parsed."""
-    layout = parser.layout
-    rejections = [
-        (place(row), reason, kept_text(original(row), layout, parser.columns, row, is_damaged=row in parser.damaged))
-        for row, reason in reasons.items()
-    ]
-    return Remarks(
-        accepted=len(events),
-        skipped=events.skipped,
-        rejections=rejections,
-        mapping=parser.mapping.state(),
-        fields=str(layout),
-        problem=parser.problem if layout.available else None,
-        is_unusable=bool(layout.problem(needs_time=False)),
-        times_lack_zone=parser.times_lack_zone,
-    )
 
 
 class Reader:
@@ -94,13 +50,11 @@ class Reader:
 
     def restore(self, state: State | None) -> None:
         with self._lock:
-            self.parser.restore(state)
+            self.parser.mapping.restore(state)
 
-    def parse(
-        self, records: Sequence[Any], times: ArrayLike, place: Place, *, decoded: bool = False
-    ) -> tuple[Events, Remarks]:
+    def parse(self, records: Sequence[Any], times: ArrayLike, place: Place) -> tuple[Events, Remarks]:
         with self._lock:
-            events, remarks = parse(self.parser, records, times, place, decoded=decoded)
+            events, remarks = self.parser.parse(records, times, place)
             self.tell(remarks)
         return events, remarks
 

@@ -15,8 +15,8 @@ from streamhawkes.snapshot import to_json
 from streamhawkes_connectors.appending import open_private
 from streamhawkes_connectors.failures import Failures
 from streamhawkes_connectors.files import Log, Rejection
-from streamhawkes_connectors.files.elsewhere import Elsewhere
 from streamhawkes_connectors.files.finding import expand
+from streamhawkes_connectors.files.parsing import Elsewhere
 
 _ROUND_HORIZONS = [parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d", "30d")]
 _SHOWN = 5  # rejected records and mappings

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from streamhawkes.errors import InputError
 from streamhawkes.events.batch import Events
+from streamhawkes.events.chunk import Columns
 from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample, by_content
 from streamhawkes.events.columns.items import Fold
 from streamhawkes.events.columns.layout import Layout, find_layout, listed
@@ -19,7 +20,7 @@ from streamhawkes.events.columns.nesting import Record, as_table, pluck, present
 from streamhawkes.events.columns.values import Values
 from streamhawkes.events.fields import Fields, as_fields
 from streamhawkes.events.messages.decoding import Reasons, only_objects
-from streamhawkes.events.parser import Columns, parse_columns, times_of
+from streamhawkes.events.parser import parse_columns, times_of
 from streamhawkes.events.times.reader import TimeReader
 from streamhawkes.events.totals import with_totals
 

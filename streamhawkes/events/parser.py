@@ -1,7 +1,7 @@
 """The one path from a source's columns to events: map the fields, filter, read the times, reject what is damaged."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from streamhawkes.events.batch import Events
+from streamhawkes.events.chunk import Columns
 from streamhawkes.events.columns.items import as_items
 from streamhawkes.events.columns.layout import Condition, Layout
-from streamhawkes.events.columns.names import GONE, Column
+from streamhawkes.events.columns.names import GONE
 from streamhawkes.events.columns.values import (
     Mask,
     Values,
@@ -39,8 +40,6 @@ MAX_TEXT_BYTES = 100_000  # of a text or a title
 MAX_ITEMS = 1000  # in one record, and as many segments
 MAX_WEIGHT = 1_000_000_000
 MAX_SECONDS_AHEAD = 300  # of a record's arrival
-
-Columns = Mapping[Column, Values]
 
 _MISSING = ["", "NA", "None", "null", "NaN"]  # in a table, under the original of a post that repeats none
 _READERS = {"item": as_keys, "text": as_text, "user": as_key, "segment": as_keys, "title": as_strings, "id": as_key}
@@ -78,14 +77,13 @@ def parse_columns(
     *,
     damaged: Reasons | None = None,
     fallback: ArrayLike | None = None,
-    arrival: float | None = None,
 ) -> ParseResult:
     """The events among `count` records, and why each rejected record was. Every other record is skipped.
 
     `damaged` are the records that could not be split into columns, and `fallback` the times of those that have none.
     """
     if layout.series:
-        parse = partial(parse_columns, columns, count, clock=clock, damaged=damaged, fallback=fallback, arrival=arrival)
+        parse = partial(parse_columns, columns, count, clock=clock, damaged=damaged, fallback=fallback)
         return _interleaved([parse(layout.of_series(column)) for column in layout.series])
     verdicts = _Verdicts(count, damaged or {})
     columns = _with_constants(columns, count, layout)
@@ -103,7 +101,7 @@ def parse_columns(
         has_content |= lengths(found[role]) > 0
     empty = int(np.count_nonzero(verdicts.accepted & ~has_content))
     verdicts.skip(~has_content)
-    found["time"] = _times(times_of(columns, count, layout), layout, clock, fallback, arrival, verdicts)
+    found["time"] = _times(times_of(columns, count, layout), layout, clock, fallback, verdicts)
     if "weight" in roles:
         found["weight"] = _weights(roles["weight"], layout, verdicts)
     fold = layout.fold if "item" in found and verdicts.accepted.any() else None
@@ -191,12 +189,7 @@ def _strings(role: str, values: Values, layout: Layout, verdicts: _Verdicts) -> 
 
 
 def _times(
-    column: pa.Array,
-    layout: Layout,
-    clock: TimeReader,
-    fallback: ArrayLike | None,
-    arrival: float | None,
-    verdicts: _Verdicts,
+    column: pa.Array, layout: Layout, clock: TimeReader, fallback: ArrayLike | None, verdicts: _Verdicts
 ) -> NDArray[np.float64]:
     def unreadable(row: int) -> str:
         if not column[row].is_valid:
@@ -209,7 +202,7 @@ def _times(
     if fallback is not None and column.null_count:
         seconds = np.where(to_numpy(column.is_null()), np.asarray(fallback, np.float64), seconds)
     verdicts.reject(np.isnan(seconds), unreadable)
-    now = time.time() if arrival is None else arrival
+    now = time.time()
     if (is_ahead := (seconds > now + MAX_SECONDS_AHEAD) & verdicts.accepted).any():
         rows = np.flatnonzero(is_ahead)
         reasons = why_ahead(column.take(rows), seconds[rows], now, clock, is_live=fallback is not None)

@@ -37,9 +37,8 @@ def test_queries_and_titles_are_masked_and_exact_keys_are_not():
 
 
 def test_a_value_that_cannot_be_read_is_quoted_masked():
-    reasons = {}
     records = [{"time": "jane doe, ann@example.com", "item": "a"}, {"time": START, "item": "a", "n": "call 555-0104"}]
-    MessageParser(Fields(weight="n")).parse_records(records, START, on_reject=reasons.__setitem__)
+    reasons = [reason for _, reason, _ in MessageParser(Fields(weight="n")).parse(records, START)[1].rejections]
     assert "'… …, [email]'" in reasons[0] and "'call [number]'" in reasons[1]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, MessageParser, fold_keys, to_events
+from streamhawkes.events.messages.decoding import decode_values
 
 
 def keys(name, values, **fields):
@@ -58,10 +59,9 @@ def test_the_option_overrides_the_name():
 
 
 def test_a_query_is_folded_as_an_item_and_stays_as_a_text():
-    parser = MessageParser()
-    events = parser.parse([b'{"time": 1, "query": "Snow Boots"}'])
+    events, remarks = MessageParser().parse([{"time": 1, "query": "Snow Boots"}])
     assert (events.item.to_pylist(), events.text.to_pylist()) == (["snow boots"], ["Snow Boots"])
-    assert "item = query (folded as queries)" in str(parser.layout)
+    assert "item = query (folded as queries)" in remarks.fields
 
 
 def test_items_join_earlier_ones_under_their_fold():
@@ -103,8 +103,8 @@ def test_a_key_that_is_asked_for_is_folded_alike():
 def test_long_integers_and_decimals_keep_their_digits():
     ids = [2**64, 2**64 + 1, -(2**63) - 1, 5]
     messages = [b'{"time": 1, "item": %d}' % number for number in ids]
-    for batch in (messages, pa.array(messages)):
-        assert MessageParser().parse(batch).item.to_pylist() == list(map(str, ids))
+    for batch in (decode_values(messages), pa.array(messages)):
+        assert MessageParser().parse(batch)[0].item.to_pylist() == list(map(str, ids))
     scaled = pa.array([Decimal(7), Decimal("0.5"), Decimal(10**28 + 1), Decimal(0)], pa.decimal128(38, 9))
     assert keys("item", scaled) == [["7"], ["0.5"], [str(10**28 + 1)], ["0"]]
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events, Fields, MessageParser, to_events
+from streamhawkes.events.messages.decoding import decode_values
 from streamhawkes.events.parser import MAX_ITEMS, MAX_KEY_BYTES, MAX_TEXT_BYTES
 from tests.events.test_times import quick
 
@@ -136,23 +137,25 @@ def test_an_empty_batch(data):
     ],
 )
 def test_a_bad_message_is_named_and_spoils_no_other(change, reason):
-    good, reasons = {"time": 1, "item": "a", "n": 2}, {}
+    good = {"time": 1, "item": "a", "n": 2}
     messages = [json.dumps(record).encode() for record in (good, good | change, good)]
-    events = MessageParser(Fields(weight="n")).parse(messages, on_reject=reasons.__setitem__)
+    events, remarks = MessageParser(Fields(weight="n")).parse(pa.array(messages))
+    [(place, why, _)] = remarks.rejections
     assert rows(events) == [{"time": 1, "item": ["a"], "weight": 2}] * 2
-    assert list(reasons) == [1] and reason in reasons[1]
+    assert place == "1" and reason in why
 
 
 def test_fallback_times_serve_only_messages_without_one():
-    messages = [b'{"item":"a"}', b'{"item":"b","time":5}', b'{"item":"c","time":"x"}', b'{"item":"d","time":401}']
-    events = MessageParser().parse(messages, np.array([1.0, 2, 3, 4]), arrival=100)
+    messages = [b'{"item":"a"}', b'{"item":"b","time":5}', b'{"item":"c","time":"x"}', b'{"item":"d","time":9e9}']
+    events, _ = MessageParser().parse(pa.array(messages), np.array([1.0, 2, 3, 4]))
     assert (events.time.tolist(), events.rejected) == ([1, 5], 2)
 
 
 def test_a_field_is_taken_whenever_it_first_comes():
     parser = MessageParser()
-    assert parser.parse([b'{"ping":1,"user":null}']).skipped == 1 and "no item or text" in parser.problem
-    assert rows(parser.parse([b'{"ts":2,"query":"q","user":{"id":5}}'])) == [
+    events, remarks = parser.parse([{"ping": 1, "user": None}])
+    assert events.skipped == 1 and "no item or text" in remarks.problem
+    assert rows(parser.parse([{"ts": 2, "query": "q", "user": {"id": 5}}])[0]) == [
         {"time": 2, "item": ["q"], "text": "q", "user": "5"}
     ]
 
@@ -168,10 +171,10 @@ records = st.fixed_dictionaries(
 @given(st.lists(records.map(lambda record: json.dumps(record).encode()) | st.binary(max_size=6), max_size=8))
 def test_every_message_is_accounted_for_however_they_are_split(messages):
     fields = Fields("time", "item", "text", "user", weight="weight", time_format="epoch")
-    reasons, parser = {}, MessageParser(fields)
-    whole = MessageParser(fields).parse(messages, on_reject=reasons.__setitem__)
-    singly = Events.concat([parser.parse([message]) for message in messages])
-    assert len(whole) + whole.skipped + whole.rejected == len(messages) and whole.rejected == len(reasons)
+    parser = MessageParser(fields)
+    whole, remarks = MessageParser(fields).parse(pa.array(messages, pa.binary()))
+    singly = Events.concat([parser.parse(decode_values([message]))[0] for message in messages])
+    assert len(whole) + whole.skipped + whole.rejected == len(messages) and whole.rejected == len(remarks.rejections)
     assert (rows(whole), whole.skipped, whole.rejected) == (rows(singly), singly.skipped, singly.rejected)
 
 

@@ -9,7 +9,7 @@ import pytest
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
 from streamhawkes_connectors.files import Log
-from streamhawkes_connectors.files.strays import count_strays
+from streamhawkes_connectors.files.runs import count_strays
 from tests.files.helpers import EVENTS, RECORDS, START, json_lines, pairs, read, table
 
 pytestmark = pytest.mark.usefixtures("small_blocks")

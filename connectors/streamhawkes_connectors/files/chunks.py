@@ -1,26 +1,15 @@
 """What the reader of each format hands on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 from streamhawkes.errors import InputError
+from streamhawkes.events.chunk import Chunk
 from streamhawkes.events.columns.content import Sample, by_content
 from streamhawkes.events.columns.layout import Layout
-from streamhawkes.events.messages.decoding import NOT_TEXT, Reasons
-from streamhawkes.events.parser import Columns
+from streamhawkes.events.messages.decoding import NOT_TEXT
 from streamhawkes.events.totals import with_totals
 from streamhawkes_connectors.files.sources import InputFile
-
-Originals = Callable[[], Sequence[bytes]]  # gives the records as they were written
-
-
-class Chunk(NamedTuple):
-    """Consecutive records, split into the columns that are wanted."""
-
-    columns: Columns
-    places: Sequence[int]  # each record's line or number in its file, from 1
-    damaged: Reasons
-    originals: Originals  # called only if a record is rejected
 
 
 class FileReader(Protocol):
@@ -43,6 +32,11 @@ class Rejection(NamedTuple):
         return f"{self.file}, {self.unit} {self.place}: {self.reason}"
 
 
+def for_a_file(reason: str) -> str:
+    """A reason with the remedy that files have, and other sources lack."""
+    return f"{reason}; see --encoding" if reason == NOT_TEXT else reason
+
+
 class NotALogError(InputError):
     """A file holds something else than events, such as a list of users or a picture."""
 
@@ -56,8 +50,3 @@ def usable(layout: Layout, source: InputFile) -> Layout:
     if problem := layout.problem():
         raise (NotALogError if layout.step is None else InputError)(f"{source.name}: {problem}")
     return layout
-
-
-def for_a_file(reason: str) -> str:
-    """A reason with the remedy that files have, and other sources lack."""
-    return f"{reason}; see --encoding" if reason == NOT_TEXT else reason

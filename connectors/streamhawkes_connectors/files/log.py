@@ -4,11 +4,11 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
 from tempfile import TemporaryFile
-from threading import Condition
+from threading import Lock
 from typing import IO, Self
 
 import numpy as np
@@ -19,12 +19,13 @@ from streamhawkes.events import Events, Fields, time_zone
 from streamhawkes.events.times.grid import grid_step
 from streamhawkes.threads import THREADS
 from streamhawkes_connectors.files.chunks import Rejection
-from streamhawkes_connectors.files.elsewhere import Elsewhere, parse_elsewhere
 from streamhawkes_connectors.files.finding import find_sources
 from streamhawkes_connectors.files.formats.detection import open_readers
-from streamhawkes_connectors.files.parsing import Parsed, parse_files
+from streamhawkes_connectors.files.parsing import Elsewhere, Parsed, parse_files
 from streamhawkes_connectors.files.runs import Run, Runs
-from streamhawkes_connectors.files.strays import SHARE, count_strays
+
+_POLL_SECONDS = 0.002
+_STRAY_SHARE = 100  # at most one row in this many is a stray
 
 
 class Log:
@@ -55,7 +56,7 @@ class Log:
         self.first = self.last = -math.inf  # epoch seconds
         self.as_written = True  # the events are in order in the files, and none is a stray
         self._elsewhere = elsewhere
-        self._changed = Condition()
+        self._bet = Lock()  # on `as_written`, and the runs that are forgotten while it holds
         self._closing = False
         self._cleanup = ExitStack()
 
@@ -67,7 +68,6 @@ class Log:
             self._runs = Runs(spill := cleanup.enter_context(TemporaryFile()))
             pool = cleanup.enter_context(ThreadPoolExecutor(THREADS + 1, "reader", _give_way))
             self._reading = pool.submit(self._read, pool, spill)
-            self._reading.add_done_callback(self._announce)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -101,25 +101,21 @@ class Log:
         runs = self._runs
         given = 0
         while self.as_written:
-            with self._changed:
-                while given == len(runs.all) and not self._reading.done():
-                    self._changed.wait()
-            if given == len(runs.all) or self._reading.done():
-                self.wait()
-            if given == len(runs.all):
+            is_read = self.wait(_POLL_SECONDS * (given == len(runs.all)))
+            if given < len(runs.all):
+                yield runs.between(runs.all[given], -math.inf, math.inf)
+                with self._bet:
+                    if self.as_written:
+                        runs.forget(given)
+                given += 1
+            elif is_read:
                 yield self._counts()
                 return
-            yield runs.between(runs.all[given], -math.inf, math.inf)
-            with self._changed:
-                if self.as_written:
-                    runs.forget(given)
-            given += 1
 
     def usual_span(self) -> float:
         """The seconds that the log covers, without the few rows far from it that are too many to be strays."""
-        earliest, latest = self._runs.extremes(min(self.count // 10 + 2, (self.count + 1) // 2, 10_000))
-        early, late = count_strays(earliest, latest)
-        return min(float(latest[late] - earliest[early]) or math.inf, self.last - self.first)
+        first, last, _ = self._runs.without_strays(min(self.count // 10 + 1, (self.count - 1) // 2, 9999))
+        return min(last - first or math.inf, self.last - self.first)
 
     def step(self) -> float | None:
         """The seconds between the rows, if the files are tables of totals and have several times."""
@@ -142,19 +138,10 @@ class Log:
     def _counts(self) -> Events:
         return Events(np.empty(0), skipped=self.skipped, rejected=self.rejected)
 
-    def _announce(self, _: Future[None] | None = None) -> None:
-        with self._changed:
-            self._changed.notify_all()
-
     def _read(self, pool: Executor, spill: IO[bytes]) -> None:
-        while not self._read_through(self._parse(pool)):
+        while not self._read_through(parse_files(self.readers, self._span, pool, self._elsewhere)):
             self._runs = Runs(spill)
             self.count = self.skipped = self.rejected = 0
-
-    def _parse(self, pool: Executor) -> Iterator[Parsed]:
-        if self._elsewhere:
-            return parse_elsewhere(self.readers, self.fields, self._span, self._encoding, self._elsewhere)
-        return parse_files(self.readers, self.fields, self._span, pool)
 
     def _read_through(self, chunks: Iterator[Parsed]) -> bool:
         """False if the files must be read again."""
@@ -169,7 +156,6 @@ class Log:
                 self.count += len(events)
                 self.last = float(events.time[-1])
                 self._runs.add(events, reader, place)
-                self._announce()
         if not self.count:
             names = ", ".join(source.name for source in self.sources[:3]) + ", …" * (len(self.sources) > 3)
             why = f": all {self.skipped:,} records were filtered out or lack item and text" if self.skipped else ""
@@ -178,7 +164,7 @@ class Log:
 
     def _can_go_on(self, as_written: bool) -> bool:
         """Note whether the bet still stands. Once it is lost, all events are needed."""
-        with self._changed:
+        with self._bet:
             self.as_written &= as_written
             return self.as_written or not self._runs.forgotten
 
@@ -190,12 +176,10 @@ class Log:
                 self._on_reject(rejection)
 
     def _drop_strays(self) -> bool:
-        earliest, latest = self._runs.extremes(self.count // SHARE + 1)
-        early, late = count_strays(earliest, latest)
-        if not self._can_go_on(early + late == 0):
+        self.first, self.last, strays = self._runs.without_strays(self.count // _STRAY_SHARE)
+        if not self._can_go_on(strays == 0):
             return False
-        self.first, self.last = float(earliest[early]), float(latest[late])
-        self.count -= early + late
+        self.count -= strays
         for run in self._runs.all:
             if run.first < self.first or run.last > self.last:
                 self._reject(self._strays(run))

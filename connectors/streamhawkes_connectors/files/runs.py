@@ -16,6 +16,8 @@ from streamhawkes_connectors.files.chunks import FileReader
 MEMORY_BYTES = 512 << 20
 SLAB_BYTES = 32 << 20  # about this much is sorted at a time
 _STEP = 128  # a run's samples are the times of every so-manyth event
+_WIDEST = 100  # of the gaps at either end, only so many are tried
+_INSTANT = 86400.0  # a rest that is all at one time counts as lasting this long, in seconds
 
 Times = NDArray[np.float64]
 
@@ -109,17 +111,36 @@ class Runs:
     def _samples(self) -> Times:
         return np.sort(np.concatenate([run.samples for run in self.all]))
 
-    def extremes(self, count: int) -> tuple[Times, Times]:
-        """The `count` earliest times and the `count` latest, each from the outside in."""
-        samples = self._samples()
+    def without_strays(self, most: int) -> tuple[float, float, int]:
+        """The first and the last time that remain, and the number of strays, which is at most `most`."""
+        samples, count = self._samples(), most + 1
         reach = count // _STEP + 2 * len(self.all) + 1  # all but two of a run's samples stand for `_STEP` events
         low, high = (samples[reach], samples[-1 - reach]) if reach < len(samples) else (np.inf, -np.inf)
         early = [times[times <= low][:count] for times in (self.times(run) for run in self.all if run.first <= low)]
         late = [times[times >= high][-count:] for times in (self.times(run) for run in self.all if run.last >= high)]
-        return np.sort(np.concatenate(early))[:count], np.sort(np.concatenate(late))[::-1][:count]
+        earliest, latest = np.sort(np.concatenate(early))[:count], np.sort(np.concatenate(late))[::-1][:count]
+        before, after = count_strays(earliest, latest)
+        return float(earliest[before]), float(latest[after]), before + after
 
     def resolution(self) -> float:
         """The shortest time between two events that are not at once, or 0 if all are."""
         gaps = (np.diff(times) for times in map(self.times, self.all))
         shortest = [gap[gap > 0].min(initial=np.inf) for gap in gaps]
         return float(np.nan_to_num(np.diff(np.unique(self._samples())).min(initial=min(shortest)), posinf=0))
+
+
+def count_strays(earliest: Times, latest: Times) -> tuple[int, int]:
+    """The most rows at each end that are further from the rest than the rest's whole span.
+
+    Both arrays run from the outside in, and have one more time than there may be strays.
+    """
+    early_gap, late_gap = np.append(np.inf, np.diff(earliest)), np.append(np.inf, -np.diff(latest))
+    early, late = np.meshgrid(_widest(early_gap), _widest(late_gap))
+    span = latest[late] - earliest[early]
+    is_apart = np.minimum(early_gap[early], late_gap[late]) > np.where(span > 0, span, _INSTANT)
+    best = np.argmax(np.where(is_apart & (early + late < len(earliest)), early + late, -1))
+    return int(early.flat[best]), int(late.flat[best])
+
+
+def _widest(gaps: Times) -> NDArray[np.intp]:
+    return np.argpartition(-gaps, min(_WIDEST, len(gaps)) - 1)[:_WIDEST]

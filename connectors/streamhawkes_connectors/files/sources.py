@@ -47,6 +47,10 @@ class InputFile:
         self._encoding = codec_name(encoding or "utf-8")
         self.position = 0  # how far into the file, as it is stored, the latest reading has got
 
+    def afresh(self) -> "InputFile":
+        """The same file, for another process to open."""
+        return InputFile(self.name, self.path.resolve(), self._encoding)
+
     @contextmanager
     def open(self, *, seekable: bool = False) -> Iterator[Any]:
         """The content, decompressed. What goes wrong in reading it is an error that names the file."""

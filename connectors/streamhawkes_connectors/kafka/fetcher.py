@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from streamhawkes.events import Events, Fields, MessageParser
 from streamhawkes.events.columns.mapping import State
-from streamhawkes_connectors.failures import Remarks
+from streamhawkes.events.messages.parser import Remarks
 from streamhawkes_connectors.kafka import cursor as cursors
 from streamhawkes_connectors.kafka.address import Address
 from streamhawkes_connectors.kafka.cursor import OLDEST, START, Cursor, Recovery, label
@@ -23,7 +23,6 @@ from streamhawkes_connectors.kafka.internals import EARLIEST, LATEST, BrokerClie
 from streamhawkes_connectors.kafka.partitions import PartitionStatus
 from streamhawkes_connectors.kafka.records import RecordColumns, decode
 from streamhawkes_connectors.kafka.registry import AvroDecoder, RegistryError
-from streamhawkes_connectors.reading import parse
 
 Start = Literal["earliest", "latest"] | float
 
@@ -154,7 +153,7 @@ class Fetcher:
                     recounted[partition], new[partition] = records.split(reply.cursor.counted)
         if any(result.cursors[partition].has_unfetched for partition in new):
             self._send_fetches(plan, result)  # so that the next records travel while these are parsed
-        self._parser.restore(plan.mapping)
+        self._parser.mapping.restore(plan.mapping)
         self._parse(recounted, result)  # their skipped and rejected records were counted before a restart
         events = self._parse(new, result)
         result.skipped = events.skipped
@@ -209,7 +208,7 @@ class Fetcher:
         def place(row: int) -> str:
             return _place(partitions[bounds.searchsorted(row, "right") - 1], all_offsets[row])
 
-        events, remarks = parse(self._parser, pa.concat_arrays(values), np.concatenate(timestamps), place)
+        events, remarks = self._parser.parse(pa.concat_arrays(values), np.concatenate(timestamps), place)
         remarks.rejections[:] = [(at, result.undecoded.get(at, why), kept) for at, why, kept in remarks.rejections]
         edges = bounds if events.row is None else events.row.searchsorted(bounds)
         shares = dict(zip(partitions, map(slice, edges, edges[1:]), strict=False))

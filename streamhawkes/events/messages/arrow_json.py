@@ -12,7 +12,6 @@ from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.columns.names import Column
 from streamhawkes.events.columns.nesting import Record, is_pairs, pluck
 from streamhawkes.events.columns.values import Mask, Values, to_numpy
-from streamhawkes.events.messages.decoding import FRAME_BYTES
 
 _CACHED_BYTES = 1 << 18  # Arrow parses this much at a time, which stays in the processor's cache
 
@@ -54,9 +53,7 @@ class ArrowReader:
 
 
 def bare_objects(messages: pa.Array) -> tuple[pa.Array, Mask]:
-    """Binary messages without Confluent's frames and final newlines, and which of them look like one object."""
-    if (is_framed := pc.starts_with(messages, "\0")).true_count:
-        messages = pc.if_else(is_framed, pc.binary_slice(messages, FRAME_BYTES, 2**31 - 1), messages)
+    """Binary messages without final newlines, and which of them look like one object."""
     if (has_newline := pc.ends_with(messages, "\n")).true_count:
         messages = pc.if_else(has_newline, pc.binary_slice(messages, 0, -1), messages)
     return messages, to_numpy(pc.and_(pc.starts_with(messages, "{"), pc.ends_with(messages, "}")))

@@ -14,10 +14,8 @@ from streamhawkes.events.columns.nesting import Record
 Reasons = dict[int, str]  # why each rejected record was, by its row
 
 NOT_TEXT = "not UTF-8 text"
-FRAME_BYTES = 5  # Confluent's serialisers put a zero byte and a schema's id before the value
 
 _LONG_INTEGER = r"[:,\[]\s*(\d{20}|-\d{19})"  # orjson makes a float of one that is past 64 bits
-_BINARY = "send it as JSON, as Kafka Connect's JsonConverter and ksqlDB's VALUE_FORMAT='JSON' do"
 
 
 def loads(message: bytes) -> Any:
@@ -38,16 +36,14 @@ def loads(message: bytes) -> Any:
 
 
 def encode(value: object) -> bytes:
+    """The inverse of `decode_values`, for one of them."""
+    if isinstance(value, ValueError):
+        return bytes(value.args[1])
     return json.dumps(value, ensure_ascii=False, default=lambda _: None).encode(errors="backslashreplace")
 
 
-def decode(messages: Sequence[bytes]) -> tuple[list[Record], Reasons]:
-    """Each JSON object, with an empty one in place of anything else, and what was wrong with those."""
-    return only_objects(decode_values(messages))
-
-
 def decode_values(messages: Sequence[bytes]) -> list[Any]:
-    """Each JSON value, or in its place a `ValueError` that says what is wrong."""
+    """Each JSON value, or in its place a `ValueError` with what is wrong and the message."""
     if _has_long_integer(messages):
         return list(map(_decode_one, messages))
     try:
@@ -64,7 +60,7 @@ def _decode_quickly(message: bytes) -> object:
 
 
 def only_objects(values: Sequence[Any]) -> tuple[list[Record], Reasons]:
-    """Like `decode`, for what `decode_values` gives."""
+    """Each JSON object, with an empty one in place of anything else, and what was wrong with those."""
     if set(map(type, values)) <= {dict}:
         return list(values), {}
     damaged = {
@@ -83,12 +79,9 @@ def _has_long_integer(messages: Sequence[bytes]) -> bool:
 
 
 def _decode_one(message: bytes) -> object:
-    is_framed = message.startswith(b"\0") and len(message) > FRAME_BYTES
     try:
-        value = loads(message[FRAME_BYTES:] if is_framed else message)
-        if not is_framed or isinstance(value, dict):
-            return value
+        return loads(message)
     except ValueError as error:
-        if not is_framed and not message.startswith(b"Obj\x01"):
-            return ValueError(NOT_TEXT if isinstance(error, UnicodeError) else "not valid JSON")
-    return ValueError(f"{'Avro or Protobuf for a schema registry' if is_framed else 'Avro'}, not JSON; {_BINARY}")
+        if message.startswith(b"Obj\x01"):
+            return ValueError("an Avro file, not JSON; send each record as JSON, or with a schema registry", message)
+        return ValueError(NOT_TEXT if isinstance(error, UnicodeError) else "not valid JSON", message)

@@ -62,7 +62,7 @@ class Receiver:
 
         arrival = time.time()
         records = [record for post in posts for record in post.records]
-        events, remarks = self._reader.parse(records, arrival, place, decoded=True)
+        events, remarks = self._reader.parse(records, arrival, place)
         if len(events) and remarks.mapping != self._saved_mapping:
             self._mapping_file.write(remarks.mapping)
             self._saved_mapping = remarks.mapping
@@ -82,7 +82,7 @@ class Receiver:
 
     def _misfit(self, post: Post) -> str | None:
         """Why every record was skipped, unless a filter or an empty value explains it."""
-        layout = self._reader.parser.layout
+        layout = self._reader.parser.mapping.layout
         if problem := layout.problem(needs_time=False):
             return problem
         records, _ = only_objects(post.records)

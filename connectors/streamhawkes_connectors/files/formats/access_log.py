@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamhawkes.events.chunk import Chunk
 from streamhawkes.events.columns.layout import Constants, Layout, find_layout
 from streamhawkes.events.columns.values import to_numpy
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import Chunk
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
 _LINE = (
@@ -49,11 +49,8 @@ class AccessLog:
         nothing = pa.nulls(len(rows), pa.string())
         columns = {column: _without_dashes(named.get(column[0], nothing)) for column in self.layout.columns}
         damaged = dict.fromkeys(np.flatnonzero(to_numpy(parts.is_null())).tolist(), "not a line of an access log")
-
-        def originals() -> list[bytes]:
-            return list(texts.take(rows).cast(pa.binary()).to_pylist())
-
-        return Chunk(columns, (line + rows).tolist(), damaged, originals)
+        places = (line + rows).tolist()
+        return Chunk(columns, places, damaged, lambda some: texts.take(rows[some]).cast(pa.binary()).to_pylist())
 
 
 def _without_dashes(values: pa.Array) -> pa.Array:

@@ -7,13 +7,14 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamhawkes.events.chunk import Chunk
 from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample
 from streamhawkes.events.columns.layout import Constants, Layout, find_layout
 from streamhawkes.events.columns.names import Column
 from streamhawkes.events.columns.nesting import pluck, table_columns
 from streamhawkes.events.columns.values import Values, is_string, matches
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import Chunk, surveyed, usable
+from streamhawkes_connectors.files.chunks import surveyed, usable
 from streamhawkes_connectors.files.formats.access_log import AccessLog, is_access_log
 from streamhawkes_connectors.files.formats.cells import Split, split_carefully, split_regular
 from streamhawkes_connectors.files.formats.header import SURVEYED_LINES, Header, find_header
@@ -50,9 +51,9 @@ class Delimited:
         return split, dict(zip(names, split.cells, strict=True))
 
     def _chunk(self, block: bytes, split: Split, cells: Cells, line: int) -> Chunk:
-        def originals() -> list[bytes]:
+        def originals(rows: list[int]) -> list[bytes]:
             lines = block.splitlines()
-            return [b"\n".join(lines[start:stop]) for start, stop in zip(split.starts, split.stops, strict=True)]
+            return [b"\n".join(lines[split.starts[row] : split.stops[row]]) for row in rows]
 
         columns = {column: _values(cells, len(split.starts), column) for column in self.layout.columns}
         counts = {self.layout.roles.get("weight"), *self.layout.series}

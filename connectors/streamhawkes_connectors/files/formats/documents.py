@@ -8,10 +8,9 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from streamhawkes.errors import InputError
-from streamhawkes.events.columns.nesting import pluck
+from streamhawkes.events.chunk import Chunk
 from streamhawkes.events.fields import Fields
-from streamhawkes.events.messages.decoding import encode, only_objects
-from streamhawkes_connectors.files.chunks import Chunk
+from streamhawkes.events.messages.decoding import only_objects
 from streamhawkes_connectors.files.formats.json_lines import survey
 from streamhawkes_connectors.files.formats.pages import find_page_list
 from streamhawkes_connectors.files.sources import BLOCK_BYTES, InputFile
@@ -33,15 +32,7 @@ class Documents:
 
     def tasks(self) -> Iterator[Callable[[], Chunk]]:
         for number, batch in enumerate(self._batches()):
-            yield partial(self._chunk, batch, 1 + number * _CHUNK_RECORDS)
-
-    def _chunk(self, values: list[Any], first: int) -> Chunk:
-        def originals() -> list[bytes]:
-            return [value.args[1].encode() if isinstance(value, ValueError) else encode(value) for value in values]
-
-        records, damaged = only_objects(values)
-        columns = {path: pluck(records, path) for path in self.layout.columns}
-        return Chunk(columns, range(first, first + len(values)), damaged, originals)
+            yield partial(Chunk.of, batch, self.layout.columns, 1 + number * _CHUNK_RECORDS)
 
     def _batches(self) -> Iterator[list[Any]]:
         values = self._values(self.source)
@@ -93,7 +84,7 @@ def _values(file: IO[str]) -> Iterator[object]:
             if more := file.read(max(BLOCK_BYTES, len(text))):
                 text += more
                 continue
-            yield from [ValueError("cut short by the end of the file", text)] * bool(text)
+            yield from [ValueError("cut short by the end of the file", text.encode())] * bool(text)
             return
         except (RecursionError, ValueError):
             raise InputError("a JSON value is nested too deeply, or a number is too long") from None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamhawkes.events.chunk import Chunk
 from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample
 from streamhawkes.events.columns.layout import Layout
 from streamhawkes.events.columns.mapping import FieldMapping
@@ -15,7 +16,7 @@ from streamhawkes.events.columns.nesting import Record, pluck
 from streamhawkes.events.fields import Fields
 from streamhawkes.events.messages.arrow_json import ArrowReader
 from streamhawkes.events.messages.decoding import decode_values, encode, only_objects
-from streamhawkes_connectors.files.chunks import Chunk, NotALogError, surveyed, usable
+from streamhawkes_connectors.files.chunks import NotALogError, surveyed, usable
 from streamhawkes_connectors.files.formats.pages import PageList, find_page_list
 from streamhawkes_connectors.files.sources import InputFile
 
@@ -27,7 +28,7 @@ _DATA_OF_SEVERAL_LINES = re.compile(rb"^data:.*[^}\n]\n(?:data:.*\n)+", re.MULTI
 class Decoded(NamedTuple):
     values: list[Any]  # a `ValueError` stands for a line that is not JSON
     places: list[int]  # each one's line
-    originals: Callable[[], list[bytes]]
+    originals: Callable[[list[int]], list[bytes]]
 
 
 class JsonLines:
@@ -49,10 +50,9 @@ class JsonLines:
 
     def _chunk(self, block: bytes, line: int, count: int) -> Chunk:
         if self._page_list is None and _is_regular(block, count) and (columns := self._arrow.read(block, count)):
-            return Chunk(columns, range(line, line + count), {}, block.splitlines)
+            return Chunk(columns, range(line, line + count), {}, lambda rows: map(block.splitlines().__getitem__, rows))
         values, places, originals = self._decode(block, line)
-        records, damaged = only_objects(values)
-        return Chunk({path: pluck(records, path) for path in self.layout.columns}, places, damaged, originals)
+        return Chunk.of(values, self.layout.columns)._replace(places=places, originals=originals)
 
     def _decode(self, block: bytes, line: int) -> Decoded:
         decoded = decode_lines(block, line, self._page_list)
@@ -68,16 +68,11 @@ def decode_lines(block: bytes, line: int, page_list: PageList | None) -> Decoded
     lines = [lines[place - line] for place in places]
     values = decode_values([text.rstrip(b", ") for text in lines])  # as cut from an array, or typed
     if page_list is None:
-        return Decoded(values, places, lambda: lines)
+        return Decoded(values, places, lambda rows: [lines[row] for row in rows])
     pages = [page_list.records(value) for value in values]
-    rows = [row for row, page in enumerate(pages) for _ in page]
     records = [record for page in pages for record in page]
-
-    def originals() -> list[bytes]:
-        pairs = zip(rows, records, strict=True)
-        return [lines[row] if isinstance(record, ValueError) else encode(record) for row, record in pairs]
-
-    return Decoded(records, [places[row] for row in rows], originals)
+    places = [place for place, page in zip(places, pages, strict=True) for _ in page]
+    return Decoded(records, places, lambda rows: [encode(records[row]) for row in rows])
 
 
 def without_event_fields(block: bytes) -> bytes:

@@ -8,13 +8,14 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet
 
+from streamhawkes.events.chunk import Chunk
 from streamhawkes.events.columns.content import SURVEYED_ROWS, Sample
 from streamhawkes.events.columns.layout import find_layout
 from streamhawkes.events.columns.names import Column
 from streamhawkes.events.columns.nesting import pluck, table_columns
 from streamhawkes.events.columns.values import Values
 from streamhawkes.events.fields import Fields
-from streamhawkes_connectors.files.chunks import Chunk, surveyed, usable
+from streamhawkes_connectors.files.chunks import surveyed, usable
 from streamhawkes_connectors.files.sources import InputFile
 
 
@@ -47,11 +48,11 @@ class Parquet:
             yield pyarrow.parquet.ParquetFile(content, pre_buffer=False, coerce_int96_timestamp_unit="us")
 
     def _chunk(self, batch: pa.RecordBatch, first: int) -> Chunk:
-        def originals() -> list[bytes]:
+        def originals(rows: list[int]) -> list[bytes]:
             # Cast first, because a damaged time may lie outside the years that Python's datetime holds.
             plain = [each.cast(pa.string()) if pa.types.is_temporal(each.type) else each for each in batch.columns]
-            rows = pa.record_batch(plain, names=batch.schema.names).to_pylist()
-            return [json.dumps(row, ensure_ascii=False, default=str).encode() for row in rows]
+            records = pa.record_batch(plain, names=batch.schema.names).take(rows).to_pylist()
+            return [json.dumps(record, ensure_ascii=False, default=str).encode() for record in records]
 
         columns = {path: self._values(batch, path) for path in self.layout.columns}
         return Chunk(columns, range(first, first + batch.num_rows), {}, originals)
