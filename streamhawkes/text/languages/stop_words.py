@@ -46,10 +46,10 @@ def stop_words(own: Iterable[str]) -> WordTable:
 
 
 @cache
-def japanese_stop_words() -> WordTable:
+def japanese_stop_words() -> set[str]:
     """These apply to what MeCab has read, and to nothing else."""
     single_kana = map(chr, range(0x3041, 0x3100))
-    return word_table(dict.fromkeys([*stopwordsiso.stopwords("ja"), *LIGHT_JAPANESE.split(), *single_kana], NOISE))
+    return {*stopwordsiso.stopwords("ja"), *LIGHT_JAPANESE.split(), *single_kana}
 
 
 @cache
