@@ -75,7 +75,8 @@ class KeyTable:
 
     def rehash(self, slot: int, key: int) -> None:
         """Hand a slot over to a key that has none."""
-        _rehash(self._index, self.hashes, slot, np.uint64(key))
+        self.hashes[slot] = key
+        self._index = build_index(self.hashes, self.size)
 
     def copy_of(self, name: str) -> NDArray[Any]:
         """A copy of a column's rows that are in use."""
@@ -137,20 +138,6 @@ def insert(index: Index, hashes: Hashes, size: int, keys: Hashes, slots: Ints, s
             new += 1
         slots[row] = index[place]
     return len(keys), arrivals[:new]
-
-
-@kernel
-def _rehash(index: Index, hashes: Hashes, slot: int, key: np.uint64) -> None:
-    """The keys after the emptied bucket are placed again, since a search stops at the first empty one."""
-    last = np.uint64(len(index) - 1)
-    bucket = bucket_of(hashes, index, hashes[slot])
-    index[bucket] = -1
-    while index[(bucket + np.uint64(1)) & last] >= 0:
-        bucket = (bucket + np.uint64(1)) & last
-        moved, index[bucket] = index[bucket], -1
-        index[bucket_of(hashes, index, hashes[moved])] = moved
-    hashes[slot] = key
-    index[bucket_of(hashes, index, key)] = slot
 
 
 @kernel

@@ -5,6 +5,7 @@ A `<` that opens no tag, as in `a < b` or `vector<int>`, stays.
 
 import html
 import re
+from functools import lru_cache
 from html.entities import html5
 
 import pyarrow as pa
@@ -36,8 +37,8 @@ _TAGS = [
         " ",
     ),
 ]
-_AMPERSAND = "&(?:amp;)+"  # feeds often escape twice
-_ENTITY = "&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"
+_AMPERSAND = re.compile("&(?:amp;)+")  # feeds often escape twice
+_ENTITY = re.compile("&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
 
 
 def strip_markup(text: str) -> str:
@@ -45,7 +46,7 @@ def strip_markup(text: str) -> str:
     if re.search(r"[<\[]|:\w", text):
         for pattern, replacement in _TAGS:
             text = re.sub(pattern, replacement, text, flags=re.ASCII)
-    return re.sub(_ENTITY, lambda match: _decode(match[0]), re.sub(_AMPERSAND, "&", text))
+    return decode_entities(text)
 
 
 def strip_tags(texts: pa.Array) -> pa.Array:
@@ -54,16 +55,10 @@ def strip_tags(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def decode_entities(texts: pa.Array) -> pa.Array:
-    """Large strings with their entities decoded, each distinct entity once."""
-    texts = pc.replace_substring_regex(pc.replace_substring(texts, "\0", " "), _AMPERSAND, "&")
-    pieces = pc.split_pattern(pc.replace_substring_regex(texts, _ENTITY, "\0\\0\0"), "\0")
-    is_entity = pc.match_substring_regex(pieces.values, f"^{_ENTITY}$")
-    entities = pieces.values.filter(is_entity).dictionary_encode()
-    decoded = pa.array(map(_decode, entities.dictionary.to_pylist()), texts.type).take(entities.indices)
-    values = pc.replace_with_mask(pieces.values, is_entity, decoded)
-    return pc.binary_join(pa.ListArray.from_arrays(pieces.offsets, values), pa.scalar("", texts.type))
+def decode_entities(text: str) -> str:
+    return _ENTITY.sub(lambda found: _decode(found[0]), _AMPERSAND.sub("&", text))
 
 
+@lru_cache(1024)
 def _decode(entity: str) -> str:
     return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)

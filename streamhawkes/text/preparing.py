@@ -16,6 +16,7 @@ from streamhawkes.text.languages.stop_words import stop_words
 from streamhawkes.text.limits import LONGEST_TEXT
 from streamhawkes.text.markup import decode_entities, strip_tags
 from streamhawkes.text.phrases import mark_phrases, phrase_table
+from streamhawkes.text.privacy import replace_matching
 from streamhawkes.text.scanning.characters import (
     DIGIT,
     HAS_AMPERSAND,
@@ -86,7 +87,7 @@ def _are_japanese(found: Characters) -> Bools:
 
 def _clean(texts: pa.Array) -> pa.Array:
     texts = _replace_where(texts, pc.match_substring_regex(texts, r"[<\[]|:\w"), strip_tags)
-    texts = _replace_where(texts, pc.match_substring(texts, "&"), decode_entities)
+    texts = replace_matching(texts, "&", decode_entities)
     texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT)
     return _replace_where(texts, pc.invert(pc.string_is_ascii(texts)), lambda rows: pc.utf8_normalize(rows, "NFC"))
 

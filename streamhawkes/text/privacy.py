@@ -28,6 +28,7 @@ _CONTROLS = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u20
 # Groups of digits. `text/scanning/numbers.py` has the same rules for terms.
 _GAP = r"\s()（）/／\u2010-\u2015－−﹣ー·•・_-"
 _GROUPS = r"[+＋(（]?\d+(?:(?:[.．]|[{}]{{1,3}})\d+(?!\d|:\d))*"
+_DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(_GROUPS.format(_GAP))
 _NUMBER_WITH_COMMAS = re.compile(_GROUPS.format(f",，{_GAP}"))
 _PUBLIC = re.compile(r"(?i)(\bcve-\d{4}-\d{4,5}\b| \((?:19|20)\d\d\)(?![ -]?\d))")  # a CVE's id, and a work's year
@@ -55,7 +56,8 @@ def mask(text: str) -> str:
     '@… call [number] or [email] & see https://example.com/…'
     """
     text = " ".join(_CONTROLS.sub("", strip_markup(text[:_LONGEST_MARKUP])).split())
-    text = _LINK.sub(lambda link: link[1] + link[2] + ("/…" if len(link[3]) > 1 else link[3]), text)
+    if "/" in text or "www." in text.lower():
+        text = _LINK.sub(lambda link: link[1] + link[2] + ("/…" if len(link[3]) > 1 else link[3]), text)
     text = _MENTION.sub("@…", _mask_addresses(_PARAMETERS.sub("?…", text)))
     return _mask_numbers(text)[:LONGEST_TEXT]
 
@@ -113,6 +115,8 @@ def _mask_addresses(text: str, mention: str | None = "@…") -> str:
 
 
 def _mask_numbers(text: str) -> str:
+    if len(_DIGIT.findall(text)) < PRIVATE_DIGITS:
+        return text
     parts = _PUBLIC.split(text)
     parts[::2] = (_NUMBER.sub(_mask_number, _NUMBER_WITH_COMMAS.sub(_mask_list, part)) for part in parts[::2])
     return "".join(parts)

@@ -102,4 +102,4 @@ def test_the_scanner_drops_the_numbers_that_are_masked(number):
     texts_of(["<", ">", "/", "p", "span", " ", 'a="b"', "&", "amp;", "lt;", "#233;", "é", "<!--", "-->", *":[]()@|"])
 )
 def test_a_column_loses_the_same_markup_as_a_text(text):
-    assert decode_entities(strip_tags(pa.array([text], pa.large_string()))).to_pylist() == [strip_markup(text)]
+    assert decode_entities(strip_tags(pa.array([text], pa.large_string()))[0].as_py()) == strip_markup(text)

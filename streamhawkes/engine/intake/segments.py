@@ -177,7 +177,8 @@ def _choose(values: Records, slots: Ints, time: Floats) -> tuple[Ints, Ints, int
         if value.listed:
             continue
         if free == 0 and value.activity > lowest + MARGIN:
-            quietest, lowest = _quietest(values)
+            quietest = np.where(values["listed"], values["activity"], np.inf).argmin()
+            lowest = values[quietest].activity
             if value.activity > lowest + MARGIN:
                 values[quietest].listed = False
                 listed_from[quietest] = len(slots)
@@ -190,12 +191,3 @@ def _choose(values: Records, slots: Ints, time: Floats) -> tuple[Ints, Ints, int
         else:
             unlisted += 1
     return listed_from, dropped, unlisted
-
-
-@kernel
-def _quietest(values: Records) -> tuple[int, float]:
-    quietest, lowest = -1, np.inf
-    for slot in range(len(values)):
-        if values[slot].listed and values[slot].activity < lowest:
-            quietest, lowest = slot, values[slot].activity
-    return quietest, lowest

@@ -2,9 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -50,7 +48,7 @@ def _replace_run(match: re.Match[str]) -> str:
 def _analyse(run: str) -> str:
     with _MECAB:
         analysis = _tagger().parse(run)
-    terms = []
+    terms: list[str] = []
     for nouns, noun, base in _TERM.findall(f"\n{analysis}"):
         parts = _SURFACE.findall(nouns) if nouns else [noun or base]
         terms += [name] if len(name := "".join(parts)) <= LONGEST_JAPANESE_NAME else parts
