@@ -38,7 +38,7 @@ class Failures:
         return [(kind, re.sub(_QUOTED, "'…'", reason), count) for kind, (reason, count) in self._kinds.copy().items()]
 
     def restore(self, state: list[tuple[str, str, int]]) -> None:
-        self._kinds = {kind: (reason, count) for kind, reason, count in state}
+        self._kinds |= {kind: (reason, count) for kind, reason, count in state}
 
     def judge(self, batch: Remarks) -> None:
         """Set `problem` once records keep failing, and clear it at the first batch that mostly gives events."""

@@ -7,24 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from streamhawkes.events import Events
-from streamhawkes_connectors.failures import Failures
 
 _BATCH = 20_000
 
 
 class Playback:
-    """Gives each event when it is due, at `speed` times the pace of its log. The batches are in time order.
-
-    `failures` are those of reading the log.
-    """
+    """Gives each event when it is due, at `speed` times the pace of its log. The batches are in time order."""
 
     unit = "records"
     lost = 0
     problem = None
 
-    def __init__(self, name: str, batches: Iterable[Events], speed: float, failures: Failures | None = None) -> None:
+    def __init__(self, name: str, batches: Iterable[Events], speed: float) -> None:
         self.name = name
-        self.failures = failures or Failures()
         self.backlog: int | None = None
         self.finished = False
         self._batches = iter(batches)

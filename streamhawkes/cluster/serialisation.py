@@ -5,15 +5,9 @@ would pin its whole batch in the object store.
 """
 
 import pickle
-from typing import Any
+from collections.abc import Callable
 
 from ray import cloudpickle
 
-
-def pack(value: object) -> bytes:
-    """Functions too. A slice of an Arrow array takes its whole buffer along, so copy slices first."""
-    return bytes(cloudpickle.dumps(value))
-
-
-def unpack(packed: bytes) -> Any:
-    return pickle.loads(packed)
+pack: Callable[[object], bytes] = cloudpickle.dumps  # functions too. A slice of an Arrow array takes its whole buffer
+unpack = pickle.loads

@@ -5,9 +5,9 @@ from fastapi.testclient import TestClient
 from streamhawkes.engine.engine import Engine
 from streamhawkes.events import Fields
 from streamhawkes.service.http.api import create_app
-from streamhawkes.service.run import Plan, assemble
 from streamhawkes.service.runtime.ingest import Ingest
 from streamhawkes.service.runtime.journal import Journal
+from streamhawkes.service.runtime.parts import Plan, Service
 from streamhawkes.service.runtime.state import StateFolder
 from streamhawkes_connectors.reading import Reader
 
@@ -20,7 +20,7 @@ class Inline:
         self.engine = Engine.from_state(saved["engine"], **changes) if saved else Engine()
         reader = reader if source else Reader(fields or Fields())
         ingest = Ingest(self.engine, source or Journal(path / "journal"), saved.get("sources", {}), clock, reader)
-        self.service = assemble(ingest, Plan(folder=folder, alerts={str(sink): sink for sink in alerts}, **plan))
+        self.service = Service(ingest, Plan(folder=folder, alerts={str(sink): sink for sink in alerts}, **plan))
         self.client = stack.enter_context(TestClient(create_app(self.service, plan.get("token")), "http://localhost"))
         ingest.find_start()
 

@@ -16,6 +16,7 @@ from streamhawkes.events import Events, parse_duration
 from streamhawkes.service import run as service
 from streamhawkes.service.http import server
 from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.parts import Plan
 from streamhawkes.simulated import simulate
 from streamhawkes_connectors.playback import Playback
 
@@ -36,7 +37,7 @@ def run(options: Demo) -> None:
         engine = Engine(horizon="15m", seed=options.seed)
         now = time.time()
         playback = Playback("demo", _warm(engine, _stream(now, options.seed), now), _SPEED)
-        plan = service.Plan(duration=seconds, on_ready=lambda: _show(server.address(listener)))
+        plan = Plan(duration=seconds, on_ready=lambda: _show(server.address(listener)))
         service.run(Ingest(engine, playback, {}, "event"), listener, plan)
 
 

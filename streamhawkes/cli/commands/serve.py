@@ -20,6 +20,7 @@ from streamhawkes.service import run as service
 from streamhawkes.service.http import guard, server
 from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes.service.runtime.ingest import Ingest, Source
+from streamhawkes.service.runtime.parts import Plan
 from streamhawkes.service.runtime.state import StateFolder
 from streamhawkes_connectors.kafka import KafkaSource
 from streamhawkes_connectors.kafka.bookmarks import carried_over
@@ -37,7 +38,7 @@ def run(options: Serve) -> None:
     with ExitStack() as stack:
         folder = stack.enter_context(StateFolder(options.state)) if options.state else None
         listener = stack.enter_context(server.listen(options.host, options.port))
-        plan = service.Plan(
+        plan = Plan(
             top=options.top,
             token=options.token,
             blocklist=Blocklist(options.blocklist),
@@ -69,14 +70,14 @@ def _ingest(options: Serve, settings: dict[str, Any], saved: Tree, stack: ExitSt
     start = start if start in ("earliest", "latest") else options.instant(start)
     readers = options.connect(stack, saved.get("engine"))
     source: Source
-    reader = None
+    reader = Reader(options.fields(), None if options.speed else options.rejected)
     if options.source and options.speed:
         played = stack.enter_context(OpenLog([options.source], options, settings.get("horizon"), readers)).finish()
         name = f"log:{Path(options.source).absolute()}:{played.first}"
-        source = Playback(name, played.batches(), options.speed, played.failures)
+        source = Playback(name, played.batches(), options.speed)
+        reader.failures = played.failures
         settings = settings if saved else settings | {"horizon": played.horizon}
     else:
-        reader = Reader(options.fields(), options.rejected)
         source = wiring.open_source(options, start, reader, readers, stack)
     engine = options.engine(settings, saved.pop("engine", None))
     bookmarks = saved.get("sources", {})

@@ -8,11 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from streamhawkes.engine.base import BaseEngine
-from streamhawkes.events import Events
+from streamhawkes.events import Events, Fields
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.service.runtime.clock import ClockName, ServiceClock
 from streamhawkes.service.runtime.journal import Journal
-from streamhawkes_connectors.failures import Failures
 from streamhawkes_connectors.playback import Playback
 from streamhawkes_connectors.reading import Reader
 
@@ -50,7 +49,7 @@ class Source(Protocol):
 class Ingest:
     """`bookmarks` are a checkpoint's. A source that is new to them counts only the events later than `after`.
 
-    `reader` is what turns the source's records into events. A played log has none.
+    `reader` is what turns a live source's records into events, and knows why any were rejected.
     """
 
     def __init__(
@@ -64,9 +63,8 @@ class Ingest:
     ) -> None:
         self.engine = engine
         self.source = source
-        self.reader = reader
+        self.reader = reader or Reader(Fields())
         self.is_played = isinstance(source, Playback)
-        self.failures = reader.failures if reader else getattr(source, "failures", Failures())
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
         self.changes = 0  # it grows whenever the engine has something new to save
@@ -75,9 +73,8 @@ class Ingest:
         self._bookmark = self._bookmarks[source.name]
         self._drained_at = time.monotonic()
         self._reading = threading.Lock()
-        if reader:
-            reader.restore(self._bookmark.get("mapping"))
-            reader.failures.restore(self._bookmark.get("failures", []))
+        self.reader.restore(self._bookmark.get("mapping"))
+        self.reader.failures.restore(self._bookmark.get("failures", []))
         if self.position is not None:
             source.resume(self.position)
         self.is_new = self.position is None or source.position() is None  # as a whole, or in one of its topics
@@ -134,9 +131,7 @@ class Ingest:
 
     def checkpoint(self) -> Tree:
         with self.learning:
-            if self.reader:
-                self._bookmark["mapping"] = self.reader.state()
-                self._bookmark["failures"] = self.failures.state()
+            self._bookmark |= {"mapping": self.reader.state(), "failures": self.reader.failures.state()}
             return {"engine": self.engine.state(), "sources": {name: dict(b) for name, b in self._bookmarks.items()}}
 
     def _learn(self, events: Events) -> None:

@@ -1,9 +1,10 @@
-"""A file of lines that an operator may change while the service runs."""
+"""Files of lines that an operator may change while the service runs."""
 
 import logging
 from pathlib import Path
 
 from streamhawkes.errors import InputError
+from streamhawkes.service.runtime.ingest import Ingest
 
 log = logging.getLogger(__name__)
 
@@ -39,3 +40,23 @@ class ListFile:
             if (version := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._version:
                 self._lines = self._path.read_text(encoding="utf-8-sig").splitlines()
                 self._version = version
+
+
+class WatchlistFile:
+    """Keeps the engine's watchlist as the file has it."""
+
+    def __init__(self, path: Path, ingest: Ingest) -> None:
+        self._file = ListFile(path, "watchlist")
+        self._ingest = ingest
+        self._taken = self._seen = ingest.engine.settings()["alert_settings"]["watchlist"]
+
+    def refresh(self) -> None:
+        """A change counts once two looks agree: a half-written file would cost watches their counts."""
+        lines = self._file.lines()
+        if lines == self._seen != self._taken:
+            log.info("The watchlist has changed")
+            with self._ingest.learning:
+                self._ingest.engine.set_watchlist(lines)
+                self._ingest.changes += 1
+            self._taken = lines
+        self._seen = lines

@@ -2,31 +2,62 @@
 
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from streamhawkes.service.outputs.alerts import AlertDelivery
-from streamhawkes.service.outputs.sinks import Outlet
+from streamhawkes.service.outputs.sinks import Outlet, Sink
+from streamhawkes.service.runtime.blocklist import Blocklist
 from streamhawkes.service.runtime.ingest import Ingest
+from streamhawkes.service.runtime.journal import Journal
 from streamhawkes.service.runtime.predictor import Predictor, View, as_datetime
 from streamhawkes.service.runtime.receiver import Receiver
 from streamhawkes.service.runtime.saver import Saver
+from streamhawkes.service.runtime.state import SideFile, StateFolder
 from streamhawkes.service.runtime.status import RejectionCount, Status
 
+SNAPSHOTS = ""  # their key among the outlets, where the others are addresses
 _STALLED_SECONDS = 5.0
 _STALLED = "the figures are out of date, as the engine is busy; on a cluster, a host may be down or cut off"
 
 
-@dataclass
+@dataclass(frozen=True)
+class Plan:
+    """What a service does besides learning."""
+
+    top: int = 100
+    token: str | None = field(default=None, repr=False)
+    blocklist: Blocklist = field(default_factory=lambda: Blocklist(None))
+    watchlist: Path | None = None
+    folder: StateFolder | None = None
+    checkpoint_seconds: float = 30.0
+    has_new_settings: bool = False  # so no checkpoint may stay, as it may hold what they forbid, such as examples
+    out: Sink | None = None
+    out_seconds: float = 10.0
+    alerts: dict[str, Sink] = field(default_factory=dict, repr=False)  # by their addresses
+    public_url: str | None = None
+    duration: float | None = None
+    on_ready: Callable[[], object] = lambda: None
+
+
 class Service:
-    ingest: Ingest
-    receiver: Receiver | None  # None if the source is not POSTs
-    saver: Saver
-    predictor: Predictor
-    alerts: AlertDelivery
-    outlets: dict[str, Outlet]
-    needs_token: bool
-    stopping: threading.Event
+    def __init__(self, ingest: Ingest, plan: Plan) -> None:
+        self.ingest = ingest
+        self.plan = plan
+        self.stopping = threading.Event()
+        self.saver = Saver(ingest, plan.folder)
+        self.predictor = Predictor(ingest, plan.blocklist, plan.top)
+        targets = {address: Outlet(sink) for address, sink in plan.alerts.items()}
+        self.outlets = {SNAPSHOTS: Outlet(plan.out)} | targets if plan.out else targets
+        alerts_file = SideFile(plan.folder, "alerts.zip")
+        self.alerts = AlertDelivery(ingest, plan.blocklist, alerts_file, targets, plan.public_url)
+        if plan.has_new_settings and not ingest.engine.settings()["topic_settings"]["examples"]:
+            self.alerts.drop_examples()
+        self.receiver = None
+        if isinstance(ingest.source, Journal):
+            self.receiver = Receiver(ingest.source, ingest.reader, ingest.clock, SideFile(plan.folder, "mapping.zip"))
 
     def status(self, view: View) -> Status:
         """Nothing here waits for the engine."""
@@ -34,7 +65,7 @@ class Service:
         source = ingest.source
         problems = [
             source.problem,
-            ingest.reader.problem if ingest.reader else None,
+            ingest.reader.problem,
             self.clock_problem(view),
             _STALLED if time.monotonic() - view.taken > _STALLED_SECONDS + 3 * view.seconds else None,
             self.saver.problem,
@@ -46,10 +77,10 @@ class Service:
             clock=ingest.clock.name,
             timezone=ingest.engine.timezone,
             segments=view.segments,
-            needs_token=self.needs_token,
+            needs_token=self.plan.token is not None,
             problems=list(dict.fromkeys(filter(None, problems))),
             events_per_second=view.events_per_second,
-            rejections=[RejectionCount(**each) for each in ingest.failures.by_reason()],
+            rejections=[RejectionCount(**each) for each in ingest.reader.failures.by_reason()],
             lost=source.lost,
             latest=as_datetime(view.latest),
             lag_seconds=ingest.lag_seconds,
@@ -65,5 +96,4 @@ class Service:
         )
 
     def clock_problem(self, view: View) -> str | None:
-        reader = self.ingest.reader
-        return self.ingest.clock.problem(view.at, view.latest, reader is not None and reader.times_lack_zone)
+        return self.ingest.clock.problem(view.at, view.latest, self.ingest.reader.times_lack_zone)
