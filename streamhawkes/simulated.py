@@ -15,8 +15,6 @@ import pyarrow.compute as pc
 from streamhawkes._numba.compiling import Floats, Ints
 from streamhawkes.errors import InputError
 from streamhawkes.events import Events
-from streamhawkes.hawkes import thinning
-from streamhawkes.hawkes.process import Excitation, Process
 
 
 class Theme(NamedTuple):
@@ -38,7 +36,8 @@ _STEADY = sum(theme.breaks is None for theme in THEMES)  # the first themes; the
 _THEME_OF = np.repeat(np.arange(len(THEMES)), [len(theme.titles) for theme in THEMES])  # by article
 _RANK = np.concatenate([np.arange(1, len(theme.titles) + 1) for theme in THEMES])  # in its theme, by popularity
 _BEATS = 168  # in the whole stream; cascades and stories are timed in these, which makes them hours in a week
-_BRANCHING = {"own": 0.1, "theme": 0.5, "next theme": 0.06}
+_BRANCHING, _DELAY = 0.65, 1 / 30  # the events that one sets off, and the beats that each takes on average
+_NEXT_THEME = 0.1  # the share of them that a steady theme gives to the next
 _DAY, _SWING = 86400.0, 0.6  # activity is this far above its mean at 18:00 UTC, and below it at 06:00
 _BATCH_EVENTS = 50_000
 _JAPANESE_USERS = 5  # one in so many
@@ -58,69 +57,49 @@ def simulate(
     break_at = end - (end - start) / 100 if break_at is None else break_at
     rng = np.random.default_rng(seed)
     beat = (end - start) / _BEATS
-    process = _process(events / float(_activity(end) - _activity(start)), beat)
-    excitation = Excitation(np.zeros(len(THEMES)), np.zeros((len(_THEME_OF), 1)))
-    edges = np.linspace(start, end, max(_BEATS, events // _BATCH_EVENTS) + 1)
+    rate = events * (1 - _BRANCHING) / (end - start) / _activity(np.linspace(start, end, 9999)).mean()
     breaks = np.array([start + (theme.breaks or 0) * (break_at - start) for theme in THEMES])
-    edges = np.union1d(edges, breaks.clip(start, end))
+    edges = np.union1d(np.linspace(start, end, max(_BEATS, events // _BATCH_EVENTS) + 1), breaks.clip(start, end))
+    later_times, later_themes = np.zeros(0), np.zeros(0, np.int64)  # set off in earlier batches
     for first, last in pairwise(edges):
-        now = process._replace(baseline=process.baseline * _heights((first - breaks) / beat)[_THEME_OF])
-        clock = np.linspace(first, last, 2000)
-        active = _activity(clock) - _activity(first)
-        times, items = thinning.simulate(now, excitation, active[-1], rng, 20 * _BATCH_EVENTS)
-        excitation = _carry(process, excitation, times, items, active[-1])
-        if len(times):
-            times = np.interp(times, active, clock).round(3).clip(first, last)
+        most = rate * _shares((first - breaks) / beat) * (1 + _SWING) * (last - first)
+        themes = np.repeat(np.arange(len(THEMES)), rng.poisson(most))
+        times = rng.uniform(first, last, len(themes))
+        is_kept = rng.uniform(0, 1 + _SWING, len(times)) < _activity(times)
+        times, themes = _cascades(times[is_kept], themes[is_kept], _DELAY * beat, rng)
+        times, themes = np.r_[later_times, times], np.r_[later_themes, themes]
+        due, later = np.split(np.argsort(times), [(times < last).sum()])
+        later_times, later_themes = times[later], themes[later]
+        if len(due):
             has_spam = (first - start) // beat % _SPAM_BEATS == _SPAM_BEATS - 1
-            yield _dress(times, items, events, _SPAM * has_spam, rng)
+            yield _dress(times[due].round(3).clip(first, last), themes[due], events, _SPAM * has_spam, rng)
 
 
-def _heights(ages: Floats) -> Floats:
-    """Each theme's baseline against a steady one's, so many beats after it broke."""
-    heights: Floats = np.array([theme.height * _STEADY for theme in THEMES]) * (ages >= 0)
-    heights *= np.exp(-ages.clip(0) / [theme.hours for theme in THEMES])
-    heights[:_STEADY] = 1
-    return heights
+def _shares(ages: Floats) -> Floats:
+    """Each theme's baseline as a share of the usual stream's, so many beats after it broke."""
+    fading = np.exp(-ages.clip(0) / [theme.hours for theme in THEMES]) * (ages >= 0)
+    return np.where(np.arange(len(THEMES)) < _STEADY, 1 / _STEADY, fading * [theme.height for theme in THEMES])
 
 
-def _activity(time: Floats | float) -> Floats:
-    """A clock that runs faster in the evening. The process is steady on it."""
-    return np.asarray(time + _SWING * _DAY / (2 * np.pi) * np.cos(2 * np.pi * time / _DAY))
+def _activity(times: Floats) -> Floats:
+    return 1 - _SWING * np.sin(2 * np.pi * times / _DAY)
 
 
-def _process(rate: float, beat: float) -> Process:
-    """A process whose steady themes have `rate` events a second between them."""
-    popularity = 1 / _RANK / np.bincount(_THEME_OF, 1 / _RANK)[_THEME_OF]
-    membership = np.eye(len(THEMES))[_THEME_OF]
-    next_theme = np.pad(np.roll(np.eye(_STEADY), 1, axis=0), (0, len(THEMES) - _STEADY))
-    offspring = _BRANCHING["theme"] * np.eye(len(THEMES)) + _BRANCHING["next theme"] * next_theme
-    decay = np.linspace(40, 20, len(THEMES)) / beat
-    return Process(
-        baseline=popularity * rate * (1 - sum(_BRANCHING.values())) / _STEADY,
-        weight=popularity[:, None] * (membership @ offspring) * decay,
-        decay=decay,
-        membership=membership,
-        own=np.full(len(_THEME_OF), _BRANCHING["own"]),
-        own_decay=np.array([60 / beat]),
-        own_mix=np.ones(1),
-    )
+def _cascades(times: Floats, themes: Ints, delay: float, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """Some events and all that they set off: a Hawkes process, drawn a generation at a time."""
+    if not len(times):
+        return times, themes
+    parents = np.repeat(np.arange(len(times)), rng.poisson(_BRANCHING, len(times)))
+    own = themes[parents]
+    moved = np.where((own < _STEADY) & (rng.random(len(own)) < _NEXT_THEME), (own + 1) % _STEADY, own)
+    more_times, more_themes = _cascades(times[parents] + rng.exponential(delay, len(own)), moved, delay, rng)
+    return np.r_[times, more_times], np.r_[themes, more_themes]
 
 
-def _carry(process: Process, before: Excitation, times: Floats, items: Ints, duration: float) -> Excitation:
-    """The excitation at the end of a path."""
-    themes = _THEME_OF[items]
-    ages = duration - times
-    group = np.bincount(themes, np.exp(-process.decay[themes] * ages), len(THEMES))
-    own = np.bincount(items, np.exp(-process.own_decay * ages), len(_THEME_OF))
-    return Excitation(
-        before.group * np.exp(-process.decay * duration) + group,
-        before.own * np.exp(-process.own_decay * duration) + own[:, None],
-    )
-
-
-def _dress(times: Floats, items: Ints, events: int, spam: float, rng: np.random.Generator) -> Events:
-    """Give each event a title, a user, a language and a comment. Most users keep to one theme; a story draws all."""
-    themes = _THEME_OF[items]
+def _dress(times: Floats, themes: Ints, events: int, spam: float, rng: np.random.Generator) -> Events:
+    """Give each event an article, a user, a language and a comment. Most users keep to one theme; a story draws all."""
+    popularity = 1 / _RANK / np.bincount(_THEME_OF, 1 / _RANK)[_THEME_OF]  # each theme's sum to 1
+    items = popularity.cumsum()[:-1].searchsorted(themes + rng.random(len(themes)))
     is_steady = themes < _STEADY
     favourite = np.where(is_steady & (rng.random(len(items)) < 0.8), themes, rng.integers(_STEADY, size=len(items)))
     readers = _SPAMMERS + (rng.random(len(items)) ** 2 * max(events // (10 * _STEADY), 50)).astype(np.int64)

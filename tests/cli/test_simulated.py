@@ -36,15 +36,14 @@ def test_the_demos_week_gives_its_stories_at_their_sizes_and_its_groups_but_no_c
     events, engine = week(break_at=START + 6.9 * DAY), Engine(horizon="15m")
     engine.learn_many(events)
     theme_of = {title: theme.name for theme in THEMES for title in theme.titles}
-    themes = [theme_of[title] for title in events.title.to_pylist()]
-    logged = Counter(zip(themes, events.segment.to_pylist(), strict=True))
+    logged = Counter(theme_of[title] for title in events.title.to_pylist())
     planted = [theme.name for theme in THEMES if theme.breaks]
 
     stories = engine.stories(limit=len(planted)).to_pylist()
     assert sorted(theme_of[story["title"]] for story in stories) == sorted(planted)
     for story in stories:
         theme = theme_of[story["title"]]
-        assert 0.9 * logged[theme, "en"] < story["events"] <= logged[theme, "en"] + logged[theme, "ja"]
+        assert 0.9 < story["events"] / logged[theme] < 1.05
         assert (story["ended"] is None) == (theme == "volcano")
     assert {theme_of.get(title) for title in engine.alerts()["title"].to_pylist()} == set(planted)
     groups = [group for group in engine.snapshot().groups.to_pylist() if group["kind"] == "items" and group["size"] > 3]
