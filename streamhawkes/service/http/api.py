@@ -5,7 +5,7 @@ import mimetypes
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -24,7 +24,7 @@ from streamhawkes.service.http.description import (
     refusals,
     refuse_unknown_parameters,
 )
-from streamhawkes.service.http.errors import handle_errors, refusal
+from streamhawkes.service.http.errors import REFUSED, refusal
 from streamhawkes.service.http.posts import PostQueue, read_body
 from streamhawkes.service.http.streams import EventStream
 from streamhawkes.service.runtime.forgetting import Forget, forget
@@ -41,10 +41,10 @@ def create_app(service: Service, token: str | None) -> ASGIApp:
         version=version("streamhawkes"),
         docs_url=None,
         redoc_url=None,
+        exception_handlers=dict.fromkeys(REFUSED, refusal),
         generate_unique_id_function=lambda route: route.name,  # which generated clients name their methods after
     )
     app.needs_token = token is not None
-    handle_errors(app)
     answers = AnswerCache(service.predictor)
     posts = PostQueue(service.receiver)
     v1 = APIRouter(dependencies=[Depends(refuse_unknown_parameters)], responses=refusals(401, 403, 422))
@@ -72,40 +72,24 @@ def _add_reading(router: APIRouter, service: Service, answers: AnswerCache) -> N
     streams = set[EventStream]()
     busy = refusals(429, 503)
 
-    @router.get("/v1/trending", response_model=schemas.TrendingAnswer, responses=busy)
-    async def trending(request: Request, question: Annotated[questions.TrendingQuestion, Query()]) -> Response:
-        """One ranked list of items, topics, terms or watches."""
-        return _json(await answers.answer(request.scope, question))
+    def add(name: str, asked: Any, answer: Any, *more_refusals: int) -> None:
+        responses = busy | refusals(*more_refusals)
 
-    @router.get("/v1/snapshot", response_model=schemas.SnapshotAnswer, responses=busy)
-    async def snapshot(request: Request, question: Annotated[questions.SnapshotQuestion, Query()]) -> Response:
-        """The leading items, topics and terms, and the groups, with nothing rounded."""
-        return _json(await answers.answer(request.scope, question))
+        @router.get(f"/v1/{name}", name=name, description=asked.__doc__, response_model=answer, responses=responses)
+        async def endpoint(request: Request, question: Annotated[asked, Query()]) -> Response:
+            return _json(await answers.answer(request.scope, question))
 
-    @router.get("/v1/forecast", response_model=schemas.ForecastAnswer, responses=busy | refusals(404))
-    async def forecast(request: Request, question: Annotated[questions.ForecastQuestion, Query()]) -> Response:
-        """One key's row, or forecasts for several keys at any distances ahead."""
-        return _json(await answers.answer(request.scope, question))
-
-    @router.get("/v1/search", response_model=schemas.SearchAnswer, responses=busy)
-    async def search(request: Request, question: Annotated[questions.SearchQuestion, Query()]) -> Response:
-        """The keys whose name, title or words hold `text`."""
-        return _json(await answers.answer(request.scope, question))
-
-    @router.get("/v1/stories", response_model=schemas.StoriesAnswer, responses=busy)
-    async def stories(request: Request, question: Annotated[questions.StoriesQuestion, Query()]) -> Response:
-        """The stories of a span of time, the highest score first."""
-        return _json(await answers.answer(request.scope, question))
+    add("trending", questions.TrendingQuestion, schemas.TrendingAnswer)
+    add("snapshot", questions.SnapshotQuestion, schemas.SnapshotAnswer)
+    add("forecast", questions.ForecastQuestion, schemas.ForecastAnswer, 404)
+    add("search", questions.SearchQuestion, schemas.SearchAnswer)
+    add("alerts", questions.AlertsQuestion, schemas.AlertsAnswer)
+    add("stories", questions.StoriesQuestion, schemas.StoriesAnswer)
 
     @router.get("/v1/stories/{id}", response_model=schemas.StoryAnswer, responses=busy | refusals(404))
     async def story(request: Request, id: str) -> Response:
         """One story. The id of a merged story gives the survivor."""
         return _json(await answers.answer(request.scope, questions.StoryQuestion(id=id)))
-
-    @router.get("/v1/alerts", response_model=schemas.AlertsAnswer, responses=busy)
-    async def alerts(request: Request, question: Annotated[questions.AlertsQuestion, Query()]) -> Response:
-        """Open and past alerts, oldest first."""
-        return _json(await answers.answer(request.scope, question))
 
     @router.get("/v1/status", response_model=Status, responses=refusals(503))
     async def status() -> Response:
@@ -204,12 +188,9 @@ def _add_dashboard(router: APIRouter) -> None:
     router.mount("/static", files)
 
     @router.get("/", include_in_schema=False)
-    async def dashboard(request: Request) -> Response:
-        return await files.get_response("index.html", request.scope)
-
     @router.get("/docs", include_in_schema=False)
-    async def description(request: Request) -> Response:
-        return await files.get_response("api.html", request.scope)
+    async def page(request: Request) -> Response:
+        return await files.get_response("index.html" if request.scope["path"] == "/" else "api.html", request.scope)
 
 
 def _json(content: bytes) -> Response:

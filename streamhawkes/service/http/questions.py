@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from datetime import datetime
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -57,26 +57,13 @@ class AheadQuestion(SegmentQuestion):
         return bool(self.ahead or self.quantiles or self.model) or self.reach is not None
 
     def _forecasts(self, predictor: Predictor, at: float | None, kind: ForecastKind, keys: list[Key]) -> list[Row]:
-        options: dict[str, Any] = {
-            "segment": self.segment or None,
-            "reach": self.reach,
-            "model": self.model or "learned",
-        }
-        options |= {"quantiles": self.quantiles} if self.quantiles else {}
+        options = self.model_dump(include={"segment", "quantiles", "reach", "model"}, exclude_defaults=True)
         return list(map(rounded, predictor.forecast(at, kind, keys, self.ahead, **options)))
 
 
 class ListQuestion(SegmentQuestion):
-    """The whole snapshot, as the event stream sends it."""
-
     min_users: int = Field(0, ge=0, le=10**9, description="Only keys with so many users in the last horizon.")
     exclude: list[str] = Field([], description="Keys to leave out, with commas or repeated.")
-
-    def needs_engine(self, predictor: Predictor, view: View) -> bool:
-        return not self._fits_view(predictor)
-
-    def answer(self, predictor: Predictor, view: View) -> bytes:
-        return self._snapshot(predictor, view).to_json()
 
     def _top(self, predictor: Predictor) -> int:
         return predictor.top
@@ -97,11 +84,11 @@ class StreamQuestion(ListQuestion):
     stories: bool = Field(False, description="Add the stories that go on, as of the very same moment.")
 
     def needs_engine(self, predictor: Predictor, view: View) -> bool:
-        return self.stories or super().needs_engine(predictor, view)
+        return self.stories or not self._fits_view(predictor)
 
     def answer(self, predictor: Predictor, view: View) -> bytes:
         if not self.stories:
-            return super().answer(predictor, view)
+            return self._snapshot(predictor, view).to_json()
         with predictor.frozen(view) as at:
             snapshot = self._new_snapshot(predictor, at)
             stories = predictor.stories(at, at, None, None, None, self.segment or None)
@@ -109,6 +96,8 @@ class StreamQuestion(ListQuestion):
 
 
 class SnapshotQuestion(StreamQuestion):
+    """The leading keys of each kind, and the groups, with nothing rounded."""
+
     top: int | None = Field(None, ge=1, le=MAX_ROWS, description="Keys of each ranking; else the service's --top.")
 
     def _top(self, predictor: Predictor) -> int:
@@ -116,6 +105,8 @@ class SnapshotQuestion(StreamQuestion):
 
 
 class TrendingQuestion(AheadQuestion, ListQuestion):
+    """One ranked list of items, topics, terms or watches."""
+
     kind: Kind | None = Field(None, description="By default items, or topics in a stream that has only text.")
     by: Ranking = "rising"
     limit: Limit = 20
@@ -142,6 +133,8 @@ class TrendingQuestion(AheadQuestion, ListQuestion):
 
 
 class SearchQuestion(SegmentQuestion):
+    """The keys whose name, title or words hold `text`."""
+
     text: str = Field(max_length=1000)
     kind: Kind = "items"
     limit: Limit = 20
@@ -157,6 +150,8 @@ class SearchQuestion(SegmentQuestion):
 
 
 class ForecastQuestion(AheadQuestion):
+    """One key's row, or forecasts for several keys or stories at any distances ahead."""
+
     key: list[str] = Field(
         min_length=1, max_length=MAX_ROWS, description="Repeat it for several keys.", examples=[["volcano"]]
     )
@@ -194,6 +189,8 @@ class ForecastQuestion(AheadQuestion):
 
 
 class StoriesQuestion(SegmentQuestion):
+    """The stories of a span of time, the highest score first."""
+
     since: Instant | None = Field(None, description="Only those that go on, or ended at this time or later.")
     until: Instant | None = Field(None, description="Only those that began by this time.")
     limit: Limit = 100
@@ -231,6 +228,8 @@ class StoryQuestion(Question):
 
 
 class AlertsQuestion(Question):
+    """Open and past alerts, oldest first."""
+
     since: Instant | None = Field(None, description="Only those that are open, or stopped at this time or later.")
     limit: int = Field(100, ge=1, le=MOST_ENDED, description="The newest so many.")
 
