@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.dashboard.support import history
+from tests.dashboard.support import WATCH, history
 from tests.live.process import Server
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -23,9 +23,12 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def server(browser):
+def server(browser, tmp_path_factory):
     """A service that has learned `history`. Tests add keys of their own to it."""
-    with Server("--clock", "event", "--top", 16, "--segment", "lang", "--title", "title") as server:
+    folder = tmp_path_factory.mktemp("shared")
+    (folder / "watches.txt").write_text(WATCH)
+    options = ["--clock", "event", "--top", 16, "--segment", "lang", "--title", "title"]
+    with Server(*options, "--watchlist", folder / "watches.txt") as server:
         records = history()
         server.client.post("/v1/events", json=records).raise_for_status()
         server.reach(len(records))
@@ -39,13 +42,13 @@ def visit(browser):
     context.set_default_timeout(PATIENCE_MS)
     faults = []
 
-    def visit(server, place="", width=1280):
+    def visit(server, place="", width=1280, path="/"):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-        page.goto(f"{server.url}/#{place}")
+        page.goto(f"{server.url}{path}#{place}")
         return page
 
     yield visit

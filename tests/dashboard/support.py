@@ -11,6 +11,7 @@ NOW = T0 + 96 * HOUR
 MARKUP = "<img src=x onerror=document.title='run'>"
 ODD_KEYS = [MARKUP, '"]&key=#%', "__proto__", "長" * 200]
 THEMES = {"tea": "green tea leaves", "ski": "ski slope snow", "jazz": "jazz piano trio"}
+WATCH = 'piano OR "ski slope"'
 PAST_STORIES = {  # by the hours before NOW
     40: ("flood", "river flood closes bridge"),
     32: ("strike", "rail strike halts trains"),
@@ -30,9 +31,9 @@ SEARCHED = {  # the events of each key
 
 
 def story(start, key, text, count=150):
-    """A burst of one item, from different users."""
-    common = {"item": key, "title": text.capitalize(), "text": text, "lang": "en"}
-    return [common | {"time": start + number, "user": f"{key}{number}"} for number in range(count)]
+    """A burst of one item, from different users. One in three also posts the text."""
+    common = {"item": key, "title": text.capitalize(), "lang": "en"}
+    return [common | {"time": start + n, "user": f"{key}{n}", "text": None if n % 3 else text} for n in range(count)]
 
 
 def history():
@@ -67,6 +68,10 @@ def post(server, records):
 
 def names(page):
     return page.locator("#list tbody a")
+
+
+def titles(page):
+    return page.locator("#story-list li a")
 
 
 def state(page):

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.dashboard.support import MARKUP, ODD_KEYS, names, now, post
+from tests.dashboard.support import HOUR, MARKUP, ODD_KEYS, THEMES, WATCH, history, names, now, post
 from tests.live.support import burst
 
 PAINTED = """canvas => {
@@ -18,7 +18,7 @@ PAINTED = """canvas => {
 
 
 def bars(page):
-    return [int(text.split()[0]) for text in page.locator("#numbers td").all_text_contents()[:24]]
+    return [int(text.split()[1]) for text in page.locator("#numbers td").all_text_contents()[:24]]
 
 
 def test_a_keys_chart_opens_with_the_services_figures_in_either_scheme(server, visit):
@@ -34,7 +34,7 @@ def test_a_keys_chart_opens_with_the_services_figures_in_either_scheme(server, v
         page.emulate_media(color_scheme=scheme)
         server.until(lambda: page.locator("#history canvas").evaluate(PAINTED))
     page.locator("#history .u-over").hover()
-    expect(page.locator("#history figcaption")).to_have_text(re.compile(r"1.h to .*: \d+ events?"))
+    expect(page.locator("#history figcaption")).to_have_text(re.compile(r"1.h to .*: about \d+ events?"))
 
 
 def test_one_event_is_one_bar_of_one(server, visit):
@@ -52,7 +52,7 @@ def test_keys_titles_segments_and_searches_stay_text(server, visit):
         link.click()
         expect(link).to_have_attribute("aria-current", "true")
         expect(page.locator("#about h2")).to_have_text(link.text_content())
-    page.get_by_role("searchbox").fill(MARKUP)
+    page.get_by_label("Search the list").fill(MARKUP)
     expect(page.locator("#list h2")).to_contain_text(MARKUP)
     assert page.locator("main img, select img").count() == 0
     assert page.title() == "streamhawkes"
@@ -64,9 +64,9 @@ def test_search_and_links_reach_keys_beyond_the_lists(server, visit):
     expect(page.locator("#about h2")).to_have_text("forgotten")
     page.goto(f"{server.url}/#key=unheard")
     expect(page.locator("#about")).to_contain_text("not among the tracked items")
-    page.get_by_role("searchbox").fill("FORGOT")
+    page.get_by_label("Search the list").fill("FORGOT")
     expect(names(page)).to_have_text(["forgotten"])
-    page.get_by_role("searchbox").fill("unheard")
+    page.get_by_label("Search the list").fill("unheard")
     expect(page.locator("#list")).to_contain_text("None of the tracked items matches")
 
 
@@ -98,6 +98,51 @@ def test_a_searched_row_and_its_panel_agree_while_a_story_breaks(server, visit):
     post(server, burst(start + 10, "quake", 90))
     expect(page.locator(".summary")).to_contain_text("100 events")
     assert {tuple(pair) for pair in page.evaluate("pairs")} == {("10", "10"), ("100", "100")}
+
+
+def test_every_topic_is_found_by_its_title_and_by_words_with_commas(server, visit):
+    page = visit(server, "kind=topics")
+    topics = server.get("/v1/snapshot")["topics"]
+    assert len(topics) >= 8
+    for text, key in [*((row["title"], row["key"]) for row in topics), ("Trains, strike", None)]:
+        page.evaluate("search => location.hash = new URLSearchParams({kind: 'topics', search})", text)
+        expect(page.locator("#list h2")).to_contain_text(text)
+        found = page.locator(f'#list [data-focus="topics {key}"]') if key is not None else names(page)
+        expect(found).to_have_count(1)
+    expect(names(page)).to_contain_text(["strike"], ignore_case=True)
+
+
+def test_a_key_has_no_event_before_its_first(server, visit):
+    start = now(server)
+    post(server, [*burst(start + 1, "premiere", 200), {"time": start + 2.97 * HOUR, "item": "later"}])
+    page = visit(server, "key=premiere")
+    expect(page.locator("#about h2")).to_have_text("premiere")
+    assert bars(page)[:21] == [0] * 21 and sum(bars(page)) == 200
+
+
+def test_watches_have_a_tab_with_their_counts(server, visit):
+    page = visit(server)
+    page.get_by_role("link", name="Watches").click()
+    expect(names(page)).to_have_count(2)
+    names(page).filter(has_text=WATCH).click()
+    expect(page.locator("#about h2")).to_have_text(WATCH)
+    matches = sum(record.get("text") in (THEMES["jazz"], THEMES["ski"]) for record in history())
+    expect(page.locator("#figures")).to_contain_text(f"All events{matches:,}")
+    names(page).filter(has_text="All events").click()
+    expect(page.locator("#figures")).to_contain_text(f"All events{server.get('/v1/status')['events']:,}")
+
+
+def test_the_apis_description_is_a_page_with_every_endpoint(server, visit):
+    page = visit(server, width=340)
+    page.get_by_role("link", name="the HTTP API").click()
+    paths = server.get("/openapi.json")["paths"]
+    endpoints = [f"{method.upper()} {path}" for path in paths for method in paths[path]]
+    expect(page.locator("details:not([id]) > summary > code")).to_have_text(endpoints)
+    page.get_by_text("GET /v1/stories", exact=True).click()
+    expect(page.locator("details[open]")).to_contain_text("Only those that began by this time.")
+    page.get_by_role("link", name="StoriesAnswer").click()
+    expect(page.locator("#StoriesAnswer").get_by_role("link", name="StoryRow")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
 
 def test_a_topic_leads_to_its_words_and_back(server, visit):

@@ -2,16 +2,27 @@
 
 import json
 import os
+import re
 import signal
+import socket
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
+from streamhawkes.service.http.api import create_app
+from streamhawkes.service.http.server import address, create_server
+from streamhawkes.service.runtime.ingest import Ingest
 from tests.dashboard.proxy import tls_proxy
-from tests.dashboard.support import HOUR, names, state
+from tests.dashboard.support import HOUR, names, post, state, story, titles
 from tests.live import broker as brokers
-from tests.live.process import Server
-from tests.live.support import append, message, produce, program
+from tests.live.inline import Inline
+from tests.live.process import Server, wait_for
+from tests.live.support import T0, append, message, produce, program, steady
 
 TOKEN = "a-token-of-enough-length"
 BEARER = {"authorization": f"Bearer {TOKEN}"}
@@ -73,9 +84,13 @@ def test_signing_in_behind_a_tls_proxy_through_a_cut_connection_and_an_outage(vi
         other = sign_in(visit(follower))
         other.get_by_role("button", name="Sign out").wait_for()
         page.reload()
+        second = visit(proxy)
+        expect(names(second)).to_have_count(2)
         page.get_by_role("button", name="Sign out").click()
-        expect(state(page)).to_have_text("Locked")
-        assert "noodles" not in page.content().replace('"item": "noodles"', "")
+        for window in (page, second):
+            expect(state(window)).to_have_text("Locked")
+            expect(window.get_by_label("Token")).to_be_visible()
+            assert "soup" not in window.content()
         other.reload()
         expect(other.get_by_role("button", name="Sign out")).to_be_visible()
 
@@ -89,23 +104,86 @@ def test_signing_in_behind_a_tls_proxy_through_a_cut_connection_and_an_outage(vi
 def test_a_followed_file_of_bad_records_and_then_of_old_ones(visit, follower, log):
     page = sign_in(visit(follower))
     expect(page.get_by_role("heading", name="No events yet")).to_be_visible()
-    append(log, b'{"time": "<b>soon", "item": "a"}\n' * 3)
+    append(log, b'{"time": "soon", "item": "a"}\n' * 3)
     expect(page.locator("#unused summary")).to_have_text("No usable events: 3 records rejected")
     expect(page.locator("#reasons li")).to_be_visible()
-    expect(page.locator("#reasons li")).to_contain_text(["<b>soon"])
+    expect(page.locator("#reasons li")).to_contain_text(["cannot read the time 'soon'"])
     expect(page.get_by_role("heading", name="No events yet")).to_be_hidden()
 
     append(log, "abc")
     expect(state(page)).to_have_text("No recent events")
     expect(page.locator("#notices")).to_contain_text("--clock event")
-    expect(page.locator("#list")).to_contain_text("No event is from the last 24 hours")
+    expect(page.locator("#list")).to_contain_text("None has had an event in the last 24 hours")
     expect(names(page)).to_have_count(0)
+
+
+def test_a_feed_that_stopped_20_hours_ago_says_so_and_its_story_has_ended(visit):
+    stopped = time.time() - 20 * HOUR
+    with Server("--title", "title") as server:
+        post(server, steady(stopped - 30 * HOUR, 30) + story(stopped, "fog", "thick fog grounds planes"))
+        page = visit(server)
+        expect(titles(page)).to_have_text(["Thick fog grounds planes"])
+        expect(state(page)).to_have_text("No recent events")
+        expect(page.locator("#notices")).to_contain_text("The feed is silent.")
+        expect(page.locator(".story-size")).to_have_text("150 events from 150 users.")
+        assert "going on" not in page.inner_text("#stories").lower()
+
+
+def test_reasons_for_rejections_outlive_a_restart(visit, tmp_path):
+    with Server("--state", tmp_path) as server:
+        post(server, [{"time": T0, "item": "a"}])
+        server.client.post("/v1/events", json=[{"time": "soon", "item": "a"}, {"time": T0, "item": "b"}])
+        server.reach(2)
+        server.stop()
+    with Server("--state", tmp_path) as server:
+        expect(visit(server).locator("#reasons li")).to_have_text([re.compile("1 record: cannot read the time")])
+
+
+@pytest.fixture
+def stepped(tmp_path):
+    """A service on a socket, whose parts move only when the test says."""
+    with ExitStack() as stack, socket.create_server(("127.0.0.1", 0)) as listener:
+        inline = Inline(stack, tmp_path)
+        inline.post(steady(T0, 1))
+        server = create_server(create_app(inline.service, None))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield SimpleNamespace(url=address(listener), inline=inline, ingest=inline.service.ingest)
+        inline.service.stopping.set()
+        server.should_exit = True
+        thread.join()
+
+
+def test_a_backlog_is_catching_up_and_a_busy_engine_is_delayed(stepped, visit, monkeypatch):
+    def becomes(label):
+        wait_for(lambda: stepped.inline.tick() or state(page).text_content() == label)
+
+    page = visit(stepped)
+    expect(names(page)).to_have_count(5)
+    stepped.inline.client.post("/v1/events", json=steady(T0 + HOUR, 1, "z"))
+    stepped.ingest._drained_at -= 60
+    stepped.inline.service.predictor.predict()
+    expect(state(page)).to_have_text("Catching up")
+    expect(page.locator("#notices")).to_contain_text("The figures are behind the source")
+    expect(page.locator("#tiles")).to_contain_text("wait to be read")
+    becomes("Live")
+    expect(names(page)).to_have_count(6)
+
+    monkeypatch.setattr(Ingest, "lag_seconds", 0)  # the source has nothing new
+    predictor = stepped.inline.service.predictor
+    with stepped.ingest.learning:
+        predictor.view = replace(predictor.view, taken=predictor.view.taken - 60)
+        expect(state(page)).to_have_text("Delayed")
+        expect(page.locator("#notices")).to_contain_text("the figures are out of date")
+        expect(names(page)).to_have_count(6)
+    becomes("Live")
 
 
 def playing(folder, hours):
     """A service that plays a log of twenty items, an hour a second."""
     seconds = range(0, hours * HOUR, 70)
     append(folder / "events.jsonl", b"".join(message(f"item{n % 20}", time) + b"\n" for n, time in enumerate(seconds)))
+    append(folder / "events.jsonl", b'{"time": "soon", "item": "a"}\n')
     return Server(folder / "events.jsonl", "--horizon", "6h", "--speed", HOUR)
 
 
@@ -132,10 +210,11 @@ def test_a_log_that_is_being_played_is_up_to_date_and_the_page_stays_put(visit, 
     assert seen == [["Up to date", seen[0][1]]] * 3
 
 
-def test_a_played_log_says_when_it_has_ended(visit, player):
+def test_a_played_log_says_when_it_has_ended_and_why_it_rejected_records(visit, player):
     page = visit(player)
     expect(state(page)).to_have_text("Ended")
-    expect(page.locator("#notices")).to_contain_text("To play it again, start the service anew")
+    expect(page.locator("#notices")).to_contain_text("To play it again, start the service anew, without --state")
+    expect(page.locator("#reasons li")).to_have_text([re.compile("1 record: cannot read the time 'soon'")])
 
 
 def test_on_a_phone_a_row_of_a_scrolled_list_opens_with_back_and_the_notices_in_view(visit, player):

@@ -16,17 +16,19 @@ export const answered = new EventTarget();
  * The last answer, as `{ status, body, isLate }`, or undefined while the first is awaited. The service keeps no earlier
  * states, so `isLate` marks figures from after the page was paused. The options are:
  * - `times`, more parameters, which move with the snapshots and leave it the same question, known by its `name`;
- * - `once`, for a question that is not put again for later snapshots;
+ * - `version`, for a question that is put again only when this has changed;
  * - `isKept`, for one that is put at the pause, and so is not late.
  */
-export function ask(path, parameters, { times, name = "", once, isKept } = {}) {
+export function ask(path, parameters, { times, name = "", version, isKept } = {}) {
   const address = `${path}?${query(parameters)}#${name}`;
   const question = questions.get(address) ?? { isDue: true };
   questions.set(address, question);
   question.isUsed = true;
-  const isSettled = once && FINAL.includes(question.answer?.status);
-  if (question.isDue && !question.isPending && !isSettled)
+  const isSettled = version != null && version === question.version && FINAL.includes(question.answer?.status);
+  if (question.isDue && !question.isPending && !isSettled) {
+    question.version = version;
     put(question, `${path}?${query({ ...parameters, ...times })}`, isKept ? null : pausedAt);
+  }
   return question.answer;
 }
 

@@ -19,8 +19,13 @@ function shape([name, { description, properties = {} }]) {
 }
 
 function entry(title, description, id, tables) {
-  const summary = el("summary", {}, el("code", {}, title), el("span", {}, description));
+  const summary = el("summary", {}, el("code", {}, title), el("span", {}, prose(description)));
   return el("details", { class: "card", id }, summary, tables);
+}
+
+/** What is between backticks is code. */
+function prose(text = "") {
+  return text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
 }
 
 function table(title, rows) {
@@ -28,7 +33,7 @@ function table(title, rows) {
 }
 
 function row(name, type, about) {
-  return el("tr", {}, el("th", { scope: "row" }, el("code", {}, name)), el("td", {}, type), el("td", {}, about));
+  return el("tr", {}, el("th", { scope: "row" }, el("code", {}, name)), el("td", {}, type), el("td", {}, prose(about)));
 }
 
 function field(name, schema, isRequired) {
@@ -58,7 +63,7 @@ if (status === 200) {
   const endpoints = Object.entries(body.paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => endpoint(method, path, operation)),
   );
-  const shapes = Object.entries(body.components.schemas).map(shape);
+  const shapes = Object.entries(body.components.schemas).sort(([a], [b]) => a.localeCompare(b)).map(shape);
   fill(byId("api"), el("h2", {}, `Endpoints of version ${body.info.version}`), endpoints, el("h2", {}, "Shapes"), shapes);
 } else {
   const why = status === 401 ? "Sign in on the dashboard first." : "The service does not answer.";

@@ -60,7 +60,8 @@ function draw() {
 
 function listed() {
   if (view.search) return search(view, ROWS.many);
-  return { rows: view.status.stale ? [] : ranked(view.snapshot[view.kind], view.by) };
+  const isActive = (row) => view.kind === "watches" || row.history.some(Boolean);
+  return { rows: ranked(view.snapshot[view.kind].filter(isActive), view.by) };
 }
 
 function steadied(rows) {

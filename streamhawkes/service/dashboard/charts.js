@@ -2,7 +2,7 @@
 
 import uPlot from "./vendor/uplot-1.6.32/uPlot.esm.js";
 import { el, fill } from "./dom.js";
-import { brief, count, mean, moment, plural, range } from "./format.js";
+import { brief, count, mean, moment, plural, range, roughly } from "./format.js";
 
 const FONT = "12px system-ui, sans-serif";
 const WHOLE_STEPS = Array.from({ length: 13 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
@@ -38,7 +38,7 @@ export function curveChart(figure) {
     const readings = series.map((value, index) => [`From ${time(index)}`, plural(count(value), "event")]);
     const ticks = [0, 0.22, 0.78, 1].map((share) => share * series.length); // a date has no room at either end
     const labels = ["", time(ticks[1]), time(ticks[2]), ""];
-    const legend = { solid: `Events in each ${brief(step)}` };
+    const legend = { solid: `Events in each ${roughly(step)}` };
     draw([series.map((_, index) => index + 0.5), series], { ticks, labels, readings, legend });
     return readings;
   };
@@ -127,7 +127,7 @@ function timeLabels(ticks) {
   const span = ticks.at(-1) - ticks[0];
   return ticks.map((seconds) => {
     if (Math.abs(seconds) < LEAST_LABEL_GAP * span) return seconds ? "" : "now";
-    return seconds < 0 ? `${brief(-seconds)} ago` : `+${brief(seconds)}`;
+    return seconds < 0 ? `${roughly(-seconds)} ago` : `+${brief(seconds)}`;
   });
 }
 

@@ -35,7 +35,7 @@ export function range(low, high, between = "–") {
 
 /** A 90% range, to follow an expected count. */
 export function chance(low, high) {
-  return `with a 90% chance of ${range(low, high, " to ")}`;
+  return `with a 90% chance of ${high === 0 ? "none" : range(low, high, " to ")}`;
 }
 
 /** `text` is a formatted number: plural("1", "event") is "1 event". */
@@ -46,6 +46,12 @@ export function plural(text, noun) {
 /** Such as "15 min". */
 export function brief(seconds) {
   const [amount, , symbol] = inUnits(seconds);
+  return `${amount}\u00a0${symbol}`;
+}
+
+/** A measured duration, such as "2.6 min" or "17 min". */
+export function roughly(seconds) {
+  const [amount, , symbol] = inUnits(seconds, 2);
   return `${amount}\u00a0${symbol}`;
 }
 
@@ -62,9 +68,9 @@ export function moment(time, timeZone, step) {
   return new Date(time).toLocaleString("en-GB", { timeZone, ...date, ...(step < 86400 && clock) });
 }
 
-function inUnits(seconds) {
+function inUnits(seconds, digits = 3) {
   const [unit, symbol, size] =
     UNITS.find(([, , size]) => seconds >= 2 * size || (seconds === size && size < 86400)) ?? UNITS.at(-1);
   const amount = seconds / size;
-  return [amount < 100 ? String(Number(amount.toPrecision(3))) : whole.format(amount), unit, symbol];
+  return [amount < 100 ? String(Number(amount.toPrecision(digits))) : whole.format(amount), unit, symbol];
 }

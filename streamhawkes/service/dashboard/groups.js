@@ -1,7 +1,7 @@
 // The groups of keys that move together, and which group sets off which.
 
 import { byId, el, fill, isolated, svg } from "./dom.js";
-import { brief, count, mean, period } from "./format.js";
+import { count, mean, period, roughly } from "./format.js";
 import { keyLink, nameOf } from "./rows.js";
 
 const MEMBERS = 5;
@@ -45,7 +45,7 @@ function groupName(group) {
 
 function card(snapshot, group, effects) {
   const forecast = `About ${mean(group.forecast)} events in the next ${period(snapshot.horizon_seconds)}.`;
-  const halfLife = brief(Number(group.half_life_seconds.toPrecision(2)));
+  const halfLife = roughly(group.half_life_seconds);
   const lines = effects.map((each) => effect(group, each));
   return el(
     "article",

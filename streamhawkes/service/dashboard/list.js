@@ -49,8 +49,8 @@ function title({ snapshot, kind, by, search }) {
   return `Most events expected in the next ${horizon}`;
 }
 
-function whyEmpty({ snapshot, status, kind }) {
-  if (status.stale) return `No event is from the last ${period(HISTORY * snapshot.horizon_seconds)}.`;
+function whyEmpty({ snapshot, kind }) {
+  if (snapshot[kind].length) return `None has had an event in the last ${period(HISTORY * snapshot.horizon_seconds)}.`;
   if (!snapshot.events) return "No event has had this segment.";
   if (kind === "watches") return NO_WATCHES;
   return `No ${kind} so far. They come from events that have ${SOURCES[kind]}.`;

@@ -9,6 +9,7 @@ import { findRow, goesOn, nameOf } from "./rows.js";
 const KEPT = 1000; // keys of each ranking, the most that the service gives
 const KEPT_SEGMENTS = 10;
 const KEPT_FORECASTS = 5; // of each list's stories
+const STORIES_MS = 5000; // between costly questions for a period's stories, unless one begins or ends
 
 /** Fetch what a paused page may be asked to show. A list's stories are known only once that list has come. */
 export function keepForPause({ segments }, snapshot) {
@@ -27,7 +28,8 @@ export function keptSnapshot(segment) {
 /** `{ stories, failure }`: the best of a period, as they were at the snapshot's time. */
 export function lookUpStories({ snapshot, segment, find: text }, { name, since, until }, limit) {
   const times = { since: Number.isFinite(since) ? new Date(since) : null, until: new Date(until) };
-  const answer = ask("v1/stories", { segment, text, limit }, { times, name });
+  const version = [Math.floor(Date.now() / STORIES_MS), ...snapshot.stories.map((story) => story.id).sort()].join();
+  const answer = ask("v1/stories", { segment, text, limit }, { times, name, version });
   if (answer?.status !== 200) return { stories: [], failure: answer ? failure(answer) : "Loading…" };
   const ids = new Set(answer.body.stories.map((story) => story.id));
   const isListed = (story) => (text ? ids.has(story.id) : Date.parse(story.began) <= until);
@@ -65,7 +67,7 @@ export function lookUp(view, kind, key) {
 /** An item's or a topic's title. It seldom changes, so the service is asked for it only once. */
 export function lookUpName({ snapshot, segment }, kind, key) {
   if (kind === "terms" || kind === "watches") return nameOf(kind, { key });
-  const fetched = () => ask("v1/forecast", { kind, key, segment, fields: "title" }, { once: true })?.body.row;
+  const fetched = () => ask("v1/forecast", { kind, key, segment, fields: "title" }, { version: 0 })?.body.row;
   const row = findRow(snapshot[kind], key) ?? fetched();
   return row ? nameOf(kind, row) : kind === "items" && key;
 }

@@ -25,7 +25,7 @@ export function chosenPeriod({ period, since, until, find, snapshot, status }) {
   const least = find ? Infinity : 1000 * LEAST_HORIZONS * snapshot.horizon_seconds;
   const name = names.includes(period) ? period : names.find((each) => PERIODS[each].length >= least);
   const { words, length } = PERIODS[name];
-  return { name, words, since: now - length, until: now, isLatest: name !== "all" };
+  return { name, words, since: now - length, until: now };
 }
 
 export function periodLinks(period) {

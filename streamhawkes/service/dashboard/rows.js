@@ -4,10 +4,21 @@ import { el, isolated } from "./dom.js";
 import { link } from "./place.js";
 
 const NEWS = 3;
+const BREAKING_HORIZONS = 4; // after its alert
 
 export const isNews = (row) => row.rising_score >= NEWS;
 
 export const goesOn = (story) => story.ended == null;
+
+export function isBreaking({ snapshot }, story) {
+  const age = Date.parse(snapshot.at) - Date.parse(story.alerted);
+  return goesOn(story) && age < 1000 * BREAKING_HORIZONS * snapshot.horizon_seconds;
+}
+
+/** Of a story that goes on. */
+export function stateOf(view, story) {
+  return isBreaking(view, story) ? el("b", { class: "news" }, "▲ Breaking") : el("b", {}, "Going on");
+}
 
 export const findRow = (rows, key) => rows.find((row) => String(row.key) === String(key));
 

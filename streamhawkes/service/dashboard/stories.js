@@ -6,11 +6,11 @@ import { sparkline } from "./list.js";
 import { lookUpStories, lookUpStory } from "./lookups.js";
 import { chosenPeriod, periodLinks } from "./periods.js";
 import { link } from "./place.js";
-import { goesOn, storyLink } from "./rows.js";
+import { goesOn, isBreaking, stateOf, storyLink } from "./rows.js";
 import { showStory } from "./story.js";
 import { showTimeline } from "./timeline.js";
 
-const ROWS = { few: 7, many: 100 };
+const ROWS = { first: 2, few: 7, many: 100 };
 
 let isLong = false;
 
@@ -23,10 +23,11 @@ export function showStories(view) {
   if (view.story != null) return showOpened(view);
   const period = chosenPeriod(view);
   const { stories, failure } = lookUpStories(view, period, ROWS.many);
-  const ordered = period.isLatest && !view.find ? stories.toSorted((a, b) => isBreaking(b) - isBreaking(a)) : stories;
+  const first = period.isPicked || view.find ? [] : stories.filter((each) => isBreaking(view, each)).slice(0, ROWS.first);
+  const ordered = [...new Set([...first, ...stories])];
   const cards = ordered.slice(0, isLong ? ROWS.many : ROWS.few).map((story) => card(view, story));
-  const going = view.snapshot.stories.filter(isBreaking).length;
-  fill(byId("story-count"), going > 0 && `${count(going)} breaking${view.status.ended ? " at the end" : ""}`);
+  const going = view.snapshot.stories.length;
+  fill(byId("story-count"), going > 0 && `${count(going)} going on${view.status.ended ? " at the end" : ""}`);
   fill(byId("periods"), periodLinks(period));
   fill(
     byId("story-list"),
@@ -46,23 +47,20 @@ function showOpened(view) {
   else showStory(view, story, absence);
 }
 
-const isBreaking = (story) => goesOn(story) && story.alerted != null;
-
 function whyEmpty({ find }, period) {
   const wider = period.name !== "all" && el("a", { href: link({ period: "all", since: null, until: null }) }, "Look at all time");
   if (find) return ["No story matches. ", wider];
   return ["No story. One appears when something rises far above its usual. ", wider];
 }
 
-function card({ status }, story) {
-  const began = moment(story.began, status.timezone, status.horizon_seconds / 8);
+function card(view, story) {
+  const began = moment(story.began, view.status.timezone, view.status.horizon_seconds / 4);
   const size = el("b", { class: "size" }, plural(count(story.events), "event"));
-  const state = goesOn(story) ? [el("b", { class: "news" }, "▲ Going on"), ` since ${began}`] : began;
-  const final = story.final_size && `, and about ${count(story.final_size.mean)} in the end`;
+  const state = goesOn(story) ? [stateOf(view, story), ` since ${began}`] : began;
   return el(
     "li",
-    { class: goesOn(story) && "news" },
-    el("div", {}, storyLink(story), el("p", { class: "note" }, state, " · ", size, final)),
+    { class: isBreaking(view, story) && "news" },
+    el("div", {}, storyLink(story), el("p", { class: "note" }, state, " · ", size)),
     sparkline(story.series),
   );
 }

@@ -4,10 +4,10 @@ import { curveChart, fanChart } from "./charts.js";
 import { exampleList, readingRows } from "./detail.js";
 import { byId, el, fill, isolated } from "./dom.js";
 import { distanceLinks, expectation, forecastSteps } from "./forecasts.js";
-import { brief, chance, count, moment, plural, score } from "./format.js";
+import { chance, count, moment, plural, roughly, score } from "./format.js";
 import { lookUpName } from "./lookups.js";
 import { KINDS, LABELS, link } from "./place.js";
-import { goesOn, keyLink, storyLink } from "./rows.js";
+import { goesOn, keyLink, stateOf, storyLink } from "./rows.js";
 import { tile } from "./tiles.js";
 
 const drawCurve = curveChart(byId("curve"));
@@ -21,13 +21,13 @@ export function showStory(view, story, absence) {
   byId("story-charts").hidden = !story;
   document.title = isPage && story ? `${story.title} · streamhawkes` : "streamhawkes";
   if (!story) return fill(byId("story-about"), back, el("p", { class: "nothing" }, absence));
-  const time = (value) => moment(value, view.status.timezone, view.status.horizon_seconds / 8);
+  const time = (value) => moment(value, view.status.timezone, view.status.horizon_seconds / 4);
   fill(
     byId("story-about"),
     back,
-    el("p", { class: "note" }, dates(story, time)),
+    el("p", { class: "note" }, dates(view, story, time)),
     el("h2", {}, isPage ? isolated(story.title) : storyLink(story, "panel")),
-    el("p", { class: "story-size" }, size(story)),
+    el("p", { class: goesOn(story) ? "story-size growing" : "story-size" }, size(story)),
     exampleList(story.examples.filter((text) => text !== story.title)),
     isPage && [figures(story, time), ...KINDS.map((kind) => members(view, story, kind))],
   );
@@ -36,9 +36,9 @@ export function showStory(view, story, absence) {
   fill(byId("story-numbers"), isPage && readingRows(readings));
 }
 
-function dates(story, time) {
+function dates(view, story, time) {
   if (!goesOn(story)) return `${time(story.began)} to ${time(story.ended)}`;
-  return [el("b", { class: "news" }, "▲ Going on"), ` since ${time(story.began)}`];
+  return [stateOf(view, story), ` since ${time(story.began)}`];
 }
 
 function size(story) {
@@ -53,13 +53,13 @@ function size(story) {
 
 function figures(story, time) {
   const delay = story.alerted && Math.round((Date.parse(story.alerted) - Date.parse(story.began)) / 1000);
-  const alert = story.alerted ? [time(story.alerted), `${brief(Math.max(delay, 0))} after it began`] : ["None", ""];
+  const alert = story.alerted ? [time(story.alerted), `${roughly(Math.max(delay, 0))} after it began`] : ["None", ""];
   return el(
     "dl",
     { class: "figures" },
     tile("Busiest", time(story.peak), ""),
     tile("Alert", ...alert),
-    tile("Score", score(story.score), "How newsworthy it is"),
+    tile("News score", score(story.score), ""),
   );
 }
 

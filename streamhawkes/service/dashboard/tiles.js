@@ -10,6 +10,7 @@ export function showTiles({ snapshot, status }) {
     tile("Events", count(snapshot.events), rate),
     tile("Lag", ...lag(status)),
     tile("Past forecasts", ...accuracy(status)),
+    tile("Past forecasts in alerts", ...alertAccuracy(status)),
   );
 }
 
@@ -28,4 +29,9 @@ function lag({ catching_up, lag_seconds, backlog, backlog_unit, ended, latest, a
 function accuracy({ forecast_error, coverage }) {
   if (coverage == null) return ["Too early", "None of 5 events or more has come due"];
   return [`${percent(coverage)} in range`, `The aim is 90%. Typical miss: ${percent(forecast_error)}`];
+}
+
+function alertAccuracy({ story_coverage }) {
+  if (story_coverage == null) return ["Too early", "No alerted story has ended"];
+  return [`${percent(story_coverage)} in range`, "The aim is 90%"];
 }

@@ -1,13 +1,14 @@
-// The listed stories along a time axis. A bar spans a story's time, and is taller for more events.
+// The listed stories along a time axis. Their events are stacked, on a square-root scale so that small ones show.
 
 import { byId, el, fill, svg } from "./dom.js";
 import { count, moment, plural } from "./format.js";
 import { spanLink } from "./periods.js";
 import { link } from "./place.js";
-import { goesOn } from "./rows.js";
+import { isBreaking } from "./rows.js";
 
 const LEAST_HORIZONS = 6;
 const LABELS = 4;
+const COLUMN_PIXELS = 6;
 const LEAST_DRAG = 6; // pixels; less is a click
 
 const track = byId("track");
@@ -15,39 +16,59 @@ let axis; // its `from` and `to`, in epoch milliseconds
 let dragStart = null;
 
 /** The axis starts no earlier than the first story, unless the reader has picked its span. */
-export function showTimeline({ snapshot, status }, period, stories) {
+export function showTimeline(view, period, stories) {
+  const { snapshot, status } = view;
   const now = Date.parse(snapshot.at);
-  const start = (story) => Date.parse(story.began);
-  const end = (story) => (goesOn(story) ? now : Date.parse(story.ended));
-  const first = Math.min(...stories.map(start), now - 1000 * LEAST_HORIZONS * snapshot.horizon_seconds);
+  const starts = stories.map((story) => Date.parse(story.began));
+  const first = Math.min(...starts, now - 1000 * LEAST_HORIZONS * snapshot.horizon_seconds);
   const to = period.until;
   const from = period.isPicked ? period.since : Math.max(period.name === "now" ? first : period.since, first);
-  const share = (duration) => `${((100 * duration) / (to - from)).toFixed(2)}%`;
   const date = (time) => moment(time, status.timezone, (to - from) / 1000 / 8);
-  const most = Math.max(...stories.map((story) => story.events), 1);
+  axis = { from, to };
 
-  function bar(story) {
-    const height = Math.round(10 + 90 * Math.sqrt(story.events / most));
-    const left = Math.max(start(story), from);
-    const width = share(Math.max(Math.min(end(story), to) - left, (to - from) / 400));
+  const columns = Math.max(Math.round(track.clientWidth / COLUMN_PIXELS), 1);
+  const counts = stories.map((story) => byColumn(story, columns));
+  const totals = Array.from({ length: columns }, (_, column) => counts.reduce((sum, each) => sum + each[column], 0));
+  const most = Math.max(...totals);
+  const tops = totals.map(() => 100);
+
+  function stacked(story, index) {
+    const blocks = counts[index].map((events, column) => {
+      if (!events) return "";
+      const height = (100 * Math.sqrt(totals[column] / most) * events) / totals[column];
+      tops[column] -= height;
+      return `M${column} ${tops[column].toFixed(1)}h1v${height.toFixed(1)}h-1z`;
+    });
     return svg(
       "a",
-      { href: link({ story: story.id }), class: goesOn(story) && "news", tabindex: -1 },
+      { href: link({ story: story.id }), class: isBreaking(view, story) && "news", tabindex: -1 },
       svg("title", {}, `${story.title}: ${plural(count(story.events), "event")}, ${date(story.began)}`),
-      svg("rect", { x: share(left - from), y: `${100 - height}%`, width, height: `${height}%` }),
+      svg("path", { d: blocks.join("") }),
     );
   }
 
-  axis = { from, to };
-  const bars = stories.toSorted((a, b) => b.events - a.events).map(bar); // small ones on top, where a click finds them
   const times = Array.from({ length: LABELS }, (_, index) => from + ((to - from) * index) / (LABELS - 1));
-  fill(byId("bars"), bars);
+  byId("bars").setAttribute("viewBox", `0 0 ${columns} 100`);
+  fill(byId("bars"), stories.map(stacked));
   fill(byId("ticks"), times.map((time) => el("span", {}, time === now ? "now" : date(time))));
   fill(
     byId("spans"),
     el("a", { href: period.name !== "all" && spanLink(2 * from - to, from) }, "Earlier"),
     el("a", { href: to < now && spanLink(to, Math.min(2 * to - from, now)) }, "Later"),
   );
+}
+
+/** A story's events in each column of the axis. Those of one step are spread evenly over it. */
+function byColumn({ began, series, step_seconds }, columns) {
+  const perMs = columns / (axis.to - axis.from);
+  const width = Math.max(1000 * step_seconds * perMs, 1e-6);
+  const counts = Array(columns).fill(0);
+  series.forEach((events, step) => {
+    const left = (Date.parse(began) - axis.from) * perMs + step * width;
+    for (let column = Math.max(Math.floor(left), 0); column < Math.min(left + width, columns); column++)
+      counts[column] += (events * (Math.min(left + width, column + 1) - Math.max(left, column))) / width;
+  });
+  return counts;
 }
 
 /** The shares of the axis between which the pointer has been dragged, or null if it has hardly moved. */
