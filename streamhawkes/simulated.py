@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise, product
+from itertools import cycle, islice, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,9 +133,10 @@ def _comments(language: str, subjects: Ints, rng: np.random.Generator) -> pa.Arr
 
 @cache
 def _sentences(language: str) -> tuple[pa.Array, Ints]:
-    """Every sentence, by subject, and where each subject's begin."""
+    """Every sentence, by subject, and where each subject's begin. A subject's patterns get equal room."""
     subjects = [*_WORDS["themes"], _WORDS["chatter"], _WORDS["spam"]]
-    own = [[text for pattern in subject[language] for text in _expanded(pattern)] for subject in subjects]
+    patterns = [[_expanded(pattern) for pattern in subject[language]] for subject in subjects]
+    own = [[text for each in its for text in islice(cycle(each), max(map(len, its)))] for its in patterns]
     return pa.array([text for each in own for text in each]), np.cumsum([0, *map(len, own)])
 
 
