@@ -1,6 +1,7 @@
 """The pages that are written as files: a log's digest and a fit's report."""
 
 import json
+import re
 from types import SimpleNamespace
 
 from playwright.sync_api import expect
@@ -31,3 +32,14 @@ def test_a_digest_has_each_story_at_its_size_in_the_log_and_a_fan_for_one_that_g
     expect(article).to_contain_text("400 events from 400 users so far. Expect about")
     expect(article.locator("polygon")).to_have_count(2)
     assert MARKUP in page.inner_text("body") and page.locator("img").count() == 0
+
+
+def test_on_a_phone_a_fit_reports_tables_are_whole_and_a_group_counts_its_other_members(visit, tmp_path):
+    log, report = tmp_path / "log.parquet", tmp_path / "fit.html"
+    assert run("simulate", "--events", 8000, "--out", log).returncode == 0
+    done = run("fit", log, "--title", "title", "--sweeps", 30, "--burn-in", 10, "--report", report)
+    assert done.returncode == 0, done.stderr
+    page = opened(visit, report, 375)
+    edges = page.locator("td:visible").evaluate_all("cells => cells.map((cell) => cell.getBoundingClientRect().right)")
+    assert len(edges) > 100 and max(edges) <= 375
+    expect(page.get_by_text(re.compile(r"^and [1-9]\d* more$")).first).to_be_visible()

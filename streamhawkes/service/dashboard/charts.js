@@ -34,10 +34,10 @@ export function curveChart(figure) {
   const draw = chart(figure, 130, [BARS], []);
   return ({ status }, { began, series, step_seconds }) => {
     const step = step_seconds || 1; // all of its events may have one time
-    const time = (steps) => moment(Date.parse(began) + 1000 * step * steps, status.timezone, step);
+    const time = (steps, gap = step) => moment(Date.parse(began) + 1000 * step * steps, status.timezone, gap);
     const readings = series.map((value, index) => [`From ${time(index)}`, plural(count(value), "event")]);
     const ticks = [0, 0.22, 0.78, 1].map((share) => share * series.length); // a date has no room at either end
-    const labels = ["", time(ticks[1]), time(ticks[2]), ""];
+    const labels = ["", ...ticks.slice(1, 3).map((tick) => time(tick, (step * series.length) / 8)), ""];
     const legend = { solid: `Events in each ${roughly(step)}` };
     draw([series.map((_, index) => index + 0.5), series], { ticks, labels, readings, legend });
     return readings;
