@@ -113,11 +113,10 @@ def _rehearse() -> None:
 
 
 def _predict(service: Service) -> None:
-    rest = 0.0
     told = None
     watchlist = service.plan.watchlist and WatchlistFile(service.plan.watchlist, service.ingest)
     gc.freeze()  # a collection stops all threads, and so must not walk the many objects that start-up leaves
-    while not service.stopping.wait(rest):
+    while not service.stopping.is_set():
         if watchlist:
             watchlist.refresh()
         was_ready = service.predictor.ready
@@ -129,6 +128,7 @@ def _predict(service: Service) -> None:
             gc.freeze()
             service.plan.on_ready()
         rest = max(1 - view.seconds, min(view.seconds, 1))  # slow snapshots still leave ingest its turn
+        (service.stopping if service.predictor.ready else service.ingest.caught_up).wait(rest)
 
 
 def _save(service: Service) -> None:

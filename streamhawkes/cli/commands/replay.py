@@ -112,7 +112,7 @@ def _learn(log: OpenLog, new_engine: Callable[[], "BaseEngine"]) -> "BaseEngine"
     for events in log.with_progress(log.early_batches(), "replaying"):
         engine.learn_many(events)
     if not log.finish().as_written:
-        engine = new_engine()
+        engine = engine if engine.latest is None else new_engine()  # on a cluster, a new one takes seconds
         for events in log.with_progress(log.batches(), "replaying"):
             engine.learn_many(events)
     return engine

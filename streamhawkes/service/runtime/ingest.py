@@ -68,7 +68,7 @@ class Ingest:
         self.clock = ServiceClock(clock, engine.horizon_seconds)
         self.learning = threading.Lock()  # while another thread holds it, the engine and the position stand still
         self.changes = 0  # it grows whenever the engine has something new to save
-        self.has_caught_up = False
+        self.caught_up = threading.Event()  # set once the source has first been read to its end
         self._bookmarks: Tree = {source.name: {"position": None, "after": after}} | bookmarks
         self._bookmark = self._bookmarks[source.name]
         self._drained_at = time.monotonic()
@@ -94,7 +94,7 @@ class Ingest:
 
     @property
     def catching_up(self) -> bool:
-        return not self.has_caught_up or self.lag_seconds > _BEHIND_SECONDS
+        return not self.caught_up.is_set() or self.lag_seconds > _BEHIND_SECONDS
 
     @property
     def has_ended(self) -> bool:
@@ -119,7 +119,7 @@ class Ingest:
                 self.clock.note_arrival(events, arrival)
             if self.source.backlog == 0:
                 self._drained_at = read_at
-                self.has_caught_up = True
+                self.caught_up.set()
             return 0.0 if self.source.backlog else _REST_SECONDS
 
     def drain_journal(self) -> None:

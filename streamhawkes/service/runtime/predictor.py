@@ -54,7 +54,7 @@ class Predictor:
 
     def predict(self) -> View:
         with self._lock:
-            has_caught_up = self._ingest.has_caught_up
+            has_caught_up = self._ingest.caught_up.is_set()
             self.blocklist.refresh(self._engine.fold)
             self.view = self._next_view(self.view)
             self.ready = has_caught_up
