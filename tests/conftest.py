@@ -5,6 +5,7 @@ import pytest
 
 # OpenBLAS's idle threads spin, and would take a core from the servers and brokers that tests start.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("RAY_worker_niceness", "0")  # at Ray's 15, a test that polls them would hold its workers up
 
 
 @pytest.fixture(scope="session")

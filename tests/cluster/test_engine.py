@@ -1,4 +1,4 @@
-"""Four shards on two nodes, beside one process."""
+"""Three shards on two nodes, beside one process."""
 
 import json
 import os
@@ -39,7 +39,7 @@ def events():
 
 @pytest.fixture(scope="module")
 def pair(connected, events):
-    engines = Engine(), ClusterEngine(4)
+    engines = Engine(), ClusterEngine(3)
     assert engines[1].snapshot(top=5) == engines[0].snapshot(top=5)
     for engine in engines:
         engine.learn_many(replace(events[:3], skipped=2, rejected=1))
@@ -113,7 +113,7 @@ def test_killed_workers_change_nothing(pair, events, tmp_path, monkeypatch, capl
     monkeypatch.setattr(actor_pool, "KEPT_BATCHES", 3)
     twin = ClusterEngine.from_state(checkpoint.read(tmp_path / "state"))
     for step, rows in enumerate(np.array_split(np.arange(LEARNED, len(events)), 8)):
-        doomed = twin._pool.ask(dict.fromkeys((step % 4, twin.shards), lambda _: os.getpid()))
+        doomed = twin._pool.ask(dict.fromkeys((step % 3, twin.shards), lambda _: os.getpid()))
         twin.learn_many(events.take(rows))
         for pid in doomed if step == 5 else ():
             os.kill(pid, signal.SIGKILL)

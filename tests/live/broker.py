@@ -75,7 +75,8 @@ def classpath() -> str:
         listing = Path(folder, "classpath")
         pom = Path(__file__).with_name("pom.xml")
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
-        subprocess.run(["mvn", "-q", "-B", "-f", str(pom), goal, f"-Dmdep.outputFile={listing}"], check=True)
+        variables = {"MAVEN_OPTS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"} | os.environ
+        subprocess.run(["mvn", "-q", "-B", "-f", pom, goal, f"-Dmdep.outputFile={listing}"], env=variables, check=True)
         return listing.read_text()
 
 

@@ -7,6 +7,7 @@ import time
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from streamhawkes.events import Fields, to_events
@@ -20,6 +21,7 @@ from streamhawkes_connectors.growing import GrowingFile
 from streamhawkes_connectors.playback import Playback
 from streamhawkes_connectors.reading import Reader
 from tests.live.support import T0, append, burst, counts, steady, stored_bytes
+from tests.stories.streams import texts
 
 HOURS = 72
 NOW = T0 + HOURS * 3600
@@ -179,8 +181,8 @@ def test_a_forgotten_key_leaves_the_alerts_that_wait_and_its_rise_ends(start, si
 
 @pytest.mark.parametrize("cause", ["no examples", "forgotten users"])
 def test_users_words_leave_the_alerts_that_wait(start, sink, sent, tmp_path, cause):
-    said = [{"text": f"the volcano is erupting near {place}"} for place in ("us", "here", "them")]
-    records = [record | said[number % 3] for number, record in enumerate(burst(NOW, None))]
+    _, said = texts(np.random.default_rng(0), 400, 0, 1, ["the volcano is erupting"], words=8)
+    records = [record | {"text": text} for record, text in zip(burst(NOW, None), said["text"], strict=False)]
     (service := start(alerts=[sink])).post(steady(T0, HOURS) + records)
     assert b"volcano is erupting" in (tmp_path / "state/alerts.zip").read_bytes()
     if cause == "no examples":

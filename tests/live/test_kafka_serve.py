@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 from kafka import KafkaConsumer
@@ -59,24 +59,22 @@ def test_queries_stay_private_when_they_are_sent(broker, topic, consume, tmp_pat
 def test_the_broker_may_be_down_at_the_start_and_again_midway(broker, topic):
     url = broker.create(topic, 2)
     produce(broker, topic, {0: [message("a")] * 100, 1: [message("b")] * 100})
-    broker.stop()
-    with Server(url, "--clock", "event") as server:
-        try:
-            server.until(lambda: "cannot be reached" in str(server.get("/v1/status")["problems"]))
-            assert server.client.get("/readyz").status_code == 503
-        finally:
-            broker.start()
-        server.reach(200)
-        server.until(lambda: not server.get("/v1/status")["catching_up"])
+    with Server(url, "--clock", "event") as early, ExitStack() as stack:
+        early.reach(200)
+        early.until(lambda: not early.get("/v1/status")["catching_up"])
         broker.stop()
         try:
-            status = server.until(lambda: each if (each := server.get("/v1/status"))["catching_up"] else None)
+            late = stack.enter_context(Server(url, "--clock", "event"))
+            late.until(lambda: "cannot be reached" in str(late.get("/v1/status")["problems"]))
+            assert late.client.get("/readyz").status_code == 503
+            status = early.until(lambda: each if (each := early.get("/v1/status"))["catching_up"] else None)
             assert "cannot be reached" in str(status["problems"]) and status["backlog"] is None
         finally:
             broker.start()
         produce(broker, topic, {0: [message("a", 1)] * 50, 1: [message("c", 1)] * 50})
-        assert counts(server.reach(300)) == {"a": 150, "b": 100, "c": 50}
-        server.until(lambda: not server.get("/v1/status")["problems"])
+        for server in (early, late):
+            assert counts(server.reach(300)) == {"a": 150, "b": 100, "c": 50}
+            server.until(lambda server=server: not server.get("/v1/status")["problems"])
 
 
 def stream(count):
