@@ -7,6 +7,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import Iterator
+from functools import partial
 
 from streamhawkes.cli.options.live import Demo
 from streamhawkes.cli.output.terminal import note, start_logging
@@ -37,7 +38,7 @@ def run(options: Demo) -> None:
         engine = Engine(horizon="15m", seed=options.seed)
         now = time.time()
         playback = Playback("demo", _warm(engine, _stream(now, options.seed), now), _SPEED)
-        plan = Plan(duration=seconds, on_ready=lambda: _show(server.address(listener)))
+        plan = Plan(duration=seconds, on_ready=partial(_show, server.address(listener)))
         service.run(Ingest(engine, playback, {}, "event"), listener, plan)
 
 

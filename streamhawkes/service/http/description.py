@@ -14,7 +14,7 @@ _REFUSALS = {
     400: "No record can be used, or the body is not valid JSON.",
     401: "The token is missing or wrong.",
     403: "The request came from another site's page, or under a host name that needs a token.",
-    404: "The key is not tracked.",
+    404: "The key is not tracked, or the story is not kept.",
     408: "The body did not arrive in time. Send it again.",
     409: "The service reads from Kafka or a file.",
     413: "The body has too many bytes or records.",

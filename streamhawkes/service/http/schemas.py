@@ -93,16 +93,11 @@ class AlertMessage(AlertRow):  # type: ignore[misc]
     link: str = Field("", description="To the story on the dashboard. Only with --public-url.")
 
 
-class AlertsAnswer(Header):  # type: ignore[misc]
-    alerts: list[AlertRow]
-
-
-class StoriesAnswer(Header):  # type: ignore[misc]
-    stories: list[StoryRow]
-
-
-class StoryAnswer(Header):  # type: ignore[misc]
-    story: StoryRow
+AlertsAnswer = create_model("AlertsAnswer", __base__=Header, alerts=list[AlertRow])
+StoriesAnswer = create_model("StoriesAnswer", __base__=Header, stories=list[StoryRow])
+StoryAnswer = create_model("StoryAnswer", __base__=Header, story=StoryRow)
+SearchAnswer = create_model("SearchAnswer", __base__=Header, kind=Kind, rows=list[Row])
+TrendingAnswer = create_model("TrendingAnswer", __base__=SearchAnswer, by=Ranking)
 
 
 class SnapshotAnswer(Header):  # type: ignore[misc]
@@ -112,15 +107,6 @@ class SnapshotAnswer(Header):  # type: ignore[misc]
     watches: list[WatchRow]
     groups: list[GroupRow]
     stories: list[StoryRow] = Field(default_factory=list, description="Only with `stories=true`.")
-
-
-class SearchAnswer(Header):  # type: ignore[misc]
-    kind: Kind
-    rows: list[Row]
-
-
-class TrendingAnswer(SearchAnswer):
-    by: Ranking
 
 
 class ForecastAnswer(Header):  # type: ignore[misc]

@@ -37,33 +37,27 @@ class EventStream(StreamingResponse):
 
 
 async def _events(service: Service, snapshot: SnapshotJson) -> AsyncIterator[bytes]:
-    shown = asked = None  # the views whose snapshots were last sent, and last asked for
-    answer: asyncio.Future[bytes] | None = None
-    status_due = time.monotonic() + HEARTBEAT_SECONDS
+    shown = None
+    sent_at = time.monotonic()
     alerted = service.alerts.count
     yield b"retry: 1000\n\n"
     while not service.stopping.is_set():
-        if not answer and service.predictor.view is not asked:
-            asked = service.predictor.view
-            answer = asyncio.ensure_future(_snapshot_event(snapshot))
-        if answer and (await asyncio.wait([answer], timeout=_POLL_SECONDS))[0]:
-            yield answer.result()
-            shown, answer, status_due = asked, None, 0.0
-        if (view := shown or asked) and time.monotonic() >= status_due:
-            status_due = time.monotonic() + HEARTBEAT_SECONDS
+        view = service.predictor.view
+        if view and view is not shown:
+            answer = asyncio.ensure_future(snapshot())
+            while not (await asyncio.wait([answer], timeout=HEARTBEAT_SECONDS))[0]:  # the engine is busy
+                yield _event(b"status", service.status(shown or view).model_dump_json().encode())
+            with suppress(HTTPException, InputError):  # too many questions wait, or the segment has lost its lists
+                yield _event(b"snapshot", answer.result())
+        if view and (view is not shown or time.monotonic() - sent_at > HEARTBEAT_SECONDS):
+            shown, sent_at = view, time.monotonic()
             yield _event(b"status", service.status(view).model_dump_json().encode())
         if service.alerts.count > alerted:
             for number, message in service.alerts.recent.copy():
                 if number > alerted:
                     alerted = number
                     yield _event(b"alert", message)
-        await asyncio.sleep(0 if answer else _POLL_SECONDS)
-
-
-async def _snapshot_event(snapshot: SnapshotJson) -> bytes:
-    with suppress(HTTPException, InputError):  # too many questions wait, or the segment has lost its lists
-        return _event(b"snapshot", await snapshot())
-    return b""
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 def _event(name: bytes, data: bytes) -> bytes:
