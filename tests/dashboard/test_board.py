@@ -114,7 +114,7 @@ def test_every_topic_is_found_by_its_title_and_by_words_with_commas(server, visi
 
 def test_a_key_has_no_event_before_its_first(server, visit):
     start = now(server)
-    post(server, [*burst(start + 1, "premiere", 200), {"time": start + 2.97 * HOUR, "item": "later"}])
+    post(server, [*burst(start + 1, "premiere", 200), {"time": start + 2.97 * HOUR, "item": "sequel"}])
     page = visit(server, "key=premiere")
     expect(page.locator("#about h2")).to_have_text("premiere")
     assert bars(page)[:21] == [0] * 21 and sum(bars(page)) == 200
