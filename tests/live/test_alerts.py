@@ -21,7 +21,7 @@ from streamhawkes_connectors.growing import GrowingFile
 from streamhawkes_connectors.playback import Playback
 from streamhawkes_connectors.reading import Reader
 from tests.live.support import T0, append, burst, counts, steady, stored_bytes
-from tests.stories.streams import texts
+from tests.stories.streams import merged, texts
 
 HOURS = 72
 NOW = T0 + HOURS * 3600
@@ -181,9 +181,10 @@ def test_a_forgotten_key_leaves_the_alerts_that_wait_and_its_rise_ends(start, si
 
 @pytest.mark.parametrize("cause", ["no examples", "forgotten users"])
 def test_users_words_leave_the_alerts_that_wait(start, sink, sent, tmp_path, cause):
-    _, said = texts(np.random.default_rng(0), 400, 0, 1, ["the volcano is erupting"], words=8)
-    records = [record | {"text": text} for record, text in zip(burst(NOW, None), said["text"], strict=False)]
-    (service := start(alerts=[sink])).post(steady(T0, HOURS) + records)
+    rng = np.random.default_rng(0)
+    events = merged(texts(rng, 30, 0, 12, words=6), texts(rng, 60, 11, 12, ["the volcano is erupting"], words=6))
+    records = [dict(zip(events, row, strict=True)) for row in zip(*events.values(), strict=True)]
+    (service := start(alerts=[sink])).post(records)
     assert b"volcano is erupting" in (tmp_path / "state/alerts.zip").read_bytes()
     if cause == "no examples":
         service.service.saver.save()
