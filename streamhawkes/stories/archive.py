@@ -20,7 +20,7 @@ class Archive:
 
     def add(self, story: Story) -> None:
         if story.forecast and story.first_told:
-            story.parameters = cascade.in_hindsight(story, self.prior())
+            story.parameters = cascade.in_hindsight(story)
         self.stories.append(story)
         if len(self.stories) > self._limit:
             worth = np.array([each.score / (1 + abs(story.last - each.last) / RECENT) ** 0.25 for each in self.stories])

@@ -12,7 +12,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Records, fade, inline
 from streamhawkes.tracking.surprise import evidence
 
-DAY = 86400.0
+HOUR, DAY = 3600.0, 86400.0
 RATIOS = (1.5, 8.0)  # of the two windows: a busy key that doubles, and a sharp burst
 WINDOWS = len(RATIOS)
 MEMORY = 30 * DAY  # of the usual rate. A longer one takes seasons for news, and a shorter one misses slow stories
@@ -23,8 +23,10 @@ CALM = (2000.0, DAY / 3)  # voices and seconds without a burst, over which that 
 LEAST_DOUBT = 0.004  # ...down to this
 NOISE = 12.0  # the evidence from which a burst makes its key wilder
 LEARNING = 0.1  # the power of a burst's excess over that, by which it does. More lets one great burst hide the next
-NEW_BURSTS = 0.05  # the share of new keys that may burst at once. Where more do, as posts do, all start wilder...
-NEW_STEP = 0.1  # ...by this much for each
+NEW_BURSTS = 0.05  # the share of new keys that may begin a story. Where more do, as posts do, all start wilder...
+NEW_STEP = 0.1  # ...by this much for each such story
+NEW_MEMORY = 4 * DAY
+STORY_MEMORY = 3 * HOUR
 
 KEY = np.dtype(
     [
@@ -57,6 +59,7 @@ STREAM = np.dtype(
         ("rows", "f8"),
         ("memory", "f8"),
         ("new_wildness", "f8", 3),  # with which a key of each kind starts
+        ("stories", "f8"),  # that began in the last few hours, and the items that joined one without texts
         ("late", "f8"),  # events in a row that were left out as late
         ("clock", "f8"),  # on which stories end: seconds that pass more slowly while the stream is quiet
         ("claimed", "f8"),  # the events a second that the open stories' keys usually have
@@ -73,6 +76,13 @@ def new_key() -> Records:
     return key
 
 
+def note_story(stream: Any, key: Any, kind: int) -> None:
+    """Count a story that this key has begun."""
+    stream["stories"] += 1
+    if key["past"] < key["count"][key["window"]] + 2:
+        stream["new_wildness"][kind] *= 1 + NEW_STEP
+
+
 @inline
 def advance(stream: Any, gap: float) -> None:
     """Move on to an instant that is `gap` seconds later."""
@@ -80,6 +90,10 @@ def advance(stream: Any, gap: float) -> None:
     stream.seconds = stream.seconds * kept + min(gap * (1 + kept) / 2, stream.memory)
     stream.past *= kept
     stream.rows *= kept
+    stream.stories *= fade(gap / STORY_MEMORY)
+    if stream.now // HOUR != (stream.now + gap) // HOUR:
+        for kind in range(len(stream.new_wildness)):
+            stream.new_wildness[kind] **= fade(max(gap, HOUR) / NEW_MEMORY)
     stream.before = stream.now
     stream.volume_before = stream.volume
     stream.now += gap
@@ -121,8 +135,6 @@ def count(key: Any, stream: Any, kind: int, voice: float, position: int) -> None
         _end_burst(key)
     if strongest > NOISE:
         key.highest = max(key.highest, strongest)
-    if key.evidence <= NOISE < strongest / key.wildness and key.past < key.count[key.window] + 2:
-        stream.new_wildness[kind] *= 1 + NEW_STEP
     key.evidence = strongest / key.wildness
     key.reviewed = min(key.reviewed, 3 * key.evidence)
 

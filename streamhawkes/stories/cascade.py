@@ -40,14 +40,14 @@ class Posterior(NamedTuple):
     paths: Floats  # (PATHS, 4): turn, burnout, delay, and the sum of the past events' kernels
 
 
-def in_hindsight(story: Story, prior: Prior) -> list[float]:
+def in_hindsight(story: Story) -> list[float]:
     """One draw of an ended story's parameters given its whole life, as they were when it was alerted."""
-    draws = posterior(story, story.stopped or story.last, prior).draws
+    draws = posterior(story, story.stopped or story.last, Prior(PRIOR_MEAN, PRIOR_SPREAD)).draws
     return [*map(float, draws[int(story.id, 16) % PATHS] + [np.log(story.events / story.first_told), 0, 0])]
 
 
 def learned_prior(draws: Sequence[list[float]]) -> Prior:
-    """From past stories' draws `in_hindsight`. Each was made under the prior of its day, as in stochastic EM."""
+    """From past stories' draws `in_hindsight`. Those are not made under it, or it would drift."""
     past = np.reshape(draws, (-1, 3))
     weight = PRIOR_STORIES + len(past)
     mean = (PRIOR_STORIES * PRIOR_MEAN + past.sum(0)) / weight
@@ -72,8 +72,8 @@ def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> F
     """(PATHS, distances + 1): the events from `now` until so many `seconds` later, and last all that are to come."""
     rng = np.random.default_rng(0)
     drawn = _paths(posterior(story, now, prior).paths, float(story.events), GRID, rng)
-    shocks = rng.lognormal(0, SHOCK, (PATHS, 1))
     seconds = np.r_[seconds, GRID[-1]]
+    shocks = rng.lognormal(0, SHOCK, (PATHS, 1)) ** (seconds / (seconds + now - story.began + 1)) ** 0.25
     later = GRID.searchsorted(seconds).clip(1, len(GRID) - 1)
     share = ((seconds - GRID[later - 1]) / (GRID[later] - GRID[later - 1])).clip(0, 1)
     counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * shocks

@@ -17,7 +17,7 @@ from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.stories import bursts
 from streamhawkes.stories.archive import Archive
 from streamhawkes.stories.open_story import OpenStory
-from streamhawkes.stories.recent import Recent, Rows
+from streamhawkes.stories.recent import KEY_KINDS, Recent, Rows
 from streamhawkes.stories.recurrence import Recurrence
 from streamhawkes.stories.review import Reviewer, Rules
 from streamhawkes.stories.sample import Sample
@@ -33,7 +33,8 @@ SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest
 UNCLAIMED = 0.4  # the share of a key's events that must be in no story for it to open one
 FEWEST_EVENTS = 3
 UNUSUAL = 3.0  # times its size on other days, from which a story that comes every day or week is news
-TOGETHER = 240.0  # seconds within which two items without texts are unlikely to start bursting by chance
+LATER_RISE = 2.0  # of its evidence from one review to the next, once a story is well above the bar
+TOGETHER = 240.0  # seconds within which items without texts start bursting if they are one story, and no other is open
 
 
 class Change(NamedTuple):
@@ -159,43 +160,54 @@ class Finder:
             if reason != GROWN:
                 key = state.keys[reason]
                 key["reviewed"] = key["evidence"]
-                owner = owner or self._place_key(reason, row)
+                owner = owner or self._place_key(reason, row, reviewer)
             row += 1
             if owner:
                 self._review(owner, reviewer, row)
 
-    def _place_key(self, slot: int, row: int) -> OpenStory | None:
+    def _place_key(self, slot: int, row: int, reviewer: Reviewer) -> OpenStory | None:
         """Give the unclaimed events of a bursting key to the story that they fit, or to a new one."""
-        recent, stream, key = self.recent, self.stream[0], self.keys.columns["record"][slot]
-        first, voices, start = (key[name][key["window"]] for name in ("first", "count", "start"))
-        rows = recent.holding(self.keys.hashes[slot], max(first - recent.first, 0), row + 1)
+        recent, key, own_hash = self.recent, self.keys.columns["record"][slot], self.keys.hashes[slot]
+        rows = recent.holding(own_hash, max(key["first"][key["window"]] - recent.first, 0), row + 1)
         free = rows[recent.events.story[rows] == 0]
         sample = Sample(recent, rows)
-        if story := self._fitting(sample, self.open.values()) or self._began_with(sample, recent.events.time[free[0]]):
+        if recent.has_terms(rows):
+            story = self._fitting(sample, self.open.values()) or self._open(slot, rows, free)
+        elif not (member := reviewer.member(sample, 0)):
+            return None
+        elif story := self._began_with(recent.events.time[free[0]]) or self._open(slot, rows, free):
+            self.stream["stories"] += len(story.keys) > 0
+            reviewer.set_keys(story, np.r_[story.keys, own_hash], np.r_[story.weights, 1.0])
+            story.story.add_members([member])
+            story.story.headline = story.story.headline or sample.item_title(0)
+        if story:
             recent.events.story[free[free >= story.first - recent.first]] = story.number
-            return story
-        if len(free) < UNCLAIMED * len(rows) or (
-            first >= recent.first and recent.events.weight[free].sum() < FEWEST_EVENTS
-        ):
+        return story
+
+    def _open(self, slot: int, rows: Ints, free: Ints) -> OpenStory | None:
+        """A story for the key whose window has these `rows`, if enough of them are `free`."""
+        recent, stream, key = self.recent, self.stream[0], self.keys.columns["record"][slot]
+        first, voices, start = (key[name][key["window"]] for name in ("first", "count", "start"))
+        is_recent = first >= recent.first  # else the stream is too fast to look back over
+        if len(free) < UNCLAIMED * len(rows) or (is_recent and recent.events.weight[free].sum() < FEWEST_EVENTS):
             return None
         if len(self.open) == MOST_OPEN:
-            self._end(min(self.open.values(), key=lambda each: each.story.evidence), row)
+            self._end(min(self.open.values(), key=lambda each: each.story.evidence), int(rows[-1]))
         began = float(recent.events.time[free[0]])
-        name = f"{self.segment!r} {self.keys.hashes[slot]} {recent.events.number[row]} {began}"
+        name = f"{self.segment!r} {self.keys.hashes[slot]} {recent.events.number[rows[-1]]} {began}"
         number = int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 1
         usual = (max(key["past"] - voices, 0) + 1) / max(stream["seconds"] - stream["now"] + start, 1)
-        story = self._begin(Story(f"{number:016x}", self.segment, began, usual=float(usual)), number, 0)
-        story.first = recent.first + int(free[0])
-        recent.events.story[free] = number
-        if first < recent.first and (missed := round(voices - len(rows))) > 0:  # in a stream too fast to look back over
-            since = stream["latest"] - stream["now"] + start
-            story.earlier = story.earlier.plus(np.array([min(since, began)]), np.array([missed]), story.earlier.users)
-        return story
+        story = Story(f"{number:016x}", self.segment, began, usual=float(usual))
+        opened = self._begin(story, number, recent.first + int(free[0]))
+        if not is_recent and (missed := round(voices - len(rows))) > 0:
+            since = min(stream["latest"] - stream["now"] + start, began)
+            opened.earlier = opened.earlier.plus(np.array([since]), np.array([missed]), opened.earlier.users)
+        return opened
 
     def _review(self, story: OpenStory, reviewer: Reviewer, stop: int) -> None:
         """Of the events before the row `stop`. A new story that is no more than noise gives is dropped at once."""
         is_new, strength = not story.strength, story.strength
-        while other := self._larger_twin(story, reviewer.review(story, stop)):
+        while (sample := reviewer.review(story, stop)) and (other := self._larger_twin(story, sample)):
             story = self._merge(story, other, stop)
             is_new = False
         place, stream = self._places[story.place], self.stream[0]
@@ -203,10 +215,15 @@ class Finder:
             self.recent.events.story[story.rows(self.recent, stop)] = 0
             self.discard(story)
             return
+        if is_new and story.story.members:
+            [slot], kind = self.keys.find(story.keys[:1]), KEY_KINDS.index(story.story.members[0]["kind"])
+            bursts.note_story(stream, self.keys.columns["record"][slot], kind)
+        highest = reviewer.highest(story)
+        place["needed"] = max(place["needed"], highest * (LATER_RISE if highest > 2 * noise_bar(stream) else 1))
         if story.strength != strength:
             reviewer.describe(story)
             self._set_due(story, stream["clock"] + place["patience"])
-        if place["events"] < UNUSUAL * self._recurrence.usual_events(story.keys.tolist(), story.story.began):
+        if place["events"] < UNUSUAL * self._recurrence.usual_events(story.keys, story.story.began):
             story.story.evidence *= story.story.alerted is not None
         place["review"] = min(place["review"], self._tell(story, stop - 1, stop))
 
@@ -229,11 +246,11 @@ class Finder:
         best = max(fits, key=fits.__getitem__, default=0)
         return self.open[best] if best and fits[best] >= JOINING else None
 
-    def _began_with(self, sample: Sample, began: float) -> OpenStory | None:
-        """The very same time says nothing, as in a table of totals all keys have it."""
-        if sample.has_terms or self._rules.are_watches:
+    def _began_with(self, began: float) -> OpenStory | None:
+        """For an item without texts. The very same time says nothing, as in a table of totals all keys have it."""
+        if self._rules.are_watches:
             return None
-        near = min(TOGETHER, self._rules.horizon / 8)
+        near = min(TOGETHER / max(len(self.open), 1), self._rules.horizon / 8)
         return next((s for s in self.open.values() if not s.names and 0 < abs(began - s.story.began) < near), None)
 
     def _merge(self, story: OpenStory, other: OpenStory, stop: int) -> OpenStory:
@@ -259,7 +276,7 @@ class Finder:
         if story.story.evidence:
             self.archive.add(story.story)
         if len(story.keys):
-            self._recurrence.note(int(story.keys[0]), story.story.began, int(self._places["events"][story.place]))
+            self._recurrence.note(story.keys[0], story.story.began, self._places["events"][story.place])
         self.discard(story)
 
     def _tell(self, story: OpenStory, row: int, stop: int) -> float:

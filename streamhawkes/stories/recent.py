@@ -125,6 +125,11 @@ class Recent:
         rows: Ints = self.events.stop.searchsorted(first + np.flatnonzero(self.keys.hash[first:last] == key), "right")
         return rows
 
+    def has_terms(self, rows: Ints) -> bool:
+        """An event's terms come before its other keys."""
+        start = self.events.start[rows]
+        return bool((self.keys.kind[start[start < self.events.stop[rows]]] == TERM).any())
+
     def erase(self, rows: Bools) -> None:
         """Leave of these events only their times and stories."""
         self.events.user[rows] = self.events.is_kept[rows] = 0

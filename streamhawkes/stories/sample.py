@@ -1,7 +1,5 @@
 """What some recent events have in common: their main keys, their variety and their most typical texts."""
 
-from functools import cached_property
-
 import numpy as np
 
 from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints
@@ -12,7 +10,6 @@ from streamhawkes.text.privacy import mask
 
 MOST_EVENTS = 300  # the newest of a story's, which stand for it
 VARIED = 0.5  # the share of a story's terms that most of its other texts lack, if people write in their own words
-LEAST_VARIETY = 0.25  # so that a thousand people who type the same are still news
 CANDIDATES = 12  # texts that are read for a title and for examples
 TITLE_TERMS = 12
 EXAMPLES = 3
@@ -39,10 +36,6 @@ class Sample:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @cached_property
-    def has_terms(self) -> bool:
-        return bool((self.kinds == TERM).any())
-
     def topic(self) -> int:
         """The commonest, or -1."""
         topics, counts = np.unique(self.events.topic, return_counts=True)
@@ -62,10 +55,10 @@ class Sample:
         return self._by_key(self._recent.keys.voice[self._places] * is_later)
 
     def variety(self) -> float:
-        """From `LEAST_VARIETY` for copies, templates and vote campaigns, up to 1."""
+        """Near 0 for copies, templates and vote campaigns, and 1 for people's own words."""
         counts = self.counts[self._key][self.kinds[self._key] == TERM]
         varied = min(np.mean(2 * counts <= len(self)) / VARIED, 1) if len(counts) else 1
-        return max(float(varied**2 * np.sqrt(self.events.originality.mean())), LEAST_VARIETY)
+        return float(varied**2 * np.sqrt(self.events.originality.mean()))
 
     def member(self, key: int, min_users: int = 0) -> Json | None:
         """A key's `kind` and name, if that can be read and so many users have the key."""

@@ -6,15 +6,16 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Ints, Records, inline, lean_kernel, prefetch
 from streamhawkes._numba.hashing import MISSING
-from streamhawkes.stories.bursts import advance, count
+from streamhawkes.stories.bursts import HOUR, advance, count
 from streamhawkes.stories.recent import EventColumns, KeyColumns
 
 DONE, DUE, GROWN = -1, -2, -3  # why a scan stops, unless it is for a key
 
-LEAST_BAR = 14.0  # the evidence that noise seldom reaches in a stream of one row an hour...
+LEAST_BAR = 14.7  # the evidence that noise seldom reaches in a stream of one row an hour...
 BAR_SLOPE = 0.6  # ...and what is added for each factor of e in its rate, which gives noise more chances
-OPENING = 0.55  # the share of that bar at which a key is looked at...
-LISTING = 0.75  # ...and which its story needs, from all its main keys, to be one
+MOST_STORIES = 40.0  # in a few hours. Beyond these the bar rises steeply, as nobody reads more
+OPENING = 0.52  # the share of that bar at which a key with others beside it is looked at...
+LISTING = 0.72  # ...and which its story needs, from all its main keys, to be one
 RISE = 1.2  # the factor by which a key's evidence grows before it is looked at again
 FIT = 0.6  # of a text to a story, where its typical text has 1
 WARM = 3.0  # the evidence from which a key's events may be quoted, should it become a story
@@ -27,6 +28,7 @@ OPEN = np.dtype(
         ("id", "i8"),  # 0 for a free place
         ("events", "f8"),
         ("review", "f8"),  # the events at which it is looked at again
+        ("needed", "f8"),  # or the evidence of one of its main keys at which it is
         ("gap", "f8"),  # what each event adds to its life, on the stream's clock...
         ("patience", "f8"),  # ...up to this much ahead
         ("due", "f8"),  # when it ends
@@ -46,7 +48,8 @@ class Scanned(NamedTuple):
 
 @inline
 def noise_bar(stream: Any) -> float:
-    return float(LEAST_BAR + BAR_SLOPE * np.log(max(3600 * stream.rows / max(stream.seconds, 1.0), 1.0)))
+    bar = LEAST_BAR + BAR_SLOPE * np.log(max(HOUR * stream.rows / max(stream.seconds, 1.0), 1.0))
+    return float(bar * max(stream.stories / MOST_STORIES, 1.0) ** 4)
 
 
 @lean_kernel
@@ -89,13 +92,14 @@ def scan(
             if keys.voice[each + shift] > 0:
                 count(key, stream, keys.kind[each + shift], keys.voice[each + shift], first + row)
                 events.is_kept[row] |= key.evidence > WARM
-                if key.evidence > max(WARM, strongest, RISE * key.reviewed) and (not place or place == key.story):
+                needed = state.stories[place].needed if place else RISE * key.reviewed
+                if key.evidence > max(WARM, strongest, needed) and (not place or place == key.story):
                     reason, strongest = slots[each], key.evidence
         volume = events.weight[row] if events.user[row] == MISSING else 1
         stream.volume += volume
         stream.past += volume
         stream.rows += 1
-        if strongest and strongest < min(OPENING * noise_bar(stream), most_needed):
+        if strongest and strongest < min((OPENING if len(own) > 1 else LISTING) * noise_bar(stream), most_needed):
             reason = DONE
         if place:
             story = state.stories[place]

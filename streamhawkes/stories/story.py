@@ -30,6 +30,7 @@ STORIES = pa.schema(
     ]
 )
 SIZE_POWER = 0.2  # without it, a sharp trifle outranks days of news. With more, size alone ranks
+MOST_MEMBERS = 50
 TITLE_WORDS = 4  # of a title that is made of keys
 
 
@@ -49,6 +50,7 @@ class Story:
     usual: float = 0.0  # the events a second that its leading key had before
     step: float = 0.0  # the seconds that a row stands for: in a table of totals its step, and else next to nothing
     evidence: float = 0.0  # the highest so far; 0 for one that comes every day or week, which is not listed
+    variety: float = 1.0  # of its texts at that time
     members: list[Json] = field(default_factory=list)  # each `kind` and `key`; the leading one is first
     headline: Json | None = None  # its title's `text`, the hash of its `user`, and whether it `is_title` of an item
     examples: list[Json] = field(default_factory=list)  # likewise
@@ -71,13 +73,17 @@ class Story:
 
     @property
     def score(self) -> float:
-        """Its surprise, on the scale of `rising_score`, times a root of its events above the usual."""
-        excess = max(self.events - self.usual * (self.last - self.began), 1)
+        """Its surprise, on the scale of `rising_score`, times a root of its events above the usual but for copies."""
+        excess = max(self.variety * (self.events - self.usual * (self.last - self.began)), 1)
         return self.surprise * float(excess**SIZE_POWER)
 
     @property
     def surprise(self) -> float:
         return float(np.sqrt(2 * self.evidence))
+
+    def add_members(self, members: Iterable[Json]) -> None:
+        distinct = {(each["kind"], each["key"]): each for each in (*self.members, *members)}
+        self.members = list(distinct.values())[:MOST_MEMBERS]
 
     def events_until(self, time: float) -> float:
         """By the series, in each of whose steps the events are spread evenly."""

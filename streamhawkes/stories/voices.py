@@ -1,7 +1,7 @@
 """What each occurrence of a key counts for: many people in their own words count for more than one person, or copies.
 
-An occurrence's *voice* is 0 if its user had that key within the hour. Otherwise it is its text's originality, which is
-from `COPY` to 1, times the event's weight if it has no user.
+An occurrence's *voice* is 0 if its user had that key within the hour. Otherwise it is 1, or the event's weight if it
+has no user. A term's is multiplied by its text's originality, which is from `COPY` to 1.
 """
 
 import numpy as np
@@ -70,7 +70,7 @@ class Voices(Saved):
         stop = np.bincount(row, minlength=size).cumsum()
         blank = np.zeros(size, np.int64), np.zeros(size, bool), np.r_[0, stop[:-1]], stop
         events = EventColumns(np.arange(first, first + size), time, weight, user, topic, originality, *blank)
-        keys = KeyColumns(hashes, kind, voice * originality[row] if terms else voice)
+        keys = KeyColumns(hashes, kind, np.where(kind == TERM, voice * originality[row], voice))
         return Rows(events, keys, nulls if text is None else text, titles, names)
 
     def watched(self, rows: Rows, matches: Occurrences | None) -> Rows:

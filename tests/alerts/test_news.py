@@ -5,7 +5,7 @@ import pytest
 
 from streamhawkes import Engine
 from streamhawkes.errors import InputError
-from tests.stories.streams import BANK, HOUR, START, VOLCANO, alerts, hour, item, items, learned, poisson, texts
+from tests.stories.streams import BANK, FILLER, HOUR, START, VOLCANO, alerts, hour, item, items, learned, poisson, texts
 
 
 @pytest.fixture
@@ -135,6 +135,20 @@ def test_two_stories_at_once_are_two_alerts(rng):
         assert len(alert["examples"]) == 3 and set(alert["examples"]) <= set(columns["text"])
         assert alert["events"] == pytest.approx(len(times), rel=0.15)
     assert "topics" in {member["kind"] for member in first["members"]}
+
+
+def test_the_new_words_of_one_story_do_not_hide_the_next(rng):
+    starts = range(20, 80, 8)
+    words = [[f"{word}{name}x" for word in FILLER[:12]] for name in "abcdefgh"]
+    themes = [[" ".join(rng.choice(own, 6, replace=False)) for _ in range(50)] for own in words]
+    stories = [texts(rng, 40, at, at + 1, own) for at, own in zip(starts, themes, strict=True)]
+    assert [int(hour(alert["started"])) for alert in alerts(texts(rng, 50, 0, 80, words=6), *stories)] == [*starts]
+
+
+def test_an_item_that_many_share_with_the_same_text_is_news(rng):
+    shared = item(rng, "scoop", 3000, 20, 20.05, text="mayor resigns after bridge inquiry")
+    [alert] = alerts(texts(rng, 60, 0, 21, words=6), shared)
+    assert "scoop" in keys([alert, *alert["members"]])
 
 
 def test_items_and_words_of_one_story_are_one_alert(rng):
