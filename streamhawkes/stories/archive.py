@@ -20,7 +20,7 @@ class Archive:
 
     def add(self, story: Story) -> None:
         if story.forecast and story.first_told:
-            story.parameters = cascade.in_hindsight(story)
+            story.parameters, story.misses = cascade.in_hindsight(story), _misses(story)
         self.stories.append(story)
         if len(self.stories) > self._limit:
             worth = np.array([each.score / (1 + abs(story.last - each.last) / RECENT) ** 0.25 for each in self.stories])
@@ -28,16 +28,12 @@ class Archive:
             self.stories = [self.stories[place] for place in kept]
 
     def prior(self) -> cascade.Prior:
-        return cascade.learned_prior([story.parameters for story in self._teachers()])
+        teachers = self._teachers()
+        return cascade.learned_prior([each.parameters for each in teachers], [each.misses for each in teachers])
 
     def coverage(self) -> float:
         """The share of the ranges in first messages that held what came; NaN if there are none."""
-        held = [
-            step["low"] <= round(came - story.first_told) <= step["high"]
-            for story in self._teachers()
-            for step in story.forecast
-            for came in [story.events_until((story.alerted or 0) + step["ahead_seconds"])]
-        ]
+        held = [1 - sum(story.misses) for story in self._teachers()]
         return float(np.mean(held)) if held else np.nan
 
     def state(self) -> Tree:
@@ -48,3 +44,10 @@ class Archive:
 
     def _teachers(self) -> list[Story]:
         return [story for story in self.stories if story.parameters][-TEACHERS:]
+
+
+def _misses(story: Story) -> list[float]:
+    """The shares of its first message's ranges that were too high, and too low."""
+    ahead, low, high = ([step[name] for step in story.forecast] for name in ("ahead_seconds", "low", "high"))
+    came = np.round([story.events_until((story.alerted or 0) + seconds) - story.first_told for seconds in ahead])
+    return [float(np.mean(came < low)), float(np.mean(came > high))]

@@ -11,6 +11,7 @@ parameters from their posterior, by importance sampling from a prior that the st
 
 from collections.abc import Sequence
 from functools import cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,11 @@ from streamhawkes.stories.story import Story
 PRIOR_MEAN = np.array([1.1, -1.1, 8.3])
 PRIOR_SPREAD = np.array([1.3, 1.4, 1.2])
 PRIOR_STORIES = 2.0  # the weight of that prior against the stream's own stories
-PARTICLES = 600
-PATHS = 300
+PARTICLES = 2000
+PATHS = 500
 MOST_POINTS = 48  # a larger story is taken as so many clumps of events, since its events are far from independent
-SHOCK = 0.7  # the spread of the log of each path's count: what the world adds that no past event foretells
+SHOCKS = np.array([0.6, 0.8])  # the spreads of the log of a path's count, down and up, for what no event foretells
+SHOCK_STEP = 0.3
 CLUMPS = 64  # on a path, each step adds an event, or this share of the cascade if that is more
 GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path is read, whatever is asked
 
@@ -33,6 +35,7 @@ GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path
 class Prior(NamedTuple):
     mean: Floats
     spread: Floats
+    shocks: Floats = SHOCKS  # downward and upward
 
 
 class Posterior(NamedTuple):
@@ -46,16 +49,22 @@ def in_hindsight(story: Story) -> list[float]:
     return [*map(float, draws[int(story.id, 16) % PATHS] + [np.log(story.events / story.first_told), 0, 0])]
 
 
-def learned_prior(draws: Sequence[list[float]]) -> Prior:
-    """From past stories' draws `in_hindsight`. Those are not made under it, or it would drift."""
+def learned_prior(draws: Sequence[list[float]], misses: Sequence[list[float]]) -> Prior:
+    """From past stories, in order: their draws `in_hindsight`, and the shares of their ranges that were too high or low.
+
+    Each miss widens that side of the ranges, and each hit narrows it, as in adaptive conformal inference.
+    """
+    shocks = SHOCKS
+    for missed in misses:
+        shocks = np.maximum(shocks + SHOCK_STEP * (np.array(missed) - 0.05), SHOCKS)
     past = np.reshape(draws, (-1, 3))
     weight = PRIOR_STORIES + len(past)
     mean = (PRIOR_STORIES * PRIOR_MEAN + past.sum(0)) / weight
-    return Prior(mean, np.sqrt((PRIOR_STORIES * PRIOR_SPREAD**2 + ((past - mean) ** 2).sum(0)) / weight))
+    return Prior(mean, np.sqrt((PRIOR_STORIES * PRIOR_SPREAD**2 + ((past - mean) ** 2).sum(0)) / weight), shocks)
 
 
 def posterior(story: Story, now: float, prior: Prior) -> Posterior:
-    draws = prior.mean + prior.spread * _normals()
+    draws = prior.mean + prior.spread * _normals(PARTICLES, 3)
     turn, burnout, delay = np.exp(draws).T
     particles = np.column_stack([turn * story.events, burnout, delay, np.zeros(PARTICLES)])
     points = min(story.events, MOST_POINTS)
@@ -73,7 +82,10 @@ def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> F
     rng = np.random.default_rng(0)
     drawn = _paths(posterior(story, now, prior).paths, float(story.events), GRID, rng)
     seconds = np.r_[seconds, GRID[-1]]
-    shocks = rng.lognormal(0, SHOCK, (PATHS, 1)) ** (seconds / (seconds + now - story.began + 1)) ** 0.25
+    normal = _normals(PATHS, 1)
+    shocks = np.exp(
+        normal * np.where(normal < 0, *prior.shocks) * (seconds / (seconds + now - story.began + 1)) ** 0.25
+    )
     later = GRID.searchsorted(seconds).clip(1, len(GRID) - 1)
     share = ((seconds - GRID[later - 1]) / (GRID[later] - GRID[later - 1])).clip(0, 1)
     counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * shocks
@@ -82,8 +94,10 @@ def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> F
 
 
 @cache
-def _normals() -> Floats:
-    return np.random.default_rng(0).standard_normal((PARTICLES, 3))
+def _normals(rows: int, columns: int) -> Floats:
+    """A Latin hypercube. All stories share these draws, so their sampling error would not average out."""
+    quantiles = [NormalDist().inv_cdf((n + 0.5) / rows) for n in range(rows)]
+    return np.random.default_rng(0).permuted(np.tile(quantiles, (columns, 1)), axis=1).T
 
 
 @kernel

@@ -97,7 +97,7 @@ class Sample:
             if not (text := self._recent.texts[self.rows[event]]) or len(quotes) == CANDIDATES:
                 break
             quotes[alike[event]] = {"text": mask(text), "user": int(self.events.user[event])}
-        candidates = list(quotes.values())
+        candidates = list({each["text"]: each for each in quotes.values()}.values())
         terms = ((self.member(key), telling[key]) for key in np.argsort(-telling)[:TITLE_TERMS] if telling[key])
         best = headline([each["text"] for each in candidates], {term["key"]: weight for term, weight in terms if term})
         if best:

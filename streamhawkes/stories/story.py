@@ -61,6 +61,7 @@ class Story:
     forecast: list[Json] = field(default_factory=list)  # at its first message...
     first_told: int = 0  # ...when it had this many events
     parameters: list[float] = field(default_factory=list)  # of its cascade, drawn once it has ended
+    misses: list[float] = field(default_factory=list)  # then too: the shares of its ranges that were too high, and low
     is_repeat: bool = False  # whether its alert was not sent, as another list had sent one for the same key
 
     @property
