@@ -106,7 +106,7 @@ class Alerter:
         if self._settings.figures and state != "stopped":
             forecast, final_size = ranges(figures, change.time, finder.archive.prior(), AHEAD * self._horizon)
         recent = figures.events - figures.events_until(change.time - self._horizon)
-        then = replace(figures, series=[], merged=[], forecast=forecast)
+        then = replace(figures, series=[], points=[], merged=[], forecast=forecast)
         message = Message(change.event, state, change.time, then, round(recent), final_size)
         self._found.append((message, change.story.story))
         return message

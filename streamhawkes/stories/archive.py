@@ -21,6 +21,7 @@ class Archive:
     def add(self, story: Story) -> None:
         if story.forecast and story.first_told:
             story.parameters, story.misses = cascade.in_hindsight(story), _misses(story)
+        story.points = []
         self.stories.append(story)
         if len(self.stories) > self._limit:
             worth = np.array([each.score / (1 + abs(story.last - each.last) / RECENT) ** 0.25 for each in self.stories])

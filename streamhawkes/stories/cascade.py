@@ -25,9 +25,9 @@ PRIOR_SPREAD = np.array([1.3, 1.4, 1.2])
 PRIOR_STORIES = 2.0  # the weight of that prior against the stream's own stories
 PARTICLES = 2000
 PATHS = 500
-MOST_POINTS = 48  # a larger story is taken as so many clumps of events, since its events are far from independent
 SHOCKS = np.array([0.6, 0.8])  # the spreads of the log of a path's count, down and up, for what no event foretells
-SHOCK_STEP = 0.3
+SETTLED = 100  # the events from which those narrow
+SHOCK_STEP = 0.3  # by which a miss widens one
 CLUMPS = 64  # on a path, each step adds an event, or this share of the cascade if that is more
 GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path is read, whatever is asked
 
@@ -67,11 +67,8 @@ def posterior(story: Story, now: float, prior: Prior) -> Posterior:
     draws = prior.mean + prior.spread * _normals(PARTICLES, 3)
     turn, burnout, delay = np.exp(draws).T
     particles = np.column_stack([turn * story.events, burnout, delay, np.zeros(PARTICLES)])
-    points = min(story.events, MOST_POINTS)
-    span = max(story.last - story.began + story.step, 1.0)
-    edges = np.linspace(0, span, len(story.series) + 1)
-    times = np.interp(np.linspace(0.5, story.events - 0.5, points), np.r_[0, np.cumsum(story.series)], edges)
-    likelihood = _log_likelihoods(times, span + max(now - story.last, 0), story.events / points, story.usual, particles)
+    times, clump = np.array(story.points) - story.points[0], story.events / len(story.points)
+    likelihood = _log_likelihoods(times, max(now - story.points[0], times[-1], 1.0), clump, story.usual, particles)
     weights = np.exp(likelihood - likelihood.max()).cumsum()
     chosen = weights.searchsorted(weights[-1] * (np.arange(PATHS) + 0.5) / PATHS)
     return Posterior(draws[chosen], particles[chosen])
@@ -83,9 +80,7 @@ def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> F
     drawn = _paths(posterior(story, now, prior).paths, float(story.events), GRID, rng)
     seconds = np.r_[seconds, GRID[-1]]
     normal = _normals(PATHS, 1)
-    shocks = np.exp(
-        normal * np.where(normal < 0, *prior.shocks) * (seconds / (seconds + now - story.began + 1)) ** 0.25
-    )
+    shocks = np.exp(normal * np.where(normal < 0, *prior.shocks) / (1 + story.events / SETTLED) ** 0.25)
     later = GRID.searchsorted(seconds).clip(1, len(GRID) - 1)
     share = ((seconds - GRID[later - 1]) / (GRID[later] - GRID[later - 1])).clip(0, 1)
     counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * shocks

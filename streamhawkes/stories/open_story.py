@@ -49,6 +49,7 @@ class OpenStory:
             events=int(summary.counts.sum()),
             users=summary.distinct_users(),
             series=summary.series(),
+            points=summary.spaced(self.story.step),
         )
 
     def shares_a_name(self, names: list[str]) -> bool:

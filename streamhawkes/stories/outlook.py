@@ -14,7 +14,11 @@ def forecasts(
     story: Story, now: float, prior: Prior, seconds: Floats, levels: Floats, reach: float | None
 ) -> Forecasts:
     """Each figure has a row for each distance, and last one for all that is to come. An ended story gets nothing."""
-    counts = np.zeros((1, len(seconds) + 1)) if story.stopped else further_events(story, now, prior, seconds)
+    counts = (
+        np.zeros((1, len(seconds) + 1))
+        if story.stopped or not story.points
+        else further_events(story, now, prior, seconds)
+    )
     mean = np.minimum(counts, np.quantile(counts, TRIMMED, 0)).mean(0)
     chance = np.full(len(mean), np.nan) if reach is None else (story.events + counts >= reach).mean(0)
     return Forecasts(mean, np.quantile(counts, levels, 0, method="inverted_cdf").T.astype(np.int64), chance)

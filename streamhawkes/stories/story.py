@@ -47,6 +47,7 @@ class Story:
     events: int = 0
     users: int | None = None
     series: list[int] = field(default_factory=list)  # from `began` until `last`
+    points: list[float] = field(default_factory=list)  # times that divide its events evenly. An ended one has none
     usual: float = 0.0  # the events a second that its leading key had before
     step: float = 0.0  # the seconds that a row stands for: in a table of totals its step, and else next to nothing
     evidence: float = 0.0  # the highest so far; 0 for one that comes every day or week, which is not listed

@@ -9,6 +9,7 @@ from streamhawkes._numba.compiling import Floats, Hashes, Ints
 MOST_TIMES = 1024  # beyond these, times are rounded down to a power of two of seconds
 MOST_USERS = 1024  # the lowest hashes are kept, which counts so many users exactly and more within about 3%
 MOST_STEPS = 100
+MOST_POINTS = 48  # a cascade is fitted to so many clumps of events, since its events are far from independent
 PEAK_SHARE = 1 / 50  # of a story's life: the width of its busiest time
 
 
@@ -39,6 +40,16 @@ class Summary(NamedTuple):
         steps = min(len(self.times), MOST_STEPS)
         places = (self.times - self.times[0]) / max(np.ptp(self.times), 1e-9) * steps
         return [*map(int, np.bincount(np.minimum(places.astype(int), steps - 1), self.counts))]
+
+    def spaced(self, step: float) -> list[float]:
+        """The times of its events, or of every so many. A row of totals is spread over the `step` before it."""
+        after = self.counts.cumsum()
+        points = min(after[-1], MOST_POINTS)
+        starts = np.maximum(self.times - step, np.r_[-np.inf, self.times[:-1]])
+        ranks = (np.arange(points) + 0.5) * after[-1] / points
+        return [
+            *np.interp(ranks, np.c_[after - self.counts, after].ravel(), np.c_[starts, self.times].ravel()).tolist()
+        ]
 
     def peak(self) -> float:
         """The middle event of the busiest time."""
