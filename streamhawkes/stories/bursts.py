@@ -91,7 +91,7 @@ def advance(stream: Any, gap: float) -> None:
     stream.past *= kept
     stream.rows *= kept
     stream.stories *= fade(gap / STORY_MEMORY)
-    if stream.now // HOUR != (stream.now + gap) // HOUR:
+    if int(stream.now / HOUR) != int((stream.now + gap) / HOUR):
         for kind in range(len(stream.new_wildness)):
             stream.new_wildness[kind] **= fade(max(gap, HOUR) / NEW_MEMORY)
     stream.before = stream.now

@@ -107,7 +107,7 @@ class Finder:
         del self.open[story.place]
         self.stream["claimed"] = sum(each.story.usual for each in self.open.values())
         self._places[story.place] = 0
-        self._topics[self._topics[:, 1] == story.place] = 0
+        self._topics[np.flatnonzero(self._topics[:, 1] == story.place)] = 0
         records = self.keys.columns["record"]
         slots = self.keys.find(story.keys)
         slots = slots[(slots >= 0) & (records["story"][slots] == story.place)]
@@ -153,10 +153,12 @@ class Finder:
             if row == len(recent):
                 return
             if reason == DUE:
-                for story in [each for each in self.open.values() if self._is_due(each)]:
+                is_due = (self._places["due"] < self.stream["clock"]).tolist()
+                for story in [each for each in self.open.values() if is_due[each.place]]:
                     self._end(story, row)
                 continue
-            owner = next((each for each in self.open.values() if each.number == recent.events.story[row]), None)
+            number = recent.events.story[row]
+            owner = self.open.get(int((self._places["id"] == number).argmax())) if number else None
             if reason != GROWN:
                 key = state.keys[reason]
                 key["reviewed"] = key["evidence"]
@@ -177,7 +179,7 @@ class Finder:
             return None
         elif story := self._began_with(recent.events.time[free[0]]) or self._open(slot, rows, free):
             self.stream["stories"] += len(story.keys) > 0
-            reviewer.set_keys(story, np.r_[story.keys, own_hash], np.r_[story.weights, 1.0])
+            reviewer.set_keys(story, np.append(story.keys, own_hash), np.append(story.weights, 1.0))
             story.story.add_members([member])
             story.story.headline = story.story.headline or sample.item_title(0)
         if story:
@@ -295,15 +297,11 @@ class Finder:
         self._places["due"][story.place] = due
         self.stream["due"] = min(self.stream["due"][0], due)
 
-    def _is_due(self, story: OpenStory) -> bool:
-        return bool(self._places["due"][story.place] < self.stream["clock"][0])
-
     def _drop_oldest(self) -> None:
         """Their stories are final now. The coldest keys go too, if there are too many."""
         reach = int(np.clip(self.max_keys // 16, *REACH))
         if (rows := len(self.recent) - reach) > 0:
-            for story in self.open.values():
-                story.earlier = story.summary(self.recent, rows)
+            self._summarise(rows)
             if self.labels is not None:
                 self.labels.append(self.labelled(rows))
             self.recent.drop(rows)
@@ -315,6 +313,18 @@ class Finder:
                 records["story"] > 0, np.inf, past + 10 * records["count"][:, -1] * (records["evidence"] > 0)
             )
             self.keys.keep(heat.argsort(kind="stable").argsort() >= self.keys.size - limit * 3 // 4)
+
+    def _summarise(self, stop: int) -> None:
+        """Add the events before the row `stop` to their stories' earlier ones."""
+        events = self.recent.events
+        rows = np.flatnonzero(events.story[:stop] != 0)
+        rows = rows[events.story[rows].argsort(kind="stable")]
+        numbers, time, weight, user = (each[rows] for each in (events.story, events.time, events.weight, events.user))
+        starts, stops = (numbers.searchsorted(self._places["id"], side).tolist() for side in ("left", "right"))
+        for place, story in self.open.items():
+            if starts[place] < stops[place]:
+                own = slice(starts[place], stops[place])
+                story.earlier = story.earlier.plus(time[own], weight[own], user[own])
 
     def labelled(self, stop: int | None = None) -> tuple[Ints, Ints]:
         """The numbers of the recent events that are in a story, and those stories'."""

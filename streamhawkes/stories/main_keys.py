@@ -48,7 +48,7 @@ def main_keys(sample: Sample, records: Records, past: float, first: int, stop: i
     strongest = main[np.argsort(-evidence[main], kind="stable")]
     strength = float(evidence[strongest[: len(FURTHER)]] @ FURTHER[: len(main)])
     is_member = (telling >= MEMBER * telling.max()) & (sample.counts >= 3) | is_own
-    members = np.r_[strongest[is_member[strongest]], ranked[(is_member & is_item)[ranked]]]
+    members = np.append(strongest[is_member[strongest]], ranked[(is_member & is_item)[ranked]])
     return MainKeys(keys, weights[keys], members if len(members) else main[:1], strength, -np.log(share))
 
 

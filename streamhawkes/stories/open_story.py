@@ -29,16 +29,12 @@ class OpenStory:
 
     def rows(self, recent: Recent, stop: int) -> Ints:
         start = max(self.first - recent.first, 0)
-        return start + np.flatnonzero(recent.events.story[start:stop] == self.number)
-
-    def summary(self, recent: Recent, stop: int) -> Summary:
-        """Its events before the row `stop`."""
-        rows, events = self.rows(recent, stop), recent.events
-        return self.earlier.plus(events.time[rows], events.weight[rows], events.user[rows])
+        return start + (recent.events.story[start:stop] == self.number).nonzero()[0]
 
     def figures(self, recent: Recent, stop: int) -> Story:
         """A copy of the story, with its events before the row `stop`."""
-        summary = self.summary(recent, stop)
+        rows, events = self.rows(recent, stop), recent.events
+        summary = self.earlier.plus(events.time[rows], events.weight[rows], events.user[rows])
         if not len(summary.times):  # it was carried over from an alert
             return replace(self.story)
         return replace(

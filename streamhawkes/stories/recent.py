@@ -128,7 +128,7 @@ class Recent:
     def has_terms(self, rows: Ints) -> bool:
         """An event's terms come before its other keys."""
         start = self.events.start[rows]
-        return bool((self.keys.kind[start[start < self.events.stop[rows]]] == TERM).any())
+        return TERM in self.keys.kind[start[start < self.events.stop[rows]]].tobytes()
 
     def erase(self, rows: Bools) -> None:
         """Leave of these events only their times and stories."""

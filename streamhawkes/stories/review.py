@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, lean_kernel
 from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.main_keys import main_keys
@@ -74,17 +74,12 @@ class Reviewer:
 
     def _without_lead_in(self, story: OpenStory, rows: Ints) -> Ints:
         """A few stray events often come days before the news."""
-        time, weight = self._recent.events.time[rows], self._recent.events.weight[rows]
-        half = max(len(rows) // 2, 3)
-        if len(rows) > half + 1 and time[-1] > time[-half - 1]:
-            pace = LEAD_IN * weight[-half:].sum() / (time[-1] - time[-half - 1])
-            latest = min(len(rows) - half, max(time.searchsorted(story.story.alerted or np.inf), 1))
-            start = np.argmax((weight[::-1].cumsum()[::-1] - pace * (time[-1] - time))[:latest])
-            self._recent.events.story[rows[:start]] = 0
-            rows = rows[start:]
-        story.first = self._recent.first + int(rows[0])
-        story.story.began = float(time[-len(rows)])
-        return rows
+        events = self._recent.events
+        if start := _lead_in(events.time[rows], events.weight[rows], story.story.alerted or np.inf, LEAD_IN):
+            events.story[rows[:start]] = 0
+        story.first = self._recent.first + int(rows[start])
+        story.story.began = float(events.time[rows[start]])
+        return rows[start:]
 
     def _take_topics(self, story: OpenStory, rows: Ints, stop: int) -> list[int]:
         events, table = self._recent.events, self._state.topics
@@ -112,14 +107,14 @@ class Reviewer:
         life = max(LIFE, 5 * self._rules.horizon)
         place["events"] = events
         place["review"] = GROWTH * events
-        place["gap"] = 1 / (np.clip((usual + voices / age) / 2, 1.25 * usual, 2 * usual) + voices / life)
+        place["gap"] = 1 / (min(max((usual + voices / age) / 2, 1.25 * usual), 2 * usual) + voices / life)
         lull = QUIET * min(age, DAY) + 2 * story.story.step
-        place["patience"] = (PATIENCE + np.sqrt(usual * age)) * place["gap"] + lull
+        place["patience"] = (PATIENCE + (usual * age) ** 0.5) * place["gap"] + lull
 
     def _weigh_texts(self, story: OpenStory, sample: Sample, stop: int) -> None:
         """While its evidence grows, its main keys are chosen again. After its peak they stay."""
         slots = self._keys.find(sample.hashes)
-        records = self._state.keys[slots]
+        records = self._state.keys.take(slots)
         main = main_keys(sample, records, self._stream["past"], self._recent.first, stop)
         self._state.keys["reviewed"][slots[main.keys]] = np.maximum(records["reviewed"], records["evidence"])[main.keys]
         if main.strength <= story.strength:
@@ -147,8 +142,8 @@ class Reviewer:
 
     def highest(self, story: OpenStory) -> float:
         """The evidence of the best of its main keys."""
-        slots = self._keys.find(story.keys)
-        return float(self._state.keys["evidence"][slots[slots >= 0]].max(initial=0))
+        evidence = self._state.keys["evidence"]
+        return float(max([evidence[slot] for slot in self._keys.find(story.keys).tolist() if slot >= 0], default=0))
 
     def set_keys(self, story: OpenStory, keys: Hashes, weights: Floats) -> None:
         """A key that two stories want goes to the one in which it weighs more."""
@@ -171,3 +166,19 @@ class Reviewer:
             own.headline = headline or own.headline
             own.examples = examples or own.examples
         own.headline = next(filter(None, map(sample.item_title, items)), own.headline)
+
+
+@lean_kernel
+def _lead_in(time: Floats, weight: Ints, alerted: float, share: float) -> int:
+    """How many first events to drop, so that the rest most exceed a `share` of the newest pace."""
+    older = len(time) - max(len(time) // 2, 3)
+    if older < 2 or time[-1] <= time[older - 1]:
+        return 0
+    pace = share * weight[older:].sum() / (time[-1] - time[older - 1])
+    best, most, dropped = 0, 0.0, 0
+    for row in range(1, older):
+        dropped += weight[row - 1]
+        gain = pace * (time[row] - time[0]) - dropped
+        if time[row] < alerted and gain > most:
+            best, most = row, gain
+    return best

@@ -1,5 +1,7 @@
 """What some recent events have in common: their main keys, their variety and their most typical texts."""
 
+from collections import Counter
+
 import numpy as np
 
 from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints
@@ -26,6 +28,8 @@ class Sample:
         self.events = pick(recent.events, self.rows)
         self._places = ranges(self.events)
         self._event = np.arange(len(self.rows)).repeat(self.events.stop - self.events.start)  # of each occurrence
+        self._is_kept = self.events.is_kept[self._event]
+        self._names: dict[int, str] = {}  # of the keys that have been asked for
         self.hashes, self._key, self.counts = np.unique(
             recent.keys.hash[self._places], return_inverse=True, return_counts=True
         )
@@ -38,8 +42,7 @@ class Sample:
 
     def topic(self) -> int:
         """The commonest, or -1."""
-        topics, counts = np.unique(self.events.topic, return_counts=True)
-        return int(topics[counts.argmax()])
+        return int(Counter(sorted(self.events.topic.tolist())).most_common(1)[0][0])
 
     def share_of(self, topic: int) -> float:
         return float(np.mean(self.events.topic == topic)) if topic >= 0 else 0.0
@@ -62,14 +65,13 @@ class Sample:
 
     def member(self, key: int, min_users: int = 0) -> Json | None:
         """A key's `kind` and name, if that can be read and so many users have the key."""
-        own = self._key == key
-        if min_users and self._users(self._event[own]) < min_users:
+        if min_users and self._users(self._event[self._key == key]) < min_users:
             return None
-        places = self._places[own & self.events.is_kept[self._event]]
-        names = [self._recent.names[place] for place in places[-5:].tolist()]  # they may differ by a `#` or an `s`
-        if not (known := [name for name in names if name]):
-            return None
-        return {"kind": KEY_KINDS[self.kinds[key]], "key": max(known, key=known.count)}
+        if key not in self._names:
+            places = self._places[(self._key == key) & self._is_kept][-5:].tolist()
+            known = [name for place in places if (name := self._recent.names[place])]  # with or without a `#` or an `s`
+            self._names[key] = max(known, key=known.count, default="")
+        return {"kind": KEY_KINDS[self.kinds[key]], "key": self._names[key]} if self._names[key] else None
 
     def names(self) -> list[str]:
         """The terms that half of the texts or more have, the commonest first."""
@@ -78,7 +80,7 @@ class Sample:
         return [member["key"] for member in members if member]
 
     def item_title(self, key: int) -> Json | None:
-        events = self._event[(self._key == key) & self.events.is_kept[self._event]]
+        events = self._event[(self._key == key) & self._is_kept]
         title = self._recent.titles[self.rows[events[-1]]] if len(events) else None
         return {"text": mask(title), "user": 0, "is_title": True} if title else None
 

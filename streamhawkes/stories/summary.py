@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Floats, Hashes, Ints
+from streamhawkes._numba.compiling import Floats, Hashes, Ints, kernel
 
 MOST_TIMES = 1024  # beyond these, times are rounded down to a power of two of seconds
 MOST_USERS = 1024  # the lowest hashes are kept, which counts so many users exactly and more within about 3%
@@ -20,14 +20,7 @@ class Summary(NamedTuple):
 
     def plus(self, times: Floats, counts: Ints, users: Hashes) -> Self:
         """The first and the last time stay exact."""
-        exact, counts = np.r_[self.times, times], np.r_[self.counts, counts]
-        times, places = np.unique(exact, return_inverse=True)
-        if len(times) > MOST_TIMES:
-            step = 2 ** np.ceil(np.log2(np.ptp(exact) / MOST_TIMES))
-            rounded = np.where(exact == times[-1], exact, np.maximum(exact // step * step, times[0]))
-            times, places = np.unique(rounded, return_inverse=True)
-        users = np.union1d(self.users, users[users != 0])[:MOST_USERS]
-        return type(self)(times, np.bincount(places, counts).astype(np.int64), users)
+        return type(self)(*_with_times(self.times, self.counts, times, counts), _with_users(self.users, users))
 
     def distinct_users(self) -> int | None:
         """None if no event had a user."""
@@ -37,9 +30,9 @@ class Summary(NamedTuple):
 
     def series(self) -> list[int]:
         """The counts in equal steps from the first time until the last. Totals keep their own step."""
-        steps = min(len(self.times), MOST_STEPS)
-        places = (self.times - self.times[0]) / max(np.ptp(self.times), 1e-9) * steps
-        return [*map(int, np.bincount(np.minimum(places.astype(int), steps - 1), self.counts))]
+        steps, ages = min(len(self.times), MOST_STEPS), self.times - self.times[0]
+        places = np.minimum((ages / max(ages[-1], 1e-9) * steps).astype(int), steps - 1)
+        return list(np.bincount(places, self.counts).astype(int).tolist())
 
     def spaced(self, step: float) -> list[float]:
         """The times of its events, or of every so many. A row of totals is spread over the `step` before it."""
@@ -53,7 +46,48 @@ class Summary(NamedTuple):
 
     def peak(self) -> float:
         """The middle event of the busiest time."""
-        before = np.r_[0, self.counts.cumsum()]
-        stops = self.times.searchsorted(self.times + PEAK_SHARE * np.ptp(self.times), "right")
+        before = np.append(0, self.counts.cumsum())
+        stops = self.times.searchsorted(self.times + PEAK_SHARE * (self.times[-1] - self.times[0]), "right")
         start = np.argmax(before[stops] - before[:-1])
         return float(self.times[before[1:].searchsorted((before[start] + before[stops[start]]) / 2)])
+
+
+@kernel
+def _with_times(times: Floats, counts: Ints, more_times: Floats, more_counts: Ints) -> tuple[Floats, Ints]:
+    """An insertion sort, as nearly all times come in order. Equal ones are then summed, twice if they are rounded."""
+    size = len(times) + len(more_times)
+    merged, sums = np.empty(size), np.empty(size, np.int64)
+    for place in range(size):
+        more = place - len(times)
+        time, count = (times[place], counts[place]) if more < 0 else (more_times[more], more_counts[more])
+        while place and merged[place - 1] > time:
+            merged[place], sums[place] = merged[place - 1], sums[place - 1]
+            place -= 1
+        merged[place], sums[place] = time, count
+    size = _sum_equal(merged, sums, size)
+    if size > MOST_TIMES:
+        step = 2 ** np.ceil(np.log2((merged[size - 1] - merged[0]) / MOST_TIMES))
+        for place in range(size - 1):
+            merged[place] = max(np.floor(merged[place] / step) * step, merged[0])
+        size = _sum_equal(merged, sums, size)
+    return merged[:size].copy(), sums[:size].copy()
+
+
+@kernel
+def _sum_equal(times: Floats, counts: Ints, size: int) -> int:
+    kept = 0
+    for place in range(size):
+        if kept and times[place] == times[kept - 1]:
+            counts[kept - 1] += counts[place]
+        else:
+            times[kept], counts[kept] = times[place], counts[place]
+            kept += 1
+    return kept
+
+
+def _with_users(lowest: Hashes, users: Hashes) -> Hashes:
+    users = users[(users > 0) & (users < lowest[-1])] if len(lowest) == MOST_USERS else users[users > 0]
+    if not len(users):
+        return lowest
+    users = np.sort(np.concatenate([lowest, users]))
+    return users[np.append(True, users[1:] > users[:-1])][:MOST_USERS]

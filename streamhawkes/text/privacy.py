@@ -22,6 +22,7 @@ _PARAMETERS = re.compile(r"\?[\w.-]+=[!-~]*")
 _EMAIL = re.compile(
     rf"([@＠]?){_NAME}(?:{_NAME}|[.+%'-]){{0,63}}(?:[@＠]|%40)(?!\dx\.)(?:(?:{_NAME}|-)+[.．])+(?!\d){_NAME}{{2,}}"
 )  # but not `logo@2x.png` or `react@18.2`
+_INNER_AT = re.compile(r"[@＠](?<=\S.)|%40")
 _MENTION = re.compile(rf"[@＠](?:{_NAME}+|\w+)(?:[.@-]{_NAME}+)*|(?<![\w/])/?u/[\w-]+")
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 
@@ -109,7 +110,7 @@ def _mask_contacts(text: str) -> str:
 
 def _mask_addresses(text: str, mention: str | None = "@…") -> str:
     """`@ann@host` is no address but a mention, which becomes `mention`, or stays if that is None."""
-    if not ("@" in text or "＠" in text or "%40" in text):
+    if not _INNER_AT.search(text):
         return text
     return _EMAIL.sub(lambda address: (mention or address[0]) if address[1] else "[email]", text)
 

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from streamhawkes.stories import bursts, cascade, voices
+from streamhawkes.stories.review import _lead_in
 from streamhawkes.stories.summary import Summary
 from streamhawkes.tracking.surprise import evidence, surprise
 
@@ -75,6 +76,28 @@ def test_a_summary_is_the_same_in_any_pieces():
     assert summary.series() == pytest.approx(np.histogram(time, 100)[0], abs=140)
     assert summary.peak() - 1.7e9 == pytest.approx(7.05e4, abs=500)
     assert summary.distinct_users() == pytest.approx(len(set(users)), rel=0.08)
+
+
+@pytest.mark.parametrize("events", [300, 3000])
+def test_a_summary_equals_sorting_and_rounding_all_times(events):
+    rng = np.random.default_rng(0)
+    time, weight = rng.integers(10**6, 10**6 + 3 * events, events) / 1.0, rng.integers(5, size=events)
+    summary = Summary().plus(time[:99], weight[:99], np.arange(99, dtype=np.uint64))
+    summary = summary.plus(time[99:], weight[99:], np.arange(50, 120, dtype=np.uint64))
+    if events == 3000:  # 9,000 seconds in at most 1,024 steps
+        time = np.where(time == time.max(), time, np.maximum(time // 16 * 16, time.min()))
+    times, places = np.unique(time, return_inverse=True)
+    assert [part.tolist() for part in summary] == [[*times], [*np.bincount(places, weight)], [*range(1, 120)]]
+
+
+@pytest.mark.parametrize("alerted", [np.inf, 300.0, 0.0])
+def test_the_lead_in_ends_where_the_rest_most_exceed_the_pace(alerted):
+    rng = np.random.default_rng(0)
+    time, weight = np.sort(np.r_[rng.uniform(0, 900, 8), rng.uniform(900, 1000, 32)]), rng.integers(1, 4, 40)
+    pace = 0.2 * weight[20:].sum() / (time[-1] - time[19])
+    excess = [weight[row:].sum() - pace * (time[-1] - time[row]) for row in range(20) if not row or time[row] < alerted]
+    assert _lead_in(time, weight, alerted, 0.2) == np.argmax(excess)
+    assert (np.argmax(excess) > 0) == (alerted > 0)
 
 
 def test_the_cascades_likelihood_is_the_sum_over_all_pairs():
