@@ -319,7 +319,7 @@ class Finder:
         events = self.recent.events
         rows = np.flatnonzero(events.story[:stop] != 0)
         rows = rows[events.story[rows].argsort(kind="stable")]
-        numbers, time, weight, user = (each[rows] for each in (events.story, events.time, events.weight, events.user))
+        numbers, time, weight, user = events.story[rows], events.time[rows], events.weight[rows], events.user[rows]
         starts, stops = (numbers.searchsorted(self._places["id"], side).tolist() for side in ("left", "right"))
         for place, story in self.open.items():
             if starts[place] < stops[place]:

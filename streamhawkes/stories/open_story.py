@@ -29,7 +29,7 @@ class OpenStory:
 
     def rows(self, recent: Recent, stop: int) -> Ints:
         start = max(self.first - recent.first, 0)
-        return start + (recent.events.story[start:stop] == self.number).nonzero()[0]
+        return start + np.flatnonzero(recent.events.story[start:stop] == self.number)
 
     def figures(self, recent: Recent, stop: int) -> Story:
         """A copy of the story, with its events before the row `stop`."""

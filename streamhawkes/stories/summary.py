@@ -90,4 +90,4 @@ def _with_users(lowest: Hashes, users: Hashes) -> Hashes:
     if not len(users):
         return lowest
     users = np.sort(np.concatenate([lowest, users]))
-    return users[np.append(True, users[1:] > users[:-1])][:MOST_USERS]
+    return users.compress(np.append(True, users[1:] > users[:-1]))[:MOST_USERS]
