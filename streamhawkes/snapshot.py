@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamhawkes.display import MOST_ROWS, Displayed
 
@@ -99,6 +100,11 @@ class Snapshot(Displayed):
         columns = ("rising_score", "forecast") if by == "rising" else ("forecast", "rising_score")
         table = getattr(self, kind).sort_by([*((column, "descending") for column in columns), ("key", "ascending")])
         return table.slice(0, limit)
+
+    def trending(self, kind: Kind, by: Ranking = "rising") -> pa.Table:
+        """As `ranked`, but an item, term or topic without events in the last horizon is not rising."""
+        table = self.ranked(kind, by)
+        return table.filter(pc.field("recent") > 0) if by == "rising" and kind != "watches" else table
 
     def header(self) -> dict[str, Any]:
         """Everything but the tables."""

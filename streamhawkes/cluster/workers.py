@@ -43,7 +43,7 @@ class Shard(PipelineWorker):
 
     def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary]) -> Tables:
         """The shard's own keys, forecast with the pooled `learners` of all shards. Terms have no topics yet."""
-        return Tables(self.trends(query.segment), self.topics, self.query_users, query, partial(self._shown, learners))
+        return Tables(self.trends(query.segment), self.text_models(), query, partial(self._shown, learners))
 
     def _shown(self, learners: Mapping[Kind, LearnerSummary], own: Forecaster) -> Forecaster:
         """A shallow copy, since reading must change nothing, with ids for its groups that no other shard has."""
@@ -58,4 +58,4 @@ class Shard(PipelineWorker):
 
 class TopicWorker(PipelineWorker):
     def tables(self, query: Query) -> Tables:
-        return Tables(self.trends(query.segment), self.topics, self.query_users, query)
+        return Tables(self.trends(query.segment), self.text_models(), query)

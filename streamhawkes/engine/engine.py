@@ -78,7 +78,7 @@ class Engine(BaseEngine, base.Transformer):
         self._finding.wait()
 
     def _tables(self, query: Query) -> Tables:
-        return Tables(self._pipeline.trends(query.segment), self._pipeline.topics, self._pipeline.query_users, query)
+        return Tables(self._pipeline.trends(query.segment), self._pipeline.text_models(), query)
 
     def _ask_each(self, question: Callable[[Pipeline], Answer]) -> list[Answer]:
         return [question(self._pipeline)]

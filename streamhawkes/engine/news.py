@@ -37,7 +37,7 @@ class News:
         self.alerter = Alerter(settings.alert_settings, settings.horizon)
         self._settings = settings
         self._rules = Rules(settings.horizon, settings.topic_settings.examples, settings.query_min_users)
-        self._voices = Voices()
+        self.voices = Voices()
         self._whole = self._finder(None)
         self._watches = Finder(None, self._rules._replace(are_watches=True), self.alerter.consider)
         self._segments: dict[str, Finder] = {}
@@ -47,7 +47,7 @@ class News:
         """The batch has its topics."""
         if not self._settings.alert_settings.kinds:
             return
-        rows = self._voices.rows(
+        rows = self.voices.rows(
             batch.first, batch.time, batch.user, batch.weight, batch.text, batch.private, batch.occurrences
         )
         self._whole.learn(rows, bool(batch.typed))
@@ -55,7 +55,7 @@ class News:
             matches = batch.occurrences["watches"]
             if EVERY_EVENT not in entries_of(batch.watchlist):
                 matches = matches[np.flatnonzero(matches.key != key_hashes("watches", [EVERY_EVENT])[0])]
-            self._watches.learn(self._voices.watched(rows, matches), batch.private)
+            self._watches.learn(self.voices.watched(rows, matches), batch.private)
         if batch.segments:
             for name in batch.segments.changes.dropped:
                 self._segments.pop(name, None)
@@ -155,7 +155,7 @@ class News:
     def state(self) -> Tree:
         return {
             "alerter": self.alerter.state(),
-            "voices": self._voices.state(),
+            "voices": self.voices.state(),
             "whole": self._whole.state(),
             "watches": self._watches.state(),
             "segments": [[name, finder.state()] for name, finder in self._segments.items()],
@@ -167,7 +167,7 @@ class News:
         for story in (Story(**each) for each in tree.get("stories", ())):
             self._whole.archive.add(story) if story.stopped else self._carry(story)
         if "whole" in tree:
-            self._voices.restore(tree["voices"])
+            self.voices.restore(tree["voices"])
             self._whole.restore(tree["whole"])
             self._watches.restore(tree["watches"])
             for name, saved in tree["segments"]:

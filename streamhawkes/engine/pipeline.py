@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes.engine.answers.kind_table import TextModels
 from streamhawkes.engine.intake.segments import Division, SegmentChanges
 from streamhawkes.engine.key_batch import KeyBatch, Share, key_hashes, topic_keys
 from streamhawkes.engine.news import News
@@ -39,6 +40,9 @@ class Pipeline:
         self.news = News(settings)
         self._division = Division(1.0, {})
         self._trends: dict[str | None, Trends] = {None: Trends(settings)}
+
+    def text_models(self) -> TextModels:
+        return TextModels(self.topics, self.query_users, self.news.voices)
 
     def find_topics(self, batch: KeyBatch) -> Ints:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""

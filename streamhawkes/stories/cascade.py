@@ -50,7 +50,7 @@ def in_hindsight(story: Story) -> list[float]:
 
 
 def learned_prior(draws: Sequence[list[float]], misses: Sequence[list[float]]) -> Prior:
-    """From past stories, in order: their draws `in_hindsight`, and the shares of their ranges that were too high or low.
+    """From past stories, in order: their draws `in_hindsight`, and the shares of their ranges too high and too low.
 
     Each miss widens that side of the ranges, and each hit narrows it, as in adaptive conformal inference.
     """

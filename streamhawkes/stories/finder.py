@@ -21,7 +21,7 @@ from streamhawkes.stories.recent import KEY_KINDS, Recent, Rows
 from streamhawkes.stories.recurrence import Recurrence
 from streamhawkes.stories.review import Reviewer, Rules
 from streamhawkes.stories.sample import Sample
-from streamhawkes.stories.scan import BY_TIME, DUE, GROWN, LEAST_BAR, LISTING, OPEN, Scanned, noise_bar, scan
+from streamhawkes.stories.scan import BY_TIME, DUE, GROWN, LEAST_BAR, LISTING, OPEN, RISE, Scanned, noise_bar, scan
 from streamhawkes.stories.story import Story
 
 MOST_OPEN = 255
@@ -33,7 +33,8 @@ SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest
 UNCLAIMED = 0.4  # the share of a key's events that must be in no story for it to open one
 FEWEST_EVENTS = 3
 UNUSUAL = 3.0  # times its size on other days, from which a story that comes every day or week is news
-RISES = (1.03, 2.0)  # of a story's evidence from one review to the next: near the bar, and well above it
+TEXT_RISE = 1.03  # in place of `RISE` for a story of texts, whose other keys may add much meanwhile...
+LATER_RISE = 2.0  # ...and for any that is well above the bar
 TOGETHER = 240.0  # seconds within which items without texts start bursting if they are one story, and no other is open
 
 
@@ -220,8 +221,8 @@ class Finder:
         if is_new and story.story.members:
             [slot], kind = self.keys.find(story.keys[:1]), KEY_KINDS.index(story.story.members[0]["kind"])
             bursts.note_story(stream, self.keys.columns["record"][slot], kind)
-        highest = reviewer.highest(story)
-        place["needed"] = max(place["needed"], highest * RISES[int(highest > 2 * LEAST_BAR)])
+        highest, rise = reviewer.highest(story), TEXT_RISE if sample else RISE
+        place["needed"] = max(place["needed"], highest * (LATER_RISE if highest > 2 * LEAST_BAR else rise))
         if story.strength != strength:
             reviewer.describe(story)
             self._set_due(story, stream["clock"] + place["patience"])

@@ -10,7 +10,7 @@ from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.main_keys import main_keys
 from streamhawkes.stories.open_story import OpenStory
-from streamhawkes.stories.recent import ITEM, Recent
+from streamhawkes.stories.recent import ITEM, Recent, pick
 from streamhawkes.stories.sample import Sample
 from streamhawkes.stories.scan import Scanned
 from streamhawkes.stories.story import Json
@@ -161,7 +161,9 @@ class Reviewer:
             return
         own, (sample, items, rarity) = story.story, self._newest
         if self._rules.has_examples:
-            are_short = self._recent.events.stop[sample.rows[-1]] < SHORT_TEXTS * sample.rows[-1]
+            events = pick(self._recent.events, slice(sample.rows[-1] + 1))
+            sizes = (events.stop - events.start)[events.topic >= 0]
+            are_short = sizes.sum() < SHORT_TEXTS * len(sizes)
             headline, examples = sample.quotes(rarity, max(self._min_users, SEVERAL_USERS * are_short))
             own.headline = headline or own.headline
             own.examples = examples or own.examples

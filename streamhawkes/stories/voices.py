@@ -22,6 +22,8 @@ COPY = 0.1  # so that a dozen copies are no news, and some hundreds are
 ORIGINAL = 0.4  # the share of a text's pairs of neighbouring terms that must be new for it to count in full
 FEWEST_TERMS = 3  # of a text that can be a copy
 REMEMBERED = 1 << 17  # pairs of terms, and pairs of a key and a user
+TOPICS = 4096
+TOPIC_TEXTS = 8  # the newest, over which a topic's originality is averaged
 _HOURS = Grid(0.0, 3600 / TICKS)
 
 
@@ -31,11 +33,17 @@ def salted(hashes: Hashes, kind: int) -> Hashes:
 
 
 class Voices(Saved):
-    SAVED = ("pairs", "users")
+    SAVED = ("pairs", "users", "topics")
 
     def __init__(self) -> None:
         self.pairs = np.zeros(0, np.uint32)  # both are caches of fingerprints, and empty until they are needed
         self.users: Hashes = np.zeros(0, np.uint64)
+        self.topics = np.zeros((TOPICS, 2))  # at a topic's id modulo their number: that id, and its texts' originality
+
+    def of_topics(self, ids: Ints) -> Floats:
+        """The originality of these topics' newest texts, or 1 where it is not known."""
+        known, originality = self.topics[ids % TOPICS].T
+        return np.where((known == ids) & (originality > 0), originality, 1)
 
     def rows(
         self, first: int, time: Floats, user: Hashes, weight: Ints, text: pa.Array | None, are_queries: bool,
@@ -54,8 +62,10 @@ class Voices(Saved):
             stems = stems_of(terms.name, terms.key)[0]
             if not are_queries:
                 self.pairs = self.pairs if len(self.pairs) else np.zeros(REMEMBERED, np.uint32)
-                _originality(self.pairs, stems, terms.event - first, originality)
+                alike = np.where(pc.ascii_is_decimal(terms.name), np.uint64(1), stems)  # so a counter is nothing new
+                _originality(self.pairs, alike, terms.event - first, originality)
                 originality[_votes(terms, first, size)] = COPY
+                _note_topics(self.topics, topic, originality)
             parts.append((terms, TERM, stems))
         if items := occurrences.get("items"):
             parts.append((items, ITEM, salted(items.key, ITEM)))
@@ -111,7 +121,7 @@ def _votes(terms: Occurrences, first: int, size: int) -> Bools:
 
 @kernel
 def _originality(seen: NDArray[np.uint32], stems: Hashes, row: Ints, originality: Float32s) -> None:
-    """A retweet has no new pair of terms, and a template with a counter has one or two."""
+    """A retweet has no new pair of terms, and a template with a word changed has one or two."""
     pairs = new = 0
     for each in range(1, len(stems) + 1):
         if each < len(stems) and row[each] == row[each - 1]:
@@ -124,3 +134,13 @@ def _originality(seen: NDArray[np.uint32], stems: Hashes, row: Ints, originality
             if pairs >= FEWEST_TERMS - 1:
                 originality[row[each - 1]] = min(max(new / pairs / ORIGINAL, COPY), 1.0)
             pairs = new = 0
+
+
+@kernel
+def _note_topics(table: Floats, topic: Ints, originality: Float32s) -> None:
+    for row in range(len(topic)):
+        if topic[row] >= 0:
+            entry = table[topic[row] % TOPICS]
+            before = entry[1] if entry[0] == topic[row] and entry[1] else 1.0
+            entry[0] = topic[row]
+            entry[1] = before + (originality[row] - before) / TOPIC_TEXTS

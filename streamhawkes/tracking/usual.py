@@ -32,10 +32,12 @@ class RisingScorer:
     """Usual is a key's rate before the last horizon, at that horizon's pace, times the level of the other keys.
 
     The level is how much busier than usual they are, so that a jump in the whole stream is no key's news.
+    Any `variety`, by slot, is the share of a key's evidence that counts: copies are less news than own words.
     """
 
-    def __init__(self, view: TrackerView) -> None:
+    def __init__(self, view: TrackerView, variety: Floats | None = None) -> None:
         self._view = view
+        self._variety = variety
         horizon = view.tracker.horizon
         begun = np.clip((view.at - view.start) / horizon - np.arange(HISTORY - 1, -1, -1), 0, 1)
         exposure = view.past_exposure()
@@ -63,6 +65,7 @@ class RisingScorer:
         one_more = level * self._pace[keys.profile, -1] / self._exposure  # what one more past user would add
         mean = factor * users + UNSEEN * np.maximum(one_more, 1 / self._exposure)
         score = surprise(distinct, mean, (dispersion - 1 + one_more) / mean + (DOUBT * (2 - 1 / level)) ** 2)
+        score *= 1 if self._variety is None else np.sqrt(self._variety[slots])
         return RisingScores(events, distinct, factor * usual, score)
 
     def _measure_level(self) -> None:

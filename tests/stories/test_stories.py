@@ -5,7 +5,7 @@ import pytest
 
 from streamhawkes import Engine, InputError
 from streamhawkes.stories.titles import headline
-from tests.stories.streams import BANK, HOUR, START, VOLCANO, hour, item, items, merged, texts
+from tests.stories.streams import BANK, HOUR, START, VOLCANO, hour, item, items, learned, merged, texts
 
 
 @pytest.fixture
@@ -145,3 +145,13 @@ def test_a_story_in_a_stream_too_fast_to_look_back_over_keeps_its_size(rng):
 )
 def test_a_title_is_a_phrase_that_someone_wrote(text, title):
     assert headline(["KIM!!!", text], {"kim": 2, "kardashian": 3, "pregnant": 3}) == (1, title)
+
+
+def test_the_rising_topics_rank_own_words_above_votes_and_leave_out_the_silent(rng):
+    votes = rng.uniform(20, 21, 600), {"text": "vote starlet teen choice awards tonight"}
+    chatter, over = texts(rng, 100, 0, 21, words=6), texts(rng, 100, 10, 11, BANK)
+    snapshot = learned(chatter, over, votes, texts(rng, 100, 20, 21, VOLCANO)).snapshot(top=1000)
+    first, *others = (" ".join(words) for words in snapshot.trending("topics")["words"].to_pylist())
+    assert "kestrel" in first and any("starlet" in each for each in others)
+    assert not any("meridian" in each for each in others)
+    assert any("meridian" in words for words in snapshot.ranked("topics")["words"].to_pylist())

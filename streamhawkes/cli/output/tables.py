@@ -26,7 +26,7 @@ def show(snapshot: Snapshot, by: Ranking, top: int | None, timezone: str) -> Non
     if snapshot.warming:
         console.print("The log is too short to know what is usual, so take `rising` lightly.")
     for kind in KINDS:
-        if rows := snapshot.ranked(kind, by, top).to_pylist():
+        if rows := snapshot.trending(kind, by).slice(0, top).to_pylist():
             console.print("", _table(kind, rows, horizon, console.width))
     legend = (
         f"\nlast, next: events in the last {horizon}, and the forecast, with its 90% range. "

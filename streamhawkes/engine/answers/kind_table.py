@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from streamhawkes.engine.key_batch import key_hashes, topic_keys
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
+from streamhawkes.stories.voices import Voices
 from streamhawkes.text.folding import Exclusions, fold_entry
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.tracking.query_users import QueryUsers
@@ -23,14 +24,19 @@ from streamhawkes.tracking.query_users import QueryUsers
 ALL_WORDS = 1000  # more than a topic keeps
 
 
+class TextModels(NamedTuple):
+    """What has been learned of the whole stream's texts."""
+
+    topics: TopicModel
+    query_users: QueryUsers
+    voices: Voices
+
+
 class ItemTable:
     kind: Kind = "items"
 
-    def __init__(
-        self, forecaster: Forecaster, at: float, excluded: Exclusions, topics: TopicModel, query_users: QueryUsers
-    ) -> None:
-        self._topics = topics
-        self._query_users = query_users
+    def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, texts: TextModels) -> None:
+        self._topics, self._query_users, self._voices = texts
         self.keys = forecaster.tracker.keys
         self._forecaster = forecaster
         self._at = at
@@ -111,6 +117,10 @@ class TopicTable(ItemTable):
     @cached_property
     def _ids(self) -> Ints:
         return self.keys.hashes[: self.keys.size].astype(np.int64)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self._forecaster, self._at, self._voices.of_topics(self._ids))
 
     @cached_property
     def shown(self) -> Bools:

@@ -40,7 +40,9 @@ class Leaders(NamedTuple):
 
 
 class Outlook:
-    def __init__(self, forecaster: Forecaster, at: float) -> None:
+    def __init__(self, forecaster: Forecaster, at: float, variety: Floats | None = None) -> None:
+        """`variety` is by slot, as in `RisingScorer`."""
+        self._variety = variety
         self._tracker = forecaster.tracker
         self._view = TrackerView(self._tracker, self._tracker.totals.last_due(at))
         self._forecasts = ForecastView(self._view, forecaster.learner)
@@ -134,7 +136,7 @@ class Outlook:
 
     @cached_property
     def _scorer(self) -> RisingScorer:
-        return RisingScorer(self._view)
+        return RisingScorer(self._view, self._variety)
 
     def _remaining(self, keys: Reading, descendants: Floats, mean: Floats, median: Ints) -> Floats:
         """The share of the longest forecast that is the past events' `descendants` by the Hawkes model.

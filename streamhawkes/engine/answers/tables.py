@@ -9,14 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamhawkes.engine.answers.forecast_table import ForecastRequest
-from streamhawkes.engine.answers.kind_table import TABLES, ItemTable, schema_of
+from streamhawkes.engine.answers.kind_table import TABLES, ItemTable, TextModels, schema_of
 from streamhawkes.engine.trends import Trends
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import GROUPS, KINDS, Kind
 from streamhawkes.text.folding import Exclusions, match_quality
-from streamhawkes.topics.online.model import TopicModel
-from streamhawkes.tracking.query_users import QueryUsers
 
 MEMBERS = 20  # that name a group
 
@@ -54,15 +52,13 @@ class Tables:
     def __init__(
         self,
         trends: Trends,
-        topics: TopicModel,
-        query_users: QueryUsers,
+        texts: TextModels,
         query: Query,
         shown: Callable[[Forecaster], Forecaster] = lambda own: own,
     ) -> None:
         """`shown` gives the forecaster to read in place of each of the trends' own."""
         self._trends = trends
-        self._topics = topics
-        self._query_users = query_users
+        self._texts = texts
         self._query = query
         self._shown = shown
         self._to_read = cache(trends.to_read)  # which keeps alive a tracker that a shown copy refers to weakly
@@ -104,7 +100,7 @@ class Tables:
         if kind not in self._trends.forecasters:
             return None
         forecaster = self._shown(self._to_read(kind))
-        return TABLES[kind](forecaster, self._query.at or 0.0, self._query.exclude, self._topics, self._query_users)
+        return TABLES[kind](forecaster, self._query.at or 0.0, self._query.exclude, self._texts)
 
 
 def best_matches(rows: pa.Table, text: str, limit: int) -> pa.Table:

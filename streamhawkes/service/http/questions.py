@@ -119,7 +119,7 @@ class TrendingQuestion(AheadQuestion, ListQuestion):
     def answer(self, predictor: Predictor, view: View) -> bytes:
         snapshot = self._snapshot(predictor, view)
         kind = self.kind or ("topics" if len(snapshot.topics) and not len(snapshot.items) else "items")
-        table = snapshot.ranked(kind, self.by)
+        table = snapshot.trending(kind, self.by)
         if self.min_score is not None:
             table = table.filter(pc.field("rising_score") >= self.min_score)
         rows = [trimmed(row, self.fields) for row in table.slice(0, self.limit).to_pylist()]
