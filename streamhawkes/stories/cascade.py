@@ -7,6 +7,8 @@ With N events so far, the intensity above the story's usual is
 The first factor is the branching. It is above 1 until the story has `turn` events, and falls as its audience is used
 up, as in HawkesN (Rizoiu et al. 2018). A story that holds its pace has a small `burnout`. Each path draws the three
 parameters from their posterior, by importance sampling from a prior that the stream's own past stories have taught.
+
+Real stories get new waves and end suddenly, so each path also draws some events from outside, and a random factor.
 """
 
 from collections.abc import Sequence
@@ -17,17 +19,19 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhawkes._numba.compiling import Floats, fade, kernel
+from streamhawkes.stories.bursts import HOUR
 from streamhawkes.stories.story import Story
 
 # Of log(turn / a story's events so far), log(burnout) and log(delay in seconds).
-PRIOR_MEAN = np.array([1.1, -1.1, 8.3])
-PRIOR_SPREAD = np.array([1.3, 1.4, 1.2])
-PRIOR_STORIES = 2.0  # the weight of that prior against the stream's own stories
-PARTICLES = 2000
+PRIOR_MEAN = np.array([0.8, -0.5, 8.3])
+PRIOR_SPREAD = np.array([1.0, 0.8, 1.2])
+PRIOR_STORIES = 4.0  # the weight of that prior against the stream's own stories
+PARTICLES = 1000
 PATHS = 500
-SHOCKS = np.array([0.6, 0.8])  # the spreads of the log of a path's count, down and up, for what no event foretells
+SHOCKS = np.array([0.5, 0.7])  # the spreads of the log of a path's count, down and up, for what no event foretells
 SETTLED = 100  # the events from which those narrow
 SHOCK_STEP = 0.3  # by which a miss widens one
+OUTSIDE = (2.5, 2.1)  # the median and the spread of the log of the events that outside causes will yet bring
 CLUMPS = 64  # on a path, each step adds an event, or this share of the cascade if that is more
 GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path is read, whatever is asked
 
@@ -79,12 +83,14 @@ def further_events(story: Story, now: float, prior: Prior, seconds: Floats) -> F
     rng = np.random.default_rng(0)
     drawn = _paths(posterior(story, now, prior).paths, float(story.events), GRID, rng)
     seconds = np.r_[seconds, GRID[-1]]
-    normal = _normals(PATHS, 1)
-    shocks = np.exp(normal * np.where(normal < 0, *prior.shocks) / (1 + story.events / SETTLED) ** 0.25)
     later = GRID.searchsorted(seconds).clip(1, len(GRID) - 1)
     share = ((seconds - GRID[later - 1]) / (GRID[later] - GRID[later - 1])).clip(0, 1)
-    counts = (drawn[:, later - 1] * (1 - share) + drawn[:, later] * share) * shocks
-    lasting = np.minimum(seconds, 2 * max(now - story.began, 3600.0))  # for about which its usual events count
+    counts = drawn[:, later - 1] * (1 - share) + drawn[:, later] * share
+    shock, outside = _normals(PATHS, 2).T[:, :, None]
+    age = max(now - story.began, HOUR)
+    counts += OUTSIDE[0] * np.exp(OUTSIDE[1] * outside) * np.sqrt(seconds / (seconds + age))
+    counts *= np.exp(shock * np.where(shock < 0, *prior.shocks) / (1 + story.events / SETTLED) ** 0.25)
+    lasting = np.minimum(seconds, 2 * age)  # for about which its usual events count
     return np.asarray(np.floor(counts + story.usual * lasting + rng.random((PATHS, 1))))
 
 
