@@ -1,4 +1,4 @@
-"""Fit the network's prior, streamhawkes/forecast/prior.json, to logs and simulations. See docs/model.md."""
+"""Fit the network's prior, streamhawkes/forecast/prior.json, to logs and simulations. See docs/results.md."""
 
 import argparse
 from collections.abc import Iterator, Sequence

@@ -1,1 +1,1 @@
-"""Measurements of the engine on Ray. docs/cluster.md holds their results."""
+"""Measurements of the engine on Ray. docs/results.md holds their results."""

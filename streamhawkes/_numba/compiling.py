@@ -1,4 +1,8 @@
-"""How kernels are compiled, and the types of the arrays that they take."""
+"""How kernels are compiled, and the types of the arrays that they take.
+
+A kernel keeps a sum in a local variable. For a sum in an array, the compiler picks a loop by the arrays' addresses, and
+the loops round differently, so results would not repeat.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

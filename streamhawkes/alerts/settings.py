@@ -17,7 +17,7 @@ _TYPICAL_SEGMENTS = 16  # the lists that share the budget when every segment is 
 
 @dataclass(frozen=True)
 class AlertSettings:
-    """docs/alerts.md explains these. They may be changed when a saved engine is loaded.
+    """docs/stories.md explains these. They may be changed when a saved engine is loaded.
 
     `budget` is the number of false alerts allowed in a horizon. `kinds` are the kinds of key that are watched.
     `segments` are watched in place of the whole stream; "*" is the whole stream and every segment. A story needs

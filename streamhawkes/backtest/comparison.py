@@ -1,4 +1,4 @@
-"""A backtest from start to end, and its result. docs/backtest.md explains the measures."""
+"""A backtest from start to end, and its result. docs/forecasts.md explains the method."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta

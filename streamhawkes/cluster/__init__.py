@@ -1,4 +1,4 @@
-"""The engine on a Ray cluster. Start at `engine.py`; docs/cluster.md says what is exact and what it costs.
+"""The engine on a Ray cluster. Start at `engine.py`; docs/operations.md says what is exact.
 
 This module and `connection.py` load without Ray, so that a refusal need not wait for it.
 """

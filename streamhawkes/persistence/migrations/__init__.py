@@ -2,6 +2,9 @@
 
 Each module changes one part's tree in place. None imports a model, so a change to a model cannot change what an old
 file means. Format 1 is format 2 without the topic model's `round`.
+
+Each class's `SAVED`, the fields of saved records and the hash function are part of the format. To change one after a
+release, raise `checkpoint.VERSION`, add a step here, and store that release's files with tests/persistence/store.py.
 """
 
 from typing import Any
