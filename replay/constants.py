@@ -1,6 +1,6 @@
 """What each rule and constant of a model earns: the scores with it switched off, less those with it on.
 
-    python -m replay.constants topics --tune LOG... --held-out LOG... [--chatter LOG]
+    python -m replay.constants topics|stories --tune LOG... --held-out LOG... [--chatter LOG]
     python -m replay.constants topics --tune LOG... --held-out LOG... --set topics.online.update.NOVELTY=3
 
 A log is JSON Lines, with `time` in epoch seconds, `text` and, if its stories are known, `label`. Choose by the tuning
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow.json import read_json
 
-from replay import topic_scores
+from replay import story_scores, topic_scores
 from replay.trials import Scores, Trial, compare, make_variable
 
 
@@ -26,7 +26,10 @@ class Model(NamedTuple):
     simulated_scores: Callable[[int], Scores]  # of a seed
 
 
-MODELS = {"topics": Model(topic_scores.TRIALS, topic_scores.log_scores, topic_scores.simulated_scores)}
+MODELS = {
+    "topics": Model(topic_scores.TRIALS, topic_scores.log_scores, topic_scores.simulated_scores),
+    "stories": Model(story_scores.TRIALS, story_scores.log_scores, story_scores.simulated_scores),
+}
 
 
 def scores_of(model: Model, paths: list[Path], chatter: list[str], seed: int) -> Scores:

@@ -38,10 +38,10 @@ class News:
         self._settings = settings
         self._rules = Rules(settings.horizon, settings.topic_settings.examples, settings.query_min_users)
         self.voices = Voices()
-        self._whole = self._finder(None)
+        self.whole = self._finder(None)
         self._watches = Finder(None, self._rules._replace(are_watches=True), self.alerter.consider)
         self._segments: dict[str, Finder] = {}
-        self._whole.max_keys = self._watches.max_keys = settings.max_keys
+        self.whole.max_keys = self._watches.max_keys = settings.max_keys
 
     def learn(self, batch: KeyBatch) -> None:
         """The batch has its topics."""
@@ -50,7 +50,7 @@ class News:
         rows = self.voices.rows(
             batch.first, batch.time, batch.user, batch.weight, batch.text, batch.private, batch.occurrences
         )
-        self._whole.learn(rows, bool(batch.typed))
+        self.whole.learn(rows, bool(batch.typed))
         if batch.watchlist:
             matches = batch.occurrences["watches"]
             if EVERY_EVENT not in entries_of(batch.watchlist):
@@ -68,7 +68,7 @@ class News:
     def table(self, query: Query, limit: int | None, choice: Choice) -> pa.Table:
         """The best stories of a list. A watch's story is listed only if it was alerted."""
         at, keeps = query.at or 0.0, choice.test()
-        finders = [self._whole, self._watches] if query.segment is None else [self._segments.get(query.segment)]
+        finders = [self.whole, self._watches] if query.segment is None else [self._segments.get(query.segment)]
         found = [(story, each) for each in finders if each for story in each.stories(at, each is self._watches)]
         found.sort(key=lambda each: (-each[0].score, each[0].began))
         shown = ((story.without(query.exclude), finder) for story, finder in found)
@@ -95,15 +95,15 @@ class News:
         return as_table(sorted(stories, key=lambda story: (story.alerted, story.id)))
 
     def coverage(self) -> float:
-        return self._whole.archive.coverage()
+        return self.whole.archive.coverage()
 
     def keep_labels(self) -> None:
         """From now on, remember each event's story until `drop_labels`."""
-        self._whole.labels = self._whole.labels or []
+        self.whole.labels = self.whole.labels or []
 
     def labels(self, numbers: Ints) -> pa.Array:
         """The id of the story of the whole stream that each of these events is in, or null."""
-        finder = self._whole
+        finder = self.whole
         labelled, stories = map(np.concatenate, zip(*(finder.labels or ()), finder.labelled(), strict=True))
         distinct, places = np.unique(stories, return_inverse=True)
         survivors = {each: story.id for story in finder.kept() if story.evidence for each in (story.id, *story.merged)}
@@ -111,11 +111,11 @@ class News:
         return ids.take(places).take(pc.index_in(numbers, pa.array(labelled)))
 
     def drop_labels(self, last: int) -> None:
-        self._whole.labels = [each for each in self._whole.labels or () if each[0].max(initial=-1) > last]
+        self.whole.labels = [each for each in self.whole.labels or () if each[0].max(initial=-1) > last]
 
     def adopt(self, rises: Iterable[Json], latest: float) -> None:
         """Take over open alerts, each with its `id`, `kind`, `key` and the time at which it `started`."""
-        known = {story.id for story in self._whole.kept()}
+        known = {story.id for story in self.whole.kept()}
         for rise in (rise for rise in rises if rise["id"] not in known):
             lead, at = {"kind": rise["kind"], "key": rise["key"]}, rise["started"]
             self._carry(Story(rise["id"], None, at, at, max(at, latest), members=[lead], alerted=at, lead=lead))
@@ -156,7 +156,7 @@ class News:
         return {
             "alerter": self.alerter.state(),
             "voices": self.voices.state(),
-            "whole": self._whole.state(),
+            "whole": self.whole.state(),
             "watches": self._watches.state(),
             "segments": [[name, finder.state()] for name, finder in self._segments.items()],
         }
@@ -165,10 +165,10 @@ class News:
         """A tree that was made from an older format has only the `alerter`, and the `stories` that it told."""
         self.alerter.restore(tree["alerter"])
         for story in (Story(**each) for each in tree.get("stories", ())):
-            self._whole.archive.add(story) if story.stopped else self._carry(story)
+            self.whole.archive.add(story) if story.stopped else self._carry(story)
         if "whole" in tree:
             self.voices.restore(tree["voices"])
-            self._whole.restore(tree["whole"])
+            self.whole.restore(tree["whole"])
             self._watches.restore(tree["watches"])
             for name, saved in tree["segments"]:
                 self._segments.setdefault(name, self._finder(name)).restore(saved)
@@ -179,7 +179,7 @@ class News:
         return Finder(segment, self._rules, self.alerter.consider)
 
     def _finders(self) -> list[Finder]:
-        return [self._whole, self._watches, *self._segments.values()]
+        return [self.whole, self._watches, *self._segments.values()]
 
     def _find(self, ids: Sequence[str], at: float) -> list[tuple[Story | None, Finder]]:
         wanted = set(ids)
@@ -187,7 +187,7 @@ class News:
         for finder in self._finders():
             if any(not wanted.isdisjoint([story.id, *story.merged]) for story in finder.kept()):
                 found |= {each: (story, finder) for story in finder.stories(at) for each in (story.id, *story.merged)}
-        return [found.get(each, (None, self._whole)) for each in ids]
+        return [found.get(each, (None, self.whole)) for each in ids]
 
     def _row(self, story: Story, finder: Finder, at: float) -> Json:
         if story.stopped or not story.series or not self._settings.alert_settings.figures:
@@ -195,7 +195,7 @@ class News:
         return story.row() | {"final_size": outlook.ranges(story, at, finder.archive.prior(), np.zeros(0))[1]}
 
     def _carry(self, story: Story) -> None:
-        self._whole.carry(story, self._settings.horizon)
+        self.whole.carry(story, self._settings.horizon)
         self.alerter.adopt(story)
 
     def _revise(self, revised: Callable[[Story], Story | None]) -> None:
