@@ -21,6 +21,7 @@ ALLOWANCE = 0.1  # added to each expected count, as two or three posts close tog
 DOUBT = 0.07  # the relative variance of a usual count, until the key has been calm for long
 CALM = (2000.0, DAY / 3)  # voices and seconds without a burst, over which that falls by a factor of e...
 LEAST_DOUBT = 0.004  # ...down to this
+UNEVEN = 100.0  # voices that a window seldom reaches by chance alone. A key whose window did is no longer calm
 NOISE = 12.0  # the evidence from which a burst makes its key wilder
 LEARNING = 0.1  # the power of a burst's excess over that, by which it does. More lets one great burst hide the next
 NEW_BURSTS = 0.05  # the share of new keys that may begin a story. Where more do, as posts do, all start wilder...
@@ -116,6 +117,7 @@ def count(key: Any, stream: Any, kind: int, voice: float, position: int) -> None
     for window in range(WINDOWS):
         expected, doubt = _expected(key, stream, window)
         if key.count[window] <= RATIOS[window] * expected or stream.now - key.start[window] > LONGEST * stream.memory:
+            key.doubt = DOUBT if key.count[window] > UNEVEN + 2 * voice else key.doubt
             key.count[window] = 0.0
             key.start[window] = stream.before
             key.volume[window] = stream.volume_before
