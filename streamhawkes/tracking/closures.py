@@ -1,5 +1,6 @@
 """Closures: whole days on which a steady stream all but stops, after which it comes back. They lower no key's usual."""
 
+import math
 from collections.abc import Callable
 from weakref import proxy
 
@@ -101,11 +102,11 @@ class Closures(Saved):
 
 def _usual(rates: Floats) -> float:
     """The median of the last days' rates, or 0 if those are too few, too low or too unsteady to tell a closure by."""
-    rates = np.sort(rates[-BEFORE:])
-    if len(rates) < BEFORE / 2 or (median := float(rates[len(rates) // 2])) < FEWEST_USUAL:
+    last: list[float] = sorted(rates[-BEFORE:].tolist())  # so few are faster without numpy
+    if len(last) < BEFORE / 2 or (median := last[len(last) // 2]) < FEWEST_USUAL:
         return 0.0
-    squares = np.sort(np.log((rates + 1) / median) ** 2)[:-1]
-    return median if squares.mean() <= STEADY**2 else 0.0
+    squares = sorted([math.log((rate + 1) / median) ** 2 for rate in last])[:-1]
+    return median if sum(squares) <= STEADY**2 * len(squares) else 0.0
 
 
 def _unusual(counts: Floats, places: Ints) -> Bools:

@@ -1,12 +1,9 @@
-from unittest.mock import Mock
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from streamhawkes.chp.selection import groups as selection
 from streamhawkes.chp.selection.window import learn_window
 from streamhawkes.hawkes.branching import branching
 from streamhawkes.hawkes.process import Process
@@ -14,12 +11,11 @@ from streamhawkes.hawkes.thinning import simulate
 from tests.chp import naive
 
 
-def learn(time, item, horizon=30.0, hint=None, seed=0):
+def learn(time, item, horizon=30.0, hint=None, search="several"):
     keys, item = np.unique(item, return_inverse=True)
     hint = np.full(len(keys), -1) if hint is None else hint
-    return learn_window(
-        time - time[0], item, 1 / np.geomspace(horizon / 64, horizon * 256, 8), hint, np.random.default_rng(seed)
-    )
+    decays = 1 / np.geomspace(horizon / 64, horizon * 256, 8)
+    return learn_window(time - time[0], item, decays, hint, np.random.default_rng(0), search)
 
 
 @pytest.mark.parametrize("horizon", [30.0, 3600.0])
@@ -67,15 +63,17 @@ def test_a_turnover_of_leaders_starts_no_search_and_hides_no_groups(monkeypatch)
     assert len(learn(mixed[0][mixed[1] >= 1000], mixed[1][mixed[1] >= 1000], 300.0).process.decay) == 0
 
 
-def test_a_large_window_mostly_revises_its_groups_and_still_finds_new_ones(monkeypatch):
-    _, group, time, item = naive.planted(60, 70_000, 0)
-    searches = Mock(wraps=selection.find_groups)
-    monkeypatch.setattr(selection, "find_groups", searches)
-    hint = np.where(np.arange(60) < 10, -1, group.clip(max=2))
-    for seed in range(24):
-        hint = learn(time, item, hint=hint, seed=seed).process.membership.argmax(1)
-    assert adjusted_rand_score(group, hint) > 0.9
-    assert hint.max() == 3 and 1 <= searches.call_count <= 8
+def test_known_groups_take_in_new_items_without_a_search(monkeypatch):
+    _, group, time, item = naive.planted(60, 30_000, 0)
+    monkeypatch.setattr("streamhawkes.chp.selection.groups.find_groups", None)
+    found = learn(time, item, hint=np.where(np.arange(60) < 10, -1, group), search="known").process.membership
+    assert adjusted_rand_score(group, found.argmax(1)) > 0.95
+
+
+def test_known_groups_that_fail_are_sought_afresh():
+    _, group, time, item = naive.planted(60, 30_000, 0)
+    found = learn(time, item, hint=np.arange(60) // 5, search="known").process.membership
+    assert adjusted_rand_score(group, found.argmax(1)) > 0.95
 
 
 def test_rare_items_stay_out_of_groups():

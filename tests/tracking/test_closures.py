@@ -52,6 +52,7 @@ def test_a_lasting_fall_is_followed():
 
 def test_a_lull_between_bursts_is_no_closure():
     engine = learned(stream(np.exp(np.random.default_rng(0).normal(0, 1.2, 80))), horizon="1d")
+    engine.health()  # a question makes it learn the events that it holds back
     forecaster = engine._pipeline.trends(None).forecasters["items"]
     assert forecaster.tracker.seasonality.clock.factors.min() == 1
 

@@ -11,9 +11,9 @@ from streamhawkes.chp.em.warm_start import QUICK, find_groups, one_group, revise
 from streamhawkes.chp.gibbs.sampler import Moves, run, start_from
 from streamhawkes.chp.observed import Observed
 from streamhawkes.chp.selection.clustering import multiplicity
-from streamhawkes.chp.selection.holdout import Holdout, HoldoutScore
+from streamhawkes.chp.selection.holdout import Holdout
 
-Search = Literal["none", "one", "several"]  # the groups that are tried; "several" costs ten times as much as "none"
+Search = Literal["none", "known", "several"]  # the groups that are tried; "several" costs ten times as much as "none"
 
 _MOST_SOFT_OVERLAP = 32  # the overlap from which EM on soft memberships finds nothing
 _BASKETS = 1.5  # the multiplicity from which a first search for several groups needs...
@@ -24,51 +24,40 @@ _FEWEST_SWEEPS, _MOST_SWEEPS = 2, 12
 _CONCENTRATION = 1e-9  # a group that the sampler adds has passed no held-out test, so it needs strong evidence
 
 
-def at_most_one_group(holdout: Holdout, decay: float, slowest: float, rng: np.random.Generator) -> Estimate | None:
-    """The events cluster at `decay`."""
-    single, one, none = _simple_models(holdout, decay, slowest)
-    return _sample(holdout.whole, single, slowest, rng) if one.clearly_beats(none) else None
-
-
 def best_groups(
-    holdout: Holdout, hint: Ints, revise: bool, decay: float, slowest: float, rng: np.random.Generator
+    holdout: Holdout, hint: Ints, search: Search, decay: float, slowest: float, rng: np.random.Generator
 ) -> Estimate | None:
-    """The events cluster at `decay`. With `revise`, groups are sought only if those of the `hint` fail."""
+    """The events cluster at `decay`. Where the `hint`'s groups are "known", others are sought only if those fail."""
     whole, whole_ungrouped, early, ungrouped = holdout
     overlap = overlap_of(early, decay)
-    single, one, none = _simple_models(holdout, decay, slowest)
-    # The items of baskets and the terms of texts are correlated without any cascade, which makes a search very long.
-    if hint.max() <= 0 and multiplicity(early) > _BASKETS and not one.clearly_beats(none, errors=_PROMISING):
-        return None
+    if overlap > HIGH_OVERLAP:
+        single = fit_tied(early, ungrouped, np.zeros(len(early.counts), np.int64), decay, slowest)
+    else:
+        single = one_group(early, ungrouped, decay, slowest)
+    one, none = holdout.score(single), holdout.score(without_groups(ungrouped))
+    simple = single if one.clearly_beats(none) else None
+    # The items of baskets are correlated without any cascade, which makes a search very long.
+    is_hopeless = multiplicity(early) > _BASKETS and not one.clearly_beats(none, errors=_PROMISING)
+    if hint.max() <= 0 and (search != "several" or is_hopeless):
+        return simple
 
-    if revise and overlap <= HIGH_OVERLAP:
+    if search != "several" and overlap <= HIGH_OVERLAP:
         revised = revise_groups(early, ungrouped, hint, decay, slowest)
         if len(revised.decay) >= _KEPT * (hint.max() + 1) and holdout.score(revised).clearly_beats(none, one):
-            return _sample(whole, revised, slowest, rng)
+            return revised
 
     soft = find_groups(early, ungrouped, hint, decay, slowest, QUICK, rng) if overlap < _MOST_SOFT_OVERLAP else None
     tied = covarying_groups(early, ungrouped, slowest, rng) if overlap > HIGH_OVERLAP else None
     if candidates := [candidate for candidate in (soft, tied) if candidate]:
         score, several = holdout.best_of(candidates)
         if score.clearly_beats(none, one):
-            if several is tied:  # found again on all the events, since the sampler seldom moves an item here
-                several = covarying_groups(whole, whole_ungrouped, slowest, rng) or several
-            return _sample(whole, several, slowest, rng)
-    return _sample(whole, single, slowest, rng) if one.clearly_beats(none) else None
+            # The covariance's are found again on all the events, since the sampler seldom moves an item there.
+            return (covarying_groups(whole, whole_ungrouped, slowest, rng) or tied) if several is tied else soft
+    return simple
 
 
-def _simple_models(holdout: Holdout, decay: float, slowest: float) -> tuple[Estimate, HoldoutScore, HoldoutScore]:
-    """One group of all items, its score, and the score of no groups."""
-    early, ungrouped = holdout.early, holdout.ungrouped
-    if overlap_of(early, decay) > HIGH_OVERLAP:
-        single = fit_tied(early, ungrouped, np.zeros(len(early.counts), np.int64), decay, slowest)
-    else:
-        single = one_group(early, ungrouped, decay, slowest)
-    return single, holdout.score(single), holdout.score(without_groups(ungrouped))
-
-
-def _sample(observed: Observed, start: Estimate, slowest: float, rng: np.random.Generator) -> Estimate:
-    """A short run on the whole window. One group stays one, since more did not predict better."""
+def sampled(observed: Observed, start: Estimate, slowest: float, rng: np.random.Generator) -> Estimate:
+    """The means of a short run of the Gibbs sampler. One group stays one, since more did not predict better."""
     sample = start_from(observed, start, slowest)
     moves = Moves(len(start.decay) > 1)
     chain = sample.chain._replace(priors=sample.chain.priors._replace(concentration=_CONCENTRATION))

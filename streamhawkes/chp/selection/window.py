@@ -6,11 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from streamhawkes._numba.compiling import Bools, Floats, Ints
-from streamhawkes.chp.em.soft import Estimate, expect, without_groups
+from streamhawkes.chp.em.soft import Estimate, expect, rates_of, without_groups
 from streamhawkes.chp.em.ungrouped import Ungrouped, fit_ungrouped, own_excitation_of
 from streamhawkes.chp.observed import Observed, observe, only, sum_by
 from streamhawkes.chp.selection.clustering import clustering_of
-from streamhawkes.chp.selection.groups import Search, at_most_one_group, best_groups
+from streamhawkes.chp.selection.groups import Search, best_groups, sampled
 from streamhawkes.chp.selection.holdout import holdout_of
 from streamhawkes.hawkes.process import Process
 
@@ -20,9 +20,6 @@ _LASTING = 0.1  # and the standard deviation of their places in the window, from
 _MOST_ITEMS = 2048  # in groups
 _LEAST_Z = 4  # the z-score of clustering that starts a search
 _LIFETIMES = 100  # time constants of that clustering that the window must span
-_LARGE = 64_000  # a window of this many events revises the old groups...
-_COVERED = 2 / 3  # ...if they cover this share of the events...
-_SEARCHES = 1 / 6  # ...but for this share of the refreshes, so that new groups are found
 _PARTS = 16  # of the window, that show an item's steady rate
 _DRIFT_PARTS = 96  # with fewer, planted topics' branching is too high; with more, long stories pass for drift
 _BACKGROUND_EVENTS = 2  # the weight of the typical background in an item's own
@@ -38,7 +35,7 @@ class WindowFit(NamedTuple):
     process: Process  # memberships are 0 or 1; an item in no group has rows of zeros
     background: Floats  # (A): the share of each item's events that its baseline explains, shrunk toward the typical
     typical_own: float
-    searched: bool  # whether the search for several groups ran
+    gain: float  # the log-likelihood that the groups add for each event
 
 
 def learn_window(
@@ -65,23 +62,24 @@ def learn_window(
     mix = np.zeros(len(own_decay))
     ungrouped, mix[usable] = fit_ungrouped(observed, by_decay)
     observed = by_decay.mixed_into(observed, mix[usable])
-    estimate = without_groups(ungrouped)
+    estimate = alone = without_groups(ungrouped)
     busy = _candidates(observed, ungrouped.own)
-    grouped, searched = _search(observed, ungrouped, busy, hint, (own_decay, mix), search, rng)
-    if grouped:
+    if grouped := _search(observed, ungrouped, busy, hint, (own_decay, mix), search, rng):
         estimate = _with_groups(ungrouped, busy, grouped)
         if busy.sum() * 2 > len(busy):  # the groups account for some of what looked like own excitation
             ungrouped = grouped.ungrouped
 
     process = estimate.process(own_decay, mix)
-    spontaneous = expect(observed, estimate).spontaneous
+    expected = expect(observed, estimate)
+    gain = np.log(expected.rates.intensity / rates_of(observed, alone).intensity).mean() if grouped else 0
+    spontaneous = expected.spontaneous
     typical = float(spontaneous.sum() / len(time))
     background = (spontaneous + _BACKGROUND_EVENTS * typical) / (observed.counts + _BACKGROUND_EVENTS)
     from_groups = estimate.offspring @ (observed.counts @ estimate.membership) / observed.counts
     shares = background + process.own + from_groups
     process = process._replace(own=process.own / shares, weight=process.weight / shares[:, None])
     own = ungrouped.own_prior.shape / ungrouped.own_prior.rate
-    return WindowFit(process, background / shares, own / (own + typical), searched)
+    return WindowFit(process, background / shares, own / (own + typical), float(gain))
 
 
 def _steady_events(observed: Observed) -> Floats:
@@ -91,7 +89,7 @@ def _steady_events(observed: Observed) -> Floats:
     down, and its steady events would be put down to excitation.
     """
     repeated = observed.counts > 2  # the other items may be very many, and their counts will do
-    row = np.where(repeated, repeated.cumsum(), 0)
+    row = _rows_of(repeated)
     _, counts = _by_part(observed, row[observed.item], _PARTS)
     steady = np.minimum(counts, np.sort(counts)[:, [_PARTS // 2]] + 1).sum(1)
     return np.where(repeated, steady[row], observed.counts)
@@ -99,9 +97,16 @@ def _steady_events(observed: Observed) -> Floats:
 
 def _slow_level(observed: Observed) -> Floats:
     """The level of each event's item, whose mean over time is 1. As a running median, it follows steps, not bursts."""
-    part, counts = _by_part(observed, observed.item, _DRIFT_PARTS)
+    row = _rows_of(observed.counts >= _FEWEST_EVENTS)[observed.item]
+    part, counts = _by_part(observed, row, _DRIFT_PARTS)
+    counts[0] = 0
     level = np.sort(sliding_window_view(np.pad(counts, [(0, 0), (2, 2)], "reflect"), 5, 1))[..., 2] + 1
-    return np.asarray((level / level.mean(1, keepdims=True))[observed.item, part])
+    return np.asarray((level / level.mean(1, keepdims=True))[row, part])
+
+
+def _rows_of(chosen: Bools) -> Ints:
+    """A row for each chosen item. The others, which may be very many, share row 0."""
+    return np.where(chosen, chosen.cumsum(), 0)
 
 
 def _by_part(observed: Observed, row: Ints, parts: int) -> tuple[Ints, Ints]:
@@ -133,22 +138,18 @@ def _search(
     own_kernel: tuple[Floats, Floats],
     search: Search,
     rng: np.random.Generator,
-) -> tuple[Estimate | None, bool]:
-    """The busy items' groups, if a cheap test shows a sign of any and they pass the holdout; and `searched`."""
+) -> Estimate | None:
+    """The busy items' groups, if a cheap test shows a sign of any and they pass the holdout."""
     if search == "none" or busy.sum() < 2:
-        return None, False
+        return None
     among = only(observed, busy)
     ungrouped = ungrouped.of(busy)
-    hint = hint[busy]
     slowest = _SLOWEST / observed.span
     decay = clustering_of(among, ungrouped, slowest).peak(_LIFETIMES / observed.span, _LEAST_Z)
     if not decay or not (holdout := holdout_of(among, ungrouped, *own_kernel)):
-        return None, False
-    if search == "one":
-        return at_most_one_group(holdout, decay, slowest, rng), False
-    covered = hint.max() > 0 and among.counts[hint >= 0].sum() > _COVERED * len(among.time)
-    revise = len(observed.time) >= _LARGE and covered and rng.random() > _SEARCHES
-    return best_groups(holdout, hint, bool(revise), decay, slowest, rng), True
+        return None
+    found = best_groups(holdout, hint[busy], search, decay, slowest, rng)
+    return found and sampled(among, found, slowest, rng)
 
 
 def _with_groups(ungrouped: Ungrouped, busy: Bools, grouped: Estimate) -> Estimate:

@@ -9,7 +9,7 @@ def to_3(hawkes: dict[str, Any], tracker: dict[str, Any]) -> None:
     """Format 2 gave every new key the same parameters, and did not know which events were of one text."""
     hawkes["model"]["new_keys"] = hawkes.pop("blank").repeat(16)
     refresher = hawkes["refresher"]
-    refresher |= {"searched": 0, "backoff": 0}
+    refresher["searched"] = 0
     refresher["window"] |= _events(refresher["window"]["time"], refresher["window"]["key"])
     if flight := refresher["flight"]:
         flight["window"] = _events(flight.pop("time"), flight.pop("key"))

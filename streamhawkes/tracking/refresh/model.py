@@ -41,7 +41,7 @@ class Refresh(NamedTuple):
     keys: Hashes  # those that it saw
     parameters: Records  # `PARAMETERS` of each of those, and last of any other key
     end: float  # the time of the window's last event
-    searched: bool  # whether it ran the costly search for several groups
+    gain: float  # as in `WindowFit`
 
 
 def first_model() -> Model:
@@ -60,7 +60,7 @@ def refresh(inputs: Inputs, of_topics: bool) -> Refresh:
     assignment = inputs.assignment
     timed, fit = fit_window(inputs.window, inputs.rhythms, assignment, inputs.search, rng)
     members = np.flatnonzero(fit.process.membership.any(1))
-    process, searched = _rows(fit.process, members), fit.searched
+    process, gain = _rows(fit.process, members), fit.gain
     grouped, of_grouped = timed.keys[members], by_key(timed, fit)[members]
     if len(members):
         assignment = assignment.followed_by(grouped, process.membership.argmax(1))
@@ -72,7 +72,7 @@ def refresh(inputs: Inputs, of_topics: bool) -> Refresh:
     model = Model(process, assignment, by_size(timed, parameters), timed.span)
     ungrouped = ~np.isin(timed.keys, grouped)
     parameters = np.concatenate([of_grouped, parameters[np.r_[ungrouped, True]]])
-    return Refresh(model, np.r_[grouped, timed.keys[ungrouped]], parameters, float(inputs.window.time[-1]), searched)
+    return Refresh(model, np.r_[grouped, timed.keys[ungrouped]], parameters, float(inputs.window.time[-1]), gain)
 
 
 def fit_window(

@@ -18,17 +18,17 @@ from streamhawkes.tracking.refresh.window import SIZE, Window, WindowEvents
 from streamhawkes.tracking.schedule import Deadline, Stream
 
 FIRST = 64  # events before the first refresh
-SMALL = 1000  # a window of fewer events is refreshed when it has grown fourfold: most of its cost is fixed
+SMALL = 1000  # events in a window most of whose cost is fixed
+STRONG = 0.2  # the log-likelihood that strong groups add for each event. Planted ones add about 1, and public logs' 0.1
 FEWEST_INSTANTS = 16  # in a window whose timing says anything
 REST = 24  # the fewest horizons between refreshes of a full window, and one while it fills, unless...
-GROWTH = 8  # ...the stream grows by this factor sooner,
+RESTLESS = 8  # ...the stream grows by this factor sooner,
 LONGEST_REST = 64 * SIZE  # or by this many events
 GROUPED_REST = 4 * SIZE  # events between refreshes that find groups, which cost ten times as much as others
 LAG = 4  # horizons until a refresh is adopted, unless the stream grows sixfold sooner
 LAG_SHARE = 1 / 8, 1 / 2  # and events, in windows: without groups, and with. Less makes a replay wait; more is staler
 SHORT = 16  # horizons; a window that spans fewer needs the panel beside it
-BACKOFF = 4  # each search in a row that finds no groups makes the wait for the next this many times longer
-LONGEST_BACKOFF = 16 * SIZE  # events
+SEARCH_REST = 16 * SIZE  # events between searches for new groups, unless the stream triples sooner
 
 
 def can_be_fitted(events: WindowEvents) -> bool:
@@ -41,7 +41,7 @@ class Refresher(Saved):
     Each step waits for both some events and some time, or else for many events. Ingest waits for a result that is due.
     """
 
-    SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched", "backoff")
+    SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched")
 
     def __init__(self, horizon: float, seed: int, blank: Inputs, kind: Kind, of_segment: bool) -> None:
         # Segments are many, and would cost more than the whole stream. Watches are to cost a small part of it.
@@ -56,7 +56,6 @@ class Refresher(Saved):
         self.due_events = self.overdue_events = FIRST
         self.rest_until = -np.inf
         self.searched = 0  # the events seen when the last search for groups started
-        self.backoff = 0  # the events after that until the next may
         self.seconds = 0.0  # that the last refresh took
         self._flight: tuple[Inputs, Future[Refresh]] | None = None
 
@@ -74,22 +73,22 @@ class Refresher(Saved):
         if self._flight:
             result = self._flight[1].result()
             self._flight = None
-            groups = len(result.model.process.decay)
-            self._schedule(latest, events, GROUPED_REST if groups else SIZE)
-            # A window that is still filling and shows not even one group may only have been too short.
-            if result.searched and (groups or self.started >= SIZE):
-                self._back_off(groups > 1)
+            has_groups = len(result.model.process.decay) > 0
+            is_worth_less = self._is_sparing or self.started < SMALL or (has_groups and result.gain < STRONG)
+            self._schedule(latest, events, 4 if is_worth_less else 2, GROUPED_REST if has_groups else SIZE)
             return result
         self.started = events
         window = self.window.events(tracker.start)
         if can_be_fitted(window):
             panel = self._panel_beside(window, tracker.start)
-            self._launch(Inputs(window, panel, rhythms, model.assignment, self._search(model), self._seed + events))
+            search = self._search(model)
+            self.searched = events if search == "several" else self.searched
+            self._launch(Inputs(window, panel, rhythms, model.assignment, search, self._seed + events))
             self.due_events = events + int(LAG_SHARE[len(model.process.decay) > 0] * min(events, SIZE))
             self.rest_until = latest + self._horizon * LAG
             self.overdue_events = events + min(5 * events, LONGEST_REST // 4)
         else:
-            self._schedule(latest, events, SIZE)
+            self._schedule(latest, events, 2, SIZE)
         return None
 
     def state(self) -> Tree:
@@ -109,22 +108,17 @@ class Refresher(Saved):
         return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else WindowEvents.none()
 
     def _search(self, model: Model) -> Search:
-        if self.started >= self.searched + self.backoff and self._kind != "watches":  # which share their events
+        if self._kind in ("terms", "watches"):  # they share their events, and groups of terms improve no forecast
+            return "none"
+        if self.started >= self.searched + min(2 * self.searched, SEARCH_REST):
             return "several"
-        return "one" if len(model.process.decay) else "none"
+        return "known" if len(model.process.decay) else "none"
 
-    def _back_off(self, found: bool) -> None:
-        self.searched = self.started
-        least = self.started if self.started < SIZE else GROUPED_REST
-        self.backoff = 0 if found else min(max(BACKOFF * self.backoff, least), LONGEST_BACKOFF)
-
-    def _schedule(self, latest: float, events: int, rest: int) -> None:
-        """The next refresh comes when a window has doubled, a small one quadrupled, or a full one had `rest` more."""
-        if self.started < SIZE:
-            rest = self.started * (3 if self._is_sparing or self.started < SMALL else 1)
-        self.due_events = max(self.started + rest, events + 1)
+    def _schedule(self, latest: float, events: int, growth: int, rest: int) -> None:
+        """The next refresh comes when the stream has grown by this factor, or had `rest` more events."""
+        self.due_events = max(min(growth * self.started, self.started + rest), events + 1)
         self.rest_until = latest + self._horizon * (REST if self.started >= SIZE else 1)
-        self.overdue_events = max(min(GROWTH * self.started, self.started + LONGEST_REST), self.due_events)
+        self.overdue_events = max(min(RESTLESS * self.started, self.started + LONGEST_REST), self.due_events)
 
     def _launch(self, inputs: Inputs) -> None:
         self._flight = inputs, in_background("refresh", lambda: self._run(inputs))
