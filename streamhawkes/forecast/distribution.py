@@ -84,7 +84,8 @@ def _interpolate(
             low, high = means[key, near], means[key, near + 1]
             slowing = min(max(1 - np.log(high / low) / stretch, 0.0), 1.0)  # 0 for a steady key, 1 for one that is over
             share += slowing * share * (1 - share)  # a fading key gets most of its events early
-            mean[key, d] = high if share > 1 - 1e-9 else min(low * (high / low) ** share, high)
+            steady = np.expm1(share * stretch) / np.expm1(stretch)  # a mean is not taken to speed up on the way
+            mean[key, d] = max(_between(low, high, steady * (slowing == 0)), min(low * (high / low) ** share, high))
             for knot in range(KNOTS):
                 here[knot] = _between(knots[key, near, knot], knots[key, near + 1, knot], share)
             for level in range(len(logits)):

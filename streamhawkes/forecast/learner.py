@@ -41,5 +41,4 @@ class Learner(Saved):
         blends, examples, networks, steps = map(np.array, zip(*summaries, strict=True))
         learner = cls(network=Network(np.average(networks, 0, steps + 1).astype(np.float32)))
         learner.blend.weights = np.average(blends, 0, examples + 1)
-        learner.network.steps = int(steps.sum())
         return learner

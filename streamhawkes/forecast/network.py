@@ -10,7 +10,7 @@ from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, kernel
 from streamhawkes._numba.simd import WIDTH, block_at, multiply
 from streamhawkes.forecast.distribution import KNOTS, Distribution
 from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
-from streamhawkes.forecast.outputs import OUTPUTS, decode, loss_slopes
+from streamhawkes.forecast.outputs import EACH, OUTPUTS, decode, loss_slopes
 from streamhawkes.persistence.saved import Saved
 
 # The weights are one array (INPUTS + OUTPUTS, HIDDEN): a row from each input, and then a row to each output.
@@ -19,9 +19,11 @@ PRIOR_FILE = Path(__file__).with_name("prior.json")  # written by `python -m rep
 
 # These were chosen on public logs that the prior had not seen. A higher rate adapts sooner, and is noisier.
 LEARNING_RATE = 0.015
-SHRINKAGE = 0.001  # the share of the way back to the prior at each step, which keeps what it knows of rare cases
+SHRINKAGE = 0.0005  # the share of the way back to the prior at each step, which keeps what it knows of rare cases
 AVERAGING = 0.05  # the share of the way that the weights in use move toward the newest ones, at each step
-PRIOR_IN_SURGE = 0.75  # the prior's share in a surging key's outputs, since a calm stream teaches that rises are noise
+# The prior's share in a surging key's outputs, since a calm stream teaches that rises are noise; and in the knots of
+# the longest distance, whose labels come late and overlap.
+PRIOR_SHARE = 0.4
 BATCH = 32  # examples in a step
 
 
@@ -43,11 +45,8 @@ class Network(Saved):
         self.steps = 0
 
     def predict(self, inputs: NetworkInputs, mean: Floats, surging: Bools, exposure: Floats) -> Distribution:
-        """`mean` stands for one horizon, unless the key is `surging` and the network has begun to learn this stream.
-
-        It is then held between the network's median and its 90% quantile.
-        """
-        return Distribution(*_predict(self.weights, self.prior, *inputs, mean, surging & (self.steps > 0)), exposure)
+        """`mean` is the blend's, for one horizon."""
+        return Distribution(*_predict(self.weights, self.prior, *inputs, mean, surging), exposure)
 
     def learn(self, inputs: NetworkInputs, labels: Floats, batches: Ints) -> None:
         """Take a step on each row of `batches` (steps, BATCH), which holds places among `inputs` and `labels`."""
@@ -93,12 +92,12 @@ def _predict(
     mixed = np.empty(OUTPUTS)
     for start in range(0, len(values), WIDTH):
         keys = np.arange(start, min(start + WIDTH, len(values)))
-        _, _, outputs = _forward(weights, values, keys)
-        of_prior = _forward(prior, values, keys)[2] if surging[start : start + WIDTH].any() else outputs
+        outputs = _forward(weights, values, keys)[2]
+        of_prior = _forward(prior, values, keys)[2]
         for n, key in enumerate(keys):
             for output in range(OUTPUTS):
-                own = outputs[n, output]
-                mixed[output] = own + PRIOR_IN_SURGE * (of_prior[n, output] - own) if surging[key] else own
+                share = PRIOR_SHARE if surging[key] or output > OUTPUTS - EACH else 0.0
+                mixed[output] = outputs[n, output] + share * (of_prior[n, output] - outputs[n, output])
             decode(knots[key], mean[key], mixed, rough[key], spread[key], blend[key], surging[key])
     return knots, mean
 

@@ -13,8 +13,13 @@ KNOT_MASS = np.array([0, 0.05, 0.125, 0.2, 0.25, 0.2, 0.125, 0.05, 0])  # the pr
 RESOLVED = 4.0  # events; a smaller mean is tiny
 MOST_OVER_BLEND = 10.0  # the network cannot tell a tiny mean from none, so that is held to so many times the blend's
 
-HIGH = MEDIAN + 2  # the knot of 90%, which a surging key's mean stays under
-LEAST_GROWTH = 0.4  # of a surging key's events between two distances, over those between the two before
+# The mean of one horizon is the geometric mean of the blend's and the network's. On public logs that has 1.5% less
+# deviance than the blend's alone, and 1% less than the network's.
+MOST_CORRECTION = 2.0  # of the blend's. With a bound, the blend alone can rule out most keys from a list of leaders
+CORRECTED = 0.01  # the blend's mean from which the network begins to have a say
+KNOT_SHIFT = 0.25  # of the way from the network's mean to the blend's, by which the knots move
+
+LEAST_GROWTH = 0.15  # of a surging key's events between two distances, over those between the two before
 
 KNOT_LOSS = np.array([0, 2, 1.6, 0.6, 0.8, 0.6, 1.6, 2, 0])  # weights of the pinball losses; tails learn slowest
 MEAN_LOSS = 0.4  # the weight of the mean's loss
@@ -27,11 +32,13 @@ def decode(
     knots: Floats, mean: Floats, outputs: Floats, rough: Float32s, spread: float, blend: float, surging: bool
 ) -> None:
     """Fill one key's `knots` (DISTANCES, KNOTS) and `mean` (DISTANCES)."""
+    own = _mean(outputs[HORIZON * EACH], rough[HORIZON], spread)
+    shift = 0.0 if surging else KNOT_SHIFT * min(max(np.log((blend + 1) / (own + 1)), -1.0), 1.0)
     gaps = np.empty(len(outputs))
     for output in range(len(outputs)):
         gaps[output] = _gap(outputs[output])
     for d in range(len(DISTANCES)):
-        _fill_knots(knots[d], outputs[d * EACH + MEDIAN], gaps[d * EACH :], rough[d], spread)
+        _fill_knots(knots[d], outputs[d * EACH + MEDIAN] + shift / spread, gaps[d * EACH :], rough[d], spread)
     _put_in_order(knots)
     for d in range(len(DISTANCES)):
         mean[d] = _bounded_mean(knots[d], _mean(outputs[d * EACH], rough[d], spread))
@@ -39,8 +46,8 @@ def decode(
     ratio = (mean[-2] + 1) / (rough[-2] + 1)
     mean[-1] = min(mean[-1], (rough[-1] + 7) * max(ratio, 1.0) * np.exp(spread**3))
     mean[-1] = max(mean[-1], rough[-1] * min(ratio, 1.0) * np.exp(-12 * spread**3))
-    if surging:
-        blend = min(max(blend, _count(knots[HORIZON, MEDIAN])), _count(knots[HORIZON, HIGH]) + 1)
+    ratio = min(max(own / (blend + 1e-300), MOST_CORRECTION**-2), MOST_CORRECTION**2)
+    blend *= ratio ** (max(1 - CORRECTED / (blend + 1e-300), 0.0) / 2)
     _anchor(mean, max(blend, 1e-300))
     if surging:
         _keep_growing(knots, mean)

@@ -5,11 +5,12 @@ from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.schedule import Deadline
 
 # Each e-fold growth of the stream gets about STOPS stops, once it is past STOPS × SHORTEST_GAP events. Half as many
-# raise the deviance and the pinball loss on public logs by about 1%.
-STOPS = 130
+# raise the deviance and the pinball loss on public logs by 1%.
+STOPS = 95
 SHORTEST_GAP = 15
-LONGEST_GAP = 5000  # events between stops, on average, so that an old stream still follows a change
-KEYS_PER_EVENT = 64  # a stop goes over every key, so the gap is at least the keys over this
+TERMS = 3  # times as long a gap for terms: a text has several, and each stop finds many that are busy
+LONGEST_GAP = 10_000  # events between stops, on average, so that an old stream still follows a change
+KEYS_PER_EVENT = 32  # a stop goes over every key, so the gap is at least the keys over this
 CLOSEST = 1 / 4, 1.0  # horizons between stops, on average: at first, and once the stream is `YOUNG` horizons old
 YOUNG = 64
 LONGEST_SILENCE = 2.0  # horizons of activity time. Nights and weekends are learned from, and outages are not
@@ -43,7 +44,8 @@ class LearningSchedule(Saved):
         rate = max(view.stream[-1] * view.per_count[-1], 1e-9)  # events a horizon
         closest = min(max(view.elapsed / YOUNG, CLOSEST[0]), CLOSEST[1])
         self.events = tracker.events
-        self.gap = max(min(SHORTEST_GAP + self.events / STOPS, LONGEST_GAP), tracker.keys.size / KEYS_PER_EVENT)
+        gap = min(SHORTEST_GAP + self.events / STOPS, LONGEST_GAP) * (TERMS if tracker.kind == "terms" else 1)
+        self.gap = max(gap, tracker.keys.size / KEYS_PER_EVENT)
         self.soonest = view.at + tracker.horizon * closest * (0.5 + chance)
         self.time = max(view.at + tracker.horizon * 2 * chance * self.gap / rate, self.soonest)
         self.waits = bool(view.grain > 0.5 or view.now - tracker.activity(tracker.latest) > LONGEST_SILENCE)

@@ -19,14 +19,16 @@ from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.occurrences import Counted
-from streamhawkes.tracking.reading import Reading
 from streamhawkes.tracking.schedule import Deadline
 from streamhawkes.tracking.tracker import Tracker
 
 # The work at each stop. A pair is the least and the most: it grows with the events since the last stop.
 BLEND_SAMPLE = 768, 1536  # keys
-STEPS = 4, 16  # of the network
-EVENTS_A_STEP = 500
+NETWORK_SAMPLE = 40, 100  # of those. It grows with the horizons since the last stop, so the ring spans every distance
+STEPS = 8, 16  # of the network
+EVENTS_A_STEP = 1000
+FEWEST_EXAMPLES = 256  # before the network learns. Fewer are mostly from before the clock knew the stream's rhythm
+SPOILED = 0.1  # of the examples. If more turn out to have been in a closure, the others are learned afresh
 FEWEST_EVENTS = 8  # before the blend learns, so that the silence after a stray first event teaches nothing
 RECENCY = 2.5  # how strongly the steps favour new examples; 1 is not at all
 
@@ -34,7 +36,9 @@ JUDGED = 5.0  # the smallest forecast whose error and range go into the record
 JUDGED_AT_ONCE = 256  # examples, to spare time
 RECORD = 2000  # about how many of those it covers
 
-COLD = "cold"  # the column of the tracker's keys that `sample_keys` keeps
+
+def _within(bounds: tuple[int, int], size: int) -> int:
+    return min(max(size, bounds[0]), bounds[1])
 
 
 class Trainer(Saved):
@@ -45,7 +49,6 @@ class Trainer(Saved):
     def __init__(self, tracker: Tracker, learner: Learner, seed: int) -> None:
         self._tracker: Tracker = proxy(tracker)
         self._learner = learner
-        tracker.keys.add_column(COLD, np.zeros(1, bool))
         self.schedule = LearningSchedule(tracker.horizon, tracker.latest)
         self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (3,), (), ()])  # `BlendExamples`
         shapes = [(INPUTS,), (len(DISTANCES),), (), (), ()]  # `NetworkInputs`, the blend's mean, and `surging`
@@ -59,7 +62,6 @@ class Trainer(Saved):
         return self.schedule.deadlines()
 
     def observe(self, counted: Counted) -> None:
-        self._tracker.keys.columns[COLD][counted.slots] = False
         self.for_blend.observe(counted.batch)
         self.for_network.observe(counted.batch)
 
@@ -74,12 +76,17 @@ class Trainer(Saved):
         self.for_network.labels[:, view.grain / 2 > DISTANCES] = np.nan  # between rows of totals, nothing is known
         if self.for_network.matured[HORIZON] - self.judged > min(self.judged / 8, JUDGED_AT_ONCE):
             self._judge()
-        self._teach(min(max(events // EVENTS_A_STEP, STEPS[0]), STEPS[1]))
-        self._sample(view, min(max(events // 4, BLEND_SAMPLE[0]), BLEND_SAMPLE[1]))
+        self._teach(_within(STEPS, events // EVENTS_A_STEP))
+        horizons = int(events / max(view.stream[-1] * view.per_count[-1], 1e-9))
+        self._sample(view, _within(BLEND_SAMPLE, events // 8), _within(NETWORK_SAMPLE, NETWORK_SAMPLE[0] * horizons))
         self.schedule.plan(view, self.rng.random())
 
     def leave_out(self, start: float, end: float) -> None:
-        """Learn nothing more from the forecasts that reach into a closure, and make none during it."""
+        """Learn nothing from the forecasts that reach into a closure, and make none during it."""
+        times = self.for_blend.time[: self.learned]
+        if np.count_nonzero(times > start) > SPOILED * len(times):
+            self._learner.restore(Learner().state())
+            self.learned = 0
         self.for_blend.leave_out(start, end)
         self.for_network.leave_out(start, end)
         self.schedule.soonest = max(self.schedule.soonest, end)
@@ -97,15 +104,15 @@ class Trainer(Saved):
         ring = self.for_network
         oldest = max(ring.added - CAPACITY, 0)
         labelled = int(ring.matured[HORIZON]) - oldest
-        if steps := min(steps, labelled // BATCH):
+        if labelled >= FEWEST_EXAMPLES:
             back = (self.rng.random((steps, BATCH)) ** RECENCY * labelled).astype(np.int64)
             batches = (oldest + labelled - 1 - back) % CAPACITY
             self._learner.network.learn(NetworkInputs(*ring.columns[:3]), ring.labels, batches)
 
-    def _sample(self, view: TrackerView, size: int) -> None:
+    def _sample(self, view: TrackerView, size: int, for_network: int) -> None:
         horizon = self._tracker.horizon
         table = self._tracker.keys
-        slots, stands_for = sample_keys(table.live, table.columns[COLD], view.now, size, self.rng.random())
+        slots, stands_for = sample_keys(table.live, view.now, size, self.rng.random())
         hashes = table.hashes[slots]
         keys = view.read(slots)
         features = blend_features(view, keys, view.ahead(horizon))
@@ -113,8 +120,8 @@ class Trainer(Saved):
         if self._tracker.events >= FEWEST_EVENTS:
             self.for_blend.add(view.at, hashes, BlendExamples(*features, mean, stands_for))
 
-        few = choose_busy(keys.decayed, keys.idle, stands_for, self.rng.random())
-        keys = Reading._make(column[few] for column in keys)
+        few = choose_busy(keys.decayed, keys.idle, stands_for, for_network, self.rng.random())
+        keys = keys.take(few)
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
         mean, surging = with_surges(keys, features.values[few], mean[few])
         inputs = network_inputs(view, slots[few], keys, features.values[few], mean, exposure)

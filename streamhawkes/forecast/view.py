@@ -9,6 +9,7 @@ from streamhawkes.forecast.distribution import Distribution, Forecasts
 from streamhawkes.forecast.features import blend_features, with_surges
 from streamhawkes.forecast.inputs import DISTANCES, HORIZON, network_inputs
 from streamhawkes.forecast.learner import Learner
+from streamhawkes.forecast.outputs import CORRECTED, MOST_CORRECTION
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.reading import Reading
 
@@ -19,12 +20,16 @@ class ForecastView:
         self._learner = learner
         self._horizon = view.ahead(view.tracker.horizon)
 
-    def mean(self, slots: Ints, keys: Reading) -> Floats:
-        """Each key's mean count in the next horizon, as `at` gives it. Only surging keys need the network."""
+    def mean(self, slots: Ints, keys: Reading, top: int | None = None) -> Floats:
+        """The mean count in the next horizon, as `at` gives it, of the keys that may be among the `top`.
+
+        Other keys, which are spared the network, get the blend's.
+        """
         features = blend_features(self._view, keys, self._horizon)
-        mean, surging = with_surges(keys, features.values, self._learner.blend.forecast(features))
-        if surging.any():
-            mean[surging] = self._distribution(slots[surging], self._view.read(slots[surging])).mean[:, HORIZON]
+        mean, _ = with_surges(keys, features.values, self._learner.blend.forecast(features))
+        cut = np.partition(mean, -top)[-top] if top and top < len(mean) else 0
+        near = np.flatnonzero(mean > max(cut / MOST_CORRECTION**2, CORRECTED))
+        mean[near] = self._distribution(slots[near], keys.take(near)).mean[:, HORIZON]
         return mean
 
     def at(self, slots: Ints, seconds: Floats, levels: Floats, reach: float | None = None) -> Forecasts:

@@ -20,6 +20,9 @@ class Reading(NamedTuple):
     member: Ints  # its row in the model's groups, or -1
     dispersion: Floats  # the factor on its variance from rows that stand for many events
 
+    def take(self, places: Ints) -> "Reading":
+        return Reading._make(column[places] for column in self)
+
 
 class Span(NamedTuple):
     """The time from a view until some seconds later."""

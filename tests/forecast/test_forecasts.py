@@ -26,7 +26,7 @@ def test_intervals_cover_nine_counts_in_ten():
         table = engine.snapshot(at).items.sort_by("key")
         counts = [np.diff(times.searchsorted([at, at + HOUR]))[0] for _, times in parts]
         inside.append((column(table, "forecast_low") <= counts) & (counts <= column(table, "forecast_high")))
-    assert 0.86 < np.mean(inside) < 0.955 and 0.86 < engine.health()["coverage"] < 0.955  # whole numbers over-cover
+    assert 0.86 < np.mean(inside) < 0.94 and 0.86 < engine.health()["coverage"] < 0.94
 
 
 @pytest.mark.parametrize("minutes", [20, 60, 180])

@@ -12,7 +12,7 @@ from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
 from streamhawkes.forecast.labels import CAPACITY, DelayedLabels
 from streamhawkes.forecast.learner import Learner
 from streamhawkes.forecast.network import BATCH, Network, gradient, prior_weights
-from streamhawkes.forecast.outputs import EACH, KNOT_LOSS
+from streamhawkes.forecast.outputs import EACH, KNOT_LOSS, KNOT_SHIFT
 from streamhawkes.forecast.sampling import sample_keys
 from streamhawkes.tracking.accumulators import KEY
 from streamhawkes.tracking.occurrences import Occurrences
@@ -37,6 +37,13 @@ def slow_knots(weights, inputs):
     below, above = gaps[..., 2::-1].cumsum(2)[..., ::-1], gaps[..., 4:].cumsum(2)
     offsets = np.concatenate([median - below, median, median + above], 2)
     return np.log1p(inputs.rough.astype(float))[..., None] + inputs.spread[:, None, None] * offsets
+
+
+def slow_mean(inputs):
+    """The prior's own, for one horizon."""
+    hidden = np.maximum(inputs.values @ prior_weights()[:INPUTS], 0)
+    hidden[:, 0] = 1
+    return (inputs.rough[:, 1] + 0.01) * np.exp(inputs.spread * (hidden @ prior_weights()[INPUTS + EACH]))
 
 
 def occurrences(time, key, weight):
@@ -70,25 +77,9 @@ def test_an_update_of_the_blend_is_a_step_of_em():
 def test_a_sample_stands_for_all_keys_and_always_holds_the_warmest():
     rng, rows, size = np.random.default_rng(0), np.zeros(50_000, KEY), 2048
     rows["last"], rows["decayed"][7] = -rng.exponential(50, len(rows)), 1e6
-    slots, stands_for = sample_keys(rows, np.zeros(len(rows), bool), 0.0, size, 0.5)
+    slots, stands_for = sample_keys(rows, 0.0, size, 0.5)
     assert len(slots) <= size and stands_for[slots == 7] == 1
     assert stands_for.sum() == pytest.approx(len(rows), rel=0.05)
-
-
-def test_a_sample_stands_for_all_keys_though_it_reads_few_of_the_cold_ones():
-    rng, rows, is_cold = np.random.default_rng(0), np.zeros(50_000, KEY), np.zeros(50_000, bool)
-    rows["last"] = -rng.uniform(100, 1000, len(rows))
-    busy = rng.choice(len(rows), 20, replace=False)
-    rows["last"][busy], rows["decayed"][busy] = 0, 1000
-    represented = np.zeros(len(rows))
-    for _ in range(400):
-        slots, stands_for = sample_keys(rows, is_cold, 0.0, 200, rng.random())
-        assert np.isin(busy, slots).all() and 100 < len(slots) <= 200
-        represented[slots] += stands_for / 400
-    assert is_cold.sum() == len(rows) - len(busy)
-    assert represented[busy] == pytest.approx(1)
-    for part in np.split(np.argsort(rows["last"]), 5):
-        assert represented[part].mean() == pytest.approx(1, abs=0.04)
 
 
 def test_the_blend_learns_which_feature_is_right_at_which_age():
@@ -105,19 +96,18 @@ def test_the_blend_learns_which_feature_is_right_at_which_age():
 def test_the_network_is_its_slow_twin_with_the_distances_in_order():
     inputs = random_inputs(np.random.default_rng(0), 200, 3.0)
     found = Network().predict(inputs, np.full(200, 3.0), np.zeros(200, bool), None)
-    knots = slow_knots(prior_weights().astype(float), inputs)
+    shift = KNOT_SHIFT * np.log(4 / (slow_mean(inputs) + 1)).clip(-1, 1)
+    knots = slow_knots(prior_weights().astype(float), inputs) + shift[:, None, None]
     knots[:, 0] = np.minimum(knots[:, 0], knots[:, 1])
     assert found.knots[..., 1:-1] == pytest.approx(np.maximum.accumulate(knots, 1), abs=1e-4)
-    assert (np.diff(found.mean) >= 0).all() and (found.mean[:, 1] == 3).all()
+    assert (np.diff(found.mean) >= 0).all()
 
 
-def test_a_surging_keys_mean_stays_within_its_range_whatever_the_blend_says():
-    network, inputs = Network(), random_inputs(np.random.default_rng(0), 50, 30.0)
-    network.steps = 1
-    for blend in (1e-6, 1e9):
-        found = network.predict(inputs, np.full(50, blend), np.ones(50, bool), np.tile(DISTANCES, (50, 1)))
-        mean, quantiles, _ = found.at(np.ones((50, 1)), np.array([0.5, 0.9]), np.full(50, np.nan))
-        assert (quantiles[..., 0] - 1 <= mean).all() and (mean <= quantiles[..., 1] + 2).all()
+def test_the_mean_of_one_horizon_is_between_the_blends_and_the_networks():
+    inputs = random_inputs(np.random.default_rng(0), 50, 30.0)
+    for blend, expected in ((1e-6, 1e-6), (30.0, np.sqrt(30 * slow_mean(inputs)).clip(15, 60)), (1e9, 5e8)):
+        found = Network().predict(inputs, np.full(50, blend), np.zeros(50, bool), None)
+        assert found.mean[:, 1] == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_gradient_is_that_of_the_pinball_loss():
@@ -152,9 +142,9 @@ def test_the_network_learns_the_quantiles_and_the_mean_of_its_labels(mean):
     found = network.predict(one, np.full(1, 0.02), np.zeros(1, bool), DISTANCES[None]).at(
         np.array([[6.0]]), levels, np.array([mean])
     )
-    assert found.quantiles[0, 0] == pytest.approx(law.ppf(levels), rel=0.15, abs=1)
+    assert found.quantiles[0, 0] == pytest.approx(law.ppf(levels), rel=0.1, abs=1)
     assert found.mean[0, 0] == pytest.approx(mean, rel=0.1, abs=0.05)
-    assert found.chance[0, 0] == pytest.approx(law.sf(np.ceil(mean) - 1), abs=0.1)
+    assert found.chance[0, 0] == pytest.approx(law.sf(np.ceil(mean) - 1), abs=0.04)
 
 
 def test_quantiles_and_chances_are_interpolated_and_agree():

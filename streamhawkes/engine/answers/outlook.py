@@ -141,21 +141,25 @@ class Outlook:
     def _remaining(self, keys: Reading, descendants: Floats, mean: Floats, median: Ints) -> Floats:
         """The share of the longest forecast that is the past events' `descendants` by the Hawkes model.
 
-        The rest is what the key gets at its usual rate. A key that appeared only lately has had little usual rate.
-        A cascade's mean rests on a few vast outcomes that seldom come, so it is drawn halfway to the median.
+        The rest is what the key gets at its usual rate, which is low for a key that appeared only lately.
+        A cascade's mean rests on a few vast outcomes that seldom come, so it is drawn toward the median.
         """
         view, distance = self._view, DISTANCES[-1]
         usual = np.maximum(keys.decayed[:, -1] * view.per_count[-1], keys.total / view.elapsed)
         known_for = np.minimum((keys.age + 1) / min(view.elapsed + 1, distance), 1)
-        long_run = np.minimum(mean, np.sqrt(mean * (median + 1)))
+        long_run = np.minimum(mean, mean**0.7 * (median + 1) ** 0.3)
         remaining: Floats = long_run / (1 + usual * (1 - keys.own) * known_for * distance / (descendants + 1e-12))
         return np.where(keys.member < 0, remaining, descendants)  # groups won on held-out events
 
     def _leaders(self, slots: Ints, top: int | None, min_users: float) -> Leaders:
         keys = self._view.read(slots)
-        rise, mean = self._scorer.measure(slots, keys), self._forecasts.mean(slots, keys)
-        rising = mean if np.isnan(rise.score[0]) else rise.score
-        return Leaders(slots, rising, mean).at(np.flatnonzero(rise.distinct >= min_users)).first(top)
+        rise = self._scorer.measure(slots, keys)
+        score = rise.score
+        if min_users:
+            enough = np.flatnonzero(rise.distinct >= min_users)
+            slots, keys, score = slots[enough], keys.take(enough), score[enough]
+        mean = self._forecasts.mean(slots, keys, top)
+        return Leaders(slots, np.where(np.isnan(score), mean, score), mean).first(top)
 
 
 def _pieces(slots: Ints) -> list[Ints]:
