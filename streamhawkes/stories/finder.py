@@ -228,7 +228,7 @@ class Finder:
             self._set_due(story, stream["clock"] + place["patience"])
         if place["events"] < UNUSUAL * self._recurrence.usual_events(story.keys, story.story.began):
             story.story.evidence *= story.story.alerted is not None
-        place["review"] = min(place["review"], self._tell(story, stop - 1, stop))
+        place["review"] = min(place["review"], self._tell(story, stop - 1))
 
     def _larger_twin(self, story: OpenStory, sample: Sample) -> OpenStory | None:
         events = self._places["events"]
@@ -261,7 +261,7 @@ class Finder:
         survivor, lost = sorted((story, other), key=lambda each: (each.story.alerted or np.inf, each.first))
         lost.story.stopped = float(self.stream["latest"][0])
         survivor.story.merged += [lost.story.id, *lost.story.merged]
-        self._tell(lost, stop - 1, stop)
+        self._tell(lost, stop - 1)
         self.recent.events.story[lost.rows(self.recent, stop)] = survivor.number
         self._topics[self._topics[:, 1] == lost.place, 1] = survivor.place
         survivor.earlier = survivor.earlier.plus(*lost.earlier)
@@ -273,19 +273,20 @@ class Finder:
 
     def _end(self, story: OpenStory, row: int) -> None:
         story.story.stopped = float(self.stream["latest"][0])
-        self._tell(story, row, row)
         figures = story.figures(self.recent, row)
         vars(story.story).update(vars(figures))  # in place, as the alerter may have yet to mark it
+        self._tell(story, row, figures)
         if story.story.evidence:
             self.archive.add(story.story)
         if len(story.keys):
             self._recurrence.note(story.keys[0], story.story.began, self._places["events"][story.place])
         self.discard(story)
 
-    def _tell(self, story: OpenStory, row: int, stop: int) -> float:
+    def _tell(self, story: OpenStory, row: int, known: Story | None = None) -> float:
+        """With its events up to and with this `row`, unless its figures are `known`."""
         event, time = int(self.recent.events.number[row]), float(self.stream["latest"][0])
         events = self._places["events"][story.place]
-        return self._changed(self, Change(story, event, time, events, lambda: story.figures(self.recent, stop)))
+        return self._changed(self, Change(story, event, time, events, lambda: known or story.figures(self.recent, row + 1)))
 
     def _begin(self, story: Story, number: int, first: int) -> OpenStory:
         place = 1 + int(self._places["id"][1:].argmin())
