@@ -18,7 +18,7 @@ def in_background(name: str, work: Callable[[], Result]) -> Future[Result]:
     return future
 
 
-class Lane:
+class Stage:
     """Pieces of work that are done in their order, one at a time, while the caller goes on."""
 
     def __init__(self, name: str) -> None:

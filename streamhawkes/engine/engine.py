@@ -26,7 +26,7 @@ from streamhawkes.errors import InputError
 from streamhawkes.events import Events, to_events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.snapshot import Kind
-from streamhawkes.threads import Lane
+from streamhawkes.threads import Stage
 
 if TYPE_CHECKING:
     from streamhawkes.chp.models.cooperative import CHP
@@ -52,8 +52,8 @@ class Engine(BaseEngine, base.Transformer):
 
     def _begin(self) -> None:
         self._pipeline = Pipeline(self._settings)
-        self._tracking = Lane("tracking")
-        self._finding = Lane("stories")
+        self._tracking = Stage("tracking")
+        self._finding = Stage("stories")
         self.on_batch: Callable[[KeyBatch], object] | None = None  # sees the keys that are learned, as a backtest must
 
     def _learn(self, events: Events, labels: Ints | None) -> None:

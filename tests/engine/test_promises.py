@@ -62,6 +62,23 @@ def test_batches_snapshots_and_restarts_change_nothing(events, whole, tmp_path_f
     assert picture(engine) == whole
 
 
+def test_threads_and_the_size_of_a_batch_of_texts_change_nothing(events, whole, monkeypatch):
+    told = learned(events, **SETTINGS).stories(limit=None)
+    monkeypatch.setattr("streamhawkes.engine.engine.LARGE", 0)
+    monkeypatch.setattr("streamhawkes.engine.learning.BATCH_BYTES", 1000)
+    engine = learned(events, **SETTINGS)
+    assert picture(engine) == whole and engine.stories(limit=None).equals(told)
+
+
+def test_a_failure_on_another_thread_is_raised_by_the_next_question(events, monkeypatch):
+    monkeypatch.setattr("streamhawkes.engine.engine.LARGE", 0)
+    monkeypatch.setattr("streamhawkes.engine.news.News.learn", lambda *_: 1 / 0)
+    engine = Engine()
+    with pytest.raises(ZeroDivisionError):
+        engine.learn_many(events)
+        engine.stories()
+
+
 def test_a_refresh_in_flight_survives_a_restart(events, whole):
     engine, in_flight = Engine(**SETTINGS), 0
     for start in range(0, len(events["time"]), 100):
