@@ -41,7 +41,7 @@ def main_keys(sample: Sample, records: Records, past: float, first: int, stop: i
     weights = np.zeros(len(telling))
     weights[main] = telling[main] / (telling[main] @ sample.counts[main] / len(sample))
     is_item = sample.kinds == ITEM
-    is_own = is_item & (evidence > np.maximum(records["evidence"] / 2, WARM))
+    is_own = is_item & (evidence > np.maximum(records["evidence"] / 2, 2 * WARM))
     weights[is_own] = 1
     keys = ranked[weights[ranked] > 0]
 

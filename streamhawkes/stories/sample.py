@@ -12,8 +12,9 @@ from streamhawkes.text.privacy import mask
 
 MOST_EVENTS = 300  # the newest of a story's, which stand for it
 VARIED = 0.5  # the share of a story's terms that most of its other texts lack, if people write in their own words
-CANDIDATES = 12  # texts that are read for a title and for examples
-TITLE_TERMS = 12
+CANDIDATES = 16  # texts that are read for a title and for examples
+SPREAD = 0.7  # the power of a term's voices in its weight. At 1, a title needs only the leading name
+TITLE_TERMS = 16
 EXAMPLES = 3
 EXAMPLE_LENGTH = 200
 
@@ -86,7 +87,7 @@ class Sample:
 
     def quotes(self, rarity: Floats, min_users: int) -> tuple[Json | None, list[Json]]:
         """A headline, and the most typical texts. `rarity` is each key's. `min_users` must have typed a text."""
-        telling = np.where(self.kinds == TERM, np.maximum(self.voices - 1, 0.01) * rarity, 0.0)
+        telling = np.where(self.kinds == TERM, np.maximum(self.voices - 1, 0.01) ** SPREAD * rarity, 0.0)
         sizes = self.events.stop - self.events.start
         typical = np.bincount(self._event, telling[self._key], len(self)) / (np.maximum(sizes, 3) + 5)
         alike = np.bincount(self._event, self.hashes[self._key] % 2**40, len(self))  # equal for the same terms

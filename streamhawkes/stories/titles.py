@@ -7,8 +7,8 @@ from streamhawkes.text.folding import fold
 from streamhawkes.text.languages.scripts import UNSPACED
 
 FEWEST_WORDS, MOST_WORDS = 3, 14
-BREVITY = 8  # words that are added to a phrase's length. Fewer give bare names, and more give rambling titles
-PENALTY = 0.7  # for shouting, a question, the first person or a hashtag, none of which an editor would print
+BREVITY = 11  # words that are added to a phrase's length. Fewer give bare names, and more give rambling titles
+PENALTY = 0.7  # for shouting, a drawn-out word, a question, the first person or a hashtag: an editor prints none
 
 _BREAK = re.compile(
     r"\bRT\b|@…|(?:https?://|www\.)\S*|\[(?:email|number)\]|\bvia\b"
@@ -18,7 +18,7 @@ _BREAK = re.compile(
 )
 _EDGES = re.compile(r"^[^\w#$“\"‘'(\[]+|(?:[^\w%+”\"’')\]?#]|\s#\w+|\s\?|\?(?=\?)| \(\d{4}\))+$")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|\w+")
-_CASUAL = re.compile(r"\?|#|\b(?:I|i|[Mm]y|me|[Ww]e|[Yy]ou|[Oo][Mm][Gg]|[Ll][Oo][Ll])\b")
+_CASUAL = re.compile(r"\?|#|([^\W\d])\1{3}|\b(?:I|i|[Mm]y|me|[Ww]e|[Yy]ou|[Oo][Mm][Gg]|[Ll][Oo][Ll])\b")
 
 
 def headline(texts: Sequence[str], weights: Mapping[str, float]) -> tuple[int, str] | None:
