@@ -30,8 +30,6 @@ TOPIC_PLACES = 1024
 REACH = (1024, 32_768)  # the fewest and the most events that are looked back over: a sixteenth of the keys tracked
 JOINING = 0.6  # how well a key's events, or a smaller story's, must fit a story to join it
 SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest topic
-UNCLAIMED = 0.4  # the share of a key's events that must be in no story for it to open one
-FEWEST_EVENTS = 3
 UNUSUAL = 3.0  # times its size on other days, from which a story that comes every day or week is news
 TEXT_RISE = 1.03  # in place of `RISE` for a story of texts, whose other keys may add much meanwhile...
 LATER_RISE = 2.0  # ...and for any that is well above the bar
@@ -178,22 +176,19 @@ class Finder:
             story = self._fitting(sample, self.open.values()) or self._open(slot, rows, free)
         elif not (member := reviewer.member(sample, 0)):
             return None
-        elif story := self._began_with(recent.events.time[free[0]]) or self._open(slot, rows, free):
+        else:
+            story = self._began_with(recent.events.time[free[0]]) or self._open(slot, rows, free)
             self.stream["stories"] += len(story.keys) > 0
             reviewer.set_keys(story, np.append(story.keys, own_hash), np.append(story.weights, 1.0))
             story.story.add_members([member])
             story.story.headline = story.story.headline or sample.item_title(0)
-        if story:
-            recent.events.story[free[free >= story.first - recent.first]] = story.number
+        recent.events.story[free[free >= story.first - recent.first]] = story.number
         return story
 
-    def _open(self, slot: int, rows: Ints, free: Ints) -> OpenStory | None:
-        """A story for the key whose window has these `rows`, if enough of them are `free`."""
+    def _open(self, slot: int, rows: Ints, free: Ints) -> OpenStory:
+        """A story for the key whose window has these `rows`, of which some are `free`."""
         recent, stream, key = self.recent, self.stream[0], self.keys.columns["record"][slot]
         first, voices, start = (key[name][key["window"]] for name in ("first", "count", "start"))
-        is_recent = first >= recent.first  # else the stream is too fast to look back over
-        if len(free) < UNCLAIMED * len(rows) or (is_recent and recent.events.weight[free].sum() < FEWEST_EVENTS):
-            return None
         if len(self.open) == MOST_OPEN:
             self._end(min(self.open.values(), key=lambda each: each.story.evidence), int(rows[-1]))
         began = float(recent.events.time[free[0]])
@@ -202,7 +197,7 @@ class Finder:
         usual = (max(key["past"] - voices, 0) + 1) / max(stream["seconds"] - stream["now"] + start, 1)
         story = Story(f"{number:016x}", self.segment, began, usual=float(usual))
         opened = self._begin(story, number, recent.first + int(free[0]))
-        if not is_recent and (missed := round(voices - len(rows))) > 0:
+        if first < recent.first and (missed := round(voices - len(rows))) > 0:  # in a stream too fast to look back over
             since = min(stream["latest"] - stream["now"] + start, began)
             opened.earlier = opened.earlier.plus(np.array([since]), np.array([missed]), opened.earlier.users)
         return opened

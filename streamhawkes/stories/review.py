@@ -17,9 +17,8 @@ from streamhawkes.stories.story import Json
 
 WATCHED = 7.0  # the evidence that makes a story of a watch, in any stream
 GROWTH = 1.5  # of a story's events from one review to the next
-LEAD_IN = 0.2  # of a story's newest pace. Slower events before it, and before its alert, are dropped
-OWN_TOPIC = 0.6  # the share of a topic's texts that must be in a story for the rest to join it...
-TOPIC_RISE = 3.0  # ...if the topic is also this much busier than before, which a hashtag that runs for hours is not
+LEAD_IN = 0.3  # of a story's newest pace. Slower events before it, and before its alert, are dropped
+OWN_TOPIC = 0.6  # the share of a topic's texts that must be in a story for the rest to join it
 LEAST_VARIETY = 0.25  # so that a thousand people who type the same are still news
 SEVERAL_USERS = 3  # who must have typed a short text for it to be quoted, as it may be a search query
 SHORT_TEXTS = 4  # terms a text, in a stream
@@ -89,8 +88,7 @@ class Reviewer:
             if topic < 0 or count < 2 or (entry[0] == topic and entry[1]):
                 continue
             own = start + np.flatnonzero(events.topic[start:stop] == topic)
-            is_busier = count * start >= TOPIC_RISE * np.count_nonzero(events.topic[:start] == topic) * (stop - start)
-            if count >= OWN_TOPIC * len(own) and is_busier:
+            if count >= OWN_TOPIC * len(own):
                 entry[:] = topic, story.place
                 events.story[own[events.story[own] == 0]] = story.number
                 taken.append(topic)

@@ -14,8 +14,7 @@ DONE, DUE, GROWN = -1, -2, -3  # why a scan stops, unless it is for a key
 LEAST_BAR = 14.7  # the evidence that noise seldom reaches in a stream of one row an hour...
 BAR_SLOPE = 0.6  # ...and what is added for each factor of e in its rate, which gives noise more chances
 MOST_STORIES = 40.0  # in a few hours. Beyond these the bar rises steeply, as nobody reads more
-OPENING = 0.52  # the share of that bar at which a key with others beside it is looked at...
-LISTING = 0.72  # ...and which its story needs, from all its main keys, to be one
+LISTING = 0.72  # the share of that bar, which is for alerts, that makes a story
 RISE = 1.2  # the factor by which a key's evidence grows before it is looked at again
 FIT = 0.6  # of a text to a story, where its typical text has 1
 WARM = 3.0  # the evidence from which a key's events may be quoted, should it become a story
@@ -99,7 +98,7 @@ def scan(
         stream.volume += volume
         stream.past += volume
         stream.rows += 1
-        if strongest and strongest < min((OPENING if len(own) > 1 else LISTING) * noise_bar(stream), most_needed):
+        if strongest and strongest < min(LISTING * noise_bar(stream), most_needed):
             reason = DONE
         if place:
             story = state.stories[place]
