@@ -280,10 +280,8 @@ class Finder:
     def _tell(self, story: OpenStory, row: int, known: Story | None = None) -> float:
         """With its events up to and with this `row`, unless its figures are `known`."""
         event, time = int(self.recent.events.number[row]), float(self.stream["latest"][0])
-        events = self._places["events"][story.place]
-        return self._changed(
-            self, Change(story, event, time, events, lambda: known or story.figures(self.recent, row + 1))
-        )
+        events, recent = self._places["events"][story.place], self.recent
+        return self._changed(self, Change(story, event, time, events, lambda: known or story.figures(recent, row + 1)))
 
     def _begin(self, story: Story, number: int, first: int) -> OpenStory:
         place = 1 + int(self._places["id"][1:].argmin())

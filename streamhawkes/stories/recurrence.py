@@ -10,7 +10,7 @@ PERIODS = (DAY, 7 * DAY)
 PUNCTUAL = 2 * 3600.0  # seconds by which the start of what recurs may vary, as it does when the clocks change
 LONGEST = 2 * max(PERIODS) + PUNCTUAL
 MOST_PAST = 8192  # stories, so that a storm of them does not slow each review
-PAST = np.dtype([("key", "u8"), ("began", "f8"), ("events", "f8")])
+PAST = np.dtype([("key", "u8"), ("began", "f8"), ("events", "f8")], align=True)
 
 
 class Recurrence(Saved):
