@@ -204,7 +204,7 @@ class News:
             finder.archive.stories = [*filter(None, map(revised, finder.archive.stories))]
             for each in [*finder.open.values()]:
                 if story := revised(each.story):
-                    each.story, each.names = story, []
+                    each.story = story
                 else:
                     finder.discard(each)
         self.alerter.revise(revised, {each.story.id for finder in self._finders() for each in finder.open.values()})

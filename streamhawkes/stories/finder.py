@@ -249,7 +249,7 @@ class Finder:
         if self._rules.are_watches:
             return None
         near = min(TOGETHER / max(len(self.open), 1), self._rules.horizon / 8)
-        return next((s for s in self.open.values() if not s.names and 0 < abs(began - s.story.began) < near), None)
+        return next((s for s in self.open.values() if not s.terms() and 0 < abs(began - s.story.began) < near), None)
 
     def _merge(self, story: OpenStory, other: OpenStory, stop: int) -> OpenStory:
         """The one that was alerted first survives, or else the older."""

@@ -22,7 +22,6 @@ class OpenStory:
     first: int  # the position of its first event
     keys: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))  # its main keys, the most telling first
     weights: Floats = field(default_factory=lambda: np.zeros(0))  # theirs. Its typical event has a sum of 1
-    names: list[str] = field(default_factory=list)  # the terms among them that most of its texts have
     topic: int = -1  # the commonest among its texts
     strength: float = 0.0  # the highest evidence of its main keys together
     earlier: Summary = field(default_factory=Summary)  # its events that are no longer recent
@@ -48,13 +47,17 @@ class OpenStory:
             points=summary.spaced(self.story.step),
         )
 
+    def terms(self) -> list[str]:
+        return [each["key"] for each in self.story.members if each["kind"] == "terms"]
+
     def shares_a_name(self, names: list[str]) -> bool:
-        """Whether a hashtag of either spells a word of the other, as `#prayforboston` does `boston`."""
+        """Whether the leading hashtag of either spells a word of the other, as `#prayforboston` does `boston`."""
+        terms = self.terms()
         return any(
-            tag.startswith("#") and len(word) >= NAME_LETTERS and word.lstrip("#") in tag[1:] != word.lstrip("#")
-            for tags, words in ((self.names[:1], names), (names[:1], self.names))
+            tag.startswith("#") and len(word) >= NAME_LETTERS and word in tag[1:] != word
+            for tags, words in ((terms[:1], names), (names[:1], terms))
             for tag in tags
-            for word in words
+            for word in (each.lstrip("#").removesuffix("s") for each in words)
         )
 
     def state(self) -> Tree:

@@ -121,7 +121,7 @@ class Reviewer:
         if not members:
             return
         self.set_keys(story, sample.hashes[main.keys], main.weights)
-        story.strength, story.names, story.topic = main.strength, sample.names(), sample.topic()
+        story.strength, story.topic = main.strength, sample.topic()
         story.story.variety = sample.variety()
         story.story.evidence = max(story.story.evidence, main.strength * max(story.story.variety, LEAST_VARIETY))
         others = [each for each in story.story.members if each["kind"] != "terms"]

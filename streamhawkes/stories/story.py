@@ -75,8 +75,8 @@ class Story:
 
     @property
     def score(self) -> float:
-        """Its surprise, on the scale of `rising_score`, times a root of its events above the usual but for copies."""
-        excess = max(self.variety * (self.events - self.usual * (self.last - self.began)), 1)
+        """Its surprise, on the scale of `rising_score`, times a root of its events over twice the usual, less copies."""
+        excess = max(self.variety * (self.events - 2 * self.usual * (self.last - self.began)), 1)
         return self.surprise * float(excess**SIZE_POWER)
 
     @property
