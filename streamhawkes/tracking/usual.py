@@ -11,7 +11,7 @@ from streamhawkes.tracking.reading import Reading
 from streamhawkes.tracking.surprise import surprise
 
 KNOWN_AFTER = 2  # horizons; before that nothing is usual
-UNSEEN = 2.0  # users that every key is granted in the long memory, so that a new one needs four or so to be news
+UNSEEN = 2.0  # users that every key is granted in the long memory, so that a new one needs seven or so to be news
 PRIOR_DISPERSION = 2.0  # variance over mean, of a key whose past says nothing
 PRIOR_EVENTS = 10  # the weight of that prior
 LEAST_DISPERSION = 1.2
