@@ -10,6 +10,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,13 +27,13 @@ from streamhawkes.errors import InputError
 from streamhawkes.events import Events, to_events
 from streamhawkes.persistence import checkpoint
 from streamhawkes.snapshot import Kind
-from streamhawkes.threads import Stage
+from streamhawkes.threads import in_background
 
 if TYPE_CHECKING:
     from streamhawkes.chp.models.cooperative import CHP
 
 FEATURES = ("count", "recent", "usual", "forecast", "rising_score")
-LARGE = 16_384  # occurrences of keys, from which a batch is tracked and searched for stories on other threads
+LARGE = 16_384  # occurrences of keys, from which a batch is tracked and searched for stories on a second thread
 
 
 class Engine(BaseEngine, base.Transformer):
@@ -52,8 +53,7 @@ class Engine(BaseEngine, base.Transformer):
 
     def _begin(self) -> None:
         self._pipeline = Pipeline(self._settings)
-        self._tracking = Stage("tracking")
-        self._finding = Stage("stories")
+        self._following: Future[None] | None = None
         self.on_batch: Callable[[KeyBatch], object] | None = None  # sees the keys that are learned, as a backtest must
 
     def _learn(self, events: Events, labels: Ints | None) -> None:
@@ -69,13 +69,21 @@ class Engine(BaseEngine, base.Transformer):
             labels[rows] = np.c_[topics, admitted.first + np.arange(len(topics))]
         if self.on_batch:
             self.on_batch(batch)
-        is_large = sum(map(len, batch.occurrences.values())) >= LARGE
-        self._tracking.run(lambda: self._pipeline.track(batch), is_large)
-        self._finding.run(lambda: self._pipeline.news.learn(batch), is_large)
+        self._settle()
+        if sum(map(len, batch.occurrences.values())) >= LARGE:  # the next batch's topics need not wait for this
+            self._following = in_background("following", lambda: self._follow(batch))
+        else:
+            self._follow(batch)
+
+    def _follow(self, batch: KeyBatch) -> None:
+        """Both stop often for Python, so on a thread each they would wait for each other's GIL."""
+        self._pipeline.track(batch)
+        self._pipeline.news.learn(batch)
 
     def _settle(self) -> None:
-        self._tracking.wait()
-        self._finding.wait()
+        if self._following:
+            self._following.result()  # a failure stays, and is raised by every later call
+            self._following = None
 
     def _tables(self, query: Query) -> Tables:
         return Tables(self._pipeline.trends(query.segment), self._pipeline.text_models(), query)
