@@ -32,8 +32,8 @@ class Sample:
 
     def __init__(self, count: int, values: Callable[[Column], Values]) -> None:
         self.count = count
-        self.values = cache(values)
-        self.keys = cache(lambda column: as_key(self.values(column)).array.drop_null())
+        self.values = cached = cache(values)  # a cycle through `self` would keep the caller's batch in memory
+        self.keys = cache(lambda column: as_key(cached(column)).array.drop_null())
 
     def times(self, column: Column) -> pa.Array:
         return time_column(self.values(column)[:_COMPARED_TIMES])
