@@ -77,6 +77,8 @@ def _fit_items(options: Fit, model: BatchModel, horizon: float | None) -> None:
         note(doubt)
     _print("groups", model.groups.drop_columns("decay"), options.top)
     _print("items, by influence", items.drop_columns(["SPR", "TSS"]), options.top)
+    if model.has_excitation:
+        note("branching is over the whole log, daily rhythms included; `replay` gives it as of now, without them")
 
 
 def _fit_terms(options: Fit, model: LDAHawkes) -> None:
