@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from streamhawkes.backtest.baselines import BaselineTask, MethodScores, last_horizon, seasonal_naive, tuned_counter
-from streamhawkes.backtest.rolling import KindRecord, Progress, choose_origins, resolution, roll, without_repeats
+from streamhawkes.backtest.rolling import KindRecord, Progress, choose_origins, resolution, roll
 from streamhawkes.backtest.scores import TOP, Actuals
+from streamhawkes.chp.models.history import without_repeats
 from streamhawkes.engine.answers.forecast_table import Model
 from streamhawkes.engine.engine import Engine
 from streamhawkes.errors import InputError

@@ -58,7 +58,7 @@ class EventRecorder:
         return self._numbers[self._hashes.searchsorted(distinct)][rows]
 
     def add(self, batch: Occurrences) -> KeyEvents:
-        """KindRecord a batch, and return it numbered."""
+        """Record a batch, and return it numbered."""
         self._batches.append((batch.time, self.numbers(batch.key), batch.weight))
         return KeyEvents(*self._batches[-1], len(self))
 

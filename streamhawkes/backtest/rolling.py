@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamhawkes._numba.compiling import Floats, Ints
-from streamhawkes._numba.hashing import MISSING, hash_strings
+from streamhawkes._numba.hashing import hash_strings
 from streamhawkes.backtest.recorder import EventRecorder
 from streamhawkes.backtest.scores import LARGE, Actuals, Score, actuals_of, score
 from streamhawkes.engine.answers.forecast_table import MOST_SIMULATED, Model
@@ -32,13 +32,6 @@ class KindRecord:
     truths: list[Actuals] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     coming: Floats = field(default_factory=lambda: np.zeros(0))  # each key's events since the last origin
-
-
-def without_repeats(events: Events) -> Events:
-    if events.id is None:
-        return events
-    ids = hash_strings(events.id)
-    return events.take(np.union1d(np.unique(ids, return_index=True)[1], np.flatnonzero(ids == MISSING)))
 
 
 def choose_origins(time: Floats, horizon: float, most: int) -> Floats:

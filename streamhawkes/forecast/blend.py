@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Float32s, Floats, inline, kernel, lean_kernel
+from streamhawkes._numba.compiling import Float32s, Floats, inline, kernel
 from streamhawkes._numba.simd import WIDTH, block_at, total, zeros
 from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
 from streamhawkes.persistence.saved import Saved
@@ -14,6 +14,7 @@ KEPT = 4096  # examples with a label above zero, which each update goes over aga
 MEMORY = 12, 3000  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
 SHRINKAGE = 0.7, 1.5  # pseudo-events that tie a stage's weight to the common one, and that to the prior
 MOST_CREDIT = 100.0  # events; no stage counts for more in the common weights
+DISPERSION = 0.2  # the relative variance of labels beyond Poisson's, which limits a large forecast's weight
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
 STAGES = AGES * SIZES  # the first rows of the weights; as many again are for keys in groups
 CORNERS = tuple(np.uint64(step) for step in (0, 1, SIZES, SIZES + 1))  # from a cell's first stage to all four
@@ -44,7 +45,7 @@ class Blend(Saved):
     When its place is needed, an example's events are credited to the features for good.
     """
 
-    SAVED = ("weights", "exposure", "settled", "taken", "dispersion")
+    SAVED = ("weights", "exposure", "settled", "taken")
     FILLING = ("values", "stage", "label")
 
     def __init__(self, prior: Floats = PRIOR) -> None:
@@ -56,17 +57,15 @@ class Blend(Saved):
         self.stage: Float32s = np.zeros((KEPT, 3), np.float32)
         self.label = np.zeros(KEPT)  # times the example's weight
         self.taken = 0  # examples kept so far
-        self.dispersion = 0.5  # the relative variance of labels beyond Poisson's; it limits a large forecast's weight
 
     def forecast(self, features: BlendFeatures) -> Floats:
         return _forecast(self.weights, *features)
 
     def learn(self, examples: BlendExamples, labels: Floats) -> None:
         """One step of EM. `labels` are the events of the horizon after each example, or NaN for one to leave out."""
-        self.dispersion = _update_dispersion(self.dispersion, examples.mean, labels)
         kept = self.values, self.stage, self.label, self.taken
         model = self.weights, self._prior, self.exposure, self.settled
-        self.taken = _learn(*model, *kept, *examples, labels, self.dispersion)
+        self.taken = _learn(*model, *kept, *examples, labels)
 
     def _filled(self) -> int:
         return self.taken
@@ -121,22 +120,11 @@ def _forecast(weights: Floats, values: Floats, stage: Floats) -> Floats:
     return means
 
 
-@lean_kernel
-def _update_dispersion(dispersion: float, mean: Floats, labels: Floats) -> float:
-    excess = 0.0
-    judged = 0
-    for key in range(len(mean)):
-        if mean[key] >= 2 and labels[key] >= 0:
-            excess += min(((labels[key] - mean[key]) ** 2 - mean[key]) / mean[key] ** 2, 4.0)
-            judged += 1
-    return max(dispersion + min(judged / 100, 0.25) * (excess / max(judged, 1) - dispersion), 1e-9)
-
-
 @kernel
 def _learn(
     weights: Floats, prior: Floats, exposure: Floats, settled: Floats,
     kept_values: Float32s, kept_stage: Float32s, kept_label: Floats, taken: int,
-    values: Floats, stage: Floats, mean: Floats, stands_for: Floats, labels: Floats, dispersion: float,
+    values: Floats, stage: Floats, mean: Floats, stands_for: Floats, labels: Floats,
 ) -> int:  # fmt: skip
     """Add the examples to the exposure, keep those with events, take a step of EM, and return the new `taken`."""
     fading = np.exp(-min(1 / MEMORY[0], np.count_nonzero(labels) / MEMORY[1]))
@@ -147,7 +135,7 @@ def _learn(
     for key in range(len(labels)):
         if np.isnan(labels[key]):
             continue
-        weight = stands_for[key] ** 0.8 / (1 + dispersion * mean[key])  # the power spares noise, at little bias
+        weight = stands_for[key] ** 0.8 / (1 + DISPERSION * mean[key])  # the power spares noise, at little bias
         _share_out(exposed, _cell(stage, key), rows[key], weight)
         if labels[key] > 0:
             place = taken % KEPT

@@ -16,15 +16,7 @@ def log_likelihood(process: Process, time: Floats, item: Ints, first: int, start
 
 def intensities(process: Process, time: Floats, item: Ints) -> Floats:
     """The intensity of each event's item just before it."""
-    rate = process.baseline[item]
-    if len(process.decay):
-        weight = np.ascontiguousarray(process.weight)
-        membership = np.ascontiguousarray(process.membership)
-        _add_groups(weight, membership, np.ascontiguousarray(process.decay), time, item, rate)
-    if len(process.own_decay):
-        by_decay = own_sums(time, item, len(process.own), process.own_decay)
-        rate += process.own[item] * np.einsum("ns,s->n", by_decay, process.own_mix * process.own_decay)
-    return rate
+    return _intensities(Process(*map(np.ascontiguousarray, process)), time, item)
 
 
 def compensator(process: Process, time: Floats, item: Ints, when: Floats) -> Floats:
@@ -43,61 +35,44 @@ def excitation_at(process: Process, time: Floats, item: Ints, at: float) -> Exci
     return Excitation(group, decayed_counts(age, item[past], items, process.own_decay))
 
 
+@kernel
 def decayed_counts(age: Floats, item: Ints, items: int, decay: Floats) -> Floats:
     """Σ e^(−decay · age) over each item's events, (A, decays)."""
     counts = np.zeros((items, len(decay)))
-    _add_decayed(age, item, np.ascontiguousarray(decay), counts)
+    for event in range(len(age)):
+        for scale in range(len(decay)):
+            counts[item[event], scale] += fade(decay[scale] * age[event])
     return counts
 
 
-def own_sums(time: Floats, item: Ints, items: int, decay: Floats) -> Floats:
-    """X of `Excitation` for each event's item just before it, (N, S)."""
-    sums = np.zeros((len(time), len(decay)))
-    _fill_own(time, item, np.ascontiguousarray(decay), np.full(items, -1), np.zeros(items), sums)
-    return sums
-
-
 @kernel
-def _add_decayed(age: Floats, item: Ints, decay: Floats, counts: Floats) -> None:
-    for event in range(len(age)):
-        row = item[event]
-        elapsed = age[event]
-        for scale in range(len(decay)):
-            counts[row, scale] += fade(decay[scale] * elapsed)
-
-
-@kernel
-def _fill_own(time: Floats, item: Ints, decay: Floats, latest: Ints, tied: Floats, sums: Floats) -> None:
-    """`latest` is each item's latest event, and `tied` the number of its events at that instant."""
-    for event in range(len(time)):
-        row = item[event]
-        before = latest[row]
-        if before >= 0:
-            gap = time[event] - time[before]
-            fresh = tied[row] if gap > 0 else 0.0
-            tied[row] -= fresh
-            for scale in range(len(decay)):
-                sums[event, scale] = (sums[before, scale] + fresh) * fade(decay[scale] * gap)
-        latest[row] = event
-        tied[row] += 1
-
-
-@kernel
-def _add_groups(weight: Floats, membership: Floats, decay: Floats, time: Floats, item: Ints, rate: Floats) -> None:
+def _intensities(process: Process, time: Floats, item: Ints) -> Floats:
+    """Events are counted once the time has moved on, so that those of one instant do not excite each other."""
+    baseline, weight, decay, membership, own, own_decay, own_mix = process
+    rate = np.empty(len(time))
     level = np.zeros(len(decay))
+    own_level = np.zeros((len(own), len(own_decay)))  # each item's, as of its `latest` event
+    latest = np.full(len(own), -np.inf)
     counted = 0
     for event in range(len(time)):
         gap = time[event] - time[counted]
         while gap > 0 and counted < event:
             for group in range(len(decay)):
                 level[group] += membership[item[counted], group]
+            for scale in range(len(own_decay)):
+                own_level[item[counted], scale] += 1
             counted += 1
         row = item[event]
-        total = 0.0
+        total = baseline[row]
         for group in range(len(decay)):
             level[group] *= fade(decay[group] * gap)
             total += weight[row, group] * level[group]
-        rate[event] += total
+        for scale in range(len(own_decay)):
+            own_level[row, scale] *= fade(own_decay[scale] * (time[event] - latest[row]))
+            total += own[row] * own_mix[scale] * own_decay[scale] * own_level[row, scale]
+        latest[row] = time[event]
+        rate[event] = total
+    return rate
 
 
 @kernel

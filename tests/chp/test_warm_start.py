@@ -63,19 +63,16 @@ def test_the_passes_equal_sums_over_all_pairs(case):
     assert expected.rates.exposure == near(exposure.sum(0))
 
 
-def test_the_m_step_is_taken_twice_over(case):
+def test_the_m_step_gives_posterior_means_and_moves_memberships_twice_over(case):
     _, observed, estimate = case
     estimate = estimate._replace(membership=estimate.membership + 0.01, offspring=estimate.offspring + 0.01)
     expected = expect(observed, estimate)
     after = regroup(observed, maximise(observed, estimate, expected, 0.0, True), expected)
     prior = offspring_prior(observed, expected)
     plain = posterior_mean(prior, expected.caused, expected.rates.exposure, observed.popularity[:, None])
-    twice = plain * (plain / estimate.offspring).clip(0.2, 5)
-    assert after.offspring == near(twice * plain.sum(0) / twice.sum(0))
+    assert after.offspring == near(plain)
 
-    children, triggers = children_of(observed, estimate, expected)[0] + 0.01, observed.counts[0] * plain.sum(0)
-    shift = optimize.brentq(lambda shift: (children / (triggers + shift)).sum() - 1, 1e-9 - triggers.min(), 1e6)
-    twice = (children / (triggers + shift)) ** 2 / estimate.membership[0]
+    twice = ((children_of(observed, estimate, expected)[0] + 0.01) / plain.sum(0)) ** 2 / estimate.membership[0]
     assert after.membership[0] == pytest.approx(twice / twice.sum(), rel=1e-3)
 
 

@@ -91,16 +91,14 @@ def children_as_member(gaps: Float32s, item: Ints, groups: PaddedGroups, share: 
 
 
 def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest: float, learn: bool) -> Estimate:
-    """The M step but for the memberships, over-relaxed by up to twice in logarithms, which halves the passes.
+    """The M step but for the memberships. The decays are over-relaxed by up to twice in logarithms.
 
     `learn` adds a Newton step on the priors of the ungrouped model.
     """
     ungrouped = refit(observed, estimate.ungrouped, expected.spontaneous, expected.self_excited, learn)
     prior = offspring_prior(observed, expected)
     triggered = np.einsum("ak->k", expected.caused)
-    branching = posterior_mean(prior, triggered, expected.rates.exposure, observed.popularity.sum())
-    offspring = estimate.offspring.copy()
-    _move_offspring(offspring, expected.caused, _SHAPE * observed.popularity, triggered, branching)
+    offspring = posterior_mean(prior, expected.caused, expected.rates.exposure, observed.popularity[:, None])
     change = (triggered + 1) / (expected.delay * estimate.decay + 1)
     decay = np.maximum(estimate.decay * change * change.clip(0.5, 2) ** 0.8, slowest)
     return Estimate(ungrouped, estimate.membership, offspring, decay)
@@ -109,9 +107,9 @@ def maximise(observed: Observed, estimate: Estimate, expected: Expected, slowest
 def regroup(observed: Observed, estimate: Estimate, expected: Expected) -> Estimate:
     """The rest of the M step, after `maximise`. Over-relaxed by twice, it pushes memberships to 0 and 1."""
     children = children_as_member(observed.gaps, observed.item, expected.rates.groups, expected.share)
-    membership = estimate.membership.copy()
-    _move_memberships(membership, children, observed.counts, np.einsum("ak->k", estimate.offspring))
-    return estimate._replace(membership=membership)
+    plain = (estimate.membership * children[:, : len(estimate.decay)] + _CHILDREN) / estimate.offspring.sum(0)
+    membership = np.square(plain / plain.sum(1, keepdims=True)) / estimate.membership.clip(1e-6) + 1e-12
+    return estimate._replace(membership=membership / membership.sum(1, keepdims=True))
 
 
 def offspring_prior(observed: Observed, expected: Expected) -> Gamma:
@@ -144,45 +142,3 @@ def _add_shares(item: Ints, own_rate: Floats, intensity: Floats, share: Float32s
         share[event] = inverse
         sums[0, row] += inverse * own_rate[event]
         sums[1, row] += inverse
-
-
-@kernel
-def _move_offspring(
-    offspring: Floats, caused: Floats, prior_children: Floats, triggered: Floats, branching: Floats
-) -> None:
-    """Share each group's `branching` among the items. `prior_children` are their pseudo-counts."""
-    scale = branching / (triggered + prior_children.sum())
-    moved = np.zeros(len(branching))
-    for row in range(len(prior_children)):
-        for group in range(len(branching)):
-            mean = (caused[row, group] + prior_children[row]) * scale[group]
-            offspring[row, group] = mean * min(max(mean / (offspring[row, group] + 1e-300), 0.2), 5.0)
-            moved[group] += offspring[row, group]
-    for row in range(len(prior_children)):
-        for group in range(len(branching)):
-            offspring[row, group] *= branching[group] / moved[group]
-
-
-@kernel
-def _move_memberships(membership: Floats, as_member: Floats, count: Floats, branching: Floats) -> None:
-    """EM's step turns an item's children S_k into S_k / (count · n*_k + ℓ), with ℓ such that they sum to 1."""
-    children = np.empty(len(branching))
-    for row in range(len(count)):
-        shift = -np.inf
-        for group in range(len(branching)):
-            children[group] = membership[row, group] * as_member[row, group] + _CHILDREN
-            shift = max(shift, children[group] - count[row] * branching[group])
-        for _ in range(3):  # Newton's method on 1 / sum, which is nearly straight
-            total = slope = 0.0
-            for group in range(len(branching)):
-                inverse = 1 / (count[row] * branching[group] + shift)
-                total += children[group] * inverse
-                slope += children[group] * inverse * inverse
-            shift += total * (total - 1) / slope
-        total = 0.0
-        for group in range(len(branching)):
-            plain = children[group] / (count[row] * branching[group] + shift)
-            membership[row, group] = plain * plain / max(membership[row, group], 1e-6) + 1e-12
-            total += membership[row, group]
-        for group in range(len(branching)):
-            membership[row, group] /= total

@@ -18,12 +18,10 @@ _SHORTEST_RUN = 4  # events
 _LADDER = 3  # each run length that is tried is this many times shorter than the last
 _CORE = 64  # items that a split starts from, with any others that are busier than the mean
 _ITERATIONS = 8  # from random directions; half as many from those of the last length of run
-_SHIFT = 0.5  # taken off all eigenvalues, so that those of noise, near 1, die out sooner
 _CLEAR = 1.15  # an eigenvalue counts if it is this many times as far above 1 as the largest that noise gives
 _DEPTH = 2  # times that each group may be split again
 _MOST_GROUPS = 32
 _RESTARTS = 6  # of k-means
-_OFFERS = 4  # candidates for each centre in k-means++
 _ROUNDS = 5  # Lloyd iterations
 
 
@@ -85,9 +83,9 @@ def _leading(correlation: Correlation, image: Floats, iterations: int) -> tuple[
     """The largest eigenvalues and their vectors, by subspace iteration from these columns."""
     for _ in range(iterations):
         basis = product(image, _whitening(image, image))
-        image = correlation.times(basis) - _SHIFT * basis
+        image = correlation.times(basis)
     value, turn = np.linalg.eigh(product(basis.T, image))
-    return value + _SHIFT, product(basis, turn)
+    return value, product(basis, turn)
 
 
 def _reassign(correlation: Correlation, member: Floats) -> Ints:
@@ -105,14 +103,9 @@ def _reassign(correlation: Correlation, member: Floats) -> Ints:
 def _k_means(place: Floats, weight: Floats, rng: np.random.Generator) -> tuple[float, Ints]:
     """The scatter and the clusters, of which there is one more than there are directions. `weight` is (A, 1)."""
     centres = place[[rng.choice(len(place), p=weight[:, 0])]]
-    for _ in range(
-        place.shape[1]
-    ):  # greedy k-means++, weighted toward the busiest items, whose places have the least noise
-        nearest = _distances(place, centres).min(1, keepdims=True)
-        chance = (weight**2 * nearest)[:, 0] + 1e-300
-        offered = place[rng.choice(len(place), _OFFERS, p=chance / chance.sum())]
-        left = (weight * np.minimum(nearest, _distances(place, offered))).sum(0)
-        centres = np.vstack([centres, offered[left.argmin()]])
+    for _ in range(place.shape[1]):  # k-means++, weighted toward the busiest items, whose places have the least noise
+        chance = weight[:, 0] ** 2 * _distances(place, centres).min(1) + 1e-300
+        centres = np.vstack([centres, place[rng.choice(len(place), p=chance / chance.sum())]])
     for _ in range(_ROUNDS):
         distance = _distances(place, centres)
         centres = _centres(place, np.eye(len(centres))[distance.argmin(1)] * weight)

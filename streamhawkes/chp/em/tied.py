@@ -1,7 +1,7 @@
 """EM for given groups whose cascades overlap.
 
 The evidence on each of the A × K weights is thin there, and EM's steps are short. So what one group triggers on another
-moves as a whole and in long steps, and an item's part in it stays near its share of the events.
+moves as a whole and in long steps, and an item's part in it is its share of the spontaneous events.
 """
 
 import numpy as np
@@ -18,7 +18,6 @@ _PASSES = 30
 _PRIOR_EVERY = 3
 _WITHIN = 0.4  # the first guess at the share of a group's events that the group itself triggers
 _BETWEEN = 0.05  # and at the share that all other groups do
-_SHAPE = 15  # of the Gamma prior on an item's odds, as a multiple of its group's
 
 
 def overlap_of(observed: Observed, decay: float) -> float:
@@ -51,13 +50,11 @@ def fit_tied(observed: Observed, ungrouped: Ungrouped, group: Ints, decay: float
         pooled = np.einsum("al,ak->lk", estimate.membership, causes)
         plain = pooled[:, :-2] / pooled[:, -1:]
         own = causes[:, -2] / causes[:, -1]
-        tilt = (causes[:, :-2] + _SHAPE) / (causes[:, -1:] * plain[group] + _SHAPE)
-        tilt /= (np.einsum("al,ak->lk", estimate.membership, tilt * causes[:, -1:]) / pooled[:, -1:])[group]
         odds.step(odds.value if turn else plain, plain / (1 + _step_error(size, estimate.decay * observed.span)))
         own_odds.step(own_odds.value if turn else own, own)
         decays.step(estimate.decay, (pooled[:, :-2].sum(0) + 1) / (expected.delay + 1 / estimate.decay))
 
-        item_odds = odds.value[group] * tilt
+        item_odds = odds.value[group]
         spontaneous = observed.counts / (1 + own_odds.value + item_odds.sum(1))
         ungrouped = refit(
             observed, estimate.ungrouped, spontaneous, spontaneous * own_odds.value, turn % _PRIOR_EVERY == 0

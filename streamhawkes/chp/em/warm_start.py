@@ -14,8 +14,6 @@ from streamhawkes.chp.em.soft import Estimate, expect, maximise, regroup
 from streamhawkes.chp.em.ungrouped import Ungrouped
 from streamhawkes.chp.observed import Observed
 
-_HINT_WEIGHT = 0.3  # added to an item's hinted group, where its random memberships sum to 1
-_SPARE = 8  # the fewest groups that a hint leaves free
 _FEW_ITEMS = 64  # for which one SIMD block of groups is enough to start with
 _TOLERANCE = 0.003  # EM stops once three passes add less than this share of the log-likelihood gained so far
 _FEW_PASSES = 6  # which are enough if the groups are known
@@ -35,18 +33,12 @@ THOROUGH = Effort(32, 100, 20)
 
 
 def find_groups(
-    observed: Observed,
-    ungrouped: Ungrouped,
-    hint: Ints,
-    decay: float,
-    slowest: float,
-    effort: Effort,
-    rng: np.random.Generator,
+    observed: Observed, ungrouped: Ungrouped, decay: float, slowest: float, effort: Effort, rng: np.random.Generator
 ) -> Estimate:
-    """An estimate with memberships of 0 and 1. `hint` is a guess at each item's group, or −1, and `decay` that at which
-    the events cluster."""
-    groups = effort.groups if len(hint) > _FEW_ITEMS else min(effort.groups, WIDTH)
-    guess = first_guess(observed, ungrouped, _random_memberships(hint, groups, rng), decay)
+    """An estimate with memberships of 0 and 1. The events cluster at `decay`."""
+    items = len(observed.counts)
+    groups = effort.groups if items > _FEW_ITEMS else min(effort.groups, WIDTH)
+    guess = first_guess(observed, ungrouped, rng.dirichlet(np.full(groups, 0.5), items), decay)
     estimate = _run_em(observed, guess, slowest, effort.passes)
     if not effort.second_passes:
         return estimate
@@ -54,7 +46,7 @@ def find_groups(
 
 
 def revise_groups(observed: Observed, ungrouped: Ungrouped, hint: Ints, decay: float, slowest: float) -> Estimate:
-    """As `find_groups` in a fraction of the time, by taking the hint's groups for all that there are."""
+    """As `find_groups` in a fraction of the time, from each item's known group, or −1 for a new item."""
     labels = np.unique(hint[hint >= 0])
     membership = 4 * (hint[:, None] == labels) + 1 / len(labels)
     guess = first_guess(observed, ungrouped, membership / membership.sum(1, keepdims=True), decay)
@@ -76,17 +68,6 @@ def first_guess(observed: Observed, ungrouped: Ungrouped, membership: Floats, de
     # A cascade outlasts each of its links, so groups decay faster than the clustering that they cause.
     decays = np.full(membership.shape[1], 3 * decay)
     return Estimate(ungrouped._replace(baseline=ungrouped.baseline / 2), membership, offspring, decays)
-
-
-def _random_memberships(hint: Ints, groups: int, rng: np.random.Generator) -> Floats:
-    """Random memberships, drawn toward the hint. Given room, each of its groups is halved so that it can split."""
-    membership = rng.dirichlet(np.full(groups, 0.5), len(hint))
-    hinted = np.flatnonzero(hint >= 0)
-    _, label, size = np.unique(hint[hinted], return_inverse=True, return_counts=True)
-    parts = 2 if 2 * len(size) <= groups - _SPARE else 1
-    place = np.argsort(np.argsort(-size, kind="stable"))[label] * parts + rng.integers(0, parts, len(label))
-    membership[hinted[place < groups - _SPARE], place[place < groups - _SPARE]] += _HINT_WEIGHT
-    return np.asarray(membership / membership.sum(1, keepdims=True))
 
 
 def _run_em(observed: Observed, estimate: Estimate, slowest: float, passes: int) -> Estimate:

@@ -11,16 +11,12 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Floats, Ints, fade, kernel
 from streamhawkes.chp.em.modes import find_modes
-from streamhawkes.chp.em.ungrouped import fit_any_time_scale
 from streamhawkes.chp.gibbs.decays import accept_decays, propose_decays
 from streamhawkes.chp.gibbs.sampler import Watch
-from streamhawkes.chp.observed import Observed, earliest, group_exposure
+from streamhawkes.chp.observed import Observed, group_exposure
 from streamhawkes.chp.priors import Gamma, Priors, improve, improve_decay, posterior_mean, replace_priors, vague
 from streamhawkes.chp.settings import SamplerSettings
 from streamhawkes.hawkes.channels import find_source
-
-_WARM_EVENTS = 50_000  # the most events that the first guess is made from
-_WARM_EACH = 4000  # and the most for each item
 
 
 class Univariate(NamedTuple):
@@ -36,23 +32,13 @@ def start_univariate(observed: Observed, settings: SamplerSettings) -> Univariat
     items = len(observed.counts)
     slowest = 1 / observed.span
     branching = np.full(items, 0.5)
-    decay = len(observed.time) / observed.span
-    early = earliest(observed, min(len(observed.time), _WARM_EVENTS, _WARM_EACH * items))
-    if settings.warm_start and early.span > early.time[0]:
-        branching, decay = _shared_kernel(early)
     baseline = observed.counts * (1 - branching) / observed.span
-    decays = np.full(items, max(decay, slowest))
+    decays = np.full(items, len(observed.time) / observed.span)
     priors = Priors(vague(baseline / observed.baseline_scale), Gamma(1.0, 1.0), vague(branching), vague(decays))
     priors = settings.over(priors)._replace(slowest=slowest)
     if settings.warm_start:
         _, branching, decays = find_modes(observed, np.column_stack([baseline, branching, decays]), priors).T.copy()
     return Univariate(branching.clip(0.01, 0.99), decays, priors)
-
-
-def _shared_kernel(observed: Observed) -> tuple[Floats, float]:
-    """The items' branching factors on a mix of time scales that all share, and its typical decay."""
-    _, ungrouped, scales, mix = fit_any_time_scale(observed)
-    return ungrouped.own.clip(0.01, 0.95), math.exp(mix @ np.log(scales))
 
 
 def run_univariate(

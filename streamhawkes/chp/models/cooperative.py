@@ -146,15 +146,12 @@ def _warm_start(
 ) -> Estimate:
     """The groups that EM finds or, where cascades overlap, those of the covariance if they predict better."""
     slowest = 1 / observed.span
-    hint = np.full(len(observed.counts), -1)
     holdout = holdout_of(observed, ungrouped, *own_kernel) if overlap_of(observed, decay) > HIGH_OVERLAP else None
     if holdout and (tied := covarying_groups(holdout.early, holdout.ungrouped, slowest, rng)):
-        _, best = holdout.best_of(
-            [find_groups(holdout.early, holdout.ungrouped, hint, decay, slowest, QUICK, rng), tied]
-        )
+        _, best = holdout.best_of([find_groups(holdout.early, holdout.ungrouped, decay, slowest, QUICK, rng), tied])
         if best is tied:
             return covarying_groups(observed, ungrouped, slowest, rng) or tied
-    return find_groups(observed, ungrouped, hint, decay, slowest, effort, rng)
+    return find_groups(observed, ungrouped, decay, slowest, effort, rng)
 
 
 def sample_components(

@@ -85,7 +85,7 @@ def _number(known: pa.Array, names: pa.Array) -> tuple[pa.Array, Ints]:
 
 def _occurrences(data: Events, start: Moment, end: Moment) -> tuple[Floats, pa.Array, pa.Array | None, Ints | None]:
     """The time, item, title and weight of each item of each event, in time order."""
-    events = _without_repeats(data.sorted())
+    events = without_repeats(data.sorted())
     first = 0 if start is None else int(np.searchsorted(events.time, parse_time(start)))
     stop = None if end is None else int(np.searchsorted(events.time, parse_time(end), "right"))
     events = events[first:stop]
@@ -106,7 +106,8 @@ def _occurrences(data: Events, start: Moment, end: Moment) -> tuple[Floats, pa.A
     return events.time, names.cast(pa.string()), events.title, events.weight
 
 
-def _without_repeats(events: Events) -> Events:
+def without_repeats(events: Events) -> Events:
+    """Only the first event with each id."""
     if events.id is None:
         return events
     code = events.id.dictionary_encode().indices.fill_null(-1).to_numpy()

@@ -32,16 +32,8 @@ def score(components: Components, history: History, first: int, start: float) ->
     rate = rate[first:]
     total, rank = np.zeros((2, len(when)))
     for component in components.over(history):
-        _add_ranks(
-            component.process,
-            component.process.weight.T.copy(),
-            component.time,
-            component.item,
-            when,
-            rate,
-            total,
-            rank,
-        )
+        weight = component.process.weight.T.copy()
+        _add_ranks(component.process, weight, component.time, component.item, when, rate, total, rank)
     likelihood = np.log(rate).sum() - expected
     of_items = np.log(rate / total).sum()
     return {"PL": float(likelihood), "LI": float(of_items), "AR": float(rank.mean() + 0.5)}

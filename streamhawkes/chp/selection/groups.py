@@ -46,7 +46,7 @@ def best_groups(
         if len(revised.decay) >= _KEPT * (hint.max() + 1) and holdout.score(revised).clearly_beats(none, one):
             return revised
 
-    soft = find_groups(early, ungrouped, hint, decay, slowest, QUICK, rng) if overlap < _MOST_SOFT_OVERLAP else None
+    soft = find_groups(early, ungrouped, decay, slowest, QUICK, rng) if overlap < _MOST_SOFT_OVERLAP else None
     tied = covarying_groups(early, ungrouped, slowest, rng) if overlap > HIGH_OVERLAP else None
     if candidates := [candidate for candidate in (soft, tied) if candidate]:
         score, several = holdout.best_of(candidates)

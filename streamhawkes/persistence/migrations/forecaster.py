@@ -11,7 +11,7 @@ def to_3(forecaster: dict[str, Any]) -> None:
     weights, exposure = (
         np.tile(old[name].reshape(90, 20), (2, 1)) for name in ("weights", "exposure")
     )  # for keys in groups too
-    blend = {"weights": weights, "exposure": exposure, "taken": old["taken"], "dispersion": old["noise"]}
+    blend = {"weights": weights, "exposure": exposure, "taken": old["taken"]}
     blend["settled"] = weights * exposure  # the credit that gives these weights, in place of the kept examples
     kept = min(old["taken"], 4096)  # they stay as blanks, since shards are pooled by their number
     blend |= {"values": np.ones((kept, 32)), "stage": np.zeros((kept, 3)), "label": np.zeros(kept)}
