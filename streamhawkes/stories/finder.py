@@ -16,10 +16,11 @@ from streamhawkes._numba.key_table import KeyTable
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.stories import bursts
 from streamhawkes.stories.archive import Archive
+from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.open_story import OpenStory
 from streamhawkes.stories.recent import KEY_KINDS, Recent, Rows
 from streamhawkes.stories.recurrence import Recurrence
-from streamhawkes.stories.review import Reviewer, Rules
+from streamhawkes.stories.review import GROWTH, Reviewer, Rules
 from streamhawkes.stories.sample import Sample
 from streamhawkes.stories.scan import BY_TIME, DUE, GROWN, LEAST_BAR, LISTING, OPEN, RISE, Scanned, noise_bar, scan
 from streamhawkes.stories.story import Story
@@ -29,7 +30,8 @@ MOST_ENDED = 2000  # of the whole stream. A segment keeps a twentieth as many
 TOPIC_PLACES = 1024
 REACH = (1024, 32_768)  # the fewest and the most events that are looked back over: a sixteenth of the keys tracked
 JOINING = 0.6  # how well a key's events, or a smaller story's, must fit a story to join it
-SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest topic
+SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest topic...
+AS_OLD = 20.0  # ...unless that is so many times as old as the burst, as new news often starts in an older one's topic
 UNUSUAL = 3.0  # times its size on other days, from which a story that comes every day or week is news
 TEXT_RISE = 1.03  # in place of `RISE` for a story of texts, whose other keys may add much meanwhile...
 LATER_RISE = 2.0  # ...and for any that is well above the bar
@@ -218,8 +220,11 @@ class Finder:
             bursts.note_story(stream, self.keys.columns["record"][slot], kind)
         highest, rise = reviewer.highest(story), TEXT_RISE if sample else RISE
         place["needed"] = max(place["needed"], highest * (LATER_RISE if highest > 2 * LEAST_BAR else rise))
+        is_telling = story.strength != strength or not len(story.earlier.times)  # else only its tail is recent
+        if (sample or self._rules.are_watches) and is_telling and place["events"] >= GROWTH * story.described:
+            story.described = float(place["events"])
+            reviewer.describe(story, stop)
         if story.strength != strength:
-            reviewer.describe(story)
             self._set_due(story, stream["clock"] + place["patience"])
         if place["events"] < UNUSUAL * self._recurrence.usual_events(story.keys, story.story.began):
             story.story.evidence *= story.story.alerted is not None
@@ -234,9 +239,11 @@ class Finder:
         slots = self.keys.find(sample.hashes)
         places = set(self.keys.columns["record"]["story"][slots[slots >= 0]].tolist())
         names = sample.names()
-        topic = sample.topic()
+        topic, now = sample.topic(), self.stream["latest"][0]
+        since = now - max(AS_OLD * (now - sample.events.time[0]), DAY / 2)
         fits = {
-            each.place: sample.fit(each.keys, each.weights) + SAME_TOPIC * sample.share_of(each.topic)
+            each.place: sample.fit(each.keys, each.weights)
+            + SAME_TOPIC * sample.share_of(each.topic) * (each.story.began > since)
             for each in stories
             if each.place in places or each.topic == topic >= 0
         }

@@ -22,7 +22,6 @@ class MainKeys(NamedTuple):
     weights: Floats  # theirs. The sample's typical event has a sum of 1, and so has any event of a bursting item
     members: Ints  # those to list, the one with the most evidence first
     strength: float
-    rarity: Floats  # of each key of the sample: the negative log of its usual share of the stream
 
 
 def main_keys(sample: Sample, records: Records, past: float, first: int, stop: int) -> MainKeys:
@@ -49,7 +48,7 @@ def main_keys(sample: Sample, records: Records, past: float, first: int, stop: i
     strength = float(evidence[strongest[: len(FURTHER)]] @ FURTHER[: len(main)])
     is_member = (telling >= MEMBER * telling.max()) & (sample.counts >= 3) | is_own
     members = np.append(strongest[is_member[strongest]], ranked[(is_member & is_item)[ranked]])
-    return MainKeys(keys, weights[keys], members if len(members) else main[:1], strength, -np.log(share))
+    return MainKeys(keys, weights[keys], members if len(members) else main[:1], strength)
 
 
 def _own_evidence(sample: Sample, records: Records, first: int) -> Floats:

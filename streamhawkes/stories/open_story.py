@@ -23,6 +23,7 @@ class OpenStory:
     keys: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))  # its main keys, the most telling first
     weights: Floats = field(default_factory=lambda: np.zeros(0))  # theirs. Its typical event has a sum of 1
     topic: int = -1  # the commonest among its texts
+    described: float = 0.0  # its events when its title was chosen
     strength: float = 0.0  # the highest evidence of its main keys together
     earlier: Summary = field(default_factory=Summary)  # its events that are no longer recent
 

@@ -11,7 +11,7 @@ from streamhawkes.stories.bursts import DAY
 from streamhawkes.stories.main_keys import main_keys
 from streamhawkes.stories.open_story import OpenStory
 from streamhawkes.stories.recent import ITEM, Recent, pick
-from streamhawkes.stories.sample import Sample
+from streamhawkes.stories.sample import MOST_EVENTS, Sample
 from streamhawkes.stories.scan import Scanned
 from streamhawkes.stories.story import Json
 
@@ -49,7 +49,6 @@ class Reviewer:
         self._recent = recent
         self._rules = rules
         self._min_users = rules.query_min_users if are_queries else 0
-        self._newest: tuple[Sample, list[int], Floats] | None = None  # for `describe`: a sample, its items, its rarity
 
     def member(self, sample: Sample, key: int) -> Json | None:
         return sample.member(key, self._min_users)
@@ -61,7 +60,8 @@ class Reviewer:
             rows = self._without_lead_in(story, rows)
         if not self._recent.has_terms(rows):
             self._set_pace(story, rows)
-            self._weigh_keys(story, rows)
+            story.strength = max(story.strength, self.highest(story))
+            story.story.evidence = max(story.story.evidence, story.strength)
             return None
         topics = self._take_topics(story, rows, stop)
         rows = story.rows(self._recent, stop) if topics else rows
@@ -117,7 +117,7 @@ class Reviewer:
         self._state.keys["reviewed"][slots[main.keys]] = np.maximum(records["reviewed"], records["evidence"])[main.keys]
         if main.strength <= story.strength:
             return
-        members = {key: member for key in main.members.tolist() if (member := self.member(sample, key))}
+        members = [member for key in main.members.tolist() if (member := self.member(sample, key))]
         if not members:
             return
         self.set_keys(story, sample.hashes[main.keys], main.weights)
@@ -126,17 +126,7 @@ class Reviewer:
         story.story.evidence = max(story.story.evidence, main.strength * max(story.story.variety, LEAST_VARIETY))
         others = [each for each in story.story.members if each["kind"] != "terms"]
         story.story.members = []
-        story.story.add_members([*members.values(), *others])
-        self._newest = sample, [key for key in members if sample.kinds[key] == ITEM], main.rarity
-
-    def _weigh_keys(self, story: OpenStory, rows: Ints) -> None:
-        """A story without terms has the evidence of the best of its items, or of its watch."""
-        story.strength = max(story.strength, self.highest(story))
-        story.story.evidence = max(story.story.evidence, story.strength)
-        self._newest = None
-        if self._rules.are_watches:
-            sample = Sample(self._recent, rows)
-            self._newest = sample, [], np.zeros(len(sample.hashes))
+        story.story.add_members(members + others)
 
     def highest(self, story: OpenStory) -> float:
         """The evidence of the best of its main keys."""
@@ -153,19 +143,23 @@ class Reviewer:
         records["story"][slots[is_won]] = story.place
         records["weight"][slots[is_won]] = weights[is_won]
 
-    def describe(self, story: OpenStory) -> None:
-        """Choose the title and examples of the story whose evidence has just grown. An item's own title is the best."""
-        if not self._newest:
-            return
-        own, (sample, items, rarity) = story.story, self._newest
+    def describe(self, story: OpenStory, stop: int) -> None:
+        """Choose a story's title and examples, from events of all its recent life. An item's own title is the best."""
+        own, rows = story.story, story.rows(self._recent, stop)
+        stride = -(-len(rows) // MOST_EVENTS)
+        sample = Sample(self._recent, rows[::stride])
         if self._rules.has_examples:
-            events = pick(self._recent.events, slice(sample.rows[-1] + 1))
+            events = pick(self._recent.events, slice(stop))
             sizes = (events.stop - events.start)[events.topic >= 0]
             are_short = sizes.sum() < SHORT_TEXTS * len(sizes)
+            past = self._state.keys["past"][self._keys.find(sample.hashes)]
+            rarity = np.log(self._stream["past"] / (np.maximum(past - stride * sample.voices, 0) + 1))
             headline, examples = sample.quotes(rarity, max(self._min_users, SEVERAL_USERS * are_short))
             own.headline = headline or own.headline
             own.examples = examples or own.examples
-        own.headline = next(filter(None, map(sample.item_title, items)), own.headline)
+        items = np.flatnonzero((sample.kinds == ITEM) & np.isin(sample.hashes, story.keys))
+        listed = (key for key in items[np.argsort(-sample.counts[items])] if sample.member(key) in own.members)
+        own.headline = next(filter(None, map(sample.item_title, listed)), own.headline)
 
 
 @lean_kernel

@@ -75,7 +75,7 @@ class Story:
 
     @property
     def score(self) -> float:
-        """Its surprise, on the scale of `rising_score`, times a root of its events over twice the usual, less copies."""
+        """Its surprise, on the scale of `rising_score`, times a root of its own events over twice the usual."""
         excess = max(self.variety * (self.events - 2 * self.usual * (self.last - self.began)), 1)
         return self.surprise * float(excess**SIZE_POWER)
 
