@@ -102,6 +102,8 @@ def test_lookup_and_search_agree_with_the_snapshot(pair, kind):
         pytest.approx(found["forecast"]),
     ]
     assert found["history"] == pair[0].lookup(kind, key)["history"]
+    alone, shared = (each.forecast(key, "1h", kind=kind, model="hawkes")["mean"][0].as_py() for each in pair)
+    assert shared == pytest.approx(alone, rel=0.2)
     assert found.get("topic") == rows[key].get("topic") and pair[1].lookup(kind, "999999") is None
     assert pair[1].search(kind, "", 3)["key"].to_pylist() == sorted(rows, key=lambda key: -rows[key]["forecast"])[:3]
 

@@ -137,6 +137,9 @@ def test_forecasts_for_several_keys_and_distances_are_the_engines(start, tmp_pat
     listed = {row["key"]: row["forecasts"] for row in service.get(f"/v1/trending?fields=key&{asked}")["rows"]}
     assert (listed["b"], listed["a"]) == (forecasts[:3], forecasts[6:9])
     assert service.get(f"/v1/trending?min_score=3&{asked}")["rows"] == []
+    paths = service.get("/v1/forecast?key=a&ahead=6h&model=hawkes")["forecasts"]
+    assert paths == rounded(service.engine.forecast("a", "6h", model="hawkes").to_pylist())
+    assert paths[0]["mean"] == pytest.approx(forecasts[7]["mean"], rel=0.1) and paths[0]["mean"] != forecasts[7]["mean"]
 
 
 def test_a_row_is_for_a_snapshots_time_until_a_later_event_is_learned(start):
@@ -235,6 +238,7 @@ def test_readiness_status_and_metrics(start):
         ("/v1/forecast?key=k1&ahead=1000d", 422, "168"),
         ("/v1/forecast?key=k1&ahead=soon", 422, "soon"),
         ("/v1/forecast?key=k1&quantiles=5,95", 422, "quantiles"),
+        ("/v1/forecast?key=k1&model=arima", 422, "hawkes"),
         ("/v1/forecast?key=unseen", 404, "no such key"),
         ("/v1/forecast?kind=terms&key=unseen", 404, "no such key"),
         ("/v1/forecast?kind=topics&key=abc", 422, "number"),

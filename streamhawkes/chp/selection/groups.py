@@ -16,8 +16,7 @@ from streamhawkes.chp.selection.holdout import Holdout
 Search = Literal["none", "known", "several"]  # the groups that are tried; "several" costs ten times as much as "none"
 
 _MOST_SOFT_OVERLAP = 32  # the overlap from which EM on soft memberships finds nothing
-_BASKETS = 1.5  # the multiplicity from which a first search for several groups needs...
-_PROMISING = 1.5  # ...one group to beat none by this many standard errors
+_BASKETS = 1.5  # the multiplicity from which a first search for several groups needs one group to beat none
 _KEPT = 0.75  # of the old groups. If a revision keeps fewer, they have changed too much for it
 _WORK = 150_000  # the sampler visits about this many events
 _FEWEST_SWEEPS, _MOST_SWEEPS = 2, 12
@@ -37,7 +36,7 @@ def best_groups(
     one, none = holdout.score(single), holdout.score(without_groups(ungrouped))
     simple = single if one.clearly_beats(none) else None
     # The items of baskets are correlated without any cascade, which makes a search very long.
-    is_hopeless = multiplicity(early) > _BASKETS and not one.clearly_beats(none, errors=_PROMISING)
+    is_hopeless = multiplicity(early) > _BASKETS and not simple
     if hint.max() <= 0 and (search != "several" or is_hopeless):
         return simple
 

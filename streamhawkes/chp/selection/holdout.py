@@ -21,8 +21,8 @@ class HoldoutScore(NamedTuple):
     log_likelihood: float
     log_intensity: Floats  # summed at each instant, since simultaneous events are not independent evidence
 
-    def clearly_beats(self, *others: "HoldoutScore", errors: float = _CLEARLY) -> bool:
-        return all(self.log_likelihood - other.log_likelihood > errors * self._error(other) for other in others)
+    def clearly_beats(self, *others: "HoldoutScore") -> bool:
+        return all(self.log_likelihood - other.log_likelihood > _CLEARLY * self._error(other) for other in others)
 
     def _error(self, other: "HoldoutScore") -> float:
         return float(np.sqrt(np.sum((self.log_intensity - other.log_intensity) ** 2) + 1))
