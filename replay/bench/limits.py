@@ -24,7 +24,8 @@ def first_run(bench: Bench) -> Iterator[Row]:
     log, _ = bench.input("news", ".jsonl", 20_000)  # long enough to reach every kernel that a replay needs
     with TemporaryDirectory() as folder:
         _install_read_only(Path(folder))
-        run = bench.once(bench.command("replay", log, *AS_JSON, PYTHONPATH=folder, HOME=folder, XDG_CACHE_HOME=folder))
+        places = dict.fromkeys(("PYTHONPATH", "HOME", "XDG_CACHE_HOME"), folder)
+        run = bench.once(bench.command("replay", log, *AS_JSON, **places, NUMBA_CACHE_DIR=""))
     if "failed" not in run and COMPILING not in run["stderr"]:
         run = {"failed": "it did not say that it was compiling"}
     yield within("the first `replay`, which compiles, from a read-only install", run, "seconds", 20)
