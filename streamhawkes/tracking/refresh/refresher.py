@@ -44,8 +44,8 @@ class Refresher(Saved):
     SAVED = ("window", "panel", "started", "due_events", "rest_until", "overdue_events", "searched")
 
     def __init__(self, horizon: float, seed: int, blank: Inputs, kind: Kind, of_segment: bool) -> None:
-        # Segments are many, and would cost more than the whole stream. Watches are to cost a small part of it.
-        self._is_sparing = of_segment or kind == "watches"
+        # Segments are many, and watches are to cost a small part of the stream. Terms' forecasts gain nothing by more.
+        self._is_sparing = of_segment or kind in ("watches", "terms")
         self._kind = kind
         self._horizon = horizon
         self._seed = seed
@@ -74,6 +74,7 @@ class Refresher(Saved):
             result = self._flight[1].result()
             self._flight = None
             has_groups = len(result.model.process.decay) > 0
+            # Weak groups cost ten times as much as none to refresh, and improve no forecast on the public logs.
             is_worth_less = self._is_sparing or self.started < SMALL or (has_groups and result.gain < STRONG)
             self._schedule(latest, events, 4 if is_worth_less else 2, GROUPED_REST if has_groups else SIZE)
             return result
