@@ -1,8 +1,9 @@
 """What is read from a tracker at one time."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from streamhawkes._numba.compiling import Floats, Ints
+from streamhawkes.tracking.tracker import Tracker
 
 
 class Reading(NamedTuple):
@@ -29,3 +30,22 @@ class Span(NamedTuple):
     duration: float  # in activity time
     seasonal: Floats  # the mean of each seasonal profile in it
     from_groups: Floats  # the events that the groups cause in each member, and last a 0 for keys in no group
+
+
+class Reader(Protocol):
+    """What the Hawkes model's closed forms need of a `TrackerView`."""
+
+    tracker: Tracker
+    at: float
+    now: float
+    elapsed: float
+
+    @property
+    def stream(self) -> Floats: ...
+
+    @property
+    def per_count(self) -> Floats: ...
+
+    def read(self, slots: Ints) -> Reading: ...
+
+    def pace(self, start: float, stop: float) -> tuple[float, Floats]: ...

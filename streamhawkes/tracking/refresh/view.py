@@ -1,7 +1,7 @@
 """Each key's Hawkes process at one time, from the last refresh and the key's counters, and the figures that follow."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import proxy
 
 import numpy as np
@@ -13,11 +13,8 @@ from streamhawkes.hawkes.mean import group_integrals, group_jumps
 from streamhawkes.hawkes.process import Excitation
 from streamhawkes.tracking.accumulators import DECAYS, LONG, MEMORIES, SCALES
 from streamhawkes.tracking.clock import HOUR
-from streamhawkes.tracking.reading import Reading, Span
+from streamhawkes.tracking.reading import Reader, Reading, Span
 from streamhawkes.tracking.refresh.parameters import NEW, SIZES
-
-if TYPE_CHECKING:
-    from streamhawkes.tracking.features import TrackerView
 
 # These were chosen by the pinball loss of the paths on five public logs, and judged on five others.
 PRESENT = 3  # the memory whose events show the gain: one horizon
@@ -48,8 +45,8 @@ class GroupFlow(NamedTuple):
 
 
 class HawkesView:
-    def __init__(self, view: "TrackerView") -> None:
-        self._view: TrackerView = proxy(view)
+    def __init__(self, view: Reader) -> None:
+        self._view: Reader = proxy(view)
         self._live = view.tracker.hawkes
         self.model = self._live.model
         groups = self._live.groups
