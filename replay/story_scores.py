@@ -114,7 +114,7 @@ TRIALS = [
     _trial("longest window", bursts__LONGEST=1e9),
     _trial("bar by the rate", scan__BAR_SLOPE=0, scan__LEAST_BAR=18),
     _trial("clock by events", scan__BY_TIME=1),
-    _trial("copies", voices__COPY=1),
+    _trial("copies", originality__COPY=1),
     _trial("variety", review__LEAST_VARIETY=1),
     _trial("joining by topic", finder__SAME_TOPIC=0),
     _trial("joining by name", open_story__NAME_LETTERS=1e9),

@@ -23,6 +23,7 @@ class AlertSettings:
     `segments` are watched in place of the whole stream; "*" is the whole stream and every segment. A story needs
     `min_users` users and `min_events` events to be told. The watches in `watchlist` need less evidence than other keys.
     Without `figures`, alerts and stories have no forecast and no final size, which spares 2 ms for each.
+    Without `in_segments`, a segment has stories of its own only if `segments` names some.
     """
 
     budget: float = BUDGET
@@ -32,6 +33,7 @@ class AlertSettings:
     watchlist: Sequence[str] = ()
     figures: bool = True
     min_events: int = 1
+    in_segments: bool = True
 
     def __post_init__(self) -> None:
         for name in ("kinds", "segments", "watchlist"):
@@ -46,7 +48,8 @@ class AlertSettings:
                 raise InputError(f"the fewest {what} for an alert must be 1 or more, not {fewest!r}")
             object.__setattr__(self, f"min_{what}", int(float(fewest)))
         object.__setattr__(self, "budget", float(self.budget))
-        object.__setattr__(self, "figures", bool(self.figures))
+        for name in ("figures", "in_segments"):
+            object.__setattr__(self, name, bool(getattr(self, name)))
 
     def watches(self, kind: str, segment: str | None) -> bool:
         """Whether a key of this kind may lead an alert in a list. The segment None is the whole stream."""

@@ -22,6 +22,7 @@ from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.stories import outlook
 from streamhawkes.stories.finder import Finder
+from streamhawkes.stories.originality import Originality
 from streamhawkes.stories.recent import KEY_KINDS
 from streamhawkes.stories.review import Rules
 from streamhawkes.stories.story import STORIES, Json, Story
@@ -37,7 +38,8 @@ class News:
         self.alerter = Alerter(settings.alert_settings, settings.horizon)
         self._settings = settings
         self._rules = Rules(settings.horizon, settings.topic_settings.examples, settings.query_min_users)
-        self.voices = Voices()
+        self.originality = Originality()
+        self._voices = Voices()
         self.whole = self._finder(None)
         self._watches = Finder(None, self._rules._replace(are_watches=True), self.alerter.consider)
         self._segments: dict[str, Finder] = {}
@@ -45,18 +47,21 @@ class News:
 
     def learn(self, batch: KeyBatch) -> None:
         """The batch has its topics."""
-        if not self._settings.alert_settings.kinds:
+        settings, occurrences = self._settings.alert_settings, batch.occurrences
+        written = {} if batch.private else occurrences  # a query is never a copy
+        originality = self.originality.learn(batch.first, len(batch.time), written.get("terms"), written.get("topics"))
+        if not settings.kinds:
             return
-        rows = self.voices.rows(
-            batch.first, batch.time, batch.user, batch.weight, batch.text, batch.private, batch.occurrences
+        rows = self._voices.rows(
+            batch.first, batch.time, batch.user, batch.weight, batch.text, originality, occurrences
         )
         self.whole.learn(rows, bool(batch.typed))
         if batch.watchlist:
-            matches = batch.occurrences["watches"]
+            matches = occurrences["watches"]
             if EVERY_EVENT not in entries_of(batch.watchlist):
                 matches = matches[np.flatnonzero(matches.key != key_hashes("watches", [EVERY_EVENT])[0])]
-            self._watches.learn(self.voices.watched(rows, matches), batch.private)
-        if batch.segments:
+            self._watches.learn(self._voices.watched(rows, matches), batch.private)
+        if batch.segments and (settings.in_segments or settings.segments):
             for name in batch.segments.changes.dropped:
                 self._segments.pop(name, None)
             for name, own in batch.segments.rows.items():
@@ -155,7 +160,8 @@ class News:
     def state(self) -> Tree:
         return {
             "alerter": self.alerter.state(),
-            "voices": self.voices.state(),
+            "originality": self.originality.state(),
+            "voices": self._voices.state(),
             "whole": self.whole.state(),
             "watches": self._watches.state(),
             "segments": [[name, finder.state()] for name, finder in self._segments.items()],
@@ -167,7 +173,8 @@ class News:
         for story in (Story(**each) for each in tree.get("stories", ())):
             self.whole.archive.add(story) if story.stopped else self._carry(story)
         if "whole" in tree:
-            self.voices.restore(tree["voices"])
+            self.originality.restore(tree["originality"])
+            self._voices.restore(tree["voices"])
             self.whole.restore(tree["whole"])
             self._watches.restore(tree["watches"])
             for name, saved in tree["segments"]:

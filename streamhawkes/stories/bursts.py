@@ -61,6 +61,7 @@ STREAM = np.dtype(
         ("memory", "f8"),
         ("new_wildness", "f8", 3),  # with which a key of each kind starts
         ("stories", "f8"),  # that began in the last few hours, and the items that joined one without texts
+        ("open", "f8"),  # stories
         ("late", "f8"),  # events in a row that were left out as late
         ("clock", "f8"),  # on which stories end: seconds that pass more slowly while the stream is quiet
         ("claimed", "f8"),  # the events a second that the open stories' keys usually have

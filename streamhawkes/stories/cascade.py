@@ -129,20 +129,19 @@ def _paths(paths: Floats, events: float, seconds: Floats, rng: np.random.Generat
     counts = np.zeros((len(paths), len(seconds)))
     for p in range(len(paths)):
         turn, burnout, delay, kernels = paths[p, 0], paths[p, 1], paths[p, 2], paths[p, 3]
-        size = events
-        now = 0.0
-        for distance in range(len(seconds)):
-            while kernels > 0:
-                clump = max(size / CLUMPS, 1.0)
-                gap = rng.standard_exponential() * clump * delay / (kernels * (turn / size) ** burnout)
-                step = min(gap, seconds[distance] - now)
-                kept = fade(step / delay)
-                kernels *= kept
-                now += step
-                if step < gap:
-                    break
-                if rng.random() < kept:
-                    size += clump
-                    kernels += clump
-            counts[p, distance] = size - events
+        size, now, distance = events, 0.0, 0
+        branching = (turn / size) ** burnout
+        while distance < len(seconds):
+            clump = max(size / CLUMPS, 1.0)
+            gap = rng.standard_exponential() * clump * delay / (kernels * branching + 1e-300)
+            now += gap
+            while distance < len(seconds) and seconds[distance] < now:
+                counts[p, distance] = size - events
+                distance += 1
+            kept = fade(gap / delay)
+            kernels *= kept
+            if rng.random() < kept:
+                size += clump
+                kernels += clump
+                branching = (turn / size) ** burnout
     return counts

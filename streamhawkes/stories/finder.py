@@ -106,7 +106,7 @@ class Finder:
     def discard(self, story: OpenStory) -> None:
         """Free a story's place, keys and topics."""
         del self.open[story.place]
-        self.stream["claimed"] = sum(each.story.usual for each in self.open.values())
+        self._count_open()
         self._places[story.place] = 0
         self._topics[np.flatnonzero(self._topics[:, 1] == story.place)] = 0
         records = self.keys.columns["record"]
@@ -294,8 +294,12 @@ class Finder:
         place = 1 + int(self._places["id"][1:].argmin())
         self._places["id"][place] = number
         self.open[place] = OpenStory(story, number, place, first)
-        self.stream["claimed"] += story.usual
+        self._count_open()
         return self.open[place]
+
+    def _count_open(self) -> None:
+        self.stream["open"] = len(self.open)
+        self.stream["claimed"] = sum(each.story.usual for each in self.open.values())
 
     def _set_due(self, story: OpenStory, due: float) -> None:
         self._places["due"][story.place] = due

@@ -13,7 +13,7 @@ DONE, DUE, GROWN = -1, -2, -3  # why a scan stops, unless it is for a key
 
 LEAST_BAR = 14.7  # the evidence that noise seldom reaches in a stream of one row an hour...
 BAR_SLOPE = 0.6  # ...and what is added for each factor of e in its rate, which gives noise more chances
-MOST_STORIES = 40.0  # in a few hours. Beyond these the bar rises steeply, as nobody reads more
+MOST_STORIES = 40.0  # in a few hours, or twice as many open. Beyond these the bar rises steeply, as nobody reads more
 LISTING = 0.72  # the share of that bar, which is for alerts, that makes a story
 RISE = 1.2  # the factor by which a key's evidence grows before it is looked at again
 FIT = 0.6  # of a text to a story, where its typical text has 1
@@ -48,7 +48,7 @@ class Scanned(NamedTuple):
 @inline
 def noise_bar(stream: Any) -> float:
     bar = LEAST_BAR + BAR_SLOPE * np.log(max(HOUR * stream.rows / max(stream.seconds, 1.0), 1.0))
-    return float(bar * max(stream.stories / MOST_STORIES, 1.0) ** 4)
+    return float(bar * max(max(stream.stories, stream.open / 2) / MOST_STORIES, 1.0) ** 4)
 
 
 @lean_kernel

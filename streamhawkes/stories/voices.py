@@ -1,16 +1,14 @@
 """What each occurrence of a key counts for: many people in their own words count for more than one person, or copies.
 
 An occurrence's *voice* is 0 if its user had that key within the hour. Otherwise it is 1, or the event's weight if it
-has no user. A term's is multiplied by its text's originality, which is from `COPY` to 1.
+has no user. A term's is multiplied by its text's originality.
 """
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamhawkes._numba.compiling import Bools, Float32s, Floats, Hashes, Ints, kernel
-from streamhawkes._numba.hashing import scramble
+from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.snapshot import Kind
 from streamhawkes.stories.recent import ITEM, TERM, WATCH, EventColumns, KeyColumns, Rows, pick
@@ -18,12 +16,7 @@ from streamhawkes.topics.online.words import stems_of
 from streamhawkes.tracking.accumulators import TICKS, Grid, count_distinct
 from streamhawkes.tracking.occurrences import Occurrences
 
-COPY = 0.1  # so that a dozen copies are no news, and some hundreds are
-ORIGINAL = 0.4  # the share of a text's pairs of neighbouring terms that must be new for it to count in full
-FEWEST_TERMS = 3  # of a text that can be a copy
-REMEMBERED = 1 << 17  # pairs of terms, and pairs of a key and a user
-TOPICS = 4096
-TOPIC_TEXTS = 8  # the newest, over which a topic's originality is averaged
+REMEMBERED = 1 << 17  # pairs of a key and a user
 _HOURS = Grid(0.0, 3600 / TICKS)
 
 
@@ -33,25 +26,18 @@ def salted(hashes: Hashes, kind: int) -> Hashes:
 
 
 class Voices(Saved):
-    SAVED = ("pairs", "users", "topics")
+    SAVED = ("users",)
 
     def __init__(self) -> None:
-        self.pairs = np.zeros(0, np.uint32)  # both are caches of fingerprints, and empty until they are needed
-        self.users: Hashes = np.zeros(0, np.uint64)
-        self.topics = np.zeros((TOPICS, 2))  # at a topic's id modulo their number: that id, and its texts' originality
-
-    def of_topics(self, ids: Ints) -> Floats:
-        """The originality of these topics' newest texts, or 1 where it is not known."""
-        known, originality = self.topics[ids % TOPICS].T
-        return np.where((known == ids) & (originality > 0), originality, 1)
+        self.users: Hashes = np.zeros(0, np.uint64)  # a cache of fingerprints, which is empty until it is needed
 
     def rows(
-        self, first: int, time: Floats, user: Hashes, weight: Ints, text: pa.Array | None, are_queries: bool,
+        self, first: int, time: Floats, user: Hashes, weight: Ints, text: pa.Array | None, originality: Float32s,
         occurrences: dict[Kind, Occurrences],
     ) -> Rows:  # fmt: skip
-        """A batch, whose first event has the number `first`, as the finder takes it. A query is never a copy."""
+        """A batch, whose first event has the number `first`, as the finder takes it."""
         size = len(time)
-        topic, originality = np.full(size, -1), np.ones(size, np.float32)
+        topic = np.full(size, -1)
         titles = nulls = pa.nulls(size, pa.string())
         if topics := occurrences.get("topics"):
             topic[topics.event - first] = topics.key
@@ -59,14 +45,7 @@ class Voices(Saved):
             self.users = np.zeros(REMEMBERED, np.uint64)
         parts = []
         if terms := occurrences.get("terms"):
-            stems = stems_of(terms.name, terms.key)[0]
-            if not are_queries:
-                self.pairs = self.pairs if len(self.pairs) else np.zeros(REMEMBERED, np.uint32)
-                alike = np.where(pc.ascii_is_decimal(terms.name), np.uint64(1), stems)  # so a counter is nothing new
-                _originality(self.pairs, alike, terms.event - first, originality)
-                originality[_votes(terms, first, size)] = COPY
-                _note_topics(self.topics, topic, originality)
-            parts.append((terms, TERM, stems))
+            parts.append((terms, TERM, stems_of(terms.name, terms.key)[0]))
         if items := occurrences.get("items"):
             parts.append((items, ITEM, salted(items.key, ITEM)))
             if items.title is not None:
@@ -110,37 +89,3 @@ def _by_event(
     order = row.argsort(kind="stable")
     names = pa.concat_arrays([each.name.cast(pa.string()) for each, _, _ in parts])
     return row[order], hashes[order], kind[order], names.take(order)
-
-
-def _votes(terms: Occurrences, first: int, size: int) -> Bools:
-    """Which texts are hashtags with hardly a word, as in a campaign to make one trend."""
-    row = terms.event - first
-    tags = np.bincount(row[np.asarray(pc.starts_with(terms.name, "#"))], minlength=size)
-    return np.asarray((tags > 0) & (np.bincount(row, minlength=size) - tags < FEWEST_TERMS - 1))
-
-
-@kernel
-def _originality(seen: NDArray[np.uint32], stems: Hashes, row: Ints, originality: Float32s) -> None:
-    """A retweet has no new pair of terms, and a template with a word changed has one or two."""
-    pairs = new = 0
-    for each in range(1, len(stems) + 1):
-        if each < len(stems) and row[each] == row[each - 1]:
-            pair = scramble(np.uint64(3) * stems[each - 1] + stems[each])
-            place, fingerprint = pair % np.uint64(REMEMBERED), np.uint32(pair >> np.uint64(32))
-            new += seen[place] != fingerprint
-            seen[place] = fingerprint
-            pairs += 1
-        else:
-            if pairs >= FEWEST_TERMS - 1:
-                originality[row[each - 1]] = min(max(new / pairs / ORIGINAL, COPY), 1.0)
-            pairs = new = 0
-
-
-@kernel
-def _note_topics(table: Floats, topic: Ints, originality: Float32s) -> None:
-    for row in range(len(topic)):
-        if topic[row] >= 0:
-            entry = table[topic[row] % TOPICS]
-            before = entry[1] if entry[0] == topic[row] and entry[1] else 1.0
-            entry[0] = topic[row]
-            entry[1] = before + (originality[row] - before) / TOPIC_TEXTS

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from streamhawkes.stories import bursts, cascade, voices
+from streamhawkes.stories import bursts, cascade, originality
 from streamhawkes.stories.review import _lead_in
 from streamhawkes.stories.summary import Summary
 from streamhawkes.tracking.surprise import evidence, surprise
@@ -57,12 +57,14 @@ def test_originality_is_the_share_of_new_pairs():
     seen, slow = set(), []
     for text in texts:
         pairs = set(pairwise(text))
-        slow.append(np.clip(len(pairs - seen) / len(pairs) / voices.ORIGINAL, voices.COPY, 1) if len(text) > 2 else 1)
+        slow.append(
+            np.clip(len(pairs - seen) / len(pairs) / originality.ORIGINAL, originality.COPY, 1) if len(text) > 2 else 1
+        )
         seen |= pairs
     stems, rows = rng.integers(2**63, size=12, dtype=np.uint64)[np.concatenate(texts)], np.arange(60)
     fast = np.ones(60, np.float32)
-    voices._originality(np.zeros(voices.REMEMBERED, np.uint32), stems, rows.repeat([*map(len, texts)]), fast)
-    assert fast == pytest.approx(slow) and min(slow) == voices.COPY
+    originality._originality(np.zeros(originality.REMEMBERED, np.uint32), stems, rows.repeat([*map(len, texts)]), fast)
+    assert fast == pytest.approx(slow) and min(slow) == originality.COPY
 
 
 def test_a_summary_is_the_same_in_any_pieces():

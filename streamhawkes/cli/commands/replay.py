@@ -41,8 +41,7 @@ def run(options: Replay) -> None:
         "the state": options.state,
     }
     settings = options.settings()
-    # A timeline shows no story's forecast.
-    settings["alert_settings"]["figures"] = bool(options.alerts or options.state or options.stories or options.report)
+    settings["alert_settings"] |= _only_what_is_shown(options)
     keep_apart(options.files, [*written.values(), options.rejected])
 
     def new_engine() -> "BaseEngine":
@@ -67,6 +66,14 @@ def run(options: Replay) -> None:
 
         show_timeline(stories, options.top or None, log.fields.timezone)
     _print(options, final)
+
+
+def _only_what_is_shown(options: Replay) -> dict[str, object]:
+    """Alert settings. A timeline shows no story's forecast, and a snapshot as JSON has no stories."""
+    is_written = bool(options.alerts or options.state or options.stories or options.report)
+    if options.as_json and not (is_written or options.labels):
+        return {"kinds": ()}
+    return {"figures": is_written, "in_segments": bool(options.state or options.show_segment)}
 
 
 def _replay(

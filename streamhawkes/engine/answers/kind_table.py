@@ -16,7 +16,7 @@ from streamhawkes.engine.key_batch import key_hashes, topic_keys
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
-from streamhawkes.stories.voices import Voices
+from streamhawkes.stories.originality import Originality
 from streamhawkes.text.folding import Exclusions, fold_entry
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.tracking.query_users import QueryUsers
@@ -29,14 +29,14 @@ class TextModels(NamedTuple):
 
     topics: TopicModel
     query_users: QueryUsers
-    voices: Voices
+    originality: Originality
 
 
 class ItemTable:
     kind: Kind = "items"
 
     def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, texts: TextModels) -> None:
-        self._topics, self._query_users, self._voices = texts
+        self._topics, self._query_users, self._originality = texts
         self.keys = forecaster.tracker.keys
         self._forecaster = forecaster
         self._at = at
@@ -120,7 +120,7 @@ class TopicTable(ItemTable):
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook(self._forecaster, self._at, self._voices.of_topics(self._ids))
+        return Outlook(self._forecaster, self._at, self._originality.of_topics(self._ids))
 
     @cached_property
     def shown(self) -> Bools:
