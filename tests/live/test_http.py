@@ -102,7 +102,8 @@ def test_a_repeated_question_reaches_the_engine_once_a_view(start, monkeypatch):
 def test_the_wall_clock_cools_a_quiet_key_but_not_while_the_service_is_behind(start, monkeypatch):
     service, last = start(clock="wall"), time.time() - 6 * 3600
     service.post([{"time": last - second, "item": "a"} for second in range(100, -1, -1)])
-    cooled = service.get("/v1/trending")
+    assert service.get("/v1/trending")["rows"] == []
+    cooled = service.get("/v1/trending?by=forecast")
     monkeypatch.setattr(ingest, "_BEHIND_SECONDS", -1)
     service.tick()
     behind = service.get("/v1/trending")
