@@ -221,8 +221,8 @@ class Finder:
         highest, rise = reviewer.highest(story), TEXT_RISE if sample else RISE
         place["needed"] = max(place["needed"], highest * (LATER_RISE if highest > 2 * LEAST_BAR else rise))
         is_telling = story.strength != strength or not len(story.earlier.times)  # else only its tail is recent
-        if (sample or self._rules.are_watches) and is_telling and place["events"] >= GROWTH * story.described:
-            story.described = float(place["events"])
+        if (sample or self._rules.are_watches) and is_telling and place["events"] >= story.describe_at:
+            story.describe_at = float(place["events"]) * (GROWTH**2 if story.story.alerted else GROWTH)
             reviewer.describe(story, stop)
         if story.strength != strength:
             self._set_due(story, stream["clock"] + place["patience"])
@@ -247,7 +247,8 @@ class Finder:
             for each in stories
             if each.place in places or each.topic == topic >= 0
         }
-        fits |= {each.place: 1.0 for each in stories if names and each.shares_a_name(names)}
+        tagged = stories if names and names[0].startswith("#") else filter(OpenStory.is_tagged, stories)
+        fits |= {each.place: 1.0 for each in tagged if each.shares_a_name(names)}
         best = max(fits, key=fits.__getitem__, default=0)
         return self.open[best] if best and fits[best] >= JOINING else None
 

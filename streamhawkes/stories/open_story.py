@@ -23,7 +23,7 @@ class OpenStory:
     keys: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))  # its main keys, the most telling first
     weights: Floats = field(default_factory=lambda: np.zeros(0))  # theirs. Its typical event has a sum of 1
     topic: int = -1  # the commonest among its texts
-    described: float = 0.0  # its events when its title was chosen
+    describe_at: float = 0.0  # the events from which its title is chosen again
     strength: float = 0.0  # the highest evidence of its main keys together
     earlier: Summary = field(default_factory=Summary)  # its events that are no longer recent
 
@@ -50,6 +50,9 @@ class OpenStory:
 
     def terms(self) -> list[str]:
         return [each["key"] for each in self.story.members if each["kind"] == "terms"]
+
+    def is_tagged(self) -> bool:
+        return any(str(each["key"]).startswith("#") for each in self.story.members[:1])
 
     def shares_a_name(self, names: list[str]) -> bool:
         """Whether the leading hashtag of either spells a word of the other, as `#prayforboston` does `boston`."""

@@ -149,7 +149,7 @@ class Reviewer:
         stride = -(-len(rows) // MOST_EVENTS)
         sample = Sample(self._recent, rows[::stride])
         if self._rules.has_examples:
-            events = pick(self._recent.events, slice(stop))
+            events = pick(self._recent.events, slice(max(stop - 10 * MOST_EVENTS, 0), stop))
             sizes = (events.stop - events.start)[events.topic >= 0]
             are_short = sizes.sum() < SHORT_TEXTS * len(sizes)
             past = self._state.keys["past"][self._keys.find(sample.hashes)]
