@@ -31,7 +31,7 @@ TOPIC_PLACES = 1024
 REACH = (1024, 32_768)  # the fewest and the most events that are looked back over: a sixteenth of the keys tracked
 JOINING = 0.6  # how well a key's events, or a smaller story's, must fit a story to join it
 SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest topic...
-AS_OLD = 20.0  # ...unless that is so many times as old as the burst, as new news often starts in an older one's topic
+AS_OLD = 20.0  # ...unless that is so many times as old as the burst, as news often starts in an older one's topic
 UNUSUAL = 3.0  # times its size on other days, from which a story that comes every day or week is news
 TEXT_RISE = 1.03  # in place of `RISE` for a story of texts, whose other keys may add much meanwhile...
 LATER_RISE = 2.0  # ...and for any that is well above the bar
@@ -270,6 +270,7 @@ class Finder:
         survivor.earlier = survivor.earlier.plus(*lost.earlier)
         survivor.first = min(survivor.first, lost.first)
         survivor.strength = 0.0  # so that its main keys are chosen from the events of both
+        survivor.story.members = survivor.story.members or lost.story.members
         survivor.story.evidence = max(survivor.story.evidence, lost.story.evidence)
         self.discard(lost)
         return survivor

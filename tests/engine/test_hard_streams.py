@@ -137,3 +137,11 @@ def test_the_unit_of_time_changes_nothing():
 def test_a_wrong_setting_is_refused(setting):
     with pytest.raises(InputError):
         Engine(**setting)
+
+
+def test_a_refresh_is_adopted_after_every_key_was_forgotten():
+    for events in range(60, 140, 4):  # one of these ends while the first refresh is under way
+        engine = learned({"time": START + np.arange(events) * 60.0, "item": ["a"] * events})
+        engine.forget("items", ["a"])
+        engine.learn_many({"time": START + DAY + np.arange(300) * 60.0, "item": ["b"] * 300})
+        assert engine.lookup("items", "b")["count"] == 300

@@ -28,7 +28,7 @@ def assert_same_rows(now, then):
             new = rows[old["key"]]
             assert (new["count"], new["group"]) == (old["count"], old["group"])
             assert (new["recent"], new["users"]) == pytest.approx((old["recent"], old["users"]), abs=0.5)
-            # The model has changed since, so a forecast may move, but by a third at most of what its count does by chance.
+            # The model has changed since, so a forecast may move by a third of what its count does by chance.
             assert new["forecast"] == pytest.approx(old["forecast"], abs=old["forecast"] ** 0.5 / 3)
             if kind == "topics":
                 assert set(new["words"][:2]) == set(old["words"][:2])

@@ -90,7 +90,8 @@ class LiveModel(Saved):
         parameters[:] = result.parameters[-1]
         slots = tracker.keys.find(result.keys)
         # A profile has a floor, so a key with a very sharp one, such as a weekday's tag, still looks like cascades.
-        fitted = np.flatnonzero((slots >= 0) & ~self._seasonality.sharp[rows["profile"][slots]])
+        fitted = np.flatnonzero(slots >= 0)
+        fitted = fitted[~self._seasonality.sharp[rows["profile"][slots[fitted]]]]
         parameters[slots[fitted]] = result.parameters[fitted]
         is_new = (rows["count"] < FEWEST_EVENTS) | (rows["since"] > result.end)
         parameters["member"] = np.where(is_new, NEW, UNGROUPED)
