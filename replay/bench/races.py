@@ -18,7 +18,9 @@ def whole_job(bench: Bench) -> Iterator[Row]:
     for events in bench.sizes(50_000, 300_000):
         log, _ = bench.input("breaking", ".jsonl", events, events // 150)
         contenders = {
-            "ours": bench.command("replay", log, "--horizon", "15m"),
+            "ours": bench.command(
+                "replay", log, "--horizon", "15m", "--json", "--stories", log.with_name("stories.jsonl")
+            ),
             "TF-IDF, a burst test and LightGBM": bench.peer("lightgbm", "libraries.whole_job", log, 900),
         }
         runs = bench.race(contenders, events, _PATIENCE)

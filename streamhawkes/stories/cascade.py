@@ -33,6 +33,7 @@ SETTLED = 100  # the events from which those narrow
 SHOCK_STEP = 0.3  # by which a miss widens one
 OUTSIDE = (2.5, 2.1)  # the median and the spread of the log of the events that outside causes will yet bring
 CLUMPS = 64  # on a path, each step adds an event, or this share of the cascade if that is more
+FACTORS, LARGEST = 12, 40.0  # intensities whose product takes one logarithm, and the log of a branching: no overflow
 GRID = np.r_[0, np.geomspace(1, 365 * 86400, 48)]  # the seconds at which a path is read, whatever is asked
 
 
@@ -58,9 +59,8 @@ def learned_prior(draws: Sequence[list[float]], misses: Sequence[list[float]]) -
 
     Each miss widens that side of the ranges, and each hit narrows it, as in adaptive conformal inference.
     """
-    shocks = SHOCKS
-    for missed in misses:
-        shocks = np.maximum(shocks + SHOCK_STEP * (np.array(missed) - 0.05), SHOCKS)
+    sums = np.cumsum(np.reshape([[0.05, 0.05], *misses], (-1, 2)) - 0.05, axis=0)
+    shocks = SHOCKS + SHOCK_STEP * (sums[-1] - sums.min(0))  # never narrower than at first
     past = np.reshape(draws, (-1, 3))
     weight = PRIOR_STORIES + len(past)
     mean = (PRIOR_STORIES * PRIOR_MEAN + past.sum(0)) / weight
@@ -105,21 +105,22 @@ def _normals(rows: int, columns: int) -> Floats:
 def _log_likelihoods(times: Floats, now: float, clump: float, usual: float, particles: Floats) -> Floats:
     """Of clumps of events at `times`, from 0 until `now`. Each particle's last entry becomes its sum of kernels."""
     baseline = usual / clump + 0.5 / now  # a story has half an outside cause on average, beside its first
-    result = np.zeros(len(particles))
+    log_turn, burnout, decay = np.log(particles[:, 0]), particles[:, 1].copy(), 1 / particles[:, 2]
+    result, kernels, product = np.zeros(len(particles)), np.zeros(len(particles)), np.ones(len(particles))
+    for n in range(1, len(times) + 1):
+        gap, log_size = (times[n] if n < len(times) else now) - times[n - 1], np.log(n * clump)
+        for p in range(len(particles)):  # the inner loop, so that it vectorises
+            branching = fade(max(burnout[p] * (log_size - log_turn[p]), -LARGEST))
+            kept = fade(gap * decay[p])
+            result[p] -= branching * (kernels[p] + 1) * (1 - kept)
+            kernels[p] = (kernels[p] + 1) * kept
+            product[p] *= baseline + branching * kernels[p] * decay[p] if n < len(times) else 1.0
+        if n % FACTORS == 0 or n == len(times):
+            for p in range(len(particles)):
+                result[p] += np.log(product[p])
+                product[p] = 1.0
     for p in range(len(particles)):
-        turn, burnout, delay = particles[p, 0], particles[p, 1], particles[p, 2]
-        kernels = 1.0
-        total = 0.0
-        for n in range(1, len(times) + 1):
-            branching = (turn / (n * clump)) ** burnout
-            kept = fade(((times[n] if n < len(times) else now) - times[n - 1]) / delay)
-            total -= branching * kernels * (1 - kept)
-            kernels *= kept
-            if n < len(times):
-                total += np.log(baseline + branching * kernels / delay)
-                kernels += 1
-        result[p] = total
-        particles[p, 3] = kernels * clump
+        particles[p, 3] = kernels[p] * clump
     return result
 
 
