@@ -32,6 +32,7 @@ class RisingScorer:
     """Usual is a key's rate before the last horizon, at that horizon's pace, times the level of the other keys.
 
     The level is how much busier than usual they are, so that a jump in the whole stream is no key's news.
+    It counts only as far as the key has risen too, since among few keys one other's burst is most of it.
     Any `variety`, by slot, is the share of a key's evidence that counts: copies are less news than own words.
     """
 
@@ -56,6 +57,7 @@ class RisingScorer:
         users = self._usual(self._view.distinct(slots), distinct, keys.profile)
         usual = self._usual(keys.decayed[:, LONG], events, keys.profile)
         level = _level(self._seen - self._ordinary(distinct, users), (self._expected - users).clip(min=0))
+        level = np.minimum(level, np.maximum(distinct / (users + 1e-9), 1))
         dispersion, plateau = np.full(len(slots), PRIOR_DISPERSION), np.zeros(len(slots))
         active = np.flatnonzero(distinct)
         past = self._view.history(slots[active], events[active])

@@ -214,3 +214,12 @@ def test_settings_choose_segments_kinds_and_users(rng):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError, match="alert"):
         Engine(alert_settings=settings)
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_one_keys_burst_is_not_the_usual_of_a_few_others(rng, count):
+    totals = rng.poisson(1000, (60, count))
+    totals[-1, 0] *= 10
+    engine, days = Engine(), START + 86400 * np.arange(60).repeat(count)
+    engine.learn_many({"time": days, "item": [*"abcdef"[:count]] * 60, "weight": totals.ravel()})
+    assert engine.snapshot().items["usual"].to_pylist() == pytest.approx([1000] * count, rel=0.1)
