@@ -28,8 +28,7 @@ def assert_same_rows(now, then):
             new = rows[old["key"]]
             assert (new["count"], new["group"]) == (old["count"], old["group"])
             assert (new["recent"], new["users"]) == pytest.approx((old["recent"], old["users"]), abs=0.5)
-            # The model has changed since, so a forecast may move by a third of what its count does by chance.
-            assert new["forecast"] == pytest.approx(old["forecast"], abs=old["forecast"] ** 0.5 / 3)
+            assert old["forecast_low"] <= new["forecast"] <= old["forecast_high"]  # by another formula than then
             if kind == "topics":
                 assert set(new["words"][:2]) == set(old["words"][:2])
     half_lives = [group["half_life_seconds"] for group in then["groups"]]
@@ -49,6 +48,25 @@ def test_a_stored_engine_opens_with_its_forecasts_and_goes_on(version, tmp_path)
     engine.learn_many(later | {"text": ["volcano lava"] * 2000, "segment": ["en"] * 2000})
     assert column(engine.snapshot(segment="en").items, "count").sum() == then["events"] + 2000
     assert engine.lookup("topics", volcano["key"])["count"] == volcano["count"] + 2000
+
+
+@pytest.mark.parametrize("version", RELEASED)
+def test_what_a_release_learned_is_kept_exactly(version, monkeypatch):
+    now = dict(Engine.load(STORED / version / "engine.zip").state()["pipeline"]["trends"])[None]["kinds"]
+    monkeypatch.setattr(checkpoint, "upgrade", lambda tree, _: tree)
+    stored = checkpoint.read(STORED / version / "engine.zip")["engine"]
+    then = (stored.get("trends") or dict(stored["pipeline"]["trends"])[None])["kinds"]
+    assert then.keys() == {"items", "topics", "terms"}
+    for kind, old in then.items():
+        keys, old_keys = now[kind]["tracker"]["keys"]["columns"], old["tracker"]["keys"]
+        for column_name, name in ("counters", "decayed"), ("hawkes", "own"), ("hawkes", "background"):
+            old_rows = old_keys["rows"] if "rows" in old_keys else old_keys["columns"][column_name]
+            assert np.array_equal(keys[column_name][name], old_rows[name])
+        learner, old_learner = now[kind]["learner"], old.get("learner", old)
+        rates = np.delete(old_learner["blend"]["weights"].reshape(-1, 20), [10, 14, 15, 16, 17], 1)  # no floor or surge
+        assert learner["blend"]["weights"].sum(1)[: len(rates)] == pytest.approx(rates.sum(1))
+        if "network" in old_learner:
+            assert np.array_equal(learner["network"]["weights"], old_learner["network"]["weights"])
 
 
 def test_stored_alerts_become_stories_and_an_open_one_stops():

@@ -19,7 +19,7 @@ from streamhawkes.service.runtime.state import SideFile, StateFolder
 from streamhawkes.service.runtime.status import RejectionCount, Status
 
 SNAPSHOTS = ""  # their key among the outlets, where the others are addresses
-_STALLED_SECONDS = 5.0
+_STALLED_SECONDS = 5.0  # without a new snapshot
 _STALLED = "the figures are out of date, as the engine is busy; on a cluster, a host may be down or cut off"
 
 
@@ -67,7 +67,7 @@ class Service:
             source.problem,
             ingest.reader.problem,
             self.clock_problem(view),
-            _STALLED if time.monotonic() - view.taken > _STALLED_SECONDS + 3 * view.seconds else None,
+            _STALLED if time.monotonic() - view.taken - view.seconds > _STALLED_SECONDS else None,
             self.saver.problem,
             *(outlet.problem for outlet in self.outlets.values()),
         ]
