@@ -1,5 +1,6 @@
 """What some recent events have in common: their main keys, their variety and their most typical texts."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -17,6 +18,8 @@ SPREAD = 0.7  # the power of a term's voices in its weight. At 1, a title needs 
 TITLE_TERMS = 16
 EXAMPLES = 3
 EXAMPLE_LENGTH = 200
+COUNTED_TEXTS = 40  # the newest, whose last terms are read
+_COUNTER = re.compile(r"x?\d+x?")
 
 
 class Sample:
@@ -62,7 +65,7 @@ class Sample:
         """Near 0 for copies, templates and vote campaigns, and 1 for people's own words."""
         counts = self.counts[self._key][self.kinds[self._key] == TERM]
         varied = min(np.mean(2 * counts <= len(self)) / VARIED, 1) if len(counts) else 1
-        return float(varied**2 * np.sqrt(self.events.originality.mean()))
+        return float((varied * (1 - self._counted_share())) ** 2 * np.sqrt(self.events.originality.mean()))
 
     def member(self, key: int, min_users: int = 0) -> Json | None:
         """A key's `kind` and name, if that can be read and so many users have the key."""
@@ -107,6 +110,14 @@ class Sample:
             candidates.insert(0, candidates.pop(best[0]))
         examples = [each | {"text": _shortened(each["text"])} for each in candidates[:EXAMPLES]]
         return best and candidates[0] | {"text": best[1]}, examples
+
+    def _counted_share(self) -> float:
+        """Of the texts that end in a number which no other has, as those do that one person posts again and again."""
+        terms = np.flatnonzero((self.kinds[self._key] == TERM) & self._is_kept)
+        last = terms[np.diff(self._event[terms], append=-1) != 0][-COUNTED_TEXTS:]
+        own = self._places[last[self.counts[self._key[last]] == 1]].tolist()
+        counted = sum(bool(_COUNTER.fullmatch(self._recent.names[place] or "")) for place in own)
+        return (counted - 1) / len(last) if counted else 0.0  # one is chance
 
     def _by_key(self, values: Float32s) -> Floats:
         """The sums of one value for each occurrence."""

@@ -8,7 +8,9 @@ from streamhawkes.text.languages.scripts import UNSPACED
 
 FEWEST_WORDS, MOST_WORDS = 3, 14
 BREVITY = 11  # words that are added to a phrase's length. Fewer give bare names, and more give rambling titles
-PENALTY = 0.7  # for shouting, a drawn-out word, a question, the first person or a hashtag: an editor prints none
+PENALTY = (
+    0.7  # for shouting, slang, a lower-case start, a question, the first person or a hashtag, which no editor prints
+)
 
 _BREAK = re.compile(
     r"\bRT\b|@…|(?:https?://|www\.)\S*|\[(?:email|number)\]|\bvia\b"
@@ -18,7 +20,9 @@ _BREAK = re.compile(
 )
 _EDGES = re.compile(r"^[^\w#$“\"‘'(\[]+|(?:[^\w%+”\"’')\]?#]|\s#\w+|\s\?|\?(?=\?)| \(\d{4}\))+$")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|\w+")
-_CASUAL = re.compile(r"\?|#|([^\W\d])\1{3}|\b(?:I|i|[Mm]y|me|[Ww]e|[Yy]ou|[Oo][Mm][Gg]|[Ll][Oo][Ll])\b")
+_CASUAL = re.compile(
+    r"\?|#|^[a-z]+\b|([^\W\d])\1{3}|\b(?:I|i|[Mm]y|me|[Ww]e|[Yy]ou)\b|(?i:\b(?:omg|lol|wtf)\b|fuck|shit)"
+)
 
 
 def headline(texts: Sequence[str], weights: Mapping[str, float]) -> tuple[int, str] | None:

@@ -93,6 +93,13 @@ def test_own_words_rank_above_a_larger_campaign(rng):
     assert "kestrel" in found[0]["title"] and found[1]["events"] > 4 * found[0]["events"]
 
 
+def test_texts_that_end_in_a_counter_rank_below_the_same_texts_without(rng):
+    chatter, (times, plain) = texts(rng, 100, 0, 30, words=6), texts(rng, 200, 20, 21, ["#newvideo"], words=6)
+    counted = {"text": [f"{text} x{n}" for n, text in enumerate(plain["text"])]}
+    [own_words], found = stories(chatter, (times, plain)), stories(chatter, (times, counted))
+    assert sum(story["score"] for story in found) < own_words["score"] / 2
+
+
 def test_a_story_lasts_through_a_quiet_night_and_its_end_is_final(rng):
     days = [texts(rng, 30, at, at + 16, VOLCANO) for at in (200, 224)]
     chatter = [texts(rng, 60, at, at + 16, words=6) for at in range(8, 400, 24)]
@@ -145,6 +152,12 @@ def test_a_story_in_a_stream_too_fast_to_look_back_over_keeps_its_size(rng):
 )
 def test_a_title_is_a_phrase_that_someone_wrote(text, title):
     assert headline(["KIM!!!", text], {"kim": 2, "kardashian": 3, "pregnant": 3}) == (1, title)
+
+
+@pytest.mark.parametrize("casual", ["so Kim Kardashian is pregnant", "Wtf Kim Kardashian is pregnant"])
+def test_a_title_is_a_plain_phrase_before_a_shorter_casual_one(casual):
+    plain = "Reality star Kim Kardashian is pregnant again"
+    assert headline([casual, plain], {"kim": 2, "kardashian": 3, "pregnant": 3}) == (1, plain)
 
 
 def test_the_rising_topics_rank_own_words_above_votes_and_leave_out_the_silent(rng):
