@@ -1,5 +1,6 @@
 """The trackers and forecasters of the whole stream, or of one segment."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,12 +15,18 @@ from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.snapshot import KINDS, Kind
 from streamhawkes.tracking.occurrences import Occurrences
+from streamhawkes.tracking.refresh import window
+from streamhawkes.tracking.seasonality import PROFILES
 from streamhawkes.tracking.tracker import Tracker
 
 # Topics' keys: room for the live topics, and for the far more ids that were given to a text or two and then dropped.
 TOPIC_KEYS_EACH = 8
 FEWEST_TOPIC_KEYS = 4096
 WATCH_KEYS = 1 << 20  # so many that the whole stream evicts none
+# A segment's share of `max_keys` bounds all its memory. For each key of that share, it has so many...
+SEGMENT_TOPICS = 1 / 4  # ...topics' keys,
+SEGMENT_EVENTS = 4  # events in each sliding window,
+SEGMENT_PROFILES = 1 / 128  # and seasonal profiles of each kind
 
 
 class Trends(Saved):
@@ -70,6 +77,7 @@ class Trends(Saved):
         self._settings = self._settings.with_max_keys(max_keys)
         for kind, forecaster in self.forecasters.items():
             forecaster.tracker.limit_keys(self._max_keys(kind))
+            self._limit_parts(forecaster.tracker)
 
     def forget(self, kind: Kind, keys: Hashes) -> None:
         if kind == "watches":
@@ -92,7 +100,14 @@ class Trends(Saved):
         if kind in ("items", "terms"):
             return self._settings.max_keys
         most = WATCH_KEYS if kind == "watches" else max(TOPIC_KEYS_EACH * self._settings.max_topics, FEWEST_TOPIC_KEYS)
-        return min(most, self._settings.max_keys) if self._whole else most
+        share = self._settings.max_keys * (1 if kind == "watches" else SEGMENT_TOPICS)
+        return min(most, math.ceil(share)) if self._whole else most
+
+    def _limit_parts(self, tracker: Tracker) -> None:
+        if self._whole:
+            share = self._settings.max_keys
+            tracker.hawkes.refresher.window.resize(min(SEGMENT_EVENTS * share, window.SIZE))
+            tracker.seasonality.most_profiles = min(math.ceil(SEGMENT_PROFILES * share), PROFILES)
 
     def _forecaster(self, kind: Kind, start: float) -> Forecaster:
         if kind not in self.forecasters:
@@ -114,7 +129,9 @@ class Trends(Saved):
         max_keys = self._max_keys(kind)
         zone = time_zone(settings.timezone)
         of_segment = self._whole is not None
-        return Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, of_segment, settings.holidays)
+        tracker = Tracker(settings.horizon, max_keys, zone, settings.seed, start, kind, of_segment, settings.holidays)
+        self._limit_parts(tracker)
+        return tracker
 
     def _learn_watches(self, share: Share) -> None:
         if share.to_tally:

@@ -29,6 +29,7 @@ MOST_OPEN = 255
 MOST_ENDED = 2000  # of the whole stream. A segment keeps a twentieth as many
 TOPIC_PLACES = 1024
 REACH = (1024, 32_768)  # the fewest and the most events that are looked back over: a sixteenth of the keys tracked
+SEGMENT_REACH = 128  # the fewest in a segment, of which there may be hundreds
 JOINING = 0.6  # how well a key's events, or a smaller story's, must fit a story to join it
 SAME_TOPIC = 0.7  # is added to that fit for each event in the story's commonest topic...
 AS_OLD = 20.0  # ...unless that is so many times as old as the burst, as news often starts in an older one's topic
@@ -65,7 +66,8 @@ class Finder:
         self._places = np.zeros(MOST_OPEN + 1, OPEN)
         self._topics = np.zeros((TOPIC_PLACES, 2), np.int64)
         self._recurrence = Recurrence()
-        self._full = 2 * REACH[0]  # the recent events at which the older ones are dropped
+        self._least_reach = REACH[0] if segment is None else SEGMENT_REACH
+        self._full = 2 * self._least_reach  # the recent events at which the older ones are dropped
         self._rules = rules
         self._changed = changed
 
@@ -309,14 +311,14 @@ class Finder:
 
     def _drop_oldest(self) -> None:
         """Their stories are final now. The coldest keys go too, if there are too many."""
-        reach = int(np.clip(self.max_keys // 16, *REACH))
+        reach = int(np.clip(self.max_keys // 16, self._least_reach, REACH[1]))
         if (rows := len(self.recent) - reach) > 0:
             self._summarise(rows)
             if self.labels is not None:
                 self.labels.append(self.labelled(rows))
             self.recent.drop(rows)
         self._full = 2 * reach
-        if self.keys.size > (limit := max(self.max_keys, REACH[0])):
+        if self.keys.size > (limit := max(self.max_keys, self._least_reach)):
             records, stream = self.keys.columns["record"][: self.keys.size], self.stream[0]
             past: Floats = records["past"] * np.exp((records["last"] - stream["now"]) / stream["memory"])
             heat = np.where(

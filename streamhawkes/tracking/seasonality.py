@@ -53,6 +53,7 @@ class Seasonality(Saved):
     def __init__(self, tracker: Stream, zone: ZoneInfo, holidays: str | None, start: float) -> None:
         self._tracker: Stream = proxy(tracker)
         self._zone = zone
+        self.most_profiles = PROFILES
         self.zone = str(zone)  # that the hourly counts are kept in
         self.step_seen = 0.0  # the step of totals that they are kept for
         steady = clock_of(np.full(WEEK, HOUR / tracker.horizon), utc_offset(zone, start), 0, np.ones(1))
@@ -206,7 +207,7 @@ class Seasonality(Saved):
         a_day = decayed[busy] / (-MEMORIES[-1] * np.expm1(-age * DECAYS[-1])) * (DAY * HOUR / tracker.horizon)
         all_year = np.r_[0, self.days.mean_counts[1:], 0].take(rows["profile"][busy], mode="clip")  # out of season
         a_day = np.maximum(a_day, all_year)
-        busy = busy[np.argsort(-a_day, kind="stable")[:PROFILES]]
+        busy = busy[np.argsort(-a_day, kind="stable")[: self.most_profiles]]
         columns = np.r_[0, rows["profile"][busy]].astype(np.int64)
         counts = self.hours.distinct.take(columns, 1)
         counts[:, 1:] *= columns[1:] > 0

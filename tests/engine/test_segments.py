@@ -1,5 +1,7 @@
 """Lists for each value of the `segment` field."""
 
+import pickle
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -86,3 +88,14 @@ def test_max_keys_bounds_all_segments_together_whatever_the_batches():
     lists = {name: whole.snapshot(segment=name).items for name in whole.segments}
     assert all(pieces.snapshot(segment=name).items == own for name, own in lists.items())
     assert 400 < sum(map(len, lists.values())) <= 1000 and len(lists["big"]) > 200
+
+
+def test_the_state_of_many_segments_stops_growing():
+    rng, size = np.random.default_rng(0), 30_000
+    plain, divided, excess = Engine(max_keys=4000), Engine(max_keys=4000), []
+    for part in range(6):
+        events = {"time": START + 10 * (part * size + np.arange(size)), "item": rng.zipf(1.1, size).astype(str)}
+        plain.learn_many(events)
+        divided.learn_many(events | {"segment": rng.integers(0, 20, size).astype(str)})
+        excess.append(len(pickle.dumps(divided)) - len(pickle.dumps(plain)))
+    assert excess[-1] < 1.15 * excess[1]

@@ -120,6 +120,17 @@ def test_the_window_holds_the_newest_events_whatever_their_weight():
     assert dict(zip(*np.unique(time, return_counts=True), strict=True)) == {2: SIZE - 15, 3: 2}
 
 
+@pytest.mark.parametrize(("size", "times"), [(4, [9, 10]), (50, [4, 5, 6, 7, 8, 9, 10])])
+def test_a_window_of_another_size_takes_over_the_newest_events(size, times):
+    saved, window = Window(), Window()
+    saved.resize(6)
+    saved.extend(occurrences(range(10), "abcdefghij"))
+    window.resize(size)
+    window.restore(saved.state())
+    window.extend(occurrences([10], "k"))
+    assert window.events().time.tolist() == times  # a full ring leaves out its first instants
+
+
 def test_clocks_are_the_integrals_of_their_speeds():
     rng, first_day = np.random.default_rng(0), int(START // 86400) + 2
     speeds, factors = (

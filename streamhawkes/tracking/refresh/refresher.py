@@ -51,7 +51,7 @@ class Refresher(Saved):
         self._seed = seed
         self._blank = blank
         self.window = Window()
-        self.panel = Panel(horizon)
+        self.panel = None if self._is_sparing else Panel(horizon)  # it takes more memory than the window
         self.started = 0  # the events seen when the last refresh started
         self.due_events = self.overdue_events = FIRST
         self.rest_until = -np.inf
@@ -61,7 +61,7 @@ class Refresher(Saved):
 
     def extend(self, batch: Occurrences) -> None:
         self.window.extend(batch)
-        if not self._is_sparing:  # a panel takes more memory than the window
+        if self.panel:
             self.panel.extend(batch)
 
     def deadlines(self) -> list[Deadline]:
@@ -96,14 +96,14 @@ class Refresher(Saved):
         return super().state() | {"flight": self._flight and freeze(self._flight[0])}
 
     def restore(self, tree: Tree) -> None:
-        super().restore(tree)
+        super().restore(tree | {"panel": self.panel and tree["panel"]})
         if tree["flight"]:
             self._launch(thaw(self._blank, tree["flight"]))
 
     def _panel_beside(self, window: WindowEvents, start: float) -> WindowEvents:
         """The panel's events if they show what the window cannot, and otherwise none."""
         span = np.ptp(window.time)
-        if self._is_sparing or span >= SHORT * self._horizon:
+        if not self.panel or span >= SHORT * self._horizon:
             return WindowEvents.none()
         panel = self.panel.events(start)
         return panel if can_be_fitted(panel) and np.ptp(panel.time) > 1.5 * span else WindowEvents.none()

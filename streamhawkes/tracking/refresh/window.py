@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, lean_kernel
 from streamhawkes._numba.hashing import MISSING, scramble
+from streamhawkes.persistence.checkpoint import Tree
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.tracking.occurrences import Occurrences
 
@@ -39,10 +40,22 @@ class Window(Saved):
     FILLING = WindowEvents._fields
 
     def __init__(self) -> None:
-        self.time: Floats = np.empty(SIZE)  # not zeros, so that a small segment touches few pages of memory
-        self.key: Hashes = np.empty(SIZE, np.uint64)
-        self.source = np.empty(SIZE, np.uint16)
-        self.written = 0
+        self._empty(SIZE)
+
+    def resize(self, size: int) -> None:
+        """The newest events stay."""
+        if size != len(self.time):
+            newest = [column[-size:] for column in self._unrolled()]
+            self._empty(size)
+            self.written = len(newest[0])
+            self.time[: self.written], self.key[: self.written], self.source[: self.written] = newest
+
+    def restore(self, tree: Tree) -> None:
+        """The saved ring may be of another size."""
+        size, saved = len(self.time), len(tree["time"])
+        self._empty(saved if tree["written"] > saved else max(saved, size))
+        super().restore(tree)
+        self.resize(size)
 
     def extend(self, batch: Occurrences) -> None:
         rows = batch.time, batch.key, batch.user, batch.event, batch.weight
@@ -50,11 +63,20 @@ class Window(Saved):
 
     def events(self, start: float = -np.inf) -> WindowEvents:
         """Those from `start` on. A full ring's first instant is left out as incomplete, with any late events before."""
-        columns = self.time, self.key, self.source
-        events = WindowEvents._make(np.roll(column[: self.written], -self.written) for column in columns)
-        if self.written > SIZE:
+        events = self._unrolled()
+        if self.written > len(self.time):
             start = max(start, np.nextafter(np.median(events.time[:9]), np.inf))
         return events.sorted_from(start)
+
+    def _empty(self, size: int) -> None:
+        self.time: Floats = np.empty(size)
+        self.key: Hashes = np.empty(size, np.uint64)
+        self.source = np.empty(size, np.uint16)
+        self.written = 0
+
+    def _unrolled(self) -> WindowEvents:
+        columns = self.time, self.key, self.source
+        return WindowEvents._make(np.roll(column[: self.written], -self.written) for column in columns)
 
     def _filled(self) -> int:
         return self.written
@@ -72,13 +94,13 @@ def _extend(
     """
     for row in range(len(weight)):
         written += weight[row]
-    room = SIZE
-    place = written % SIZE
+    room = len(times)
+    place = written % len(times)
     for row in range(len(time) - 1, -1, -1):
         visit = scramble(user[row] ^ np.float64(time[row]).view(np.uint64))
         source = np.uint16(event[row]) if user[row] == MISSING else np.uint16(visit)
         for _ in range(min(weight[row], room)):
-            place = (place or SIZE) - 1
+            place = (place or len(times)) - 1
             times[np.uint64(place)] = time[row]
             keys[np.uint64(place)] = key[row]
             sources[np.uint64(place)] = source
