@@ -176,16 +176,17 @@ class Finder:
         rows = recent.holding(own_hash, max(key["first"][key["window"]] - recent.first, 0), row + 1)
         free = rows[recent.events.story[rows] == 0]
         sample = Sample(recent, rows)
+        own = int(sample.hashes.searchsorted(own_hash))
         if recent.has_terms(rows):
             story = self._fitting(sample, self.open.values()) or self._open(slot, rows, free)
-        elif not (member := reviewer.member(sample, 0)):
+        elif not (member := reviewer.member(sample, own)):
             return None
         else:
             story = self._began_with(recent.events.time[free[0]]) or self._open(slot, rows, free)
             self.stream["stories"] += len(story.keys) > 0
             reviewer.set_keys(story, np.append(story.keys, own_hash), np.append(story.weights, 1.0))
             story.story.add_members([member])
-            story.story.headline = story.story.headline or sample.item_title(0)
+            story.story.headline = story.story.headline or sample.item_title(own)
         recent.events.story[free[free >= story.first - recent.first]] = story.number
         return story
 

@@ -126,7 +126,7 @@ class Recent:
         return rows
 
     def has_terms(self, rows: Ints) -> bool:
-        """An event's terms come before its other keys."""
+        """Whether terms lead any of these events. They come before an event's item, and after its watch."""
         start = self.events.start[rows]
         return TERM in self.keys.kind[start[start < self.events.stop[rows]]].tobytes()
 

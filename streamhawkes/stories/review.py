@@ -150,7 +150,7 @@ class Reviewer:
         sample = Sample(self._recent, rows[::stride])
         if self._rules.has_examples:
             events = pick(self._recent.events, slice(max(stop - 10 * MOST_EVENTS, 0), stop))
-            sizes = (events.stop - events.start)[events.topic >= 0]
+            sizes = (events.stop - events.start)[events.topic >= 0] - self._rules.are_watches
             are_short = sizes.sum() < SHORT_TEXTS * len(sizes)
             past = self._state.keys["past"][self._keys.find(sample.hashes)]
             rarity = np.log(self._stream["past"] / (np.maximum(past - stride * sample.voices, 0) + 1))

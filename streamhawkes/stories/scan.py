@@ -7,7 +7,7 @@ import numpy as np
 from streamhawkes._numba.compiling import Ints, Records, inline, lean_kernel, prefetch
 from streamhawkes._numba.hashing import MISSING
 from streamhawkes.stories.bursts import HOUR, advance, count
-from streamhawkes.stories.recent import EventColumns, KeyColumns
+from streamhawkes.stories.recent import WATCH, EventColumns, KeyColumns
 
 DONE, DUE, GROWN = -1, -2, -3  # why a scan stops, unless it is for a key
 
@@ -91,6 +91,8 @@ def scan(
             if keys.voice[each + shift] > 0:
                 count(key, stream, keys.kind[each + shift], keys.voice[each + shift], first + row)
                 events.is_kept[row] |= key.evidence > WARM
+                if each != own.start and keys.kind[own.start + shift] == WATCH:
+                    continue  # the keys after a watch only serve to describe its story
                 needed = state.stories[place].needed if place else RISE * key.reviewed
                 if key.evidence > max(WARM, strongest, needed) and (not place or place == key.story):
                     reason, strongest = slots[each], key.evidence

@@ -68,7 +68,8 @@ class Story:
     @property
     def title(self) -> str:
         if self.headline:
-            return str(self.headline["text"])
+            watches = (f" (watch: {each['key']})" for each in self.members[:1] if each["kind"] == "watches")
+            return f"{self.headline['text']}{next(watches, '')}"
         kind = self.members[0]["kind"]
         keys = [str(each["key"]) for each in self.members if each["kind"] == kind]
         return " ".join(keys[: TITLE_WORDS if kind == "terms" else 1])

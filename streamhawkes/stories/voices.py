@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamhawkes._numba.compiling import Float32s, Floats, Hashes, Ints
 from streamhawkes.persistence.saved import Saved
 from streamhawkes.snapshot import Kind
-from streamhawkes.stories.recent import ITEM, TERM, WATCH, EventColumns, KeyColumns, Rows, pick
+from streamhawkes.stories.recent import ITEM, TERM, WATCH, EventColumns, KeyColumns, Rows, pick, ranges
 from streamhawkes.topics.online.words import stems_of
 from streamhawkes.tracking.accumulators import TICKS, Grid, count_distinct
 from streamhawkes.tracking.occurrences import Occurrences
@@ -63,17 +63,24 @@ class Voices(Saved):
         return Rows(events, keys, nulls if text is None else text, titles, names)
 
     def watched(self, rows: Rows, matches: Occurrences | None) -> Rows:
-        """The same events with the watch that each matches as its only key. One that matches several is repeated."""
+        """The same events, each with the watch that it matches before its other keys, or else without any keys.
+
+        One that matches several is repeated.
+        """
         size = len(rows.events.time)
         row, hashes, kind, names = _by_event([(matches, WATCH, matches.key)] if matches else [], rows.events.number[0])
         sizes = np.bincount(row, minlength=size)
         repeated = np.arange(size).repeat(np.maximum(sizes, 1))
-        has_key = sizes[repeated] > 0
-        stop = has_key.astype(np.int64).cumsum()
-        events = pick(rows.events, repeated)._replace(topic=np.full(len(stop), -1), start=stop - has_key, stop=stop)
-        own, hashes = pick(events, np.flatnonzero(has_key)), salted(hashes, WATCH)
-        voice = count_distinct(self.users, _HOURS, own.time, hashes, own.user, own.weight)
-        keys = KeyColumns(hashes, kind, voice.astype(np.float32) * own.originality)
+        events, is_match = pick(rows.events, repeated), sizes[repeated] > 0
+        own, hashes = pick(rows.events, row), salted(hashes, WATCH)
+        voice = count_distinct(self.users, _HOURS, own.time, hashes, own.user, own.weight).astype(np.float32)
+        places, key_counts = ranges(own), (events.stop - events.start + 1) * is_match
+        order = np.r_[np.arange(len(row)), np.arange(len(row)).repeat(own.stop - own.start)].argsort(kind="stable")
+        columns = zip((hashes, kind, voice * own.originality), pick(rows.keys, places), strict=True)
+        keys = KeyColumns._make(np.concatenate(each)[order] for each in columns)
+        names = pa.concat_arrays([each.cast(pa.string()) for each in (names, rows.names.take(places))]).take(order)
+        stop = key_counts.cumsum()
+        events = events._replace(topic=np.where(is_match, events.topic, -1), start=stop - key_counts, stop=stop)
         return Rows(events, keys, rows.texts.take(repeated), pa.nulls(len(stop), pa.string()), names)
 
 

@@ -19,9 +19,9 @@ def events():
 
 
 def test_batches_questions_and_restarts_change_nothing(events, tmp_path):
-    whole, engine = Engine(max_keys=300), Engine(max_keys=300)
+    whole, engine = (Engine(max_keys=300, alert_settings={"watchlist": ["volcano"]}) for _ in range(2))
     whole.learn_many(events)
-    assert whole.alerts()["state"].to_pylist() == ["stopped", "stopped", "rising"]
+    assert whole.alerts()["state"].to_pylist() == ["stopped", "stopped", "stopped", "rising"]
     cuts = np.searchsorted(events["time"], START + HOUR * np.r_[0, 3, 8:8.3:0.03, 9:9.3:0.06, 10, 12, 23.5, 25])
     for step, (start, stop) in enumerate(pairwise(cuts)):
         engine.learn_many(rows(events, slice(start, stop)))

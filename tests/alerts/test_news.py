@@ -5,7 +5,21 @@ import pytest
 
 from streamhawkes import Engine
 from streamhawkes.errors import InputError
-from tests.stories.streams import BANK, FILLER, HOUR, START, VOLCANO, alerts, hour, item, items, learned, poisson, texts
+from tests.stories.streams import (
+    BANK,
+    FILLER,
+    HOUR,
+    START,
+    VOLCANO,
+    alerts,
+    hour,
+    item,
+    items,
+    learned,
+    merged,
+    poisson,
+    texts,
+)
 
 
 @pytest.fixture
@@ -182,6 +196,25 @@ def test_a_handful_is_news_only_in_a_small_stream_or_on_the_watchlist(rng):
     assert keys(alerts(item(rng, "home", 20, 0, 15), handful)) == ["acme"]
     assert alerts(large, handful) == []
     assert keys(alerts(large, handful, watchlist=["acme"])) == ["acme"]
+
+
+def test_a_watchs_alert_says_what_happened(rng):
+    chatter = texts(rng, 100, 0, 32, words=6), texts(rng, 4, 0, 32, ["meridian"], words=5)
+    found = alerts(*chatter, texts(rng, 60, 30, 31, BANK), watchlist=["Meridian"])
+    (alert,) = (each for each in found if each["kind"] == "watches")
+    assert alert["title"].startswith("meridian bank collapses") and alert["title"].endswith(" (watch: Meridian)")
+    assert len(alert["examples"]) == 3 and all("meridian bank" in text for text in alert["examples"])
+
+
+@pytest.mark.parametrize("column", ["query", "text"])
+def test_a_watch_quotes_no_query_that_few_have_typed(rng, column):
+    own = np.linspace(30, 30.2, 40), {"text": [f"{name} clinic" for name in FILLER[:40]]}
+    events = merged(texts(rng, 100, 0, 32, words=2), own, (np.linspace(30, 30.2, 20), {"text": "clinic hours"}))
+    events[column] = events.pop("text")
+    engine = Engine(alert_settings={"watchlist": ["clinic"]})
+    engine.learn_many(events)
+    quoted = [message["examples"] for _, message in engine.alert_messages() if message["kind"] == "watches"]
+    assert quoted and {text for examples in quoted for text in examples} == {"clinic hours"}
 
 
 def test_a_private_query_is_neither_title_nor_example(rng):
