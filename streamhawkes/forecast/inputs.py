@@ -13,7 +13,7 @@ from streamhawkes.tracking.reading import Reading
 DISTANCES = np.array([1 / 8, 1, 6, 24, 168])  # in horizons. The network has outputs for these; others are interpolated
 HORIZON = 1  # the place of one horizon among them
 INPUTS = 40
-RATIOS, SIZES, AGE = 0, 8, 16  # places among them: each memory's ratio to the rate, the counts, and the age
+RATIOS, SIZES, AGE, SEASONS = 0, 8, 16, 19  # places of each memory's ratio to the rate, counts, age, and activity ahead
 
 
 class NetworkInputs(NamedTuple):
@@ -71,7 +71,7 @@ def _inputs(
         row[17] = min(np.log(idle[key] + 0.01) / 3, 3.0)
         row[18] = _squash(np.log((total[key] + 1) / (rate * age[key] + 1)) / spread)
         for d in range(4):
-            row[19 + d] = np.log(exposure[key, d] / DISTANCES[d] + 0.02)
+            row[SEASONS + d] = np.log(exposure[key, d] / DISTANCES[d] + 0.02)
         row[23] = _squash(np.log((mean[key] + 0.1) / (rough[key, HORIZON] + 0.1)) / spread)
         row[24] = _squash(np.log((features[key, HAWKES] + 0.1) / (rough[key, HORIZON] + 0.1)) / spread)
         row[25] = min(np.log(dispersion[key]) / 2, 3.0)

@@ -9,7 +9,7 @@ import orjson
 from streamhawkes._numba.compiling import Bools, Float32s, Floats, Ints, kernel
 from streamhawkes._numba.simd import WIDTH, block_at, multiply
 from streamhawkes.forecast.distribution import KNOTS, Distribution
-from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
+from streamhawkes.forecast.inputs import DISTANCES, HORIZON, INPUTS, SEASONS, NetworkInputs
 from streamhawkes.forecast.outputs import EACH, OUTPUTS, decode, loss_slopes
 from streamhawkes.persistence.saved import Saved
 
@@ -98,7 +98,8 @@ def _predict(
             for output in range(OUTPUTS):
                 share = PRIOR_SHARE if surging[key] or output > OUTPUTS - EACH else 0.0
                 mixed[output] = outputs[n, output] + share * (of_prior[n, output] - outputs[n, output])
-            decode(knots[key], mean[key], mixed, rough[key], spread[key], blend[key], surging[key])
+            season = np.exp(values[key, SEASONS + HORIZON])
+            decode(knots[key], mean[key], mixed, rough[key], spread[key], blend[key], surging[key], season)
     return knots, mean
 
 

@@ -41,6 +41,16 @@ def test_a_stray_first_event_does_not_lower_the_first_forecasts():
     assert engine.lookup("items", "k1")["forecast"] == pytest.approx(600, rel=0.15)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sharp_weekly_peak_is_foreseen_at_its_onset(seed):
+    rng, onset = np.random.default_rng(seed), START + 6 * WEEK + 9 * HOUR
+    starts = onset - WEEK * np.arange(6, 0, -1)
+    peaks = [rng.uniform(start, start + 12 * HOUR, rng.poisson(80 * 12)) for start in starts]
+    weekly = np.sort(np.concatenate([rng.uniform(START, onset, 1000), *peaks]))
+    row = items(merge(*steady(rng, START, onset, top_rate=60), ("weekly", weekly)), onset)["weekly"]
+    assert row["forecast"] == pytest.approx(81, rel=0.35) and row["forecast_low"] < 81 < row["forecast_high"]
+
+
 def test_daily_totals_with_a_weekly_rhythm():
     rng, days = np.random.default_rng(0), np.arange(90).repeat(20)
     level = np.tile(np.geomspace(50, 50_000, 20), 90) * np.where(days % 7 == 5, 0.3, 1)
