@@ -77,7 +77,7 @@ class Voices(Saved):
         places, key_counts = ranges(own), (events.stop - events.start + 1) * is_match
         order = np.r_[np.arange(len(row)), np.arange(len(row)).repeat(own.stop - own.start)].argsort(kind="stable")
         columns = zip((hashes, kind, voice * own.originality), pick(rows.keys, places), strict=True)
-        keys = KeyColumns._make(np.concatenate(each)[order] for each in columns)
+        keys = KeyColumns._make(np.r_[watches, others][order] for watches, others in columns)
         names = pa.concat_arrays([each.cast(pa.string()) for each in (names, rows.names.take(places))]).take(order)
         stop = key_counts.cumsum()
         events = events._replace(topic=np.where(is_match, events.topic, -1), start=stop - key_counts, stop=stop)
