@@ -6,13 +6,14 @@ import numpy as np
 
 from streamhawkes._numba.compiling import Float32s, Floats, inline, kernel
 from streamhawkes._numba.simd import WIDTH, block_at, total, zeros
-from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
+from streamhawkes.forecast.features import AGES, FEATURES, HAWKES, PRIOR, SIZES, BlendFeatures
 from streamhawkes.persistence.saved import Saved
 
 # These were chosen by the deviance on public logs.
 KEPT = 4096  # examples with a label above zero, which each update goes over again. More cost time, and gain little
 MEMORY = 12, 3000  # an example has faded by 1/e once so many updates, and so many kept examples, have followed it
 SHRINKAGE = 0.7, 1.5  # pseudo-events that tie a stage's weight to the common one, and that to the prior
+IN_GROUPS = 100.0  # times as many for the Hawkes mean in a group, whose few cascades would give it a noisy weight
 MOST_CREDIT = 100.0  # events; no stage counts for more in the common weights
 DISPERSION = 0.2  # the relative variance of labels beyond Poisson's, which limits a large forecast's weight
 OUTLIER = 1.8  # times the forecast; the part of a label beyond it counts by its logarithm
@@ -159,7 +160,7 @@ def _learn(
             credit[row, j] = settled[row, j] + weights[row, j] * unsettled[row, j]
     for grouped in range(len(prior)):
         own = slice(grouped * STAGES, (grouped + 1) * STAGES)
-        _maximise(weights[own], credit[own], exposure[own], prior[grouped])
+        _maximise(weights[own], credit[own], exposure[own], prior[grouped], IN_GROUPS if grouped else 1.0)
     return taken
 
 
@@ -173,10 +174,15 @@ def _padded(table: Floats) -> Float32s:
 
 
 @kernel
-def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) -> None:
-    """The M step: a weight is its credit over its exposure, shrunk toward what the stages have in common."""
-    all_credit = np.full(FEATURES, SHRINKAGE[1])
-    all_exposure = SHRINKAGE[1] / prior
+def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats, trust: float) -> None:
+    """The M step: a weight is its credit over its exposure, shrunk toward what the stages have in common.
+
+    The Hawkes mean has `trust` times the pseudo-events of the other features.
+    """
+    ties = np.ones(FEATURES)
+    ties[HAWKES] = trust
+    all_credit = SHRINKAGE[1] * ties
+    all_exposure = all_credit / prior
     for stage in range(len(credit)):
         share = 1 / (1 + credit[stage].sum() / MOST_CREDIT)
         for j in range(FEATURES):
@@ -184,6 +190,6 @@ def _maximise(weights: Floats, credit: Floats, exposure: Floats, prior: Floats) 
             all_exposure[j] += share * exposure[stage, j]
     for stage in range(len(credit)):
         for j in range(FEATURES):
-            pseudo_exposure = SHRINKAGE[0] * all_exposure[j] / all_credit[j]
-            best = (credit[stage, j] + SHRINKAGE[0]) / (exposure[stage, j] + pseudo_exposure)
+            pseudo_exposure = SHRINKAGE[0] * ties[j] * all_exposure[j] / all_credit[j]
+            best = (credit[stage, j] + SHRINKAGE[0] * ties[j]) / (exposure[stage, j] + pseudo_exposure)
             weights[stage, j] = best * np.sqrt(min(max(best / weights[stage, j], 0.8), 1.25))  # over-relaxation

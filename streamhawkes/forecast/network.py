@@ -44,9 +44,11 @@ class Network(Saved):
         self.weights = self.prior.copy()  # a moving average of the newest, and what forecasts use
         self.steps = 0
 
-    def predict(self, inputs: NetworkInputs, mean: Floats, surging: Bools, exposure: Floats) -> Distribution:
+    def predict(
+        self, inputs: NetworkInputs, mean: Floats, surging: Bools, grouped: Bools, exposure: Floats
+    ) -> Distribution:
         """`mean` is the blend's, for one horizon."""
-        return Distribution(*_predict(self.weights, self.prior, *inputs, mean, surging), exposure)
+        return Distribution(*_predict(self.weights, self.prior, *inputs, mean, surging, grouped), exposure)
 
     def learn(self, inputs: NetworkInputs, labels: Floats, batches: Ints) -> None:
         """Take a step on each row of `batches` (steps, BATCH), which holds places among `inputs` and `labels`."""
@@ -86,6 +88,7 @@ def _predict(
     spread: Float32s,
     blend: Floats,
     surging: Bools,
+    grouped: Bools,
 ) -> tuple[Floats, Floats]:
     knots = np.empty((len(values), len(DISTANCES), KNOTS))
     mean = np.empty((len(values), len(DISTANCES)))
@@ -98,8 +101,8 @@ def _predict(
             for output in range(OUTPUTS):
                 share = PRIOR_SHARE if surging[key] or output > OUTPUTS - EACH else 0.0
                 mixed[output] = outputs[n, output] + share * (of_prior[n, output] - outputs[n, output])
-            season = np.exp(values[key, SEASONS + HORIZON])
-            decode(knots[key], mean[key], mixed, rough[key], spread[key], blend[key], surging[key], season)
+            state = surging[key], grouped[key], np.exp(values[key, SEASONS + HORIZON])
+            decode(knots[key], mean[key], mixed, rough[key], spread[key], blend[key], *state)
     return knots, mean
 
 

@@ -17,6 +17,7 @@ MOST_OVER_BLEND = 10.0  # the network cannot tell a tiny mean from none, so that
 # deviance than the blend's alone, and 1% less than the network's.
 MOST_CORRECTION = 2.0  # of the blend's. With a bound, the blend alone can rule out most keys from a list of leaders
 CORRECTED = 0.01  # the blend's mean from which the network begins to have a say
+CORRECTED_IN_GROUP = 2.0  # a smaller mean there rests on other keys' events, which the network hardly sees
 KNOT_SHIFT = 0.25  # of the way from the network's mean to the blend's, by which the knots move
 HIGH_SEASON = 4.0  # times the mean activity. The network has seen few such horizons, so beyond it the blend takes over
 
@@ -31,7 +32,7 @@ LOWEST = -3.0  # a label of 0 stands for values from here up, or the knots of id
 @inline
 def decode(
     knots: Floats, mean: Floats, outputs: Floats, rough: Float32s, spread: float, blend: float, surging: bool,
-    season: float,
+    grouped: bool, season: float,
 ) -> None:  # fmt: skip
     """Fill one key's `knots` (DISTANCES, KNOTS) and `mean` (DISTANCES). `season` is its next horizon's activity."""
     say = min(HIGH_SEASON / season, 1.0) ** 2
@@ -50,7 +51,8 @@ def decode(
     mean[-1] = min(mean[-1], (rough[-1] + 7) * max(ratio, 1.0) * np.exp(spread**3))
     mean[-1] = max(mean[-1], rough[-1] * min(ratio, 1.0) * np.exp(-12 * spread**3))
     ratio = min(max(own / (blend + 1e-300), MOST_CORRECTION**-2), MOST_CORRECTION**2)
-    blend *= ratio ** (say * max(1 - CORRECTED / (blend + 1e-300), 0.0) / 2)
+    corrected = CORRECTED_IN_GROUP if grouped else CORRECTED
+    blend *= ratio ** (say * max(1 - corrected / (blend + 1e-300), 0.0) / 2)
     _anchor(mean, max(blend, 1e-300))
     if surging:
         _keep_growing(knots, mean)

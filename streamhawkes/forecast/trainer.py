@@ -51,7 +51,7 @@ class Trainer(Saved):
         self._learner = learner
         self.schedule = LearningSchedule(tracker.horizon, tracker.latest)
         self.for_blend = DelayedLabels(np.array([tracker.horizon]), [(FEATURES,), (3,), (), ()])  # `BlendExamples`
-        shapes = [(INPUTS,), (len(DISTANCES),), (), (), ()]  # `NetworkInputs`, the blend's mean, and `surging`
+        shapes = [(INPUTS,), (len(DISTANCES),), (), (), (), ()]  # `NetworkInputs`, the blend's mean, surging, grouped
         self.for_network = DelayedLabels(DISTANCES * tracker.horizon, shapes)
         self.learned = 0  # the blend's examples that it has been given
         self.judged = 0  # the network's examples that the record has been given
@@ -125,15 +125,16 @@ class Trainer(Saved):
         exposure = view.exposure(DISTANCES * horizon)[keys.profile]
         mean, surging = with_surges(keys, features.values[few], mean[few])
         inputs = network_inputs(view, slots[few], keys, features.values[few], mean, exposure)
-        self.for_network.add(view.at, hashes[few], (*inputs, mean, surging))
+        self.for_network.add(view.at, hashes[few], (*inputs, mean, surging, keys.member >= 0))
 
     def _judge(self) -> None:
         """Add the newly matured forecasts of one horizon to the record."""
         matured = int(self.for_network.matured[HORIZON])
-        (*inputs, blend, surging), labels = self.for_network.between(self.judged, matured)
+        (*inputs, blend, surging, grouped), labels = self.for_network.between(self.judged, matured)
         self.judged = matured
         exposure = DISTANCES[None].repeat(len(blend), 0)
-        past = self._learner.network.predict(NetworkInputs(*inputs), blend.astype(float), surging > 0, exposure)
+        network = self._learner.network
+        past = network.predict(NetworkInputs(*inputs), blend.astype(float), surging > 0, grouped > 0, exposure)
         mean, quantiles, _ = past.at(np.ones((len(blend), 1)), INTERVAL, np.full(len(blend), np.nan))
         actual = labels[:, [HORIZON]]
         low, high = interval(mean, quantiles)

@@ -43,7 +43,7 @@ class ForecastView:
         mean, surging = with_surges(keys, features.values, self._learner.blend.forecast(features))
         exposure = self._exposure[keys.profile]
         inputs = network_inputs(self._view, slots, keys, features.values, mean, exposure)
-        return self._learner.network.predict(inputs, mean, surging, exposure)
+        return self._learner.network.predict(inputs, mean, surging, keys.member >= 0, exposure)
 
     @cached_property
     def _exposure(self) -> Floats:

@@ -43,6 +43,16 @@ def test_an_event_stirs_the_other_items_of_its_group(grouped):
     assert sum(row["intensity"] for row in items.values()) == pytest.approx(5 * 0.7 / 10, rel=0.25)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stirred_groups_forecast_is_near_the_truth_though_few_cascades_were_sampled(seed):
+    events = cascades(np.random.default_rng(seed), 9000, 1e6, items=60, groups=4, branching=0.7, delay=10.0)
+    engine = learned(events, horizon=30)
+    engine.learn_many({"time": [START + 1.1e6] * 5, "item": ["k0"] * 5})
+    items = by_key(engine.snapshot().items)
+    offspring = 5 * 0.7 / 0.3 * (1 - np.exp(-0.3 * 30 / 10))
+    assert sum(items[f"k{n}"]["forecast"] for n in range(4, 60, 4)) == pytest.approx(offspring * 14 / 15, rel=0.25)
+
+
 @pytest.mark.parametrize("stamp", [1e-6, 60])
 def test_own_excitation_is_recovered_also_from_minute_stamps(stamp):
     events = cascades(np.random.default_rng(2), 9000, 1e6, items=50, groups=50, branching=0.7, delay=60.0)

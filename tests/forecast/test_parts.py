@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.interpolate import RegularGridInterpolator
 
-from streamhawkes.forecast.blend import Blend, BlendExamples, _maximise
+from streamhawkes.forecast.blend import IN_GROUPS, Blend, BlendExamples, _maximise
 from streamhawkes.forecast.distribution import LEVELS, LOGITS, Distribution
 from streamhawkes.forecast.features import AGES, FEATURES, PRIOR, SIZES, BlendFeatures
 from streamhawkes.forecast.inputs import DISTANCES, INPUTS, NetworkInputs
@@ -68,9 +68,9 @@ def test_an_update_of_the_blend_is_a_step_of_em():
     shares = RegularGridInterpolator((range(2), range(AGES), range(SIZES)), stages)(stage[:, [2, 0, 1]])
     weights = Blend().weights
     credit = weights * (shares.T @ (values * (labels / (shares @ weights * values).sum(1))[:, None]))
-    for rows, prior in zip(np.split(np.arange(len(weights)), 2), PRIOR, strict=True):
+    for rows, prior, trust in zip(np.split(np.arange(len(weights)), 2), PRIOR, (1, IN_GROUPS), strict=True):
         own = weights[rows]
-        _maximise.py_func(own, credit[rows], (shares.T @ values)[rows], prior)
+        _maximise.py_func(own, credit[rows], (shares.T @ values)[rows], prior, trust)
         assert blend.weights[rows] == pytest.approx(own, rel=1e-4)
 
 
@@ -95,7 +95,7 @@ def test_the_blend_learns_which_feature_is_right_at_which_age():
 
 def test_the_network_is_its_slow_twin_with_the_distances_in_order():
     inputs = random_inputs(np.random.default_rng(0), 200, 3.0)
-    found = Network().predict(inputs, np.full(200, 3.0), np.zeros(200, bool), None)
+    found = Network().predict(inputs, np.full(200, 3.0), *np.zeros((2, 200), bool), None)
     shift = KNOT_SHIFT * np.log(4 / (slow_mean(inputs) + 1)).clip(-1, 1)
     knots = slow_knots(prior_weights().astype(float), inputs) + shift[:, None, None]
     knots[:, 0] = np.minimum(knots[:, 0], knots[:, 1])
@@ -106,7 +106,7 @@ def test_the_network_is_its_slow_twin_with_the_distances_in_order():
 def test_the_mean_of_one_horizon_is_between_the_blends_and_the_networks():
     inputs = random_inputs(np.random.default_rng(0), 50, 30.0)
     for blend, expected in ((1e-6, 1e-6), (30.0, np.sqrt(30 * slow_mean(inputs)).clip(15, 60)), (1e9, 5e8)):
-        found = Network().predict(inputs, np.full(50, blend), np.zeros(50, bool), None)
+        found = Network().predict(inputs, np.full(50, blend), *np.zeros((2, 50), bool), None)
         assert found.mean[:, 1] == pytest.approx(expected, rel=1e-3)
 
 
@@ -139,7 +139,7 @@ def test_the_network_learns_the_quantiles_and_the_mean_of_its_labels(mean):
     labels[:, :2] = 0
     network.learn(inputs, labels, rng.integers(8000, size=(4000, BATCH)))
     one, levels = NetworkInputs(*(each[:1] for each in inputs)), np.array([0.05, 0.5, 0.95])
-    found = network.predict(one, np.full(1, 0.02), np.zeros(1, bool), DISTANCES[None]).at(
+    found = network.predict(one, np.full(1, 0.02), *np.zeros((2, 1), bool), DISTANCES[None]).at(
         np.array([[6.0]]), levels, np.array([mean])
     )
     assert found.quantiles[0, 0] == pytest.approx(law.ppf(levels), rel=0.1, abs=1)

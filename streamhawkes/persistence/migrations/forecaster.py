@@ -34,3 +34,5 @@ def to_4(forecaster: dict[str, Any]) -> None:
     blend["values"] = np.pad(blend["values"][:, kept], [(0, 0), (0, 4)])
     if pending := forecaster["trainer"].get("for_blend"):
         pending["columns"][0] = pending["columns"][0][:, kept]
+    if pending := forecaster["trainer"].get("for_network"):
+        pending["columns"].append(np.zeros_like(pending["columns"][-1]))  # whether each key was in a group
