@@ -103,6 +103,16 @@ def test_own_excitation_is_found_however_much_cascades_overlap(baseline):
     assert fit.background[0] == pytest.approx(0.3, abs=0.07)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_drifting_baseline_follows_a_slow_start(seed):
+    rng, decays = np.random.default_rng(seed), 4.0 ** np.arange(3, -3, -1)
+    time = np.sort(rng.uniform(0, 18, 60_000))
+    time = time[rng.random(len(time)) < (time / 0.3) ** 2]  # as a new topic model takes a while to fill its topics
+    item = rng.integers(10, size=len(time))
+    fit = learn_window(np.r_[0, time[1:]], item, decays, np.full(10, -1), rng, "none", drifts=True)
+    assert fit.process.own.mean() < 0.1
+
+
 def test_the_unit_of_time_changes_nothing():
     _, _, time, item = naive.planted(40, 5000, 3)
     seconds, hours = learn(time, item).process, learn(time / 3600, item, 30 / 3600).process

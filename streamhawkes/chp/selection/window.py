@@ -100,7 +100,8 @@ def _slow_level(observed: Observed) -> Floats:
     row = _rows_of(observed.counts >= _FEWEST_EVENTS)[observed.item]
     part, counts = _by_part(observed, row, _DRIFT_PARTS)
     counts[0] = 0
-    level = np.sort(sliding_window_view(np.pad(counts, [(0, 0), (2, 2)], "reflect"), 5, 1))[..., 2] + 1
+    padded = np.c_[counts[:, [0, 0]], counts, counts[:, [-2, -3]]]  # a slow start is a step, and a last rise a burst
+    level = np.sort(sliding_window_view(padded, 5, 1))[..., 2] + 1
     return np.asarray((level / level.mean(1, keepdims=True))[row, part])
 
 
