@@ -15,6 +15,7 @@ def broker():
     if not brokers.AVAILABLE:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the Kafka tests need java and mvn on PATH")
     with brokers.running(secure=True) as started:
+        started.create("__transaction_state")  # left to Kafka, it may go to a broker that a test adds and then stops
         yield started
 
 
