@@ -9,8 +9,9 @@ READY := .venv/ready
 demo: $(INSTALLED)
 	$(BIN)/streamhawkes demo $(ARGS)
 
+# Many tests wait for a server, so two files run at a time. A file's tests keep their order.
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -86,10 +86,10 @@ def test_kafka_is_counted_exactly_through_killed_workers_and_a_killed_driver(nod
 
 @pytest.mark.parametrize(
     ("address", "advice"),
-    [("ray://127.0.0.1:10001", "HOST:PORT"), ("127.0.0.1", "HOST:PORT"), (f"127.0.0.1:{free_port()}", "no answer")],
+    [("ray://127.0.0.1:10001", "HOST:PORT"), ("127.0.0.1", "HOST:PORT"), ("127.0.0.1:{}", "no answer")],
 )
 def test_a_wrong_address_is_refused(address, advice):
-    with pytest.raises(InputError, match=advice), connect(address):
+    with pytest.raises(InputError, match=advice), connect(address.format(free_port())):
         pass
 
 
