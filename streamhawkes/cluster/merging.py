@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamhawkes._numba.compiling import Records
 from streamhawkes.cluster.actor_pool import ActorPool
 from streamhawkes.engine.answers.forecast_table import ForecastRequest
 from streamhawkes.engine.answers.kind_table import topics_of
@@ -74,9 +75,15 @@ class MergedTables:
         each = self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: shard.learners(segment)))
         return {kind: Learner.pooled([shard[kind] for shard in each]).summary() for kind in each[0]}
 
+    @cached_property
+    def _copies(self) -> Records:
+        """Only the topic worker sees whole texts."""
+        copies: Records = self._pool.ask({self._shards: lambda own: own.news.originality.terms})[0]
+        return copies
+
     def _ask_shards(self, question: Callable[[Tables], Answer]) -> list[Answer]:
-        query, learners = self._query, self._learners
-        return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(query, learners))))
+        shared = self._query, self._learners, self._copies
+        return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(*shared))))
 
     def _ask_topics(self, question: Callable[[Tables], Answer]) -> Answer:
         query = self._query

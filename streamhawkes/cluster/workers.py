@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 
-from streamhawkes._numba.compiling import Ints
+from streamhawkes._numba.compiling import Ints, Records
 from streamhawkes.cluster.splitting import Counts, Task
 from streamhawkes.engine.answers.tables import Query, Tables
 from streamhawkes.engine.key_batch import KeyBatch
@@ -41,9 +41,13 @@ class Shard(PipelineWorker):
     def learners(self, segment: str | None) -> dict[Kind, LearnerSummary]:
         return {kind: each.learner.summary() for kind, each in self.trends(segment).forecasters.items()}
 
-    def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary]) -> Tables:
-        """The shard's own keys, forecast with the pooled `learners` of all shards. Terms have no topics yet."""
-        return Tables(self.trends(query.segment), self.text_models(), query, partial(self._shown, learners))
+    def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary], copies: Records) -> Tables:
+        """The shard's own keys, with the pooled `learners` of all shards and the topic worker's `copies` of terms.
+
+        Terms have no topics yet.
+        """
+        texts = self.text_models()._replace(copies={"terms": copies})
+        return Tables(self.trends(query.segment), texts, query, partial(self._shown, learners))
 
     def _shown(self, learners: Mapping[Kind, LearnerSummary], own: Forecaster) -> Forecaster:
         """A shallow copy, since reading must change nothing, with ids for its groups that no other shard has."""

@@ -42,7 +42,8 @@ class Pipeline:
         self._trends: dict[str | None, Trends] = {None: Trends(settings)}
 
     def text_models(self) -> TextModels:
-        return TextModels(self.topics, self.query_users, self.news.originality)
+        originality = self.news.originality
+        return TextModels(self.topics, self.query_users, {"terms": originality.terms, "topics": originality.topics})
 
     def find_topics(self, batch: KeyBatch) -> Ints:
         """Learn from the texts, and add their topics to the batch. Returns each event's topic, or -1."""

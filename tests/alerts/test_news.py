@@ -190,6 +190,13 @@ def test_a_pasted_text_is_one_thing(rng, copies, expected):
     assert len(alerts(texts(rng, 100, 0, 12, words=6), pasted)) == expected
 
 
+def test_news_in_own_words_rises_above_a_larger_campaign(rng):
+    votes = rng.uniform(11, 12, 300), {"text": [f"my nominee for best singer is zorblat {n}" for n in range(300)]}
+    engine = learned(texts(rng, 100, 0, 12, words=6), texts(rng, 100, 11, 12, ["kestrel"], words=6), votes)
+    news, campaign = (engine.lookup("terms", term)["rising_score"] for term in ("kestrel", "zorblat"))
+    assert news > 1.5 * campaign > 0
+
+
 def test_a_handful_is_news_only_in_a_small_stream_or_on_the_watchlist(rng):
     handful = np.linspace(14, 14.1, 9), {"item": "acme"}
     large = item(rng, "home", 8000, 0, 15)

@@ -1,6 +1,7 @@
 """Stories on a cluster, where their keys are counted in different shards."""
 
 import numpy as np
+import pytest
 
 from streamhawkes import Engine
 from streamhawkes.cluster.engine import ClusterEngine
@@ -16,3 +17,13 @@ def test_stories_labels_and_messages_are_those_of_one_process(connected):
     assert cluster.learn_transform_many(events) == alone.learn_transform_many(events)
     assert cluster.stories() == alone.stories() and cluster.alert_messages() == alone.alert_messages()
     assert sorted(alone.alerts()["kind"].to_pylist()) == ["items", "terms", "terms", "watches"]
+
+
+def test_a_shard_knows_which_terms_come_in_copies(connected):
+    rng = np.random.default_rng(0)
+    pasted = rng.uniform(11, 12, 300), {"text": "claim your casino bonus tonight"}
+    events, scores = merged(texts(rng, 100, 0, 12, words=6), pasted), []
+    for engine in (ClusterEngine(2), Engine()):
+        engine.learn_many(events)
+        scores.append(engine.lookup("terms", "casino")["rising_score"])
+    assert scores[0] == pytest.approx(scores[1], rel=0.2)

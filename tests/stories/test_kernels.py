@@ -67,6 +67,21 @@ def test_originality_is_the_share_of_new_pairs():
     assert fast == pytest.approx(slow) and min(slow) == originality.COPY
 
 
+def test_a_key_keeps_the_average_of_its_copies_while_rare_keys_share_its_place():
+    rng = np.random.default_rng(0)
+    keys, own = rng.integers(1, 6, 400).astype(np.uint64), rng.uniform(originality.COPY, 1, 400).astype(np.float32)
+    slow = np.zeros(6)
+    for key, share in zip(keys, own, strict=True):
+        slow[key] += (1 - share - slow[key]) / originality.KEY_TEXTS
+    table = np.zeros(originality.KEYS, originality.KEY)
+    originality._note_keys(table, keys, np.arange(400), own)
+    assert table["copied"][:6] == pytest.approx(slow, abs=1e-6)
+
+    crowd = 9 + originality.KEYS * np.r_[np.ones(40), 2, 3].astype(np.uint64)
+    originality._note_keys(table, crowd, np.arange(42), np.full(42, originality.COPY, np.float32))
+    assert (originality.of_keys(table, crowd[-3:]) < 1).tolist() == [True, False, False]
+
+
 def test_a_summary_is_the_same_in_any_pieces():
     rng = np.random.default_rng(0)
     time = 1.7e9 + np.sort(np.r_[rng.uniform(0, 1e5, 5000), rng.uniform(7e4, 7.1e4, 2000)])

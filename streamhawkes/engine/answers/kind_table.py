@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamhawkes._numba.compiling import Bools, Floats, Ints
+from streamhawkes._numba.compiling import Bools, Floats, Ints, Records
 from streamhawkes.engine.answers.forecast_table import ForecastRequest
 from streamhawkes.engine.answers.outlook import Outlook
 from streamhawkes.engine.key_batch import key_hashes, topic_keys
 from streamhawkes.forecast.distribution import Forecasts
 from streamhawkes.forecast.forecaster import Forecaster
 from streamhawkes.snapshot import CURVES, SCHEMAS, Kind
-from streamhawkes.stories.originality import Originality
+from streamhawkes.stories.originality import of_keys
 from streamhawkes.text.folding import Exclusions, fold_entry
 from streamhawkes.topics.online.model import TopicModel
 from streamhawkes.tracking.query_users import QueryUsers
@@ -29,14 +29,14 @@ class TextModels(NamedTuple):
 
     topics: TopicModel
     query_users: QueryUsers
-    originality: Originality
+    copies: dict[Kind, Records]  # `Originality`'s tables
 
 
 class ItemTable:
     kind: Kind = "items"
 
     def __init__(self, forecaster: Forecaster, at: float, excluded: Exclusions, texts: TextModels) -> None:
-        self._topics, self._query_users, self._originality = texts
+        self._topics, self._query_users, self._copies = texts
         self.keys = forecaster.tracker.keys
         self._forecaster = forecaster
         self._at = at
@@ -44,7 +44,8 @@ class ItemTable:
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook(self._forecaster, self._at)
+        copies, hashes = self._copies.get(self.kind), self.keys.hashes[: self.keys.size]
+        return Outlook(self._forecaster, self._at, None if copies is None else of_keys(copies, hashes))
 
     @cached_property
     def shown(self) -> Bools:
@@ -117,10 +118,6 @@ class TopicTable(ItemTable):
     @cached_property
     def _ids(self) -> Ints:
         return self.keys.hashes[: self.keys.size].astype(np.int64)
-
-    @cached_property
-    def outlook(self) -> Outlook:
-        return Outlook(self._forecaster, self._at, self._originality.of_topics(self._ids))
 
     @cached_property
     def shown(self) -> Bools:
