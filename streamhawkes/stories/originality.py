@@ -17,7 +17,7 @@ REMEMBERED = 1 << 17  # pairs of terms
 KEYS = 1 << 16  # terms, and as many topics
 KEY_TEXTS = 8  # the newest, over which a key's originality is averaged
 RETOLD = 0.5  # the share of a key's texts that may be copies at no cost, as real news is retweeted too
-KEY = np.dtype([("fingerprint", "u4"), ("copied", "f4")])  # `copied` is 1 less that average
+KEY = np.dtype([("fingerprint", "u4"), ("copied", "f4")], align=True)  # `copied` is 1 less that average
 
 
 class Originality(Saved):
