@@ -230,17 +230,15 @@ def test_on_a_phone_a_row_of_a_scrolled_list_opens_with_back_and_the_notices_in_
 def test_a_service_that_froze_while_the_tab_was_hidden_is_disconnected(visit, player):
     page = visit(player)
     expect(names(page).first).to_be_visible()
-    page.clock.install()
     os.kill(player.process.pid, signal.SIGSTOP)
     try:
         page.evaluate(SET_HIDDEN, True)
         page.evaluate(SET_HIDDEN, False)
         expect_grey(page)
-        page.clock.run_for(8000)
         expect(state(page)).to_have_text("Disconnected")
     finally:
         os.kill(player.process.pid, signal.SIGCONT)
-    page.clock.run_for(2000)
+    expect(state(page)).to_have_text("Ended")
     expect(page.locator("#board")).to_have_css("filter", "none")
 
 
