@@ -29,7 +29,7 @@ class MergedTables:
 
     def contents(self, top: int | None, min_users: float, kinds: Sequence[Kind]) -> Contents:
         question: Callable[[Tables], Contents] = methodcaller("contents", top, min_users, kinds)
-        parts, topics = self._ask_shards(question), self._ask_topics(question)
+        parts, topics = self._ask_shards(question, kinds), self._ask_topics(question)
         tables = {"topics": topics.tables["topics"]}
         for kind in ("items", "terms", "watches"):
             merged = _oldest_first([part.tables[kind] for part in parts])
@@ -44,7 +44,7 @@ class MergedTables:
     def rows(self, kind: Kind, keys: Sequence[str], curves: bool) -> list[Row | None]:
         if kind == "topics":
             return self._ask_topics(lambda tables: tables.rows(kind, keys, curves))
-        answers = self._ask_shards(lambda tables: tables.rows(kind, keys, curves))
+        answers = self._ask_shards(lambda tables: tables.rows(kind, keys, curves), [kind])
         rows = [next(filter(None, candidates), None) for candidates in zip(*answers, strict=True)]
         if kind == "terms" and (found := [row for row in rows if row]):
             for row, topic in zip(found, self._topic_of([row["key"] for row in found]).to_pylist(), strict=True):
@@ -55,7 +55,7 @@ class MergedTables:
         if kind == "topics":
             return self._ask_topics(lambda tables: tables.forecast(kind, keys, request))
         merged = request.unknown(len(keys))
-        for own in self._ask_shards(lambda tables: tables.forecast(kind, keys, request)):
+        for own in self._ask_shards(lambda tables: tables.forecast(kind, keys, request), scored=[]):
             is_own = ~np.isnan(own.mean[:, 0])
             for figure, values in zip(merged, own, strict=True):
                 figure[is_own] = values[is_own]
@@ -64,7 +64,7 @@ class MergedTables:
     def search(self, kind: Kind, text: str, limit: int) -> pa.Table:
         if kind == "topics":
             return self._ask_topics(lambda tables: tables.search(kind, text, limit))
-        merged = _oldest_first(self._ask_shards(lambda tables: tables.search(kind, text, limit)))
+        merged = _oldest_first(self._ask_shards(lambda tables: tables.search(kind, text, limit), [kind]))
         merged = best_matches(merged, text, limit)
         return self._with_topics(merged) if kind == "terms" else merged
 
@@ -75,14 +75,12 @@ class MergedTables:
         each = self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: shard.learners(segment)))
         return {kind: Learner.pooled([shard[kind] for shard in each]).summary() for kind in each[0]}
 
-    @cached_property
-    def _copies(self) -> Records:
-        """Only the topic worker sees whole texts."""
-        copies: Records = self._pool.ask({self._shards: lambda own: own.news.originality.terms})[0]
-        return copies
-
-    def _ask_shards(self, question: Callable[[Tables], Answer]) -> list[Answer]:
-        shared = self._query, self._learners, self._copies
+    def _ask_shards(self, question: Callable[[Tables], Answer], scored: Sequence[Kind]) -> list[Answer]:
+        """`scored` are the kinds whose rising scores are read. Terms' copies are known only to the topic worker."""
+        copies: dict[Kind, Records] = {}
+        if "terms" in scored:
+            [copies["terms"]] = self._pool.ask({self._shards: lambda own: own.news.originality.terms})
+        shared = self._query, self._learners, copies
         return self._pool.ask(dict.fromkeys(range(self._shards), lambda shard: question(shard.tables(*shared))))
 
     def _ask_topics(self, question: Callable[[Tables], Answer]) -> Answer:

@@ -41,12 +41,12 @@ class Shard(PipelineWorker):
     def learners(self, segment: str | None) -> dict[Kind, LearnerSummary]:
         return {kind: each.learner.summary() for kind, each in self.trends(segment).forecasters.items()}
 
-    def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary], copies: Records) -> Tables:
+    def tables(self, query: Query, learners: Mapping[Kind, LearnerSummary], copies: dict[Kind, Records]) -> Tables:
         """The shard's own keys, with the pooled `learners` of all shards and the topic worker's `copies` of terms.
 
         Terms have no topics yet.
         """
-        texts = self.text_models()._replace(copies={"terms": copies})
+        texts = self.text_models()._replace(copies=copies)
         return Tables(self.trends(query.segment), texts, query, partial(self._shown, learners))
 
     def _shown(self, learners: Mapping[Kind, LearnerSummary], own: Forecaster) -> Forecaster:

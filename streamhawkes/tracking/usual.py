@@ -1,10 +1,11 @@
 """`usual` and `rising_score`: what is usual for a key in the last horizon, and how far above that it is."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from streamhawkes._numba.compiling import Bools, Floats, Ints, kernel
+from streamhawkes._numba.compiling import Bools, Floats, Hashes, Ints, kernel
 from streamhawkes.tracking.accumulators import DECAYS, HISTORY, LONG, MEMORIES
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.reading import Reading
@@ -20,6 +21,8 @@ SAME_BURST = 6  # the last horizons, which may hold the rise itself and so say n
 PLATEAU = 6  # horizons; a rate that held for two such spans before the last `SAME_BURST` is the key's usual one
 JUMP = 1.5  # the level from which it is checked that the stream's old keys are busier, and not just new ones
 
+Variety = Callable[[Hashes], Floats]  # the share of each key's evidence that counts
+
 
 class RisingScores(NamedTuple):
     recent: Floats
@@ -33,10 +36,10 @@ class RisingScorer:
 
     The level is how much busier than usual they are, so that a jump in the whole stream is no key's news.
     It counts only as far as the key has risen too, since among few keys one other's burst is most of it.
-    Any `variety`, by slot, is the share of a key's evidence that counts: copies are less news than own words.
+    With a `variety`, copies are less news than own words.
     """
 
-    def __init__(self, view: TrackerView, variety: Floats | None = None) -> None:
+    def __init__(self, view: TrackerView, variety: Variety | None = None) -> None:
         self._view = view
         self._variety = variety
         horizon = view.tracker.horizon
@@ -67,7 +70,7 @@ class RisingScorer:
         one_more = level * self._pace[keys.profile, -1] / self._exposure  # what one more past user would add
         mean = factor * users + UNSEEN * np.maximum(one_more, 1 / self._exposure)
         score = surprise(distinct, mean, (dispersion - 1 + one_more) / mean + (DOUBT * (2 - 1 / level)) ** 2)
-        score *= 1 if self._variety is None else np.sqrt(self._variety[slots])
+        score *= 1 if self._variety is None else np.sqrt(self._variety(self._view.tracker.keys.hashes[slots]))
         return RisingScores(events, distinct, factor * usual, score)
 
     def _measure_level(self) -> None:

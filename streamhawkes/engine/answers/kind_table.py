@@ -1,7 +1,7 @@
 """The table of one kind of key: its forecaster's figures, with the names and titles that people read."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -44,8 +44,8 @@ class ItemTable:
 
     @cached_property
     def outlook(self) -> Outlook:
-        copies, hashes = self._copies.get(self.kind), self.keys.hashes[: self.keys.size]
-        return Outlook(self._forecaster, self._at, None if copies is None else of_keys(copies, hashes))
+        copies = self._copies.get(self.kind)
+        return Outlook(self._forecaster, self._at, None if copies is None else partial(of_keys, copies))
 
     @cached_property
     def shown(self) -> Bools:

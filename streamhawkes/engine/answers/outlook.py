@@ -18,7 +18,7 @@ from streamhawkes.snapshot import INSTANT, STEP
 from streamhawkes.threads import THREADS
 from streamhawkes.tracking.features import TrackerView
 from streamhawkes.tracking.reading import Reading
-from streamhawkes.tracking.usual import RisingScorer
+from streamhawkes.tracking.usual import RisingScorer, Variety
 
 PIECE = 16_384  # keys at a time, so that their figures stay in the processor's cache
 PATH_STEPS = 8
@@ -40,8 +40,7 @@ class Leaders(NamedTuple):
 
 
 class Outlook:
-    def __init__(self, forecaster: Forecaster, at: float, variety: Floats | None = None) -> None:
-        """`variety` is by slot, as in `RisingScorer`."""
+    def __init__(self, forecaster: Forecaster, at: float, variety: Variety | None = None) -> None:
         self._variety = variety
         self._tracker = forecaster.tracker
         self._view = TrackerView(self._tracker, self._tracker.totals.last_due(at))
